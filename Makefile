@@ -1,0 +1,35 @@
+PYTHON ?= python3
+UV := .venv/bin/uv
+INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecode -c constraints.txt
+
+.PHONY: run test lint bench constraints
+.DELETE_ON_ERROR:
+
+run: .venv
+	.venv/bin/triptych run $(ARGS)
+
+test: .venv
+	.venv/bin/pytest $(ARGS)
+
+# import-linter cannot follow an editable install of three folders, so it reads a plain one.
+lint: .venv
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	rm -rf build
+	$(INSTALL) --no-deps --no-cache --no-build-isolation --target build/plain .
+	PYTHONPATH=build/plain .venv/bin/lint-imports --no-cache
+
+bench: .venv
+	.venv/bin/python -m tests.benchmarks $(ARGS)
+
+.venv: .venv/installed ;
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(UV) || { $(PYTHON) -m venv .venv && .venv/bin/pip install --quiet -c constraints.txt uv; }
+	$(INSTALL) -e '.[dev]'
+	touch $@
+
+constraints:
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra dev pyproject.toml -o constraints.txt

@@ -1,0 +1,6 @@
+# Keys, their types and their defaults are declared in Python: `triptych run --help` lists them.
+defaults:
+  - _self_
+  - job: null
+  - executor: ray
+  - experiment@_global_: null

@@ -1,0 +1,1 @@
+_target_: triptych.jobs.life

@@ -1,0 +1,1 @@
+"""The jobs that ship: each joins a subject to the pipeline."""

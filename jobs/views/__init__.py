@@ -1,0 +1,1 @@
+"""How each job's results are summarised, drawn, exported and checked."""

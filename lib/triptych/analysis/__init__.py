@@ -1,0 +1,1 @@
+"""Reading, querying and drawing finished runs."""

@@ -1,0 +1,73 @@
+"""The `kernel` decorator: Numba, with a disk cache that cannot go stale."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+from numba.extending import intrinsic
+
+from . import clock
+from .sources import hash_subject
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, and keep the machine code on disk."""
+    folder = _cache_folder(function.__module__.split(".")[1])
+    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        compiler = numba.njit(cache=bool(folder), error_model="numpy", no_cfunc_wrapper=True)
+        return cast(Function, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = usual_folder
+
+
+def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation written in LLVM's own terms, for use inside kernels."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+@primitive
+def count_bits(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, builder.ctpop(args[0]), word, numba.int64)
+
+    return numba.int64(word), generate
+
+
+@primitive
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of a non-zero word's lowest set bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        position = builder.cttz(args[0], context.get_constant(numba.boolean, False))
+        return context.cast(builder, position, word, numba.int64)
+
+    return numba.int64(word), generate
+
+
+@cache
+def _cache_folder(subject: str) -> str:
+    # Numba's own check misses edits to helpers in other files, so the sources name the folder.
+    folder = platformdirs.user_cache_path("triptych") / f"{subject}-{hash_subject(subject)}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return ""
+    return str(folder) if os.access(folder, os.W_OK) else ""
+
+
+class _ClockStopper(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        clock.pause()
+
+    def on_end(self, _: object) -> None:
+        clock.resume()
+
+
+event.register("numba:compiler_lock", _ClockStopper())

@@ -1,0 +1,38 @@
+"""The errors that reach users as one short message."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TriptychError(Exception):
+    """Something that the user can act on; the message says how."""
+
+    exit_status = 1
+
+
+class InputError(TriptychError):
+    """Bad input. The message names the key, or the file and line, and the fix."""
+
+    exit_status = 2
+
+
+class RunError(TriptychError):
+    """A run could not finish. What it computed is stored."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or else all of them."""
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean {nearest[0]}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+
+
+def excerpt(value: object) -> str:
+    """A user's value, quoted and short enough for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def amount_of_memory(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

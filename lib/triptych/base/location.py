@@ -1,0 +1,119 @@
+"""A folder or file, on this machine or behind any pyarrow.fs URL."""
+
+import contextlib
+import os
+import posixpath
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit, urlunsplit
+
+import pyarrow as pa
+from pyarrow import fs
+
+from .errors import InputError
+from .text import redact
+
+
+@dataclass(frozen=True)
+class Location:
+    system: fs.FileSystem
+    path: str
+    shown: str
+    """How to name it to the user: as they gave it, less any credentials."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Location":
+        if "://" not in text:
+            path = Path(text).expanduser()
+            return cls(fs.LocalFileSystem(), str(path.absolute()), str(path))
+        try:
+            system, inside = fs.FileSystem.from_uri(text)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(
+                redact(f"cannot open {text} ({error}). Give a folder or a URL like s3://bucket/runs.")
+            ) from None
+        return cls(system, inside.rstrip("/"), redact(text))
+
+    def __truediv__(self, name: str) -> "Location":
+        if "://" in self.shown:
+            url = urlsplit(self.shown)
+            shown = urlunsplit(url._replace(path=f"{url.path.rstrip('/')}/{name}"))
+        else:
+            shown = posixpath.join(self.shown, name)
+        return Location(self.system, f"{self.path}/{name}", shown)
+
+    def __str__(self) -> str:
+        return self.shown
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, fs.LocalFileSystem)
+
+    def exists(self) -> bool:
+        return bool(self.system.get_file_info(self.path).type != fs.FileType.NotFound)
+
+    def is_file(self) -> bool:
+        return bool(self.system.get_file_info(self.path).is_file)
+
+    def folders(self) -> list["Location"]:
+        found = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        return [self / name for name in sorted(e.base_name for e in found if not e.is_file)]
+
+    def files(self) -> dict[str, int]:
+        """The size of every file below, by its relative path."""
+        below = fs.FileSelector(self.path, recursive=True, allow_not_found=True)
+        return {
+            posixpath.relpath(entry.path, self.path): entry.size
+            for entry in self.system.get_file_info(below)
+            if entry.is_file
+        }
+
+    def read(self) -> bytes:
+        if self.is_local:
+            return Path(self.path).read_bytes()
+        with self.system.open_input_stream(self.path, compression=None) as stream:
+            return bytes(stream.read())
+
+    def write(self, data: bytes) -> None:
+        """Write so that readers see all of it or none. An object store's upload is like that."""
+        if not self.is_local:
+            with self.system.open_output_stream(self.path, compression=None) as stream:
+                stream.write(data)
+            return
+        path = Path(self.path)
+        draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            try:
+                draft.write_bytes(data)
+            except FileNotFoundError:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draft.write_bytes(data)
+            draft.replace(path)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+            raise
+
+    def copy_to(self, target: "Location") -> None:
+        if target.is_local:
+            Path(target.path).parent.mkdir(parents=True, exist_ok=True)
+        fs.copy_files(
+            self.path,
+            target.path,
+            source_filesystem=self.system,
+            destination_filesystem=target.system,
+        )
+
+    def delete_file(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.system.delete_file(self.path)
+
+
+def reason(error: OSError) -> str:
+    """The operating system's words for a failure, without Python's or Arrow's wrapping."""
+    return os.strerror(error.errno) if error.errno else redact(str(error))

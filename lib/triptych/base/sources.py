@@ -1,0 +1,28 @@
+"""Hashes of source code, so that nothing computed by older code is taken for current."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:20]
+
+
+@cache
+def hash_subject(subject: str) -> str:
+    """A subject package (`grid`, say) together with the base that it builds on."""
+    folders = (PACKAGE / subject, PACKAGE / "base")
+    return hash_files(path for folder in folders for path in sorted(folder.glob("*.py")))
+
+
+@cache
+def installed_version(package: str) -> str:
+    return version(package)

@@ -1,0 +1,47 @@
+"""Text as people save it, and text made safe to show."""
+
+import codecs
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^\s@?]+@")
+_URL_SECRETS = re.compile(r"([?&][\w-]*(?:secret|token|password|key|sig)[\w-]*=)[^&\s'\"]+", re.I)
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252, with every kind of line end made a newline."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return _CONTROLS.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def redact(text: str) -> str:
+    """Take the credentials out of any URL."""
+    return _URL_SECRETS.sub(r"\1***", _URL_CREDENTIALS.sub("", text))
+
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard_cell(text: str) -> str:
+    """Put an apostrophe before CSV text that a spreadsheet would run as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguard_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -1,0 +1,1 @@
+"""The fewest cells to whiten so that no p blacks line up."""

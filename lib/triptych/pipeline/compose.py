@@ -1,0 +1,155 @@
+"""Hydra's composition of the config groups, flattened to dotted keys."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ..base.errors import InputError, suggest
+
+GROUPS = ("experiment", "job", "executor")
+SHIPPED = Path(str(files("triptych.conf")))
+
+
+@dataclass(frozen=True)
+class Composed:
+    values: dict[str, Any]
+    swept: dict[str, Any]
+    """`hydra.sweeper.params`."""
+    entries: list[dict[str, Any]]
+    """The `sweeps:` list."""
+    job: str | None
+
+
+def options(group: str, config_dir: Path | None) -> dict[str, Path]:
+    """A group's files by the names that choose them."""
+    found = {}
+    for folder in filter(None, (config_dir, SHIPPED)):
+        for path in sorted((folder / group).rglob("*.yaml")):
+            found[path.relative_to(folder / group).with_suffix("").as_posix()] = path
+    return found
+
+
+def compose(choices: Mapping[str, str], config_dir: Path | None) -> Composed:
+    chosen_files = [_find(group, name, config_dir) for group, name in choices.items()]
+    overrides = [
+        f"{'experiment@_global_' if group == 'experiment' else group}={_quoted(name)}"
+        for group, name in choices.items()
+    ]
+    if config_dir:
+        overrides.append(f"hydra.searchpath=[{_quoted(f'file://{config_dir}')}]")
+    try:
+        with _own_hydra():
+            config = hydra.compose("config", overrides, return_hydra_config=True)
+        tree: Any = OmegaConf.to_container(config, resolve=False)
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
+        own = ", ".join(str(path) for path in chosen_files if SHIPPED not in path.parents)
+        cause = str(error).split("Config search path")[0].strip() or str(error.__cause__)
+        raise InputError(f"{own}: {' '.join(cause.split())[:400]}") from None
+    hydra_node = tree.pop("hydra")
+    entries = tree.pop("sweeps", None) or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError(
+            f"{chosen_files[0]}: sweeps must be a list with entries like `- {{job: grid, job.n: 9}}`."
+        )
+    return Composed(
+        values=flatten(tree),
+        swept=flatten(hydra_node["sweeper"]["params"] or {}),
+        entries=[flatten(entry) for entry in entries],
+        job=hydra_node["runtime"]["choices"].get("job"),
+    )
+
+
+def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            flat.update(flatten(value, f"{prefix}{name}."))
+        elif value is not None or f"{prefix}{name}" not in GROUPS:
+            flat[f"{prefix}{name}".lstrip("+")] = value
+    return flat
+
+
+def interpolate(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Resolve `${job.n}` and the like among one point's values."""
+    config = OmegaConf.create()
+    try:
+        for name, value in values.items():
+            OmegaConf.update(config, name, value)
+        tree: Any = OmegaConf.to_container(config, resolve=True)
+    except OmegaConfBaseException as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{error.full_key}: {cause}. Write it like ${{job.n}}.") from None
+    return flatten(tree)
+
+
+def _find(group: str, name: str, config_dir: Path | None) -> Path:
+    known = options(group, config_dir)
+    if name not in known:
+        if config_dir and (config_dir / group / f"{name}.yml").exists():
+            raise InputError(f"{config_dir / group / name}.yml must end in .yaml. Rename it.")
+        raise InputError(
+            f"there is no {group} {name!r}. {suggest(name, known)} "
+            f"Your own go in DIR/{group}/NAME.yaml, with --config-dir DIR."
+        )
+    if config_dir and (own := config_dir / group / f"{name}.yaml").exists():
+        if own != known[name]:
+            raise InputError(f"{own} has the name of a file that ships. Rename it.")
+        _check_yaml(own)
+    return known[name]
+
+
+def _check_yaml(path: Path) -> None:
+    """Refuse what Hydra would misread, or report with no line."""
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not YAML")
+        raise InputError(
+            f"{path}, line {mark.line + 1 if mark else 1}: {problem}. "
+            "Write `key: value`, and indent with spaces."
+        ) from None
+    if root is not None and not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path}, line {root.start_mark.line + 1}: write `key: value` lines.")
+    for token in yaml.scan(text, Loader=yaml.SafeLoader):
+        if isinstance(token, yaml.ScalarToken) and token.plain and _OCTAL.fullmatch(token.value):
+            raise InputError(
+                f"{path}, line {token.start_mark.line + 1}: YAML reads {token.value} as the octal "
+                f"number {int(token.value, 8)}. Put it in quotes, or drop the leading 0."
+            )
+
+
+_OCTAL = re.compile(r"0+[1-7][0-7]+")
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "\\'") + "'"
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Hydra is a singleton, and the calling program may have its own."""
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with warnings.catch_warnings(), hydra.initialize_config_dir(str(SHIPPED), version_base="1.3"):
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        GlobalHydra.instance().hydra = callers

@@ -1,0 +1,99 @@
+"""Many tasks at once, whose results come back in task order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from .task import Task
+
+if TYPE_CHECKING:
+    from .scheduler import Scheduler
+
+Call = tuple[Any, ...]
+
+_HORIZON = 6
+"""How far a stream runs ahead of its slowest task, in multiples of the tasks in flight."""
+
+
+class Stream:
+    """A line of tasks, and of calls that have not become tasks yet; the front is next out."""
+
+    def __init__(
+        self,
+        scheduler: "Scheduler",
+        make_task: Callable[[Call], Task],
+        calls: Iterable[Any],
+        split: Callable[[Any], Iterable[Any]] | None,
+    ) -> None:
+        self._scheduler = scheduler
+        self._make_task = make_task
+        self._calls: Iterator[Any] = iter(calls)
+        self._split = split
+        self._line: deque[Task | Call] = deque()
+        self._running = 0
+        self._settled = 0
+        """How many entries at the front are known to be tasks."""
+
+    def front(self) -> Task | None:
+        """The next task. Nothing behind it starts unless it has to be computed."""
+        task = self._start(0)
+        if task and not task.done:
+            self._run_ahead()
+        return task
+
+    def pop(self) -> None:
+        self._line.popleft()
+        self._settled = max(0, self._settled - 1)
+
+    def cancel(self) -> None:
+        for entry in self._line:
+            if isinstance(entry, Task):
+                self._scheduler.cancel(entry)
+        self._line.clear()
+        self._calls = iter(())
+
+    def _run_ahead(self) -> None:
+        capacity = self._scheduler.capacity
+        while self._running < capacity and self._settled < _HORIZON * capacity:
+            self._settled += 1
+            if self._start(self._settled - 1) is None:
+                self._settled -= 1
+                return
+
+    def _start(self, position: int) -> Task | None:
+        if position == len(self._line):
+            for call in self._calls:
+                self._line.append(_arguments(call))
+                break
+            else:
+                return None
+        entry = self._line[position]
+        if isinstance(entry, Task):
+            return entry
+        task = self._line[position] = self._make_task(entry)
+        self._scheduler.request(task)
+        if task.done:
+            self._insert_children(task)
+        else:
+            self._running += 1
+            task.listeners.append(self._finished)
+        return task
+
+    def _finished(self, task: Task) -> None:
+        self._running -= 1
+        self._insert_children(task)
+        if task is not self._line[0]:
+            self._run_ahead()
+
+    def _insert_children(self, parent: Task) -> None:
+        if self._split is None or parent.error is not None:
+            return
+        position = self._line.index(parent) + 1
+        for offset, call in enumerate(self._split(parent.value)):
+            self._line.insert(position + offset, _arguments(call))
+            self._settled = min(self._settled, position)
+
+
+def _arguments(call: Any) -> Call:
+    """A plain tuple is a call's arguments; anything else, a NamedTuple too, is its only one."""
+    return call if type(call) is tuple else (call,)

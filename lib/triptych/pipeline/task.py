@@ -1,0 +1,48 @@
+"""A task as the driver tracks it."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from .plan import Run
+
+Value = TypeVar("Value")
+
+
+class TaskError(Exception):
+    """A task raised, or its workers kept dying."""
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    run: "Run"
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    key: str | None
+    """Its name in the store; None if its result is not kept."""
+    memory: int
+    done: bool = False
+    cancelled: bool = False
+    cached: bool = False
+    value: Any = None
+    error: str | None = None
+    seconds: float = 0.0
+    host: str = ""
+    worker: int = 0
+    listeners: list[Callable[["Task"], None]] = field(default_factory=list)
+
+    def __await__(self) -> Generator["Task", None, None]:
+        if not self.done:
+            yield self
+
+
+@dataclass(eq=False)
+class Shared(Generic[Value]):
+    """A large value that many tasks read. It is computed only if one of them has to run."""
+
+    key: str
+    producer: Task
+    requested: bool = False
+    handle: Any = None
+    """The executor's reference to the value, once there is one."""

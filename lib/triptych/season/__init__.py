@@ -1,0 +1,1 @@
+"""Fork Knight matchmaking and ratings."""
