@@ -64,7 +64,8 @@ class LoadedJob:
 def load_job(module: str, config_dir: Path | None) -> LoadedJob:
     if module.startswith(SHIPPED_JOBS):
         loaded = _import(module)
-        own = hash_files([Path(loaded.__file__)])
+        file = Path(loaded.__file__)
+        own = hash_files([file, *sorted(file.parent.glob(f"{loaded.SUBJECT}*.py"))])
         return LoadedJob(loaded.JOB, module, own + hash_subject(loaded.SUBJECT))
     source = hash_files(user_sources(config_dir)) if config_dir else ""
     if config_dir:

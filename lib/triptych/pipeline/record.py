@@ -13,13 +13,13 @@ import pyarrow as pa
 from ..base.location import Location
 from ..base.manifest import FORMAT_VERSION, Manifest, sha256, write_manifest
 from ..base.sources import installed_version
-from ..base.text import redact
+from ..base.text import as_text, redact
 from ..base.version import VERSION
 from .keys import keys_of
 from .parquet import write_table
 from .plan import TASKS
 from .scheduler import Ending
-from .sweep import Sweep, as_text
+from .sweep import Sweep
 
 _POINT = pa.field("point", pa.int32())
 _COLUMN_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

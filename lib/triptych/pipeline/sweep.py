@@ -1,6 +1,5 @@
 """A request with every point validated: what the pipeline runs."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError, RunError
 from ..base.location import Location
+from ..base.text import as_text
 from .fingerprint import fingerprint
 from .inputs import InputFile, InputFiles
 from .job import LoadedJob, describe, load_job
@@ -128,10 +128,6 @@ def validate(request: "Request") -> Sweep:
     if len({loaded.job.name for loaded in jobs.values()}) < len(jobs):
         raise InputError(f"two of {', '.join(jobs)} give their Job the same name. Rename one.")
     return Sweep(request, settings, executor, list(points.values()), files.opened)
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _under(prefix: str, values: dict[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,9 @@ _CONNECT_SECONDS = 5
 
 @contextlib.contextmanager
 def attached_ray(address: str, config_dir: str | None) -> Iterator[None]:
-    _check_reachable(address)
+    if address != "auto":
+        advice = "Give the head's host:port, or leave the key out to run on this machine"
+        check_reachable(address, f"executor.address={address}. {advice}")
     with (
         tempfile.TemporaryDirectory() as folder,
         environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}),
@@ -45,18 +47,13 @@ def attached_ray(address: str, config_dir: str | None) -> Iterator[None]:
             ray.shutdown()
 
 
-def _check_reachable(address: str) -> None:
+def check_reachable(address: str, place_and_advice: str) -> None:
     """Ray itself keeps trying for minutes."""
-    if address == "auto":
-        return
     host, _, port = address.rpartition(":")
     try:
         socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
     except (OSError, ValueError, OverflowError):
-        raise InputError(
-            f"no Ray cluster answers at executor.address={address}. Give the head's host:port "
-            "(often port 6379), or leave the key out to run on this machine."
-        ) from None
+        raise InputError(f"no Ray cluster answers at {place_and_advice}.") from None
 
 
 def _connect(ray: Any, address: str, shipped: dict[str, Any] | None) -> None:

@@ -1,0 +1,97 @@
+"""What a view says about a run. The terminal and the report each draw these in their own way."""
+
+import math
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A finding, in a sentence."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: list[dict[str, Any]]
+    total: int | None = None
+    """How many rows there are, if these are only the first."""
+
+    @property
+    def footnote(self) -> str:
+        hidden = self.total is not None and self.total > len(self.rows)
+        return f"The first {len(self.rows):,} of {self.total:,} rows." if hidden else ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    figure: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Black and white grids, as (caption, rows joined by `/`)."""
+
+    title: str
+    items: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Figures:
+    """3D figures that play: each has a `title`, a `caption` and its `rle3`."""
+
+    title: str
+    items: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, and half the width of its 95% interval where there are repeats."""
+
+    mean: float | None
+    margin: float | None
+
+    def __str__(self) -> str:
+        if self.mean is None or self.margin is None:
+            return cell_text(self.mean)
+        return f"{cell_text(self.mean)} ± {self.margin:.2g}" if self.margin < 10 else (
+            f"{self.mean:,.0f} ± {self.margin:,.0f}"
+        )
+
+
+Block = Answer | Note | Verbatim | Table | Chart | Pictures | Figures
+
+
+def cell_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}" if abs(value) >= 10_000 else str(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 if abs(value) < 1 else 4}g}"
+    return str(value)
+
+
+def is_numeric(rows: list[dict[str, Any]], column: str) -> bool:
+    values = [row.get(column) for row in rows]
+    return any(isinstance(v, Number | Estimate) and not isinstance(v, bool) for v in values)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,50 @@
+"""Draws blocks in the terminal. Users' text is never read as markup."""
+
+import sys
+from collections.abc import Iterable
+
+from rich import box, table
+from rich.console import Console
+from rich.text import Text
+
+from ..analysis.blocks import Answer, Block, Note, Pictures, Table, Verbatim, cell_text, is_numeric
+from ..base.text import printable, redact
+
+
+def say(message: str) -> None:
+    """A line about the work, which goes to stderr so that stdout holds only results."""
+    print(printable(redact(message)), file=sys.stderr, flush=True)
+
+
+def draw(blocks: Iterable[Block]) -> None:
+    # A pipe has no width, and its reader wants whole rows.
+    console = Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
+    for block in blocks:
+        if isinstance(block, Answer):
+            console.print(_text(block.text, "bold"), soft_wrap=True)
+        elif isinstance(block, Note | Verbatim):
+            console.print(_text(block.text), soft_wrap=True)
+        elif isinstance(block, Table) and block.rows:
+            _draw_table(console, block)
+        elif isinstance(block, Pictures):
+            for caption, picture in block.items:
+                rows = [" ".join(row) for row in picture.split("/")]
+                console.print(_text("\n".join([caption, *rows, ""])), soft_wrap=True)
+
+
+def _draw_table(console: Console, block: Table) -> None:
+    drawn = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    names = list(dict.fromkeys(name for row in block.rows for name in row))
+    for name in names:
+        numeric = is_numeric(block.rows, name)
+        drawn.add_column(_text(name), justify="right" if numeric else "left", overflow="fold")
+    for row in block.rows:
+        drawn.add_row(*(_text(cell_text(row.get(name))) for name in names))
+    if block.title:
+        console.print(_text(f"\n{block.title}", "italic"))
+    console.print(drawn)
+    console.print(_text(f"{block.footnote}\n" if block.footnote else "", "dim"))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style=style)
