@@ -68,8 +68,10 @@ class Estimate:
     def __str__(self) -> str:
         if self.mean is None or self.margin is None:
             return cell_text(self.mean)
-        return f"{cell_text(self.mean)} ± {self.margin:.2g}" if self.margin < 10 else (
-            f"{self.mean:,.0f} ± {self.margin:,.0f}"
+        return (
+            f"{cell_text(self.mean)} ± {self.margin:.2g}"
+            if self.margin < 10
+            else (f"{self.mean:,.0f} ± {self.margin:,.0f}")
         )
 
 

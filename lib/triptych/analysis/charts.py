@@ -21,7 +21,9 @@ def line(name: str, x: Iterable[Any], y: Iterable[Any], **style: Any) -> Trace:
     return {"type": "scatter", "mode": "lines", "name": text(name), "x": [*x], "y": [*y], **style}
 
 
-def lines(rows: Iterable[Mapping[str, Any]], name: str, x: str, y: str, **style: Any) -> list[Trace]:
+def lines(
+    rows: Iterable[Mapping[str, Any]], name: str, x: str, y: str, **style: Any
+) -> list[Trace]:
     """One line for each value of the column `name`."""
     groups: dict[str, list[Mapping[str, Any]]] = {}
     for row in rows:
@@ -46,7 +48,13 @@ def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) ->
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "height": 380,
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#30363f"},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.02,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+        },
         "hoverlabel": {"namelength": -1},
     }
     return Chart(title, {"data": list(traces), "layout": base | layout})

@@ -65,7 +65,9 @@ class Database:
         if table == "points":
             return f"select {literal(name)} as run, * from {source}"
         own = {row["column_name"] for row in self.rows(f"describe {source}")}
-        keys = {key.replace(".", "_") for job in run.manifest["jobs"] for key in _keys(run, job, table)}
+        keys = {
+            key.replace(".", "_") for job in run.manifest["jobs"] for key in _keys(run, job, table)
+        }
         points = self._source(run, "points")
         ordered = [row["column_name"] for row in self.rows(f"describe from {points}")]
         joined = "".join(f", p.{identifier(key)}" for key in ordered if key in keys - own)

@@ -73,12 +73,14 @@ def _config(run: Results) -> Iterator[Block]:
 def _time(run: Results) -> Iterator[Block]:
     data = Database([run])
     rows = data.rows(
-        "select job, function, count(*) as tasks, count_if(cached)::bigint as \"from the store\","
+        'select job, function, count(*) as tasks, count_if(cached)::bigint as "from the store",'
         " sum(seconds) as seconds, count(distinct (host, worker)) as workers"
         " from tasks group by all order by seconds desc"
     )
     yield Table("Task seconds by function", rows)
-    slowest = data.rows("select point, sum(seconds) s from tasks group by all order by s desc limit 12")
+    slowest = data.rows(
+        "select point, sum(seconds) s from tasks group by all order by s desc limit 12"
+    )
     if len(slowest) > 1:
         labels = [f"{row['point']}: {run._label(row['point'])}"[:44] for row in slowest]
         bars = charts.bars("seconds", labels, (row["s"] for row in slowest))

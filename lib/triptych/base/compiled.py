@@ -18,10 +18,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and keep the machine code on disk."""
+    return _compile(function)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel for hot loops, which makes no array and so need not count references to any."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
     folder = _cache_folder(function.__module__.split(".")[1])
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        compiler = numba.njit(cache=bool(folder), error_model="numpy", no_cfunc_wrapper=True)
+        compiler = numba.njit(
+            cache=bool(folder), error_model="numpy", no_cfunc_wrapper=True, **options
+        )
         return cast(Function, compiler(function))
     finally:
         numba.config.CACHE_DIR = usual_folder

@@ -31,7 +31,9 @@ class Location:
             system, inside = fs.FileSystem.from_uri(text)
         except (pa.ArrowException, OSError) as error:
             raise InputError(
-                redact(f"cannot open {text} ({error}). Give a folder or a URL like s3://bucket/runs.")
+                redact(
+                    f"cannot open {text} ({error}). Give a folder or a URL like s3://bucket/runs."
+                )
             ) from None
         return cls(system, inside.rstrip("/"), redact(text))
 

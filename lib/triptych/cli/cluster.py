@@ -21,7 +21,9 @@ from .terminal import draw, say
 def submit_command(args: argparse.Namespace) -> None:
     sweep = sweep_of(args.overrides, args.multirun, args.config_dir)
     if sweep.executor.kind == "inline" or sweep.executor.address:
-        raise InputError("submit runs on the cluster at --address. Drop executor=inline or executor.address.")
+        raise InputError(
+            "submit runs on the cluster at --address. Drop executor=inline or executor.address."
+        )
     if preview(sweep, args):
         return
     cluster = Cluster(args.address)

@@ -14,7 +14,10 @@ from .terminal import draw
 
 
 def list_command(args: argparse.Namespace) -> None:
-    homes = [Path(str(files("triptych.conf"))), *([Path(args.config_dir)] if args.config_dir else [])]
+    homes = [
+        Path(str(files("triptych.conf"))),
+        *([Path(args.config_dir)] if args.config_dir else []),
+    ]
     experiments = [
         {"experiment": path.stem, "about": _first_comment(path)}
         for home in homes
@@ -48,5 +51,7 @@ def clean_command(args: argparse.Namespace) -> None:
 
 
 def _first_comment(path: Path) -> str:
-    comments = [line[1:].strip() for line in decode(path.read_bytes()).splitlines() if line[:1] == "#"]
+    comments = [
+        line[1:].strip() for line in decode(path.read_bytes()).splitlines() if line[:1] == "#"
+    ]
     return next((line for line in comments if not line.startswith("@package")), "")

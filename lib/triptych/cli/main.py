@@ -33,7 +33,9 @@ def main(words: Sequence[str] | None = None) -> int:
 def exit_status(action: Callable[[], None], command: str) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    before = {number: signal.signal(number, _interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {
+        number: signal.signal(number, _interrupt) for number in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
         action()
         sys.stdout.flush()
@@ -46,7 +48,10 @@ def exit_status(action: Callable[[], None], command: str) -> int:
         return 0
     except BaseException as error:
         # Numba and DuckDB each turn an interrupt into an error of their own.
-        if not isinstance(error, KeyboardInterrupt) and signal.getsignal(signal.SIGTERM) is _interrupt:
+        if (
+            not isinstance(error, KeyboardInterrupt)
+            and signal.getsignal(signal.SIGTERM) is _interrupt
+        ):
             raise
         print(f"Interrupted. {_AFTER_INTERRUPT.get(command, '')}".strip(), file=sys.stderr)
         return INTERRUPTED

@@ -33,7 +33,7 @@ class PlainLines(Watcher):
         self._next_line = self._started + _PLAIN_SECONDS
 
     def update(self, status: Status) -> None:
-        if time.monotonic() >= self._next_line or status.finished == status.points:
+        if time.monotonic() >= self._next_line or status.is_last:
             self._next_line = time.monotonic() + _PLAIN_SECONDS
             notes = [f"{label}: {note}" for label, _, note in status.active[:2] if note]
             say(" | ".join([_counts(status, self._started), *notes]))

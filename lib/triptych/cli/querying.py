@@ -53,7 +53,9 @@ def _print_table(batches: formats.Batches) -> None:
             break
     draw([Table("", rows[:_SHOWN_ROWS]) if rows else Note("No rows.")])
     if len(rows) > _SHOWN_ROWS:
-        draw([Note(f"These are the first {_SHOWN_ROWS} rows. --csv, --json or --output gives all.")])
+        draw(
+            [Note(f"These are the first {_SHOWN_ROWS} rows. --csv, --json or --output gives all.")]
+        )
 
 
 def _exact(value: object) -> object:
@@ -75,7 +77,9 @@ def _write_file(batches: formats.Batches, path: Path, args: argparse.Namespace) 
                 (formats.write_csv if kind == ".csv" else formats.write_json)(batches, text)
         draft.replace(path)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {reason(error)}. Choose another --output.") from None
+        raise InputError(
+            f"cannot write {path}: {reason(error)}. Choose another --output."
+        ) from None
     finally:
         draft.unlink(missing_ok=True)
     print(path)

@@ -34,19 +34,33 @@ def verify_command(args: argparse.Namespace) -> None:
         if " lacks " in str(error):
             raise TriptychError(str(error)) from None
         raise
-    problems = [f"{path} is not what the run wrote" for path in changed_files(run._folder, run.manifest)]
+    problems = [
+        f"{path} is not what the run wrote" for path in changed_files(run._folder, run.manifest)
+    ]
     try:
         for view in views_of(run, args.point):
             for check in view.verify():
                 mark = "ok" if check.holds else "FAILED"
-                draw([Note(f"{mark}  point {check.point} ({view.label(check.point)}): {check.verdict}")])
+                draw(
+                    [
+                        Note(
+                            f"{mark}  point {check.point} ({view.label(check.point)}): {check.verdict}"
+                        )
+                    ]
+                )
                 problems += [] if check.holds else [f"point {check.point} failed its check"]
     except (InputError, OSError, ValueError):
         if not problems:
             raise
     if problems:
         raise TriptychError(f"{run.path} does not hold: {'; '.join(problems[:5])}. Run it again.")
-    draw([Answer(f"{run.path} holds: its result files match their checksums, and every check passed.")])
+    draw(
+        [
+            Answer(
+                f"{run.path} holds: its result files match their checksums, and every check passed."
+            )
+        ]
+    )
 
 
 def compare_command(args: argparse.Namespace) -> None:
@@ -61,7 +75,9 @@ def report_command(args: argparse.Namespace) -> None:
         page, usual = report(runs[0]), runs[0]._folder / REPORT
     else:
         page, usual = comparison(runs), Location.parse("comparison.html")
-    print(save(page.encode(errors="replace"), Location.parse(args.output) if args.output else usual))
+    print(
+        save(page.encode(errors="replace"), Location.parse(args.output) if args.output else usual)
+    )
 
 
 def export_command(args: argparse.Namespace) -> None:
@@ -95,13 +111,17 @@ def save(data: bytes, file: Location) -> Location:
     try:
         file.write(data)
     except OSError as error:
-        raise InputError(f"cannot write {file}: {reason(error)}. Choose another --output.") from None
+        raise InputError(
+            f"cannot write {file}: {reason(error)}. Choose another --output."
+        ) from None
     return file
 
 
 def _choice(args: argparse.Namespace) -> Choice:
     names = {field.name for field in dataclasses.fields(Choice)}
-    given = {name: value for name, value in vars(args).items() if name in names and value is not None}
+    given = {
+        name: value for name, value in vars(args).items() if name in names and value is not None
+    }
     return Choice(**given, suffix=Path(getattr(args, "output", None) or "").suffix.lower())
 
 
@@ -111,7 +131,9 @@ def _views(run: Results, args: argparse.Namespace) -> list[View]:
     views = [view for view in views_of(run, args.point) if set(given) <= set(view.flags)]
     if given and not views:
         flags = " with ".join(f"--{flag}" for flag in given)
-        raise InputError(f"no chosen point of {run.name} takes {flags}. See `triptych show {run.name}`.")
+        raise InputError(
+            f"no chosen point of {run.name} takes {flags}. See `triptych show {run.name}`."
+        )
     return views
 
 

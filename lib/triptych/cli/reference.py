@@ -30,4 +30,6 @@ def key_help() -> str:
 
 
 def _entries(config: type, prefix: str = "") -> list[Entry]:
-    return [(prefix + name, key.shown_default, key.meaning) for name, key in keys_of(config).items()]
+    return [
+        (prefix + name, key.shown_default, key.meaning) for name, key in keys_of(config).items()
+    ]

@@ -148,7 +148,10 @@ def _own_hydra() -> Iterator[None]:
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        with warnings.catch_warnings(), hydra.initialize_config_dir(str(SHIPPED), version_base="1.3"):
+        with (
+            warnings.catch_warnings(),
+            hydra.initialize_config_dir(str(SHIPPED), version_base="1.3"),
+        ):
             warnings.simplefilter("ignore")
             yield
     finally:

@@ -43,7 +43,9 @@ def _feed(value: Any, write: Callable[[Any], None]) -> None:
         _feed(sorted(map(fingerprint, value)), write)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         write(type(value).__name__.encode())
-        _feed({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, write)
+        _feed(
+            {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, write
+        )
     else:
         raise TypeError(
             f"a task cannot take a {type(value).__name__}. Pass numbers, text, bytes, NumPy "

@@ -10,6 +10,7 @@ class Status:
     failed: int = 0
     computed_tasks: int = 0
     stored_tasks: int = 0
+    is_last: bool = False
     active: list[tuple[str, float, str]] = field(default_factory=list)
     """Each running point's label, fraction done and note."""
 

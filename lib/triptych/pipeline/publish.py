@@ -91,13 +91,17 @@ def fetch(source: Location, out: Location, overwrite: bool, watcher: Watcher) ->
     with claim(out, source.name, watcher):
         present = existing_manifest(target)
         if present and present["identity"] != manifest["identity"] and not overwrite:
-            raise InputError(f"{target} holds another run. Add --overwrite, or choose another --out.")
+            raise InputError(
+                f"{target} holds another run. Add --overwrite, or choose another --out."
+            )
         with draft_of(target) as draft:
             copy = Location.parse(str(draft))
             for name in source.files().keys() & {*listed_files(manifest), MANIFEST, "report.html"}:
                 (source / name).copy_to(copy / name)
             if changed := changed_files(copy, manifest):
-                raise RunError(f"{source / changed[0]} is missing or damaged. Submit the run again.")
+                raise RunError(
+                    f"{source / changed[0]} is missing or damaged. Submit the run again."
+                )
     return target
 
 

@@ -72,7 +72,8 @@ class Scheduler:
         finally:
             for plan in self._plans.values():
                 plan.close()
-        self._report(force=True)
+        self._status.is_last = True
+        self._report()
         return [self._endings[index] for index in range(len(self._endings))]
 
     def request(self, task: Task) -> None:
@@ -178,8 +179,8 @@ class Scheduler:
         for listener in listeners:
             listener(task)
 
-    def _report(self, force: bool = False) -> None:
-        if force or time.monotonic() >= self._next_report:
+    def _report(self) -> None:
+        if self._status.is_last or (self._plans and time.monotonic() >= self._next_report):
             self._next_report = time.monotonic() + _REPORT_SECONDS
             self._status.active = [
                 (self._sweep.label(run._point), run._fraction, run._note) for run in self._plans

@@ -10,7 +10,9 @@ from .keys import key
 @dataclass
 class Settings:
     out: str = key("results", "where runs and the task store go: a folder or a pyarrow.fs URL")
-    name: str | None = key(None, "the run's folder under out", usual="experiment or job, and a hash")
+    name: str | None = key(
+        None, "the run's folder under out", usual="experiment or job, and a hash"
+    )
     overwrite: bool = key(False, "replace a run of this name that has another config")
 
     def __post_init__(self) -> None:
@@ -43,7 +45,9 @@ class ExecutorConfig:
 
     def __post_init__(self) -> None:
         if self.kind == "inline" and self.address:
-            raise InputError("executor=inline runs here, not at executor.address. Drop one of them.")
+            raise InputError(
+                "executor=inline runs here, not at executor.address. Drop one of them."
+            )
         if self.address is not None and (self.address in ("", "local") or "://" in self.address):
             raise InputError(
                 "executor.address must be the head's host:port, or auto. "

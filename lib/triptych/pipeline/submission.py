@@ -73,7 +73,9 @@ class Cluster:
     def submissions(self) -> list[Any]:
         """Triptych's jobs on this cluster, oldest first."""
         with self._explained():
-            jobs = [job for job in self._client.list_jobs() if "triptych_run" in (job.metadata or {})]
+            jobs = [
+                job for job in self._client.list_jobs() if "triptych_run" in (job.metadata or {})
+            ]
         return sorted((job for job in jobs if job.submission_id), key=lambda job: job.start_time)
 
     def find(self, name: str | None) -> Any:
@@ -121,7 +123,9 @@ class Cluster:
                 timeout=_TIMEOUT_SECONDS,
             )
             if answer.status_code in (401, 403):
-                raise InputError(f"the cluster at {self.address} refused the token. {TOKEN_ADVICE}.")
+                raise InputError(
+                    f"the cluster at {self.address} refused the token. {TOKEN_ADVICE}."
+                )
             theirs, ours = str(answer.json()["ray_version"]), installed_version("ray")
         if theirs.split(".")[:2] != ours.split(".")[:2]:
             raise InputError(
@@ -136,7 +140,9 @@ class Cluster:
         try:
             yield
         except AuthenticationError:
-            raise InputError(f"the cluster at {self.address} refused the token. {TOKEN_ADVICE}.") from None
+            raise InputError(
+                f"the cluster at {self.address} refused the token. {TOKEN_ADVICE}."
+            ) from None
         except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
             cause = " ".join(str(error).split())[:200]
             raise RunError(
@@ -165,7 +171,10 @@ def _stage_request(sweep: Sweep, folder: Path) -> Path:
     out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
     where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
     request = dataclasses.replace(
-        sweep.request, settings=sweep.request.settings | where, config_dir=".", shipped_files=shipped
+        sweep.request,
+        settings=sweep.request.settings | where,
+        config_dir=".",
+        shipped_files=shipped,
     )
     (folder / REQUEST_FILE).write_text(json.dumps(dataclasses.asdict(request)))
     return folder

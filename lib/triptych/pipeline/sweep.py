@@ -121,7 +121,9 @@ def validate(request: "Request") -> Sweep:
         except (InputError, RunError):
             raise
         except Exception as error:
-            raise InputError(f"job {loaded.job.name} refused its config: {describe(error)}") from None
+            raise InputError(
+                f"job {loaded.job.name} refused its config: {describe(error)}"
+            ) from None
         point = Point(len(points), loaded, seed, config)
         # An override can make two entries of an experiment the same point.
         points.setdefault(repr(point.parameters), point)

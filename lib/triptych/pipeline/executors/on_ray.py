@@ -88,7 +88,9 @@ class RayExecutor:
             self._watcher.say(f"Joining the Ray cluster at {address}.")
             session = attached_ray(address, config_dir)
         else:
-            self._watcher.say(f"Starting Ray with {self._workers} worker{'s' * (self._workers > 1)}.")
+            self._watcher.say(
+                f"Starting Ray with {self._workers} worker{'s' * (self._workers > 1)}."
+            )
             session = private_ray(self._workers, config_dir)
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
@@ -96,7 +98,9 @@ class RayExecutor:
         except TriptychError as error:
             raise _whole_run(error) from None
         except Exception as error:
-            raise RunError(f"Ray did not start: {error}. executor=inline runs without it.") from None
+            raise RunError(
+                f"Ray did not start: {error}. executor=inline runs without it."
+            ) from None
         finally:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, on_terminate)  # Ray installs its own

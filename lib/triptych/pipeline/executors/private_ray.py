@@ -89,7 +89,9 @@ def private_ray(workers: int, import_from: str | None) -> Iterator[None]:
 
         try:
             _forget_token()
-            ray.init(num_cpus=workers, object_store_memory=_store_bytes(), **INIT_ARGUMENTS, **QUIET)  # type: ignore[arg-type]
+            ray.init(
+                num_cpus=workers, object_store_memory=_store_bytes(), **INIT_ARGUMENTS, **QUIET
+            )  # type: ignore[arg-type]
             with environment({"HOME": user_home}):
                 yield
         finally:
