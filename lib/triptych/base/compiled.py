@@ -22,8 +22,8 @@ def kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """A kernel for hot loops, which makes no array and so need not count references to any."""
-    return _compile(function, _nrt=False, forceinline=True)
+    """A kernel that only other kernels may call. It makes no array, so it counts no references."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def _compile(function: Function, **options: bool) -> Function:

@@ -128,7 +128,7 @@ def describe(error: BaseException) -> str:
     """An exception in one line, with the innermost place outside libraries that it passed."""
     if isinstance(error, InputError):
         return str(error)
-    text = f"{type(error).__name__}: {error}"
+    text = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
