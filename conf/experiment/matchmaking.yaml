@@ -1,4 +1,4 @@
-# Four queues against three scores, under uneven activity and limited capacity
+# Queues against three scores, under uneven activity and limited capacity
 job:
   players: 2400
   rounds: 100
@@ -8,3 +8,4 @@ job:
   capacity: 100
 sweeps:
   - {job: season, job.queue: "fifo,priority,rating,window"}
+  - {job: season, job.queue: window, job.window: 0.005, job.widening: 0.005}

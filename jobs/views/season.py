@@ -132,7 +132,7 @@ class SeasonView(View):
         for point, row in list(self.key_results().items())[: 3 * _LINES]:
             wait, spread = row["wait_p90"], row["skill_spread"]
             errors = {"error_x": {"array": [wait.margin]}, "error_y": {"array": [spread.margin]}}
-            style = {"mode": "markers", "marker": {"size": 11}, **errors}
+            style = {"mode": "markers", "marker": {"size": 11}, "cliponaxis": False, **errors}
             traces.append(charts.line(self.label(point), [wait.mean], [spread.mean], **style))
         axes = ("90th percentile of waiting, in rounds", "skill spread in a lobby")
         zero = {"rangemode": "tozero"}

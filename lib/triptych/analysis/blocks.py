@@ -31,6 +31,16 @@ class Table:
     """How many rows there are, if these are only the first."""
 
     @property
+    def columns(self) -> dict[str, bool]:
+        """Each column's name, and whether it holds numbers."""
+        columns: dict[str, bool] = {}
+        for row in self.rows:
+            for name, value in row.items():
+                is_number = isinstance(value, Number | Estimate) and not isinstance(value, bool)
+                columns[name] = columns.get(name, False) or is_number
+        return columns
+
+    @property
     def footnote(self) -> str:
         hidden = self.total is not None and self.total > len(self.rows)
         return f"The first {len(self.rows):,} of {self.total:,} rows." if hidden else ""
@@ -68,11 +78,10 @@ class Estimate:
     def __str__(self) -> str:
         if self.mean is None or self.margin is None:
             return cell_text(self.mean)
-        return (
-            f"{cell_text(self.mean)} ± {self.margin:.2g}"
-            if self.margin < 10
-            else (f"{self.mean:,.0f} ± {self.margin:,.0f}")
-        )
+        if not self.margin:
+            return f"{cell_text(self.mean)} ± 0"
+        decimals = max(0, -math.floor(math.log10(self.margin / 2)))
+        return f"{self.mean:,.{decimals}f} ± {self.margin:,.{decimals}f}"
 
 
 Block = Answer | Note | Verbatim | Table | Chart | Pictures | Figures
@@ -83,16 +92,9 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int):
-        return f"{value:,}" if abs(value) >= 10_000 else str(value)
     if isinstance(value, float) and math.isfinite(value):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 if abs(value) < 1 else 4}g}"
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.{3 if abs(value) < 1 else 4}g}"
     return str(value)
-
-
-def is_numeric(rows: list[dict[str, Any]], column: str) -> bool:
-    values = [row.get(column) for row in rows]
-    return any(isinstance(v, Number | Estimate) and not isinstance(v, bool) for v in values)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

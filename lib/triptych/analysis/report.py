@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from ..base.text import as_text
 from . import charts
-from .blocks import Answer, Block, Chart, Figures, Table, Verbatim, cell_text, counted, is_numeric
+from .blocks import Answer, Block, Chart, Figures, Note, Table, Verbatim, cell_text, counted
 from .compare import compare
 from .database import Database, distinct_names
 from .results import Results
@@ -58,8 +58,8 @@ def _config(run: Results) -> Iterator[Block]:
     manifest = run.manifest
     yield Verbatim(manifest["command"])
     for job, shared in manifest["config"]["common"].items():
-        rows = [{"key": key, "value": as_text(value)} for key, value in shared.items()]
-        yield Table(f"Shared by every {job} point", rows)
+        yield Note(f"Every {job} point has:")
+        yield Verbatim(" ".join(f"{key}={as_text(value)}" for key, value in shared.items()))
     points = [
         {"point": index, "job": point["job"], "parameters": run._label(index)}
         for index, point in enumerate(run._parameters[:_TOP])
@@ -142,7 +142,6 @@ def _templates() -> jinja2.Environment:
         cell=cell_text, white_cells=_white_cells, kind=lambda block: type(block).__name__
     )
     templates.globals.update(
-        is_numeric=is_numeric,
         inline=lambda name: Markup((folder / name).read_text(encoding="utf-8")),
     )
     return templates

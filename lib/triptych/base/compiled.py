@@ -1,13 +1,17 @@
 """The `kernel` decorator: Numba, with a disk cache that cannot go stale."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import filelock
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from . import clock
@@ -22,20 +26,27 @@ def kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """A kernel that only other kernels may call. It makes no array, so it counts no references."""
-    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    """A kernel for hot loops, which makes no array and so need not count references to any."""
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    folder = _cache_folder(function.__module__.split(".")[1])
-    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        compiler = numba.njit(
-            cache=bool(folder), error_model="numpy", no_cfunc_wrapper=True, **options
-        )
-        return cast(Function, compiler(function))
-    finally:
-        numba.config.CACHE_DIR = usual_folder
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    if folder := _cache_folder(function.__module__.split(".")[1]):
+        usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        try:
+            compiled._cache = _LockedCache(function)
+        finally:
+            numba.config.CACHE_DIR = usual_folder
+    return cast(Function, compiled)
+
+
+class _LockedCache(FunctionCache):  # type: ignore[misc]
+    """Unlocked, two workers that save different signatures at once can swap their code."""
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with contextlib.suppress(OSError), filelock.FileLock(Path(self.cache_path, "lock")):
+            super().save_overload(signature, code)
 
 
 def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ from rich import box, table
 from rich.console import Console
 from rich.text import Text
 
-from ..analysis.blocks import Answer, Block, Note, Pictures, Table, Verbatim, cell_text, is_numeric
+from ..analysis.blocks import Answer, Block, Note, Pictures, Table, Verbatim, cell_text
 from ..base.text import printable, redact
 
 
@@ -19,7 +19,11 @@ def say(message: str) -> None:
 def draw(blocks: Iterable[Block]) -> None:
     # A pipe has no width, and its reader wants whole rows.
     console = Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
+    after_text = False
     for block in blocks:
+        if after_text and isinstance(block, Table) and block.rows:
+            console.print()
+        after_text = isinstance(block, Answer | Note)
         if isinstance(block, Answer):
             console.print(_text(block.text, "bold"), soft_wrap=True)
         elif isinstance(block, Note | Verbatim):
@@ -34,14 +38,13 @@ def draw(blocks: Iterable[Block]) -> None:
 
 def _draw_table(console: Console, block: Table) -> None:
     drawn = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    names = list(dict.fromkeys(name for row in block.rows for name in row))
-    for name in names:
-        numeric = is_numeric(block.rows, name)
+    names = block.columns
+    for name, numeric in names.items():
         drawn.add_column(_text(name), justify="right" if numeric else "left", overflow="fold")
     for row in block.rows:
         drawn.add_row(*(_text(cell_text(row.get(name))) for name in names))
     if block.title:
-        console.print(_text(f"\n{block.title}", "italic"))
+        console.print(_text(block.title, "italic"))
     console.print(drawn)
     console.print(_text(f"{block.footnote}\n" if block.footnote else "", "dim"))
 

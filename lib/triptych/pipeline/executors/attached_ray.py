@@ -16,7 +16,7 @@ from .staging import stage_package, stage_user_files
 SUBMITTED = "TRIPTYCH_SUBMITTED"
 """Set for a driver that `submit` started: Ray has shipped the code already."""
 TOKEN_ADVICE = "Set RAY_AUTH_MODE=token, and put the cluster's token in RAY_AUTH_TOKEN"
-_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "platformdirs", "psutil")
+_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "filelock", "platformdirs", "psutil")
 _MUST_MATCH = ("numpy", "numba")
 """Their versions are part of every stored result's key."""
 _CONNECT_SECONDS = 5

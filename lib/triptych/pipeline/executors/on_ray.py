@@ -105,9 +105,16 @@ class RayExecutor:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, on_terminate)  # Ray installs its own
         self._ray = sys.modules["ray"]
+        self._silence_notices()
         if address:
             check_nodes(self._ray, [loaded.module for loaded in self._sweep.jobs.values()])
         self._survey()
+
+    def _silence_notices(self) -> None:
+        """No setting stops Ray from printing each lost worker, and on stdout, which is for results."""
+        worker = self._ray._private.worker
+        self._session.callback(setattr, worker, "print_to_stdstream", worker.print_to_stdstream)
+        worker.print_to_stdstream = lambda *_, **__: None
 
     def _survey(self) -> None:
         """Follow the cluster as it grows and shrinks."""
@@ -144,8 +151,11 @@ class RayExecutor:
         try:
             return Outcome(*self._ray.get(reference))
         except self._ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[0]
-            return Outcome(b"", f"{type(error).__name__}, even after retries: {cause}")
+            return Outcome(
+                b"",
+                f"its worker was lost on every try ({type(error).__name__}). "
+                "Check the node's memory, or look for a crash with executor=inline",
+            )
 
 
 def _whole_run(error: TriptychError) -> RunError:
