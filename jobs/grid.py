@@ -5,14 +5,15 @@ from typing import Literal
 
 import pyarrow as pa
 
-from ..base.errors import InputError, amount_of_memory
-from ..base.machine import total_memory
-from ..grid import strips
-from ..grid.board import MAX_SHORT_SIDE, Board
-from ..grid.standing import construct
-from ..pipeline.job import Job
-from ..pipeline.keys import key
-from ..pipeline.plan import Run
+from triptych.base.errors import InputError, amount_of_memory
+from triptych.base.machine import total_memory
+from triptych.grid import strips
+from triptych.grid.board import MAX_SHORT_SIDE, Board
+from triptych.grid.standing import construct
+from triptych.pipeline.job import Job
+from triptych.pipeline.keys import key
+from triptych.pipeline.plan import Run
+
 from .grid_methods import Solver
 
 SUBJECT = "grid"

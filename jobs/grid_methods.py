@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..grid import cells, checker, rounds, rows, strips
-from ..grid.board import picture, to_cells, to_masks
-from ..grid.harvest import Goal, Harvest
-from ..grid.standing import Standing
-from ..pipeline.plan import Run
+from triptych.base.arrays import Array
+from triptych.grid import cells, checker, rounds, rows, strips
+from triptych.grid.board import picture, to_cells, to_masks
+from triptych.grid.harvest import Goal, Harvest
+from triptych.grid.standing import Standing
+from triptych.pipeline.plan import Run
 
 if TYPE_CHECKING:
     from .grid import Config

@@ -5,12 +5,13 @@ from typing import Literal
 
 import pyarrow as pa
 
-from ..base.errors import InputError
-from ..life.invariants import Find, hunt
-from ..life.rules import Rule
-from ..pipeline.job import Job
-from ..pipeline.keys import key
-from ..pipeline.plan import Run
+from triptych.base.errors import InputError
+from triptych.life.invariants import Find, hunt
+from triptych.life.rules import Rule
+from triptych.pipeline.job import Job
+from triptych.pipeline.keys import key
+from triptych.pipeline.plan import Run
+
 from .life import OBJECTS
 from .life_config import LifeConfig
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from ..life.behaviour import OUTCOMES, Tally, outcomes
-from ..life.rules import Rule
-from ..life.soups import Batch, Sighting, Wanted, merge, run_soups
-from ..pipeline.job import Job
-from ..pipeline.plan import Run
+from triptych.life.behaviour import OUTCOMES, Tally, outcomes
+from triptych.life.rules import Rule
+from triptych.life.soups import Batch, Sighting, Wanted, merge, run_soups
+from triptych.pipeline.job import Job
+from triptych.pipeline.plan import Run
+
 from .life_config import LifeConfig
 
 SUBJECT = "life"

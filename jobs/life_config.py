@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from ..base.arrays import Array
-from ..base.errors import InputError
-from ..life.layout import MAX_SIZE
-from ..life.patterns import placed, read_pattern
-from ..life.rle3 import Pattern
-from ..life.rules import DEFAULT_RULE, Rule, is_one_rule, parse_rules
-from ..life.soups import Setup
-from ..pipeline.inputs import InputFile
-from ..pipeline.keys import key
+from triptych.base.arrays import Array
+from triptych.base.errors import InputError
+from triptych.life.layout import MAX_SIZE
+from triptych.life.patterns import placed, read_pattern
+from triptych.life.rle3 import Pattern
+from triptych.life.rules import DEFAULT_RULE, Rule, is_one_rule, parse_rules
+from triptych.life.soups import Setup
+from triptych.pipeline.inputs import InputFile
+from triptych.pipeline.keys import key
 
 Symmetry = Literal["none", "mirror", "mirror2", "mirror3", "half_turn", "quarter_turn", "inversion"]
 _PLACE = re.compile(r"-?[0-9]{1,4}(,-?[0-9]{1,4}){2}")

@@ -6,13 +6,14 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from ..pipeline.inputs import InputFile
-from ..pipeline.job import Job
-from ..pipeline.keys import key
-from ..pipeline.plan import Run
-from ..season.metrics import accuracies
-from ..season.replay import History, read_history, replay
-from ..season.scores import MATCHES, PAIRS
+from triptych.pipeline.inputs import InputFile
+from triptych.pipeline.job import Job
+from triptych.pipeline.keys import key
+from triptych.pipeline.plan import Run
+from triptych.season.metrics import accuracies
+from triptych.season.replay import History, read_history, replay
+from triptych.season.scores import MATCHES, PAIRS
+
 from .season_tables import RATINGS
 
 SUBJECT = "season"

@@ -1,11 +1,14 @@
 """Fork Knight seasons. However the work is cut up, the tables come out the same."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..pipeline.job import Job
-from ..pipeline.plan import Run
-from ..season.matches import play_apart
-from ..season.season import Rules, Season, begin, close_round, open_round, play_rounds
+from triptych.pipeline.job import Job
+from triptych.pipeline.plan import Run
+from triptych.season.matches import Played, play_apart
+from triptych.season.season import Rules, Season, begin, close_round, open_round, play_rounds
+
 from .season_config import SeasonConfig
 from .season_tables import TABLES, standings
 
@@ -31,7 +34,9 @@ async def plan(cfg: SeasonConfig, run: Run) -> None:
     )
     finished, under_way = run.restore() or (0, [])
     while finished < cfg.seasons:
-        wave = under_way or range(finished, min(finished + abreast, cfg.seasons))
+        wave: Sequence[Season | int] = under_way or range(
+            finished, min(finished + abreast, cfg.seasons)
+        )
         if is_batched:
             under_way = [await _round_in_batches(rules, run, own, cfg.batch or 1) for own in wave]
         else:
@@ -56,7 +61,7 @@ async def _round_in_batches(rules: Rules, run: Run, season: Season | int, batch:
         (rules.game, lobbies._replace(lineup=lineup, first=index * batch), season.players[lineup])
         for index, lineup in enumerate(lineups)
     )
-    batches = []
+    batches: list[Played] = []
     async for records, played in run.stream(play_apart, calls, keep=False):
         season.players[lineups[len(batches)]] = records
         batches.append(played)

@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from ..base.errors import InputError
-from ..pipeline.inputs import InputFile
-from ..pipeline.keys import key
-from ..season.matches import Game
-from ..season.players import MAX_PLAYERS
-from ..season.queues import Policy
-from ..season.roster import Roster, read_roster
-from ..season.scores import SCORES
-from ..season.season import Crowd, Rules
+from triptych.base.errors import InputError
+from triptych.pipeline.inputs import InputFile
+from triptych.pipeline.keys import key
+from triptych.season.matches import Game
+from triptych.season.players import MAX_PLAYERS
+from triptych.season.queues import Policy
+from triptych.season.roster import Roster, read_roster
+from triptych.season.scores import SCORES
+from triptych.season.season import Crowd, Rules
 
 _MAX_METRIC_ROWS = 100_000
 
@@ -66,11 +66,13 @@ class SeasonConfig:
         size = self.team_size
         if self.lobby % size or self.lobby < 2 * size or (self.mode == "teams" and self.lobby % 2):
             raise InputError(
-                f"job.lobby={self.lobby} does not make two or more whole teams in job.mode={self.mode}. Try 12."
+                f"job.lobby={self.lobby} does not make two or more whole teams in "
+                f"job.mode={self.mode}. Try 12."
             )
         if (everyone := self.rules(0).everyone) > MAX_PLAYERS:
             raise InputError(
-                f"job.newcomers brings the players to {everyone:,}, and the limit is {MAX_PLAYERS:,}. Lower it."
+                f"job.newcomers brings the players to {everyone:,}, "
+                f"and the limit is {MAX_PLAYERS:,}. Lower it."
             )
         if self.rounds // self.metrics_every > _MAX_METRIC_ROWS:
             raise InputError(

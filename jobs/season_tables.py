@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..season.metrics import METRICS
-from ..season.players import NEW_PLAYER
-from ..season.roster import Roster
-from ..season.season import Rules, Season, scores_of
+from triptych.season.metrics import METRICS
+from triptych.season.players import NEW_PLAYER
+from triptych.season.roster import Roster
+from triptych.season.season import Rules, Season, scores_of
 
 _WHEN = dict.fromkeys(("season", "round"), pa.int32())
 RATINGS = dict.fromkeys(("elo", "mu", "sigma"), pa.float64())

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...analysis import charts
-from ...analysis.blocks import Answer, Block, Pictures, Table, counted
-from ...analysis.database import Row
-from ...analysis.views import Check, Choice, View
-from ...grid import checker
+from triptych.analysis import charts
+from triptych.analysis.blocks import Answer, Block, Pictures, Table, counted
+from triptych.analysis.database import Row
+from triptych.analysis.views import Check, Choice, View
+from triptych.grid import checker
 
 _OPTIMA = "point, rows, cols, p, min_white, lower_bound, proved, grids, classes, method"
 _GALLERY_CELLS = 150_000
@@ -87,7 +87,10 @@ class GridView(View):
         if bound == best:
             return f"{best} is optimal, by the {evidence['kind']} certificate alone"
         if optimum["proved"]:
-            return f"{best} whites suffice and the certificate proves {bound}; the rest of the proof is the search"
+            return (
+                f"{best} whites suffice and the certificate proves {bound}; "
+                "the rest of the proof is the search"
+            )
         return f"open: {best} whites suffice, and the certificate proves {bound}"
 
     def _only_row(self, table: str, point: int) -> Row:
@@ -103,7 +106,7 @@ class GridView(View):
         pictures = {
             row["point"]: row["firsts"] for row in self.data.rows(sql, min(max(each, 1), 10**5))
         }
-        items, cells = [], 0
+        items, cells = list[tuple[str, str]](), 0
         for row in self._optima():
             for drawn in pictures.get(row["point"], []):
                 if items and (cells := cells + len(drawn)) > _GALLERY_CELLS:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...analysis.blocks import Answer, Block, Table, counted
-from ...analysis.database import Row
+from triptych.analysis.blocks import Answer, Block, Table, counted
+from triptych.analysis.database import Row
+
 from .life import LifeView
 
 
@@ -20,7 +21,8 @@ class InvariantsView(LifeView):
             yield Answer(f"{finds:,} of {len(rows):,} searches found their figure.")
         elif finds:
             yield Answer(
-                f"Found {first['code']} under {first['rule']} in {counted(first['attempts'], 'attempt')}."
+                f"Found {first['code']} under {first['rule']} in "
+                f"{counted(first['attempts'], 'attempt')}."
             )
         else:
             yield Answer(

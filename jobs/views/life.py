@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ...analysis import charts
-from ...analysis.blocks import Answer, Block, Chart, Figures, Table, counted
-from ...analysis.database import Row
-from ...analysis.views import Choice, View
-from ...base.errors import InputError
-from ...life.behaviour import BEHAVIOURS, OUTCOMES
-from ...life.rules import FAMILIES, family, parse_rule
+from triptych.analysis import charts
+from triptych.analysis.blocks import Answer, Block, Chart, Figures, Table, counted
+from triptych.analysis.database import Row
+from triptych.analysis.views import Choice, View
+from triptych.base.errors import InputError
+from triptych.life.behaviour import BEHAVIOURS, OUTCOMES
+from triptych.life.rules import FAMILIES, family, parse_rule
 
 if TYPE_CHECKING:
-    from ...pipeline.inputs import InputFile
+    from triptych.pipeline.inputs import InputFile
 
 _MANY_RULES = 24
 _GALLERY = 24
@@ -24,7 +24,7 @@ _BY_INTEREST = "kind = 'spaceship' desc, kind = 'oscillator' desc, count desc, c
 
 
 class LifeView(View):
-    flags = ("object", "soup", "final", "rule")
+    flags: tuple[str, ...] = ("object", "soup", "final", "rule")
 
     def summary(self, top: int) -> Iterator[Block]:
         (totals,) = self.data.rows(
@@ -34,7 +34,8 @@ class LifeView(View):
         (soups,) = self.data.rows(f"select {shares} from life_runs")
         fates = ", ".join(f"{count:,} {name}" for name, count in soups.items() if count)
         yield Answer(
-            f"{counted(sum(soups.values()), 'soup')} under {counted(totals['rules'], 'rule')}: {fates}."
+            f"{counted(sum(soups.values()), 'soup')} under {counted(totals['rules'], 'rule')}: "
+            f"{fates}."
         )
         if totals["rules"] > _MANY_RULES:
             yield from self._ranking(top, totals["n"])
@@ -57,7 +58,7 @@ class LifeView(View):
         )
         if kinds:
             names = {"still": "still life"}
-            found = [counted(row["n"], names.get(row["kind"], row["kind"])) for row in kinds]
+            found = [counted(row["n"], names.get(row["kind"]) or row["kind"]) for row in kinds]
             yield Answer(f"Different objects found: {', '.join(found)}.")
             rows = self._objects(_OBJECT, top)
             yield Table(
@@ -125,9 +126,9 @@ class LifeView(View):
         return str(rows[0]["rle3"]).encode()
 
     def _soup(self, point: int, soup: int, rule: str | None) -> str:
-        from ...life.rle3 import write_rle3
-        from ...life.rules import parse_rules
-        from ...life.soups import Setup, starting_cells
+        from triptych.life.rle3 import write_rle3
+        from triptych.life.rules import parse_rules
+        from triptych.life.soups import Setup, starting_cells
 
         own = {key.removeprefix("job."): value for key, value in self.parameters(point).items()}
         if own["pattern"]:
@@ -162,7 +163,8 @@ class LifeView(View):
     def _outcomes(self) -> Chart:
         shares = ", ".join(f"avg((outcome = '{name}')::int) as {name}" for name in OUTCOMES)
         rows = self.data.rows(
-            f"select point, rule, job_density, {shares} from life_runs group by all order by 1, 2 limit 60"
+            f"select point, rule, job_density, {shares} from life_runs group by all order by 1, "
+            "2 limit 60"
         )
         labels = [self._series_name(row) for row in rows]
         traces = [charts.bars(name, labels, (row[name] for row in rows)) for name in OUTCOMES]
@@ -235,9 +237,9 @@ def as_rle3(file: "InputFile | None", rule: str | None) -> str:
     """Any pattern file, or an empty world, in the one form that the viewer reads."""
     import numpy as np
 
-    from ...life.patterns import placed, read_pattern
-    from ...life.rle3 import Pattern, write_rle3
-    from ...life.rules import DEFAULT_RULE
+    from triptych.life.patterns import placed, read_pattern
+    from triptych.life.rle3 import Pattern, write_rle3
+    from triptych.life.rules import DEFAULT_RULE
 
     pattern = read_pattern(file.name, file.text()) if file else Pattern(np.zeros((0, 3), np.int16))
     chosen = parse_rule(rule) if rule else pattern.rule or parse_rule(DEFAULT_RULE)

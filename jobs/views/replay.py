@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...analysis import charts
-from ...analysis.blocks import Answer, Block, Note, Table, counted
-from ...analysis.database import Row
-from ...analysis.views import Choice, View
-from ...base.errors import InputError, excerpt
+from triptych.analysis import charts
+from triptych.analysis.blocks import Answer, Block, Note, Table, counted
+from triptych.analysis.database import Row
+from triptych.analysis.views import Choice, View
+from triptych.base.errors import InputError, excerpt
+
 from .season import SCORE_NAMES
 
 _RECORD = "point, player, games, wins, spicy_index, elo, mu, sigma"
@@ -22,7 +23,8 @@ class ReplayView(View):
             file = self.parameters(point)["job.file"]
             if best["pairs"]:
                 yield Answer(
-                    f"{file} is predicted best by {SCORE_NAMES[best['score']]}: {best['pair_accuracy']:.1%} "
+                    f"{file} is predicted best by {SCORE_NAMES[best['score']]}: "
+                    f"{best['pair_accuracy']:.1%} "
                     f"of pairs in {counted(best['matches'], 'match', 'matches')}."
                 )
             else:
@@ -33,7 +35,8 @@ class ReplayView(View):
                 )
             if large := best["oversized_matches"]:
                 yield Note(
-                    f"The spicy formula gives everyone 0 past 101 entrants, as in {counted(large, 'match', 'matches')} here."
+                    "The spicy formula gives everyone 0 past 101 entrants, "
+                    f"as in {counted(large, 'match', 'matches')} here."
                 )
         rows = [{name: row[name] for name in ("point", "score", "pair_accuracy")} for row in scores]
         yield Table("Pairs called right before each match", self.labelled(rows))
@@ -56,7 +59,10 @@ class ReplayView(View):
             )
 
     def charts(self) -> Iterator[Block]:
-        sql = "select player, mu, sigma from replay_players where point = ? order by mu desc, player limit 20"
+        sql = (
+            "select player, mu, sigma from replay_players where point = ? order by mu desc, "
+            "player limit 20"
+        )
         rows = self.data.rows(sql, self.points[0])
         bars = charts.bars("mu", (row["player"][:30] for row in rows), (row["mu"] for row in rows))
         bars["error_x"] = {"array": [2 * row["sigma"] for row in rows], "thickness": 1}

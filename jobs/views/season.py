@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...analysis import charts
-from ...analysis.blocks import Answer, Block, Estimate, Note, Table, counted
-from ...analysis.database import Row
-from ...analysis.statistics import estimate
-from ...analysis.views import Choice, View
+from triptych.analysis import charts
+from triptych.analysis.blocks import Answer, Block, Estimate, Note, Table, counted
+from triptych.analysis.database import Row
+from triptych.analysis.statistics import estimate
+from triptych.analysis.views import Choice, View
+
 from . import season_records
 
 SCORE_NAMES = {"spicy": "the spicy index", "elo": "Elo", "mu": "Plackett-Luce mu"}
@@ -76,7 +77,10 @@ class SeasonView(View):
     def key_results(self) -> dict[int, Row]:
         names = [*_SCORE_COLUMNS, *_QUEUE_COLUMNS, *_BAND_COLUMNS]
         lists = ", ".join(f"list({name} order by season) as {name}" for name in names)
-        sql = f"select point, {lists} from season_metrics where round = job_rounds group by 1 order by 1"
+        sql = (
+            f"select point, {lists} from season_metrics where round = job_rounds group by 1 "
+            "order by 1"
+        )
         return {
             row["point"]: {name: estimate(row[name]) for name in names}
             for row in self.data.rows(sql)
@@ -88,10 +92,14 @@ class SeasonView(View):
     def _answers(self, results: dict[int, Row]) -> Iterator[Block]:
         (totals,) = self.data.rows(
             "select sum(matches)::bigint as matches, count(distinct (point, season)) as seasons,"
-            " max(job_lobby // case job_mode when 'solo' then 1 when 'duo' then 2 when 'squad' then 3"
+            " max(job_lobby // case job_mode when 'solo' then 1 when 'duo' then 2 when "
+            "'squad' then 3"
             " else job_lobby end) as teams from season_metrics"
         )
-        played = f"{counted(totals['matches'], 'match', 'matches')} in {counted(totals['seasons'], 'season')}"
+        played = (
+            f"{counted(totals['matches'], 'match', 'matches')} in "
+            f"{counted(totals['seasons'], 'season')}"
+        )
         judged = [
             (row[f"{score}_correlation"].mean, -point, score)
             for point, row in results.items()
@@ -116,8 +124,10 @@ class SeasonView(View):
             ):
                 spread, point = min(spreads)
                 yield Answer(
-                    f"The evenest lobbies come from {self.label(point)}: a skill spread of {spread:.2f}, "
-                    f"with 9 waits in 10 within {Estimate(results[point]['wait_p90'].mean, None)} rounds."
+                    f"The evenest lobbies come from {self.label(point)}: "
+                    f"a skill spread of {spread:.2f}, "
+                    "with 9 waits in 10 within "
+                    f"{Estimate(results[point]['wait_p90'].mean, None)} rounds."
                 )
         else:
             yield Answer(f"{played}.")

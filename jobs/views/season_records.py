@@ -3,11 +3,11 @@
 import io
 from collections.abc import Iterator
 
-from ...analysis import formats
-from ...analysis.blocks import Block, Note, Table, Verbatim
-from ...analysis.database import Row
-from ...analysis.views import Choice, View
-from ...base.errors import InputError, excerpt
+from triptych.analysis import formats
+from triptych.analysis.blocks import Block, Note, Table, Verbatim
+from triptych.analysis.database import Row
+from triptych.analysis.views import Choice, View
+from triptych.base.errors import InputError, excerpt
 
 _RECORD = "name, level, spicy_index, games, wins, losses, win_rate, progression, elo, mu, sigma"
 _COURSE_FIELDS = "name, level, spicy_index, games, wins, losses, in_queue::int as in_queue"
@@ -34,7 +34,8 @@ def player(view: View, point: int, choice: Choice) -> Iterator[Block]:
     )
     if not found:
         raise InputError(
-            f"there is no player {excerpt(choice.player)}. Give a name or a number from the leaderboard."
+            f"there is no player {excerpt(choice.player)}. "
+            "Give a name or a number from the leaderboard."
         )
     (record,) = found
     yield Table("Record", [_known(record)])
@@ -42,7 +43,8 @@ def player(view: View, point: int, choice: Choice) -> Iterator[Block]:
         yield Note("Run with job.history=true to see each match.")
         return
     games = view.data.rows(
-        "select round, match, team, rank, gain, (? + sum(gain) over (order by round))::bigint as spicy_index"
+        "select round, match, team, rank, gain, "
+        "(? + sum(gain) over (order by round))::bigint as spicy_index"
         f" from season_matches where {season} and player = ? order by round",
         record["spicy_index"] - record["progression"],
         record["player"],
@@ -56,11 +58,13 @@ def match(view: View, point: int, choice: Choice) -> Verbatim:
         raise InputError("this run stored no matches. Run it with job.history=true.")
     season = _season(view, point, choice)
     seats = view.data.rows(
-        f"with own as (select player, seat, rank, gain from season_matches where {season} and match = $1),"
+        "with own as (select player, seat, rank, "
+        f"gain from season_matches where {season} and match = $1),"
         f" later as (select player, sum(gain)::bigint as since from season_matches where {season}"
         " and match >= $1 and player in (select player from own) group by player)"
         " select name, level, spicy_index - since as before, rank, gain"
-        f" from own join later using (player) join season_players using (player) where {season} order by seat",
+        f" from own join later using (player) join season_players using (player) where {season} "
+        "order by seat",
         choice.match,
     )
     if not seats:
@@ -83,7 +87,10 @@ def match(view: View, point: int, choice: Choice) -> Verbatim:
 
 def roster(view: View, point: int, choice: Choice) -> bytes:
     """CSV, or by the file's ending Parquet or the course's own format. Leavers are left out."""
-    rest = f"from season_players where {_season(view, point, choice)} and left_at is null order by player"
+    rest = (
+        f"from season_players where {_season(view, point, choice)} and left_at is null order "
+        "by player"
+    )
     if choice.suffix == ".txt":
         rows = view.data.rows(f"select {_COURSE_FIELDS} {rest}")
         lines = [" ".join(" ".join(map(str, row.values())).split()) for row in rows]

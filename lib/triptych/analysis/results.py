@@ -39,7 +39,7 @@ class Results(Mapping[str, Any]):
         return dataset.dataset(self._files(table), filesystem=self._folder.system)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.manifest["tables"])
+        yield from self.manifest["tables"]
 
     def __contains__(self, table: object) -> bool:
         return table in self.manifest["tables"]

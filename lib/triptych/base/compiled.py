@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import filelock
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
 from numba.core.caching import FunctionCache
@@ -18,6 +19,8 @@ from . import clock
 from .sources import hash_subject
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+signed = cast(Callable[[Any], int], np.int64)
+"""For kernels, where signed with unsigned gives a float, and each constant a compilation."""
 
 
 def kernel(function: Function) -> Function:

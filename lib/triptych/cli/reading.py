@@ -44,7 +44,8 @@ def verify_command(args: argparse.Namespace) -> None:
                 draw(
                     [
                         Note(
-                            f"{mark}  point {check.point} ({view.label(check.point)}): {check.verdict}"
+                            f"{mark}  point {check.point} ({view.label(check.point)}): "
+                            f"{check.verdict}"
                         )
                     ]
                 )

@@ -30,7 +30,7 @@ def run(
     arguments = [overrides] if isinstance(overrides, str) else list(overrides)
     multirun = multirun or bool({"-m", "--multirun"} & set(arguments))
     arguments = [text for text in arguments if text not in ("-m", "--multirun")]
-    results = compute(sweep_of(arguments, multirun, config_dir and fspath(config_dir)))
+    results = compute(sweep_of(arguments, multirun, fspath(config_dir) if config_dir else None))
     _raise_if_failed(results)
     return results
 

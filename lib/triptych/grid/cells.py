@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel, kernel
+from ..base.compiled import inner_kernel, kernel, signed
 from .board import DIRECTIONS, Board
 from .harvest import NODES, Basket, Goal, Harvest, collect, is_spent
 
@@ -158,12 +158,12 @@ def _descend(
 @inner_kernel
 def _leaves_enough(board: Board, suffix: Suffix, lines: Lines, cell: int, spare: int) -> bool:
     """Whether `spare` more whites could serve the lines that fall due after a white here."""
-    row = np.int64(lines.row_of[cell])
+    row = signed(lines.row_of[cell])
     for direction in range(1, 4):
         served = lines.row_of[lines.deadline[direction, lines.line_of[direction, cell]]]
         due = 0
         for ahead in range(row, min(row + board.p, board.rows)):
-            due += np.int64(lines.due_in_row[direction, ahead]) - (ahead == served)
+            due += signed(lines.due_in_row[direction, ahead]) - (ahead == served)
             if due + suffix.floors[(ahead + 1) * board.cols] > spare:
                 return False
     return True

@@ -7,7 +7,7 @@ more cell for each strip after it. A pass from the right finds the cheapest way 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel
+from ..base.compiled import inner_kernel, signed
 from .board import Board
 from .strips import ILLEGAL, Bounds
 
@@ -17,7 +17,7 @@ _BLOCKED = 1 << 24
 
 @inner_kernel
 def survey(board: Board, bounds: Bounds, grid: Array, row: int, walks: Array) -> int:
-    """Fill `walks[strip, pattern]` with the least cost from there to the right; return the least."""
+    """Fill `walks[strip, pattern]` with the least cost from there on; return the least of all."""
     width, count = np.uint64(bounds.width), np.uint64(len(walks))
     patterns = np.uint64(1) << width
     full, half = patterns - np.uint64(1), patterns >> np.uint64(1)
@@ -51,13 +51,13 @@ def next_child(walks: Array, slack: int, previous: Row, is_first: bool) -> tuple
     count, patterns = walks.shape
     first = 0
     if not is_first:
-        first = np.int64(previous >> np.uint64(count - 1))
-        pattern, cost, turn, turn_cost = first, np.int64(walks[0, first]), 0, 0
+        first = signed(previous >> np.uint64(count - 1))
+        pattern, cost, turn, turn_cost = first, signed(walks[0, first]), 0, 0
         for strip in range(1, count):
             pattern = (pattern << 1) & (patterns - 1)
             black, white = walks[strip, pattern], walks[strip, pattern + 1]
             cost -= min(black, white)
-            is_white = np.int64((previous >> np.uint64(count - 1 - strip)) & np.uint64(1))
+            is_white = signed((previous >> np.uint64(count - 1 - strip)) & np.uint64(1))
             if not is_white and cost + white <= slack:
                 turn, turn_cost = strip, cost + white
             cost += white if is_white else black
@@ -68,7 +68,7 @@ def next_child(walks: Array, slack: int, previous: Row, is_first: bool) -> tuple
         first += 1
     for pattern in range(first, patterns):
         if walks[0, pattern] <= slack:
-            return _finish(walks, slack, np.uint64(pattern), 0, np.int64(walks[0, pattern]))
+            return _finish(walks, slack, np.uint64(pattern), 0, signed(walks[0, pattern]))
     return np.uint64(0), -1
 
 
@@ -78,7 +78,7 @@ def _finish(walks: Array, slack: int, start: Row, strip: int, cost: int) -> tupl
     count, patterns = walks.shape
     for onward in range(strip + 1, count):
         start <<= np.uint64(1)
-        pattern = np.int64(start & np.uint64(patterns - 1))
+        pattern = signed(start & np.uint64(patterns - 1))
         black, white = walks[onward, pattern], walks[onward, pattern + 1]
         cost -= min(black, white)
         is_white = cost + black > slack

@@ -80,9 +80,8 @@ def strips_of(cols: int, p: int) -> Strips:
         down, down_left, down_right = (
             down & black, down_left & black << age + 1, down_right & black >> age + 1
         )  # fmt: skip
-    tables = (left, right, down | down_left | down_right)
-    left, right, forced = (table.astype(np.uint16) for table in tables)
-    return Strips(width, left, right, forced, _shares(cols, width, p))
+    tables = np.array([left, right, down | down_left | down_right], np.uint16)
+    return Strips(width, tables[0], tables[1], tables[2], _shares(cols, width, p))
 
 
 def _shares(cols: int, width: int, p: int) -> Array:

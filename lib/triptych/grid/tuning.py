@@ -64,7 +64,7 @@ def tune(board: Board, prices: Array, beta: float, sweeps: int) -> Array:
 
 def _sweep(board: Board, field: Field, upwards: bool, adjusts: bool) -> None:
     heading = _heading(board.cols, board.p, upwards)
-    carried = np.ones(field.messages.shape[1:])
+    carried: Array = np.ones(field.messages.shape[1:])
     if not upwards:  # the rows above the board are white
         newer_rows = len(heading.source) >> heading.width
         carried[:, np.arange(carried.shape[1]) % newer_rows != newer_rows - 1] = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel, kernel
+from ..base.compiled import inner_kernel, kernel, signed
 from .evolve import Engine, advance, evolve
 from .layout import Layout, cells_of, copy, is_alive, new_worlds, population, solid_cube, toggle
 from .open_space import Law, find_cycle, has_moved, tidied
@@ -61,7 +61,7 @@ def clusters_of(engine: Engine, census: Census, steps: int) -> list[Array]:
 def _watch_walls(engine: Engine, census: Census, steps: int) -> tuple[int, list[Array]]:
     """Replay the soup until there are ships by a wall. The world without them is the new start."""
     layout, queue, world, spare = engine.layout, census.queue, engine.ring[0], engine.ring[1]
-    most, longest, growth = np.int64(_MAX_SHIP), np.int64(_MAX_SHIP_PERIOD), np.int64(_SHIP_GROWTH)
+    most, longest, growth = signed(_MAX_SHIP), signed(_MAX_SHIP_PERIOD), signed(_SHIP_GROWTH)
     ships = [queue for _ in range(0)]
     copy(engine.start, world)
     for moment in range(0, steps, 2):
@@ -97,7 +97,7 @@ def _split_ash(engine: Engine, census: Census, period: int) -> list[Array]:
     _trace_envelope(engine, census, min(period, _LONGEST_ENVELOPE))
     _begin_floods(census, census.envelope)
     for seed in cells_of(layout, census.ash, layout.inside):
-        found = _flood(layout, census, census.envelope, seed, np.int64(MAX_CLUSTER))
+        found = _flood(layout, census, census.envelope, seed, signed(MAX_CLUSTER))
         alive = _keep_alive(layout, census.ash, census.queue, found)
         if alive:
             clusters.append(tidied(census.queue[:alive]))

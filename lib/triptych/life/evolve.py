@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel, kernel
+from ..base.compiled import inner_kernel, kernel, signed
 from .layout import Layout, copy, differences, layout_of, new_worlds, population, wrap
 from .logic import coefficients
 from .rules import Rule
@@ -82,7 +82,7 @@ def _remember(engine: Engine, now: int) -> int:
     """The earlier step with the same world, or -1. A hash only proposes; the cells decide."""
     table, slot = engine.steps_by_hash, _slot(engine, now)
     while table[slot]:
-        earlier = np.int64(table[slot] - 1)
+        earlier = signed(table[slot] - 1)
         if engine.hashes[earlier] == engine.hashes[now] and _was_the_same(engine, earlier, now):
             return int(earlier)
         slot = (slot + 1) & (len(table) - 1)
@@ -102,7 +102,7 @@ def _forget(engine: Engine, last: int) -> None:
 
 @inner_kernel
 def _slot(engine: Engine, moment: int) -> int:
-    return int(np.int64(engine.hashes[moment] >> np.uint64(32))) & (len(engine.steps_by_hash) - 1)
+    return signed(engine.hashes[moment] >> np.uint64(32)) & (len(engine.steps_by_hash) - 1)
 
 
 @inner_kernel

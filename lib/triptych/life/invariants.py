@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import kernel
+from ..base.compiled import kernel, signed
 from ..base.draws import below, branch, fraction, root
 from .census import census_for, clusters_of
 from .evolve import Engine, advance, engine_for
@@ -64,7 +64,7 @@ def _settle_tiny_soup(law: Law, seed: int, attempt: int, steps: int) -> list[Arr
                 at // side**2,
             )
             filled += 1
-    period, _, phase = find_cycle(law, cells, steps, np.int64(_TINY_GROWTH))
+    period, _, phase = find_cycle(law, cells, steps, signed(_TINY_GROWTH))
     return [tidied(phase) for _ in range(period > 0)]
 
 

@@ -40,7 +40,8 @@ def placed(pattern: Pattern, name: str, size: int, position: Sequence[int] | str
     low, high = pattern.cells.min(axis=0).astype(int), pattern.cells.max(axis=0).astype(int)
     if (span := int((high - low).max()) + 1) > size:
         raise InputError(
-            f"{name} is {span} cells across, and the world {size}. Raise job.size to {span} or more."
+            f"{name} is {span} cells across, and the world {size}. "
+            f"Raise job.size to {span} or more."
         )
     corner = pattern.position if position is None else position
     if corner is None or isinstance(corner, str):

@@ -102,7 +102,8 @@ def _parse(text: str) -> Rule:
     else:
         raise ValueError(
             "write it like 3/4/4/4, 4555, 3D4,5/5, B5/S4,5 or 4-5/5/2/M, or give all-2011 or "
-            "all-bays. In a list or a sweep, quote a rule with commas: \"job.rule=['3D4,5/5',5766]\""
+            "all-bays. In a list or a sweep, quote a rule with commas: "
+            "\"job.rule=['3D4,5/5',5766]\""
         )
     return Rule(_counts(survival), _counts(birth), _SUFFIXES.get(suffix, suffix))
 

@@ -61,7 +61,8 @@ def compose(choices: Mapping[str, str], config_dir: Path | None) -> Composed:
     entries = tree.pop("sweeps", None) or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(
-            f"{chosen_files[0]}: sweeps must be a list with entries like `- {{job: grid, job.n: 9}}`."
+            f"{chosen_files[0]}: sweeps must be a list with entries like `- "
+            f"{{job: grid, job.n: 9}}`."
         )
     return Composed(
         values=flatten(tree),

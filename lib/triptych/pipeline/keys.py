@@ -123,7 +123,7 @@ _KIND_NAMES = {
 
 
 @cache
-def keys_of(config: type) -> dict[str, Key]:
+def keys_of(config: Any) -> dict[str, Key]:
     hints = typing.get_type_hints(config)
     return {field.name: _describe(field, hints[field.name]) for field in dataclasses.fields(config)}
 
@@ -131,7 +131,7 @@ def keys_of(config: type) -> dict[str, Key]:
 def _describe(field: dataclasses.Field[Any], hint: Any) -> Key:
     is_union = typing.get_origin(hint) in (Union, types.UnionType)
     options = typing.get_args(hint) if is_union else (hint,)
-    kind, item_kind, choices = None, None, ()
+    kind, item_kind, choices = None, None, tuple[Any, ...]()
     for option in options:
         if typing.get_origin(option) is list:
             (item_kind,) = typing.get_args(option)

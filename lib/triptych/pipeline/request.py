@@ -41,7 +41,9 @@ def expand(overrides: Sequence[str], multirun: bool, config_dir: str | Path | No
     command = ["triptych", "run", *["-m"] * multirun, *overrides]
     command += ["--config-dir", str(config_dir)] if folder else []
     points = list(expansion.points())
-    return Request(expansion.label(), command, expansion.settings(), points, folder and str(folder))
+    return Request(
+        expansion.label(), command, expansion.settings(), points, str(folder) if folder else None
+    )
 
 
 class _Expansion:
@@ -64,7 +66,7 @@ class _Expansion:
     def settings(self) -> dict[str, Any]:
         experiment = self._experiments[0] if self._experiments else None
         values = self._compose(experiment=experiment).values
-        executors = self._typed_choices("executor") or [values.get("executor")]
+        executors: Sequence[Any] = self._typed_choices("executor") or [values.get("executor")]
         if len(executors) > 1:
             raise InputError("executor cannot be swept. Give it one value.")
         values = {**self._compose(executor=executors[0]).values, **values}
@@ -78,7 +80,8 @@ class _Expansion:
         return interpolate(kept)
 
     def points(self) -> Iterator[dict[str, Any]]:
-        grids = [grid for name in self._experiments or [None] for grid in self._grids(name)]  # type: ignore[list-item]
+        experiments: Sequence[Any] = self._experiments or [None]
+        grids = [grid for name in experiments for grid in self._grids(name)]
         for name in sorted({*self._typed, *self._removed} - self._known):
             raise self._unknown(name)
         for axes, defaults in grids:

@@ -32,7 +32,7 @@ class Point:
 
     @property
     def values(self) -> dict[str, Any]:
-        return {name: getattr(self.config, name) for name in keys_of(type(self.config))}
+        return {name: getattr(self.config, name) for name in keys_of(self.loaded.job.config)}
 
     @cached_property
     def parameters(self) -> dict[str, Any]:

@@ -46,7 +46,10 @@ def read_history(file: str, data: bytes) -> tuple[list[str], History]:
     teams = sheet.columns.get("team", [""] * len(rank))
     team = np.where([bool(name) for name in teams], _numbered(teams)[1], -1 - np.arange(len(rank)))
     for row, first in _repeats(match, player):
-        problem = f"{excerpt(names[player[row]])} is in this match already, on {sheet.unit} {sheet.lines[first]}"
+        problem = (
+            f"{excerpt(names[player[row]])} is in this match already, "
+            f"on {sheet.unit} {sheet.lines[first]}"
+        )
         raise sheet.error(row, f"{problem}. Delete one of the rows")
     _check_teams(sheet, match, team, rank)
     order = np.lexsort((player, team, rank, match))

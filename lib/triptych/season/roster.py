@@ -45,7 +45,8 @@ def read_roster(file: str, data: bytes) -> Roster:
         if (first := seen.setdefault(name, row)) != row:
             raise sheet.error(
                 row,
-                f"{excerpt(name)} is also on {sheet.unit} {sheet.lines[first]}. Rename or delete one",
+                f"{excerpt(name)} is also on {sheet.unit} {sheet.lines[first]}. "
+                "Rename or delete one",
             )
     records = np.full(len(names), NEW_PLAYER, PLAYER)
     records["games"], records["wins"] = _games_and_wins(sheet)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel
+from ..base.compiled import inner_kernel, signed
 
 BETA, TAU, KAPPA = 25 / 6, 25 / 300, 1e-4
 ELO_K = 32
@@ -29,8 +29,8 @@ class Result(NamedTuple):
 
     @classmethod
     def room_for(cls, players: int) -> "Result":
-        indices = (np.zeros(players + 1, np.uint32) for _ in range(3))
-        return cls(*indices, np.zeros((7, players)))  # type: ignore[call-arg,arg-type]
+        members, starts, places = np.zeros((3, players + 1), np.uint32)
+        return cls(members, starts, places, np.zeros((_CHANGE + 1, players)))
 
 
 def new_tallies() -> Array:
@@ -46,7 +46,7 @@ def gain(place: int, teams: int) -> int:
 @inner_kernel
 def award(players: Array, result: Result, teams: int) -> None:
     for team in range(teams):
-        place = np.int64(result.places[team])
+        place = signed(result.places[team])
         for seat in range(result.starts[team], result.starts[team + 1]):
             player = players[result.members[seat]]
             player.spicy += gain(place, teams)

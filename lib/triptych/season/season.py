@@ -21,7 +21,7 @@ Columns = dict[str, Any]
 class Crowd(NamedTuple):
     """Who is there, whatever the policy."""
 
-    count: int
+    size: int
     records: Array | None
     """From a roster; skills that it does not give are NaN."""
     queued: Array
@@ -40,7 +40,7 @@ class Rules(NamedTuple):
 
     @property
     def everyone(self) -> int:
-        return self.crowd.count + self.crowd.newcomers * (self.rounds - 1)
+        return self.crowd.size + self.crowd.newcomers * (self.rounds - 1)
 
 
 @dataclass
@@ -64,7 +64,7 @@ def begin(rules: Rules, number: int) -> Season:
     crowd, everyone = rules.crowd, rules.everyone
     players = np.full(everyone, NEW_PLAYER, PLAYER)
     if crowd.records is not None:
-        players[: crowd.count] = crowd.records
+        players[: crowd.size] = crowd.records
     band, activity = np.zeros(everyone, np.uint8), np.ones(everyone)
     joins, leaves = np.ones(everyone, np.int32), np.full(everyone, NEVER, np.int32)
     if rules.game.by_skill:
@@ -74,7 +74,7 @@ def begin(rules: Rules, number: int) -> Season:
     if crowd.is_uneven:
         activity = 0.1 + 0.9 * fractions(_key(rules, number, draws.ACTIVITY), everyone)
     if crowd.newcomers:
-        joins[crowd.count :] = 2 + np.arange(everyone - crowd.count) // crowd.newcomers
+        joins[crowd.size :] = 2 + np.arange(everyone - crowd.size) // crowd.newcomers
     if crowd.leavers:
         chances = fractions(_key(rules, number, draws.STAY), everyone)
         stay = np.ceil(np.log(chances) / np.log1p(-min(crowd.leavers / 100, 1 - 1e-16)))
@@ -157,7 +157,7 @@ def _measure(rules: Rules, season: Season) -> None:
                 truth, season.players[score][is_present]
             )
     _note(season, "season_metrics", row)
-    followed = season.players[: min(_FOLLOWED, rules.crowd.count)]
+    followed = season.players[: min(_FOLLOWED, rules.crowd.size)]
     _note(
         season,
         "season_progress",

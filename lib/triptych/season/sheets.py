@@ -88,7 +88,7 @@ def _read_csv(file: str, data: bytes, names: Names, required: Sequence[str]) -> 
     delimiter, heading_line, headings = _find_headings(text, names)
     places = _places(f"{file}, line {heading_line}", headings, names, required)
     columns: dict[str, list[str]] = {name: [] for name in places}
-    lines, needed = [], max(places.values()) + 1
+    lines, needed = list[int](), max(places.values()) + 1
     width = max(index for index, heading in enumerate(headings) if heading.strip()) + 1
     for line, cells in _rows(file, text, delimiter, heading_line):
         if len(cells) < needed or "".join(cells[width:]).strip():
@@ -167,7 +167,8 @@ def _places(
     for name in required:
         if name not in places:
             raise InputError(
-                f"{where}: there is no column {name}. Start with headings like {','.join(required)}."
+                f"{where}: there is no column {name}. "
+                f"Start with headings like {','.join(required)}."
             )
     return places
 

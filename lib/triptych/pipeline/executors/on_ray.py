@@ -111,7 +111,7 @@ class RayExecutor:
         self._survey()
 
     def _silence_notices(self) -> None:
-        """No setting stops Ray from printing each lost worker, and on stdout, which is for results."""
+        """No setting stops Ray from printing each lost worker on stdout, which is for results."""
         worker = self._ray._private.worker
         self._session.callback(setattr, worker, "print_to_stdstream", worker.print_to_stdstream)
         worker.print_to_stdstream = lambda *_, **__: None

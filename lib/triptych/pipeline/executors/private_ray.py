@@ -24,8 +24,8 @@ from ...base.machine import total_memory
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
-INIT_ARGUMENTS = {
+QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+INIT_ARGUMENTS: dict[str, Any] = {
     "address": "local",  # never join a stray cluster
     "num_gpus": 0,  # no accelerator probes
     "resources": {"TPU": 0},
@@ -91,7 +91,7 @@ def private_ray(workers: int, import_from: str | None) -> Iterator[None]:
             _forget_token()
             ray.init(
                 num_cpus=workers, object_store_memory=_store_bytes(), **INIT_ARGUMENTS, **QUIET
-            )  # type: ignore[arg-type]
+            )
             with environment({"HOME": user_home}):
                 yield
         finally:
