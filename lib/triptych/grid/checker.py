@@ -32,6 +32,8 @@ def certified_bound(kind: str, width: int | None, data: bytes, rows: int, cols: 
     numbers = np.frombuffer(data, "<i2").astype(np.int64)
     if kind == "packing":
         return _packing_bound(numbers.reshape(-1, 4), rows, cols, p)
+    if kind == "blocks" and p == 2:
+        return _block_bound(numbers.reshape(-1, 4), rows, cols)
     if kind != "strips" or not width or not 0 < width <= cols or not 0 < width * (p - 1) <= 20:
         raise ValueError("the certificate is of no known kind")
     prices = numbers.reshape(rows, cols - width, 1 << (width - 1) * (p - 1))
@@ -56,6 +58,16 @@ def _packing_bound(runs: NDArray[Any], rows: int, cols: int, p: int) -> int:
     if not (is_straight and is_inside and np.unique(y * cols + x).size == y.size):
         raise ValueError("the certificate's runs overlap, bend or leave the grid")
     return len(runs)
+
+
+def _block_bound(blocks: NDArray[Any], rows: int, cols: int) -> int:
+    """Any two cells of a 2 x 2 block make a run of two, so all but one are white."""
+    covered = np.zeros((rows, cols), np.int64)
+    for y, x, height, width in blocks:
+        covered[y : y + height, x : x + width] += 1
+    if covered.max() > 1 or (blocks < 0).any() or (blocks[:, 2:] > 2).any():
+        raise ValueError("the certificate's blocks overlap or are too large")
+    return int(covered.sum()) - len(blocks)
 
 
 def _strip_bound(prices: NDArray[Any], width: int, cols: int, p: int) -> int:

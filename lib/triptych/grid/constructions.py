@@ -1,5 +1,6 @@
 """Bounds that need no search: disjoint runs from below, and lattices from above."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -31,6 +32,13 @@ def packing(board: Board) -> Array:
         runs += [*_across(top, left, r, p, p), *_down(top, left + p, p, s, p)]
         runs += [*_across(top + p, left + s, r, p, p), *_down(top + r, left, p, s, p)]
     return np.array(runs, np.int16).reshape(-1, 4)
+
+
+def blocks(board: Board) -> Array:
+    """For p = 2: disjoint blocks of up to 2 x 2, as (row, col, height, width). Each has one black."""
+    rows, cols, _ = board
+    corners = itertools.product(range(0, rows, 2), range(0, cols, 2))
+    return np.array([(y, x, min(2, rows - y), min(2, cols - x)) for y, x in corners], np.int16)
 
 
 def construction(board: Board) -> Array:

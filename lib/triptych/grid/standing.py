@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..base.arrays import Array
 from .board import Board, count_whites
-from .constructions import construction, packing
+from .constructions import blocks, construction, packing
 
 
 class Certificate(NamedTuple):
@@ -36,6 +36,7 @@ class Standing:
 
 
 def construct(board: Board) -> Standing:
-    runs = packing(board)
-    certificate = Certificate("packing", len(runs), None, runs.astype("<i2").tobytes())
-    return Standing(construction(board), len(runs), certificate)
+    kind, pieces = ("blocks", blocks(board)) if board.p == 2 else ("packing", packing(board))
+    bound = board.rows * board.cols - len(pieces) if board.p == 2 else len(pieces)
+    certificate = Certificate(kind, bound, None, pieces.astype("<i2").tobytes())
+    return Standing(construction(board), bound, certificate)

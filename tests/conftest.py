@@ -1,0 +1,71 @@
+import contextlib
+import io
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import triptych
+from tests.support import USER_DIR
+from triptych.cli.main import main
+
+settings.register_profile(
+    "quick", max_examples=40, deadline=None, derandomize=True, database=None,
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+settings.register_profile(
+    "long", settings.get_profile("quick"), max_examples=20_000, derandomize=False
+)
+settings.load_profile("quick")
+
+
+class Output(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.fixture
+def cli():
+    """The command line, in this process."""
+
+    def call(*words):
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            try:
+                status = main([str(word) for word in words])
+            except SystemExit as stop:
+                status = stop.code
+        out.seek(0)
+        return Output(status, out.read(), err.getvalue())
+
+    return call
+
+
+@pytest.fixture
+def run():
+    """An inline run, with the tests' own job at hand."""
+
+    def call(*overrides):
+        return triptych.run([*overrides, "executor=inline"], multirun=True, config_dir=USER_DIR)
+
+    return call
+
+
+@pytest.fixture
+def refusal(cli):
+    """The message for a run that must be refused before any work."""
+
+    def call(*words):
+        status, out, err = cli("run", *words, "executor=inline")
+        assert (status, out) == (2, ""), err
+        assert err.startswith("error: ") and len(err) < 600
+        return err
+
+    return call

@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from triptych.base.location import Location
+from triptych.base.manifest import sha256
+from triptych.grid import checker
+
+
+def rewrite(folder, table, column, change, fix_checksum):
+    path = Path(folder, table, "part-00000.parquet")
+    old = pq.read_table(path)
+    pq.write_table(
+        pa.Table.from_pylist(
+            [{**r, column: change(r[column])} for r in old.to_pylist()], old.schema
+        ),
+        path,
+    )
+    if fix_checksum:
+        manifest = json.loads(Path(folder, "manifest.json").read_text())
+        manifest["tables"][table]["files"][path.name] = sha256(Location.parse(str(path)))
+        Path(folder, "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("fix_checksum", [False, True])
+@pytest.mark.parametrize(
+    ("table", "column", "change"),
+    [
+        ("grid_solutions", "picture", lambda picture: picture.replace(".", "#", 1)),
+        ("grid_solutions", "picture", lambda picture: picture.replace("#", ".", 1)),
+        ("grid_solutions", "picture", lambda picture: picture[1:]),
+        ("grid_optima", "min_white", lambda whites: whites - 1),
+        ("grid_optima", "lower_bound", lambda whites: whites + 1),
+        ("grid_optima", "grids", lambda count: count + 1),
+        ("grid_certificates", "data", lambda data: bytes(len(data))),
+        ("grid_certificates", "data", lambda data: data[2:]),
+    ],
+)
+def test_any_change_fails_even_with_its_checksum_mended(
+    run, cli, table, column, change, fix_checksum
+):
+    results = run("job=grid", "job.count=true", "job.n=7")
+    assert "13 is optimal, by the strips certificate alone" in cli("verify").out
+    rewrite(results.path, table, column, change, fix_checksum)
+    status, out, _ = cli("verify")
+    assert status == 1 and "FAILED" in out
+
+
+def test_a_missing_or_unreadable_file_fails(run, cli):
+    file = Path(run("job=grid", "job.p=5").path, "grid_optima", "part-00000.parquet")
+    file.write_bytes(b"rubbish")
+    assert cli("verify").status == 1
+    file.unlink()
+    assert cli("verify").status == 1
+
+
+@pytest.mark.parametrize(
+    "runs", [[0, 0, 0, 1, 0, 2, 1, 0], [0, 3, 0, 1], [0, 0, 2, 0], [-1, 0, 1, 0]]
+)
+def test_a_false_packing_is_refused(runs):
+    with pytest.raises(ValueError, match="overlap, bend or leave"):
+        checker.certified_bound("packing", None, np.array(runs, "<i2").tobytes(), 5, 5, 3)
+
+
+def test_show_draws_the_grids(run, cli):
+    run("job=grid", "job.n=2", "job.cols=3", "job.p=3")
+    assert "2 x 3, p = 3: 2 whites\n# # .\n# # .\n" in cli("show").out

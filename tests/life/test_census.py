@@ -1,0 +1,175 @@
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.life import naive
+from tests.support import computed, public_data, result_tables, rows
+from triptych.life.figures import _pieces, classify_whole, figures_in
+from triptych.life.open_space import tidied
+from triptych.life.patterns import placed, read_pattern
+from triptych.life.rle3 import write_rle3
+from triptych.life.rules import parse_rule
+from triptych.life.symmetry import symmetries_of
+
+OBJECTS = Path(__file__).parent / "objects"
+
+
+def known(name):
+    return read_pattern(name, (OBJECTS / f"{name}.rle3").read_text())
+
+
+def code_of(name):
+    return classify_whole(known(name).rule, known(name).cells).code
+
+
+@pytest.mark.parametrize("source", ["own", "public"])
+def test_patterns_give_their_periods_displacements_and_populations(run, source):
+    folder = OBJECTS if source == "own" else public_data("life/public")
+    for expected in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
+        file = folder / expected["file"]
+        pattern, populations = (
+            read_pattern("", file.read_text()),
+            [*map(int, expected["populations"].split())],
+        )
+        written = write_rle3(
+            placed(pattern, "", pattern.size or 100, None), pattern.rule, pattern.size or 100
+        )
+        assert np.array_equal(tidied(read_pattern("", written).cells), tidied(pattern.cells))
+        if corner := re.findall(r"\d+", expected["part"]):
+            (part,) = [p for p in _pieces(pattern.cells, 2) if [*map(str, p.min(axis=0))] == corner]
+            file = Path(f"part{'-'.join(corner)}.rle3")
+            file.write_text(write_rle3(part, pattern.rule, 100))
+        world = (
+            ["job.boundary=torus"]
+            if "torus" in expected["note"]
+            else ["job.size=160", "job.position=centre"]
+        )
+        keys = f"job.pattern={file}", f"job.steps={len(populations) - 1}", "job.series=true"
+        results = run("job=life", *keys, *world, f"job.census={bool(expected['period'])}")
+        assert [row["population"] for row in rows(results, "life_series")] == populations
+        if expected["period"]:
+            (found,) = rows(results, "life_objects")
+            names = ("rule", "period", "dx", "dy", "dz")
+            assert [str(found[name]) for name in names] == [expected[name] for name in names]
+
+
+def test_a_code_holds_for_every_phase_and_orientation_and_no_other_object():
+    codes = set()
+    for file in OBJECTS.glob("*.rle3"):
+        rule, world = known(file.stem).rule, naive.dense(known(file.stem).cells + 5, 16)
+        turns = symmetries_of("")[::5]
+        views = [
+            np.argwhere(phase) @ turn
+            for phase in naive.history(world, rule, False, 3)
+            for turn in turns
+        ]
+        (figures,) = {figures_in(rule, tidied(view.astype(np.int16)).tobytes()) for view in views}
+        assert [figure.code for figure in figures] == [code_of(file.stem)]
+        codes.add((rule, figures[0].code))
+    assert len(codes) == len(list(OBJECTS.glob("*.rle3")))
+
+
+def test_the_hexahedral_neighbourhood_tells_more_orientations_apart():
+    pairs = [np.array([[0, 0, 0], step], np.int16) for step in ([1, -1, 0], [0, 1, -1], [1, 1, 0])]
+    one, same, other = (classify_whole(parse_rule("3D0..12/H"), pair).code for pair in pairs)
+    assert one == same != other and [len(symmetries_of(kind)) for kind in "FECH"] == [
+        48,
+        48,
+        48,
+        12,
+    ]
+
+
+def test_neighbours_that_do_not_interact_are_counted_apart():
+    cube = known("5766-rank1-xs_8")
+    pair = tidied(np.concatenate([cube.cells, cube.cells + np.int16([3, 2, 0])]))
+    assert [figure.code for figure in figures_in(cube.rule, pair.tobytes())] == [
+        code_of("5766-rank1-xs_8")
+    ] * 2
+
+
+def test_a_figure_that_only_a_wall_holds_is_no_find(run):
+    results = run(
+        "job=life",
+        "job.rule=3D7/4",
+        "job.size=2",
+        "job.region=100",
+        "job.density=100",
+        "job.soups=1",
+        "job.census=true",
+    )
+    assert rows(results, "life_runs")[0]["outcome"] == "still" and not rows(results, "life_objects")
+
+
+@pytest.mark.parametrize("boundary", ["dead", "torus"])
+def test_a_ship_is_counted_once_whether_or_not_it_meets_a_wall(run, boundary):
+    ship, cube = known("5766-glider-p4-10cells"), known("5766-rank1-xs_8")
+    cells = np.concatenate([ship.cells + 9, cube.cells + np.int16([8, 8, 17])])
+    Path("two.rle3").write_text(write_rle3(cells, ship.rule, 24))
+    results = run(
+        "job=life",
+        "job.pattern=two.rle3",
+        "job.census=true",
+        f"job.boundary={boundary}",
+        "job.steps=150",
+    )
+    found = {row["code"]: row["count"] for row in rows(results, "life_objects")}
+    assert found == {code_of("5766-glider-p4-10cells"): 1, code_of("5766-rank1-xs_8"): 1}
+
+
+@pytest.mark.parametrize(
+    ("rule", "soups", "commonest"), [("5766", 500, "xs_8"), ("4555", 5000, "xs_6")]
+)
+def test_soups_give_bays_gliders_and_each_can_be_rerun_alone(run, cli, rule, soups, commonest):
+    keys = "job=life", f"job.rule={rule}", "job.size=64", "job.density=15", "job.census=true"
+    found = rows(run(*keys, f"job.soups={soups}"), "life_objects")
+    assert found[0]["code"] == code_of(f"{rule}-rank1-{commonest}")
+    (glider,) = [row for row in found if row["code"] == code_of(f"{rule}-glider-p4-10cells")]
+    assert cli("export", "--object", glider["code"]).out == glider["rle3"]
+    assert cli("export", "--soup", glider["first_soup"], "-o", "soup.rle3").status == 0
+    for again in (
+        [*keys, "job.soups=1", f"job.first_soup={glider['first_soup']}"],
+        ["job=life", "job.pattern=soup.rle3", "job.census=true"],
+    ):
+        assert glider["code"] in [row["code"] for row in rows(run(*again), "life_objects")]
+
+
+def test_a_final_world_is_exported(run, cli):
+    run("job=life", "job.soups=2", "job.steps=9", "job.keep_final=true")
+    start, end = (read_pattern("", cli("export", flag, 1).out) for flag in ("--soup", "--final"))
+    start, end = (naive.dense(placed(pattern, "", 25, None), 25) for pattern in (start, end))
+    assert np.array_equal(naive.history(start, parse_rule("3/4/4/4"), False, 9)[-1], end)
+    assert "job.keep_final" in cli("export", "--final", 7).err
+
+
+@pytest.mark.parametrize(
+    ("keys", "want"),
+    [
+        ("", "still"), ("job.strategy=pruning", "still"), ("job.want=oscillator", "oscillator"),
+        ("job.rule=5766 job.want=spaceship job.strategy=soup", "spaceship"),
+    ],
+)  # fmt: skip
+def test_the_search_finds_the_same_true_figure_for_any_batch(run, keys, want):
+    results = run("job=invariants", *keys.split())
+    (found,) = rows(results, "life_objects")
+    pattern = read_pattern("", found["rle3"])
+    worlds = naive.history(
+        naive.dense(placed(pattern, "", 25, None), 25), pattern.rule, False, found["period"]
+    )
+    shift = found["dx"], found["dy"], found["dz"]
+    assert found["kind"] == want and np.array_equal(
+        np.roll(worlds[0], shift, (0, 1, 2)), worlds[-1]
+    )
+    assert result_tables(
+        run("job=invariants", *keys.split(), "job.batch=37", "out=b")
+    ) == result_tables(results)
+
+
+def test_a_search_that_runs_out_says_so_and_more_attempts_carry_on(run, cli):
+    keys = "job=invariants", "job.rule=3D/26", "job.batch=50"
+    assert not rows(run(*keys, "job.attempts=200"), "life_objects")
+    assert "No such figure" in cli("show").out
+    assert len(computed(run(*keys, "job.attempts=300"))) == 2

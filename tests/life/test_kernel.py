@@ -1,0 +1,159 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.life import naive
+from tests.support import result_tables, rows
+from triptych.life import open_space
+from triptych.life.evolve import advance, engine_for, evolve
+from triptych.life.layout import cells_of, place
+from triptych.life.rules import Rule, parse_rule
+from triptych.life.soups import Setup, starting_cells
+from triptych.life.stepper import compile_stepper
+from triptych.life.symmetry import SOUP_SYMMETRIES
+
+KINDS = ["", "F", "E", "C", "H"]
+
+
+def random_rule(random, kind):
+    survival, birth = random.integers(0, 2 << len(naive.neighbours(kind)), 2).tolist()
+    return Rule(survival, birth & ~1, kind)
+
+
+def check_two_steps(size, kind, torus, own_code, wide, seed):
+    random = np.random.default_rng(seed)
+    rule = random_rule(random, kind)
+    world = random.random((size,) * 3) < np.linspace(0.02, 1, size)
+    stepper = compile_stepper(size + 2 * torus, kind, rule if own_code else None, wide)
+    engine = engine_for(size, torus, rule, 2, 0)._replace(address=stepper.address)
+    place(engine.layout, np.argwhere(world).astype(np.int16), engine.start)
+    advance(engine, engine.start, engine.ring[0])
+    advance(engine, engine.ring[0], engine.ring[1])
+    found = naive.dense(cells_of(engine.layout, engine.ring[1], engine.layout.inside), size)
+    assert np.array_equal(found, naive.history(world, rule, torus, 2)[-1])
+
+
+@pytest.mark.parametrize(("kind", "torus"), list(itertools.product(KINDS, [False, True])))
+@settings(max_examples=12)
+@given(
+    size=st.integers(1, 40), own_code=st.booleans(), wide=st.booleans(), seed=st.integers(0, 999)
+)
+def test_the_stepper_agrees_with_its_twin(kind, torus, size, own_code, wide, seed):
+    check_two_steps(size, kind, torus, own_code, wide, seed)
+
+
+@pytest.mark.parametrize("size", [15, 16, 30, 31, 32, 33, 62, 63, 64, 65, 97, 130])
+@pytest.mark.parametrize("torus", [False, True])
+def test_sizes_around_word_vector_and_block_edges(size, torus):
+    check_two_steps(size, "", torus, own_code=size % 2, wide=True, seed=size)
+
+
+@given(st.sampled_from(KINDS), st.integers(0, 999))
+def test_open_space_agrees_with_its_twin(kind, seed):
+    random = np.random.default_rng(seed)
+    rule, world = random_rule(random, kind), np.pad(random.random((5, 5, 5)) < 0.4, 1)
+    cells = open_space.next_cells(open_space.Law.of(rule), np.argwhere(world).astype(np.int16))
+    assert np.array_equal(naive.dense(cells, 7), naive.step(world, rule, False))
+
+
+@pytest.mark.parametrize(
+    ("boundary", "steps"), [("dead", 0), ("dead", 7), ("dead", 61), ("torus", 40)]
+)
+def test_fates_and_series_agree_with_the_twin(run, boundary, steps):
+    keys = f"job.boundary={boundary}", f"job.steps={steps}", "job.size=6", "job.region=100"
+    rules = "job.rule=[4555,5766,'3D2,3/3H',3D/1F,3D1/1C,'3D0,2/2E']"
+    results = run("job=life", rules, *keys, "job.soups=25", "job.series=true", "job.batch=7")
+    series = results["life_series"].to_table()["population"].to_numpy().reshape(-1, steps + 1)
+    setup = Setup(0, 6, False, 100, 30, "none", 0, None)
+    for row, populations in zip(rows(results, "life_runs"), series, strict=True):
+        start = naive.dense(starting_cells(setup, row["soup"]), 6)
+        worlds = naive.history(start, parse_rule(row["rule"]), boundary == "torus", steps)
+        assert (row["outcome"], row["period"], row["settled_at"]) == naive.fate(worlds)
+        assert populations.tolist() == [world.sum() for world in worlds]
+        assert (row["initial_population"], row["final_population"]) == (
+            start.sum(),
+            worlds[-1].sum(),
+        )
+
+
+def test_a_hash_collision_is_not_taken_for_a_repeat():
+    """One cell is invisible to the hash here, since a stepper for a smaller world makes it."""
+    engine = engine_for(8, False, Rule(0, 0), 4, 0)
+    engine = engine._replace(address=compile_stepper(7, "", None).address)
+    place(engine.layout, np.array([[0, 0, 7]], np.int16), engine.start)
+    assert evolve(engine, 2, np.empty(0, np.int64)) == (1, 1)
+    assert engine.hashes[0] == engine.hashes[1]
+
+
+@pytest.mark.parametrize(
+    ("region", "density", "cells", "side"),
+    [(100, 50, 7812, 25), (50, 30, 518, 12), (1, 1, 1, 1), (40, 2.9, 29, 10)],
+)
+def test_the_fill_is_exact_and_centred(run, region, density, cells, side):
+    results = run("job=life", f"job.region={region}", f"job.density={density}", "job.soups=5")
+    assert {row["initial_population"] for row in rows(results, "life_runs")} == {cells}
+    placed = np.concatenate(
+        [starting_cells(Setup(0, 25, False, region, density, "none", 0, None), s) for s in range(9)]
+    )
+    assert (placed.min(), placed.max()) == ((25 - side) // 2, (25 - side) // 2 + side - 1)
+
+
+def test_every_cell_is_as_likely_as_any_other():
+    from scipy.stats import chisquare
+
+    setup = Setup(5, 4, False, 100, 25, "none", 0, None)
+    counts = sum(naive.dense(starting_cells(setup, soup), 4).astype(int) for soup in range(2000))
+    assert chisquare(counts.ravel()).pvalue > 0.01
+
+
+@pytest.mark.parametrize("size", [8, 9])
+def test_symmetric_soups(size):
+    mirrors = [lambda w, axis=axis: np.flip(w, axis) for axis in range(3)]
+    moves = {
+        "mirror": mirrors[:1], "mirror2": mirrors[:2], "mirror3": mirrors, "inversion": [np.flip],
+        "half_turn": [lambda w: np.rot90(w, 2)], "quarter_turn": [np.rot90],
+    }  # fmt: skip
+    assert {"none", *moves} == set(SOUP_SYMMETRIES)
+    for name, own in moves.items():
+        world = naive.dense(starting_cells(Setup(0, size, False, 100, 30, name, 0, None), 1), size)
+        assert (
+            all(np.array_equal(world, move(world)) for move in own) and 0.15 < world.mean() < 0.45
+        )
+
+
+def test_batches_change_nothing(run):
+    keys = (
+        "job=life",
+        "job.rule=[4555,5766,3/4/4/4]",
+        "job.soups=40",
+        "job.census=true",
+        "job.keep_final=true",
+    )
+    tables = [result_tables(run(*keys, f"job.batch={size}", f"out={size}")) for size in (1, 17, 90)]
+    assert tables[0] == tables[1] == tables[2]
+
+
+def test_behaviours_and_ranking(run):
+    results = run(
+        "job=life",
+        "job.rule=[3D/26,3D0..26/,3/4/4/4,3D0..26/1..26,5766]",
+        "job.soups=9",
+        "job.steps=100",
+    )
+    rules = rows(results, "life_rules")
+    assert [rule["behaviour"] for rule in rules[:4]] == ["dies", "freezes", "chaotic", "fills"]
+    assert [rule["density"] for rule in rules[:2]] == [0, 518 / 25**3] and rules[3]["density"] == 1
+    assert rules[2]["activity"] > 0.1 and rules[1]["activity"] == 0 and rules[4]["rank"] == 1
+
+
+def test_a_family_is_one_point(run, cli):
+    results = run("job=life", "job.rule=all-2011", "job.soups=1", "job.size=4", "job.steps=2")
+    assert [results[t].count_rows() for t in ("points", "life_rules", "life_runs")] == [
+        1,
+        105_625,
+        105_625,
+    ]
+    assert "Rules most worth a census" in cli("show").out

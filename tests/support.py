@@ -1,0 +1,99 @@
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).parent.parent
+USER_DIR = ROOT / "tests" / "userdir"
+TRIPTYCH = [sys.executable, "-m", "triptych"]
+PROBE = ["job=probe", "--config-dir", str(USER_DIR)]
+
+
+def rows(results, table):
+    return results[table].to_table().to_pylist()
+
+
+def result_tables(results):
+    return {name: results[name].to_table() for name in results if name not in ("points", "tasks")}
+
+
+def computed(results):
+    return [task for task in rows(results, "tasks") if not task["cached"]]
+
+
+def require(tool, what):
+    """Skip for want of a tool, except where everything must run."""
+    if not tool:
+        (pytest.fail if os.getenv("TRIPTYCH_TEST_EVERYTHING") else pytest.skip)(f"needs {what}")
+    return tool
+
+
+def public_data(part):
+    folder = Path(os.getenv("TRIPTYCH_PUBLIC_DATA", "absent"), part)
+    if not folder.is_dir():
+        pytest.skip("other people's data: TRIPTYCH_PUBLIC_DATA does not name its folder")
+    return folder
+
+
+def command(*words, prefix=(), **options):
+    """The command line as a process of its own."""
+    words = [*prefix, *TRIPTYCH, *map(str, words)]
+    return subprocess.run(words, capture_output=True, text=True, timeout=240, **options)
+
+
+@contextlib.contextmanager
+def started(*words, **options):
+    """A running command. Whatever it started is ended afterwards, by id."""
+    process = psutil.Popen(
+        [*TRIPTYCH, *map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+        start_new_session=True, **options,
+    )  # fmt: skip
+    try:
+        yield process
+    finally:
+        end(family(process))
+        process.communicate()
+
+
+def family(process):
+    try:
+        return [process, *process.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return []
+
+
+def end(processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def marks():
+    """The probe job's tasks so far, as (number, worker's id, its parent's id)."""
+    return [tuple(map(int, path.name.split("-")[:3])) for path in Path("marks").glob("*")]
+
+
+def marked():
+    """The override that makes the probe job leave marks here."""
+    Path("marks").mkdir(exist_ok=True)
+    return f"job.marks={Path('marks').absolute()}"
