@@ -33,7 +33,8 @@ class Solver:
         board, standing, memory = self.board, self.standing, strips.memory_needed(self.board)
         last = best = None
         for number, effort in enumerate(rounds.SCHEDULE):
-            wants_more = not number or (self.cfg.count and number < rounds.ROUNDS_BEFORE_COUNTING)
+            needs_search = self.cfg.count or best is None or best.certified < standing.upper
+            wants_more = needs_search and number < rounds.TIGHTENING_ROUNDS
             if (standing.is_proved and not wants_more) or self._stops(f"(round {number + 1})"):
                 break
             last = await self.run.one(

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -97,3 +98,9 @@ def marked():
     """The override that makes the probe job leave marks here."""
     Path("marks").mkdir(exist_ok=True)
     return f"job.marks={Path('marks').absolute()}"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

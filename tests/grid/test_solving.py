@@ -141,4 +141,4 @@ def test_sizes_past_the_limits_are_refused(refusal, monkeypatch):
     assert "shorter side to 64" in refusal("job=grid", "job.n=65")
     assert "job.p from 2 to 4" in refusal("job=grid", "job.p=6", "job.method=strips")
     monkeypatch.setattr("triptych.jobs.grid.total_memory", lambda: 8 * 10**9)
-    assert "about 84.5 GB" in refusal("job=grid", "job.n=4096", "job.cols=64")
+    assert "about 84.8 GB" in refusal("job=grid", "job.n=4096", "job.cols=64")

@@ -33,8 +33,8 @@ SCHEDULE = (
     Effort(190, 32, 100_000, 2_000_000),
 )
 """Most boards close in the first five. A gap that outlasts them all goes to the full search."""
-ROUNDS_BEFORE_COUNTING = 5
-"""Counting visits every prefix that the bound allows, so it repays a tight one."""
+TIGHTENING_ROUNDS = 5
+"""Played even with no gap, if a tighter bound would speed a count or complete a certificate."""
 
 
 class Round(NamedTuple):

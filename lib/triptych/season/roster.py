@@ -21,6 +21,10 @@ _NAMES: dict[str, tuple[str, ...]] = {
     "games": ("games played", "played"),
     "in_queue": ("queued",),
 }
+_COURSE_OPENING = re.compile(
+    r"(?i)\s*[0-9]+[ \t,;]*(?=\n|$)(?![\s,;]*(?:.*[,;\t\"])?(?:name|player)\W*?[,;\t\n])"
+)
+"""A count, unless headings follow it: then it is a title."""
 _LARGEST = 10**9
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 
@@ -34,7 +38,7 @@ class Roster(NamedTuple):
 
 
 def read_roster(file: str, data: bytes) -> Roster:
-    is_course_file = re.match(r"\s*[0-9]+[ \t,;]*(\n|$)", decode(data[:400]))
+    is_course_file = _COURSE_OPENING.match(decode(data[:4000]))
     sheet = (
         _course_file(file, decode(data))
         if is_course_file

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import triptych
+from tests.benchmarks.measure import (
+    Figure,
+    execute,
+    inline,
+    running_ray,
+    seconds,
+    task_seconds,
+    usage,
+)
+from tests.support import ROOT, rows
+
+
+def peer(name, n, p):
+    words = [sys.executable, "-m", "tests.benchmarks.solvers", name, str(n), str(p)]
+    minimum, spent = subprocess.check_output(words, cwd=ROOT, text=True).split()
+    return int(minimum), float(spent)
+
+
+def ours(*keys):
+    inline("job=grid", "job.n=7", "job.p=4,6")
+    results = inline("job=grid", *keys)
+    optima = rows(results, "grid_optima")
+    assert all(row["proved"] for row in optima)
+    return optima[0]["min_white"], max(task_seconds(results))
+
+
+def against_solvers():
+    (minimum, spent), highs, cpsat = ours("job.n=11"), peer("highs", 11, 4), peer("cpsat", 11, 4)
+    assert minimum == highs[0] == cpsat[0]
+    detail = f"{spent:.2f} s; HiGHS {highs[1]:.1f} s, CP-SAT {cpsat[1]:.1f} s"
+    yield Figure(
+        "grid p=4 n=11, over the better solver",
+        min(highs[1], cpsat[1]) / spent,
+        "x",
+        15,
+        detail=detail,
+    )
+    (_, spent), (_, old) = ours("job.n=9"), ours("job.n=9", "job.method=baseline")
+    yield Figure(
+        "grid p=4 n=9, over the 1999 method",
+        old / spent,
+        "x",
+        detail=f"{spent:.2f} s against {old:.1f} s",
+    )
+
+
+def large_sizes():
+    ours("job.n=7")
+    for sizes, name, limit in (("range(4,33)", "slowest n up to 32", 60), ("40", "n=40", 120)):
+        used = usage("run", "-m", "job=grid", "job.p=3,4", f"job.n={sizes}", "executor=inline")
+        results = triptych.load("latest")
+        assert all(row["proved"] for row in rows(results, "grid_optima"))
+        yield Figure(f"grid p=3 and 4, {name}", max(task_seconds(results)), "s", at_most=limit)
+        yield Figure("… peak memory", used.driver_gb, "GB", at_most=1)
+    yield Figure(
+        "grid p=5, slowest n up to 40", ours("job.p=5", "job.n=range(1,41)")[1], "s", at_most=1
+    )
+
+
+def p6():
+    (minimum, spent), highs = ours("job.n=13", "job.p=6"), peer("highs", 13, 6)
+    assert minimum == highs[0]
+    yield Figure("grid p=6 n=13", spent, "s", at_most=60, detail=f"HiGHS {highs[1]:.1f} s")
+
+
+def counting():
+    """The rounds come from the store; another `keep` makes the search itself new."""
+    keys, spent = ("job=grid", "job.n=24", "job.count=true", "out=counts"), {}
+    for workers in (1, 2):
+        with running_ray(workers):
+            execute(*keys, f"job.keep={workers}")
+            spent[workers] = seconds(
+                lambda workers=workers: execute(*keys, f"job.keep={workers + 2}")
+            )
+    detail = f"{spent[1]:.1f} s against {spent[2]:.1f} s"
+    yield Figure(
+        "grid p=4 n=24 counted, two workers over one", spent[1] / spent[2], "x", 1.7, detail=detail
+    )
+
+
+BENCHMARKS = (against_solvers, large_sizes, p6, counting)

@@ -1,0 +1,143 @@
+import ctypes
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from scipy import ndimage
+
+from tests.benchmarks.measure import Figure, inline, seconds, usage
+from triptych.life.evolve import advance, engine_for
+from triptych.life.layout import place, population
+from triptych.life.rules import parse_rule
+from triptych.life.stepper import compile_stepper
+
+CHAOS = parse_rule("3/4/4/4")
+
+
+@numba.njit
+def spin(engine, pairs):
+    for _ in range(pairs):
+        advance(engine, engine.start, engine.ring[0])
+        advance(engine, engine.ring[0], engine.start)
+
+
+def scipy_step(world):
+    total = ndimage.convolve(world, np.ones((3, 3, 3), np.uint8), mode="constant")
+    return ((total == 4) | ((total == 5) & (world == 1))).view(np.uint8)
+
+
+def numpy_step(world):
+    total = np.pad(world, 1)
+    total = total[2:] + total[1:-1] + total[:-2]
+    total = total[:, 2:] + total[:, 1:-1] + total[:, :-2]
+    total = total[..., 2:] + total[..., 1:-1] + total[..., :-2]
+    return ((total == 4) | ((total == 5) & (world == 1))).view(np.uint8)
+
+
+def busy_world(size):
+    return (np.random.default_rng(0).random((size,) * 3) < 0.18).view(np.uint8)
+
+
+def peer_rate(step, size):
+    world = busy_world(size)
+    return size**3 / seconds(lambda: step(world), max(2, 10**7 // size**3))
+
+
+def kernel_rate(size, stepper):
+    engine = engine_for(size, False, CHAOS, 1, 0)._replace(address=stepper.address)
+    place(engine.layout, np.argwhere(busy_world(size)).astype(np.int16), engine.start)
+    pairs = 2 * 10**9 // size**3
+    spent = seconds(lambda: spin(engine, pairs), 6)
+    assert population(engine.start, engine.layout.inside) > size**3 / 10
+    return 2 * pairs * size**3 / spent
+
+
+def avx2_operations_a_second():
+    """Twelve independent chains of XOR, which is as fast as this core does vector logic."""
+    llvm.initialize_native_asmparser()
+    body = "; ".join(f"vpxor %ymm15, %ymm{n}, %ymm{n}" for n in list(range(12)) * 10)
+    code = f"mov $$10000000, %rax; 1: {body}; dec %rax; jnz 1b; vzeroupper"
+    module = llvm.parse_assembly(
+        f'define void @f() {{ call void asm sideeffect "{code}", "~{{rax}}"() ret void }}'
+    )
+    machine = llvm.Target.from_default_triple().create_target_machine(features="+avx2")
+    engine = llvm.create_mcjit_compiler(module, machine)
+    return 1.2e9 / seconds(ctypes.CFUNCTYPE(None)(engine.get_function_address("f")), 5)
+
+
+def kernels():
+    assert np.array_equal(scipy_step(busy_world(9)), numpy_step(busy_world(9)))
+    for size, own_target in ((25, 500), (64, 700), (256, 400)):
+        scipy, numpy = peer_rate(scipy_step, size), peer_rate(numpy_step, size)
+        for name, rule, target in (("any rule", None, 200), ("one rule", CHAOS, own_target)):
+            rate = kernel_rate(size, compile_stepper(size, "", rule))
+            detail = (
+                f"{rate / 1e9:.0f} G updates/s; scipy {scipy / 1e9:.3f}, NumPy {numpy / 1e9:.2f}"
+            )
+            if llvm.get_host_cpu_features().get("avx2"):
+                narrow = compile_stepper(size, "", rule, wide=False)
+                limit, own = (
+                    256 * avx2_operations_a_second() / narrow.operations,
+                    kernel_rate(size, narrow),
+                )
+                detail += f"; AVX2 alone {own / 1e9:.0f}, {own / limit:.0%} of its limit"
+            yield Figure(
+                f"life {size}³ {name}, over scipy", rate / scipy, "x", target, detail=detail
+            )
+
+
+def whole_run():
+    inline("job=life", "job.soups=1")
+    rate = 60_000 * 200 * 25**3 / seconds(lambda: inline("job=life", "job.soups=60000"), 2)
+    share = 100 * rate / kernel_rate(25, compile_stepper(25, "", CHAOS))
+    yield Figure(
+        "life, a whole run's share of its kernel's rate",
+        share,
+        "%",
+        50,
+        detail=f"{rate / 1e9:.0f} G updates/s",
+    )
+
+
+def census():
+    """The target is 2,500 soups a second where scipy does 0.04 G updates, and scales with it."""
+    keys = "job=life", "job.rule=4555", "job.census=true"
+    inline(*keys)
+    target = round(2500 * peer_rate(scipy_step, 25) / 0.04e9, -2)
+    for region in (50, 100):
+        spent = seconds(
+            lambda region=region: inline(*keys, "job.soups=20000", f"job.region={region}")
+        )
+        yield Figure(
+            f"life census, 4555 at 30%, region {region}", 20_000 / spent, "soups/s", target
+        )
+
+
+def atlas():
+    yield Figure(
+        "life atlas on two workers, start to report",
+        usage("run", "experiment=life_atlas", "executor.workers=2").seconds,
+        "s",
+        at_most=300,
+    )
+    spent, (page,) = usage("report").seconds, Path().glob("results/*/report.html")
+    yield Figure(
+        "… its report", page.stat().st_size / 1e6, "MB", at_most=15, detail=f"{spent:.1f} s"
+    )
+
+
+def large_world():
+    used = usage(
+        "run", "job=life", "job.size=512", "job.region=100", "job.soups=1", "executor=inline"
+    )
+    yield Figure(
+        "life 512³, peak memory",
+        used.driver_gb,
+        "GB",
+        at_most=1,
+        detail=f"200 steps in {used.seconds:.1f} s",
+    )
+
+
+BENCHMARKS = (kernels, whole_run, census, atlas, large_world)

@@ -1,0 +1,39 @@
+"""A cluster of two one-core nodes on 127.0.0.1. It obeys lines on stdin, and ends when they do."""
+
+import json
+import os
+import sys
+
+from triptych.pipeline.executors.private_ray import environment, guard_environment, guarded
+
+NODE = {
+    "num_cpus": 1,
+    "num_gpus": 0,
+    "resources": {"TPU": 0},
+    "node_ip_address": "127.0.0.1",
+    "object_store_memory": 10**8,
+}
+
+with guarded() as home:
+    from ray.cluster_utils import Cluster
+
+    dashboard = {
+        "include_dashboard": True,
+        "dashboard_host": "127.0.0.1",
+        "dashboard_port": int(sys.argv[1]),
+    }
+    cluster = Cluster(initialize_head=True, head_node_args=NODE | dashboard)
+    try:
+        second = cluster.add_node(**NODE)
+        print(
+            json.dumps({"address": cluster.address, "guard": guard_environment(home)}), flush=True
+        )
+        for line in sys.stdin:
+            if line.strip() == "kill":
+                cluster.remove_node(second, allow_graceful=False)
+            else:
+                with environment({"PYTHONPATH": line.strip() or os.getenv("PYTHONPATH", "")}):
+                    second = cluster.add_node(**NODE)
+            print("done", flush=True)
+    finally:
+        cluster.shutdown()

@@ -1,0 +1,23 @@
+"""Runs the command line, and sends it SIGKILL at its Nth file operation in or beside run `x`."""
+
+import itertools
+import os
+import re
+import signal
+import sys
+
+from triptych.cli.main import main
+
+operations = itertools.count(1)
+
+
+def watch(event, args):
+    is_on_the_run = event in ("open", "os.rename", "os.mkdir", "shutil.rmtree") and re.search(
+        r"/\.x\.(new|old)", str(args[:2])
+    )
+    if is_on_the_run and next(operations) == int(sys.argv[1]):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+sys.addaudithook(watch)
+sys.exit(main(sys.argv[2:]))
