@@ -116,7 +116,7 @@ def _keys(run: Results, job: str, table: str) -> list[str]:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (duckdb.Error, pa.ArrowException) as error:
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
         raise InputError(
             f"{str(error).strip()}\n`triptych query RUN` lists the tables and their columns, "
             "and `triptych verify RUN` checks the files."

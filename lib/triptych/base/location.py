@@ -70,7 +70,7 @@ class Location:
         """The size of every file below, by its relative path."""
         below = fs.FileSelector(self.path, recursive=True, allow_not_found=True)
         return {
-            posixpath.relpath(entry.path, self.path): entry.size
+            posixpath.relpath(f"/{entry.path}", f"/{self.path}"): entry.size
             for entry in self.system.get_file_info(below)
             if entry.is_file
         }

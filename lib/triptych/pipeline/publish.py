@@ -37,6 +37,11 @@ def existing_manifest(folder: Location) -> Manifest | None:
     return None
 
 
+def was_cut_short(folder: Location) -> bool:
+    """Whether a killed driver left something beside this folder, which `claim` tidies."""
+    return folder.is_local and _beside(Path(folder.path), "old").exists()
+
+
 @contextmanager
 def claim(out: Location, name: str, watcher: Watcher) -> Iterator[None]:
     """Check that `out` takes files, and on a disk, wait for any other run of this name."""

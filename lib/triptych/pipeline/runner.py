@@ -10,7 +10,7 @@ from ..base.manifest import Manifest, changed_files
 from .executors.inline import DryExecutor, InlineExecutor
 from .executors.interface import Executor
 from .progress import Watcher
-from .publish import claim, draft_of, existing_manifest
+from .publish import claim, draft_of, existing_manifest, was_cut_short
 from .record import job_sources, run_state, write_run
 from .scheduler import Scheduler
 from .spool import Spool
@@ -27,7 +27,7 @@ class Finished:
 
 def execute(sweep: Sweep, watcher: Watcher) -> Finished:
     folder = sweep.folder
-    if _answers(sweep, _previous(sweep)):
+    if _answers(sweep, _previous(sweep)) and not was_cut_short(folder):
         return Finished(folder, reused=True)
     with claim(sweep.out, sweep.name, watcher):
         previous = _previous(sweep)

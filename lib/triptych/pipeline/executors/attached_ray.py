@@ -44,7 +44,9 @@ def attached_ray(address: str, config_dir: str | None) -> Iterator[None]:
             _connect(ray, address, shipped)
             yield
         finally:
-            ray.shutdown()
+            # Ray deletes a submitted run's code when its driver leaves, so it stays to the end.
+            if SUBMITTED not in os.environ:
+                ray.shutdown()
 
 
 def check_reachable(address: str, place_and_advice: str) -> None:

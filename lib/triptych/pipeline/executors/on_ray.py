@@ -95,6 +95,8 @@ class RayExecutor:
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             self._session.enter_context(session)
+        except SystemExit:  # how Ray's own handler answers SIGTERM
+            raise KeyboardInterrupt from None
         except TriptychError as error:
             raise _whole_run(error) from None
         except Exception as error:
