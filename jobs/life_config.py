@@ -18,7 +18,7 @@ from triptych.pipeline.keys import key
 Symmetry = Literal["none", "mirror", "mirror2", "mirror3", "half_turn", "quarter_turn", "inversion"]
 _PLACE = re.compile(r"-?[0-9]{1,4}(,-?[0-9]{1,4}){2}")
 _MAX_SERIES_ROWS = 10**10
-_UPDATES_A_TASK = 1.5e10
+_UPDATES_A_TASK = 2e10
 
 
 @dataclass

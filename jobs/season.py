@@ -7,13 +7,21 @@ import numpy as np
 from triptych.pipeline.job import Job
 from triptych.pipeline.plan import Run
 from triptych.season.matches import Played, play_apart
-from triptych.season.season import Rules, Season, begin, close_round, open_round, play_rounds
+from triptych.season.season import (
+    Rules,
+    Season,
+    begin,
+    close_round,
+    open_round,
+    play_rounds,
+    take_rows,
+)
 
 from .season_config import SeasonConfig
 from .season_tables import TABLES, standings
 
 SUBJECT = "season"
-_GAMES_A_TASK = {True: 3_000_000, False: 30_000_000}
+_GAMES_A_TASK = {True: 3_000_000, False: 50_000_000}
 """With history and without. A round counts as at least 1,000 games."""
 _PLAYERS_IN_FLIGHT = 4_000_000
 _BYTES_A_PLAYER = 400
@@ -70,9 +78,8 @@ async def _round_in_batches(rules: Rules, run: Run, season: Season | int, batch:
 
 
 def _emit(cfg: SeasonConfig, rules: Rules, run: Run, season: Season) -> None:
-    for table, columns in season.rows:
+    for table, columns in take_rows(season):
         run.emit(table, columns)
-    season.rows = []
     if season.round == cfg.rounds:
         run.emit("season_players", standings(rules, cfg.listed(), season))
     note = f"season {season.number}, round {season.round:,}"

@@ -75,7 +75,7 @@ def plain_python_rate(count):
 
 def season_rate(players, *keys):
     """A whole run of the default 100 rounds, publishing included; small seasons are repeated."""
-    seasons = max(1, 200_000 // players)
+    seasons = max(1, 1_000_000 // players)
     inline("job=season", *keys)
     spent = seconds(
         lambda: inline("job=season", f"job.players={players}", f"job.seasons={seasons}", *keys), 2

@@ -11,7 +11,8 @@ import filelock
 import numba
 import numpy as np
 import platformdirs
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
@@ -74,6 +75,21 @@ def lowest_bit(_: Any, word: Any) -> Any:
         return context.cast(builder, position, word, numba.int64)
 
     return numba.int64(word), generate
+
+
+@primitive
+def prefetch(_: Any, array: Any, index: Any, offset: Any) -> Any:
+    """Start fetching the byte at `offset` in `array[index]`, which will be needed soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag, byte = ir.IntType(32), ir.IntType(8).as_pointer()
+        item = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        address = builder.gep(builder.bitcast(item, byte), [args[2]])
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, flag(1), flag(3), flag(1)])
+
+    return numba.void(array, numba.int64, numba.int64), generate
 
 
 @cache

@@ -59,16 +59,18 @@ def clusters_of(engine: Engine, census: Census, steps: int) -> list[Array]:
 
 @kernel
 def _watch_walls(engine: Engine, census: Census, steps: int) -> tuple[int, list[Array]]:
-    """Replay the soup until there are ships by a wall. The world without them is the new start."""
+    """Replay the soup until ships arrive at a wall. The world without them is the new start."""
     layout, queue, world, spare = engine.layout, census.queue, engine.ring[0], engine.ring[1]
     most, longest, growth = signed(_MAX_SHIP), signed(_MAX_SHIP_PERIOD), signed(_SHIP_GROWTH)
     ships = [queue for _ in range(0)]
     copy(engine.start, world)
+    census.envelope[:] = 0  # here, what was in the shell two steps ago
     for moment in range(0, steps, 2):
         if 0 < population(world, census.shell) <= census.most_in_shell:
             _begin_floods(census, world)
             for seed in cells_of(layout, world, census.shell):
-                found = _flood(layout, census, world, seed, most)
+                is_arriving = not _has_cell_near(layout, census.envelope, seed)
+                found = _flood(layout, census, world, seed, most) if is_arriving else 0
                 if not found:
                     continue
                 cells = tidied(queue[:found])
@@ -80,6 +82,8 @@ def _watch_walls(engine: Engine, census: Census, steps: int) -> tuple[int, list[
             if ships:
                 copy(world, engine.start)
                 return moment, ships
+        for index in range(world.size):
+            census.envelope.flat[index] = world.flat[index] & census.shell.flat[index]
         advance(engine, world, spare)
         advance(engine, spare, world)
     return steps, ships
@@ -102,6 +106,16 @@ def _split_ash(engine: Engine, census: Census, period: int) -> list[Array]:
         if alive:
             clusters.append(tidied(census.queue[:alive]))
     return clusters
+
+
+@inner_kernel
+def _has_cell_near(layout: Layout, world: Array, cell: Array) -> bool:
+    for z in _around(layout, cell[2]):
+        for y in _around(layout, cell[1]):
+            for x in _around(layout, cell[0]):
+                if is_alive(layout, world, x, y, z):
+                    return True
+    return False
 
 
 @inner_kernel

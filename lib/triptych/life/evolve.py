@@ -12,7 +12,7 @@ from .rules import Rule
 from .stepper import compile_stepper, step
 
 _RING = 4
-_ONE_RULE_FROM = 3e9
+_ONE_RULE_FROM = 1e9
 """Cell updates past which compiling for the rule pays for itself."""
 
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,20 @@ def options(group: str, config_dir: Path | None) -> dict[str, Path]:
 
 
 def compose(choices: Mapping[str, str], config_dir: Path | None) -> Composed:
-    chosen_files = [_find(group, name, config_dir) for group, name in choices.items()]
+    chosen_files = tuple(_find(group, name, config_dir) for group, name in choices.items())
+    if all(SHIPPED in path.parents for path in chosen_files):
+        return _compose_shipped(tuple(choices.items()), chosen_files)
+    return _compose(choices, chosen_files, config_dir)
+
+
+@cache
+def _compose_shipped(choices: tuple[tuple[str, str], ...], paths: tuple[Path, ...]) -> Composed:
+    return _compose(dict(choices), paths, None)
+
+
+def _compose(
+    choices: Mapping[str, str], chosen_files: tuple[Path, ...], config_dir: Path | None
+) -> Composed:
     overrides = [
         f"{'experiment@_global_' if group == 'experiment' else group}={_quoted(name)}"
         for group, name in choices.items()

@@ -1,17 +1,20 @@
 """Plays lobbies: draws the teams and the finishing order, and applies the result."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel, kernel
+from ..base.compiled import inner_kernel, kernel, prefetch
 from ..base.draws import Key, branch, fraction
 from .queues import shuffle
 from .scores import MATCHES, SCORES, SPREAD, Result, award, gain, new_tallies, rate
 
 SEAT = np.dtype([("team", "i2"), ("rank", "i2"), ("gain", "i2")])
+_AHEAD = 36
+"""Records are fetched this many seats early: with a million players, none is in the cache."""
 
 
 class Game(NamedTuple):
@@ -40,10 +43,13 @@ class Played(NamedTuple):
     tallies: Array
 
 
+_room = lru_cache(maxsize=1)(Result.room_for)
+
+
 def play(game: Game, lobbies: Lobbies, players: Array, rows: Array) -> Played:
     """`players[rows[i]]` is the record of `lineup[i]`, and is updated in place."""
     played = Played(np.empty(len(rows) * game.has_history, SEAT), new_tallies())
-    _play(game, lobbies, players, rows, Result.room_for(game.lobby), played)
+    _play(game, lobbies, players, rows, _room(game.lobby), played)
     return played
 
 
@@ -57,15 +63,19 @@ def play_apart(game: Game, lobbies: Lobbies, records: Array) -> tuple[Array, Pla
 def _play(
     game: Game, lobbies: Lobbies, players: Array, rows: Array, result: Result, played: Played
 ) -> None:
-    size, keys = game.team_size, lobbies.keys
+    size, keys, whole_teams = game.team_size, lobbies.keys, game.lobby // game.team_size
     drawn, order = np.empty(game.lobby, np.uint32), np.empty(game.lobby, np.uint32)
     values, ranked = np.empty(game.lobby), np.empty(game.lobby, np.uint32)
-    for team in range(game.lobby // size + 1):
+    for team in range(whole_teams + 1):
         result.starts[team], result.places[team] = team * size, team
     for match in range((len(rows) + game.lobby - 1) // game.lobby):
         start, number = match * game.lobby, lobbies.first + match
         count = min(game.lobby, len(rows) - start)
-        teams = count // size
+        teams = whole_teams if count == game.lobby else count // size
+        for later in range(start + _AHEAD, min(start + _AHEAD + count, len(rows))):
+            prefetch(players, rows[later], 0)
+            if game.is_rated:
+                prefetch(players, rows[later], players.itemsize - 1)
         # Team t has the seats drawn[t * size : (t + 1) * size].
         for seat in range(count):
             drawn[seat], order[seat] = start + seat, seat
@@ -86,13 +96,14 @@ def _play(
             played.tallies[SPREAD] += _spread(players, rows[start : start + count])
         else:
             shuffle(order[:teams], branch(keys[1], number))
-        for place in range(teams):
-            for member in range(size):
-                seat = drawn[order[place] * size + member]
-                result.members[place * size + member] = rows[seat]
-                if game.has_history:
-                    row = played.seats[seat]
-                    row.team, row.rank, row.gain = order[place], place + 1, gain(place, teams)
+        for member in range(np.uint64(size)):
+            for place in range(np.uint64(teams)):
+                seat = drawn[result.starts[order[place]] + member]
+                result.members[result.starts[place] + member] = rows[seat]
+        for place in range(teams * game.has_history):
+            for seat in drawn[order[place] * size : (order[place] + 1) * size]:
+                row = played.seats[seat]
+                row.team, row.rank, row.gain = order[place], place + 1, gain(place, teams)
         if game.is_rated:
             rate(players, result, teams, played.tallies)
         award(players, result, teams)

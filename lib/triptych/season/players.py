@@ -31,7 +31,7 @@ class Habits(NamedTuple):
     """By player. None of it depends on the queue or the score, so policies can be compared."""
 
     activity: Array
-    """The chance of queueing in a round."""
+    """The chance of queueing in a round; empty if everyone always does."""
     joins: Array
     leaves: Array
     """The first round without the player."""

@@ -32,9 +32,9 @@ def join(waiting: Array, habits: Habits, number: int, arrival_key: Key, order_ke
     stayed = length
     for player in range(len(habits.joins)):
         comes = (habits.joins[player] <= number) & (number < habits.leaves[player])
-        if habits.activity[player] < 1:
+        if len(habits.activity):
             comes &= fraction(branch(arrival_key, player)) < habits.activity[player]
-        queue[length] = player
+        queue[np.uint64(length)] = player
         length += comes & ~is_waiting[player]
     shuffle(queue[stayed:length], order_key)
     return queue[:length]
@@ -44,8 +44,8 @@ def join(waiting: Array, habits: Habits, number: int, arrival_key: Key, order_ke
 def shuffle(items: Array, key: Key) -> None:
     """Fisher and Yates."""
     for last in range(len(items) - 1, 0, -1):
-        other = np.uint64(below(branch(key, last), last + 1))
-        items[last], items[other] = items[other], items[last]
+        own, other = np.uint64(last), np.uint64(below(branch(key, last), last + 1))
+        items[own], items[other] = items[other], items[own]
 
 
 def call_up(policy: Policy, players: Array, queue: Array, waited: Array) -> tuple[Array, Array]:

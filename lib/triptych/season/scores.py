@@ -45,13 +45,13 @@ def gain(place: int, teams: int) -> int:
 
 @inner_kernel
 def award(players: Array, result: Result, teams: int) -> None:
-    for team in range(teams):
-        place = signed(result.places[team])
-        for seat in range(result.starts[team], result.starts[team + 1]):
-            player = players[result.members[seat]]
-            player.spicy += gain(place, teams)
-            player.games += 1
-            player.wins += place == 0
+    team, per_place = np.uint64(0), gain(teams - 2, teams)
+    for seat in range(np.uint64(result.starts[teams])):
+        team += np.uint64(seat == result.starts[team + np.uint64(1)])
+        player, place = players[result.members[seat]], signed(result.places[team])
+        player.spicy += (teams - place - 1) * per_place
+        player.games += 1
+        player.wins += place == 0
 
 
 @inner_kernel

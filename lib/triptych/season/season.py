@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.compiled import kernel
 from ..base.draws import Key, branch, root
 from . import metrics
 from . import players as draws
@@ -65,7 +66,7 @@ def begin(rules: Rules, number: int) -> Season:
     players = np.full(everyone, NEW_PLAYER, PLAYER)
     if crowd.records is not None:
         players[: crowd.size] = crowd.records
-    band, activity = np.zeros(everyone, np.uint8), np.ones(everyone)
+    band, activity = np.zeros(everyone, np.uint8), np.ones(0)
     joins, leaves = np.ones(everyone, np.int32), np.full(everyone, NEVER, np.int32)
     if rules.game.by_skill:
         drawn = normal_skills(fractions(_key(rules, number, draws.SKILL), 2 * everyone))
@@ -97,11 +98,13 @@ def play_rounds(rules: Rules, season: Season | int, until: int) -> Season:
 
 def open_round(rules: Rules, season: Season) -> Lobbies:
     season.round += 1
-    purposes = (draws.ARRIVAL, draws.QUEUE, draws.TEAMS, draws.RESULT, draws.LUCK)
-    keys = np.array([_key(rules, season.number, own, season.round) for own in purposes])
+    keys = _round_keys(rules.seed, season.number, season.round)
     queue = join(season.waiting, season.habits, season.round, keys[0], keys[1])
     lineup, waiting = call_up(rules.policy, season.players, queue, season.waited)
-    metrics.count_waits(season.waits, lineup, season.waited, season.habits.band)
+    if len(season.waiting) or rules.game.by_skill:
+        metrics.count_waits(season.waits, lineup, season.waited, season.habits.band)
+    else:
+        season.waits[0, 0] += len(lineup)
     longer = season.waited[waiting] + 1
     season.waited[season.waiting] = 0
     season.waited[waiting], season.waiting = longer, waiting.copy()
@@ -124,6 +127,19 @@ def close_round(rules: Rules, season: Season, lobbies: Lobbies, batches: list[Pl
         season.matches += int(played.tallies[MATCHES])
     if season.round % rules.metrics_every == 0 or season.round == rules.rounds:
         _measure(rules, season)
+
+
+def take_rows(season: Season) -> list[tuple[str, Columns]]:
+    """The rows so far. Progress comes in many small pieces, which cost less joined."""
+    rows, season.rows = season.rows, []
+    pieces = [columns for table, columns in rows if table == "season_progress"]
+    rows = [(table, columns) for table, columns in rows if table != "season_progress"]
+    if pieces:
+        joined = {name: np.array([piece[name] for piece in pieces]) for name in pieces[0]}
+        each = len(pieces[0]["player"])
+        flat = {k: v.ravel() if v.ndim == 2 else v.repeat(each) for k, v in joined.items()}
+        rows.append(("season_progress", flat))
+    return rows
 
 
 def scores_of(rules: Rules, records: Array) -> Columns:
@@ -170,8 +186,19 @@ def _note(season: Season, table: str, columns: Columns) -> None:
     season.rows.append((table, {"season": season.number, "round": season.round, **columns}))
 
 
-def _key(rules: Rules, *path: int) -> Key:
-    key = root(rules.seed)
-    for counter in path:
-        key = branch(np.uint64(key), counter)
-    return np.uint64(key)
+def _key(rules: Rules, number: int, purpose: int) -> Key:
+    return np.uint64(_season_key(rules.seed, number, purpose))
+
+
+@kernel
+def _season_key(seed: int, number: int, purpose: int) -> Key:
+    return branch(branch(root(seed), number), purpose)
+
+
+@kernel
+def _round_keys(seed: int, number: int, now: int) -> Array:
+    """For each purpose from ARRIVAL to LUCK."""
+    keys = np.empty(draws.LUCK + 1 - draws.ARRIVAL, np.uint64)
+    for index in range(len(keys)):
+        keys[index] = branch(_season_key(seed, number, draws.ARRIVAL + index), now)
+    return keys
