@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecode -c constraints.txt
 
-.PHONY: run test lint bench constraints
+.PHONY: run test lint bench keys constraints
 .DELETE_ON_ERROR:
 
 run: .venv
@@ -22,6 +22,9 @@ lint: .venv
 
 bench: .venv
 	.venv/bin/python -m tests.benchmarks $(ARGS)
+
+keys: .venv
+	.venv/bin/python -m tests.release.keys_page > docs/keys.md
 
 .venv: .venv/installed ;
 
