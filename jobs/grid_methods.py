@@ -11,6 +11,7 @@ from triptych.grid.board import picture, to_cells, to_masks
 from triptych.grid.harvest import Goal, Harvest
 from triptych.grid.standing import Standing
 from triptych.pipeline.plan import Run
+from triptych.pipeline.task import Shared
 
 if TYPE_CHECKING:
     from .grid import Config
@@ -49,7 +50,7 @@ class Solver:
                 rounds.certify, board, best.prices, best.certified, memory=memory // 2
             )
         bounds = self.run.shared(strips.freeze, board, best.prices, memory=memory // 2)
-        await self._raise_budget(rows, bounds, standing.lower)
+        await self._close_gap(bounds)
         await self._count(rows, bounds)
 
     async def by_doll(self) -> None:
@@ -94,13 +95,13 @@ class Solver:
         self.run.emit("grid_solutions", {**self.shape, "picture": pictures})
         self.stored += len(pictures)
 
-    async def _raise_budget(self, method: Any, guide: Any, budget: int) -> None:
+    async def _close_gap(self, bounds: Shared[strips.Bounds]) -> None:
         while not self.standing.is_proved:
-            grid = await self._first(method, guide, budget, f"(trying {budget})")
+            budget = self.standing.lower
+            grid = await self._first(rows, bounds, budget, f"(trying {budget})")
             if grid is None and self._stops():
                 return
-            budget += grid is None
-            self.standing.improve(grid, budget)
+            self.standing.improve(grid, budget + (grid is None))
 
     async def _first(self, method: Any, guide: Any, budget: int, note: str) -> Array | None:
         """The first grid within a budget. None means that there is none, unless time is up."""

@@ -31,6 +31,7 @@ class Config(LifeConfig):
             if getattr(self, name):
                 raise InputError(f"job=invariants has no use for job.{name}. Use job=life with it.")
         super().__post_init__()
+        self.check_tasks(self.attempts, "job.attempts")
 
 
 TABLES = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from triptych.life.behaviour import OUTCOMES, Tally, outcomes
+from triptych.life.behaviour import EXTINCT, OUTCOMES, UNSETTLED, Tally, outcomes
 from triptych.life.rules import Rule
 from triptych.life.soups import Batch, Sighting, Wanted, merge, run_soups
 from triptych.pipeline.job import Job
@@ -79,8 +79,8 @@ def _emit_soups(run: Run, batch: Batch) -> None:
     soup = np.tile(np.arange(batch.soups.start, batch.soups.stop), len(batch.rules))
     columns = {
         "outcome": pa.array(OUTCOMES).take(outcome),
-        "period": pa.array(records["period"], mask=outcome % 3 == 0),
-        "settled_at": pa.array(records["settled_at"], mask=outcome == 3),
+        "period": pa.array(records["period"], mask=np.isin(outcome, (EXTINCT, UNSETTLED))),
+        "settled_at": pa.array(records["settled_at"], mask=outcome == UNSETTLED),
         "initial_population": records["initial"],
         "final_population": records["final"],
     }

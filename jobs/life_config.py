@@ -14,10 +14,12 @@ from triptych.life.rules import DEFAULT_RULE, Rule, is_one_rule, parse_rules
 from triptych.life.soups import Setup
 from triptych.pipeline.inputs import InputFile
 from triptych.pipeline.keys import key
+from triptych.pipeline.plan import MAX_TASKS
 
 Symmetry = Literal["none", "mirror", "mirror2", "mirror3", "half_turn", "quarter_turn", "inversion"]
 _PLACE = re.compile(r"-?[0-9]{1,4}(,-?[0-9]{1,4}){2}")
-_MAX_SERIES_ROWS = 10**10
+_MAX_ROWS = 10**10
+_SERIES_ROWS_A_TASK = 10**8
 _UPDATES_A_TASK = 2e10
 
 
@@ -62,10 +64,20 @@ class LifeConfig:
             raise InputError("job.position places a pattern. Add job.pattern=FILE, or drop it.")
         self.cells()
         rows = len(self.rules()) * self.soups * (self.steps + 1 if self.series else 1)
-        if rows > _MAX_SERIES_ROWS:
+        if rows > _MAX_ROWS:
             raise InputError(
                 f"job.rule, job.soups and job.series ask for {rows:,} rows, and the limit is "
-                f"{_MAX_SERIES_ROWS:,}. Ask for fewer."
+                f"{_MAX_ROWS:,}. Ask for fewer."
+            )
+        self.check_tasks(self.soups, "job.soups")
+        if self.series and min(self.batch or 0, rows) * (self.steps + 1) > _SERIES_ROWS_A_TASK:
+            raise InputError("job.batch is too large for job.series. Lower it, or leave it out.")
+
+    def check_tasks(self, each: int, name: str) -> None:
+        if len(self.rules()) * each > MAX_TASKS * self.soups_a_task() // 2:
+            raise InputError(
+                f"{name}={each:,} would pass the limit of {MAX_TASKS:,} tasks in a point. "
+                "Lower it, or raise job.batch."
             )
 
     def rules(self) -> list[Rule]:

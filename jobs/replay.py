@@ -48,8 +48,8 @@ TABLES = {
 async def plan(cfg: Config, run: Run) -> None:
     names, history = _read(cfg.file)
     records, tallies, team_counts = await run.one(replay, history)
-    columns = {name: records[name].copy() for name in ("games", "wins", "elo", "mu")}
-    columns |= {"spicy_index": records["spicy"].copy(), "sigma": np.sqrt(records["variance"])}
+    columns = {name: records[name] for name in ("games", "wins", "elo", "mu")}
+    columns |= {"spicy_index": records["spicy"], "sigma": np.sqrt(records["variance"])}
     run.emit("replay_players", {"player": names, **columns})
     counts = {
         "pairs": tallies[PAIRS],

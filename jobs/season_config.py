@@ -21,7 +21,9 @@ _MAX_METRIC_ROWS = 100_000
 
 @dataclass
 class SeasonConfig:
-    players: int | None = key(None, "generated players", low=1, high=MAX_PLAYERS, usual="1200")
+    players: int | None = key(
+        None, "generated players, if there is no roster", low=1, high=MAX_PLAYERS, usual="1200"
+    )
     roster: InputFile | None = key(None, "players from a file: the course's, CSV or Parquet")
     rounds: int = key(100, "rounds in a season", low=1, high=10**7)
     seasons: int = key(1, "independent repeats", low=1, high=10**6)
@@ -53,8 +55,6 @@ class SeasonConfig:
 
     def __post_init__(self) -> None:
         roster = self.listed()
-        if roster and self.players is not None:
-            raise InputError("job.players and job.roster both say who plays. Drop one of them.")
         self.players = len(roster.names) if roster else self.players or 1200
         self.metrics_every = self.metrics_every or max(1, self.rounds // 25)
         sorts = self.queue in ("rating", "window") or self.teams == "balanced"

@@ -60,7 +60,7 @@ def standings(rules: Rules, roster: Roster | None, season: Season) -> dict[str, 
             roster.levels,
             roster.records["spicy"],
         )
-    games, wins, in_queue = players["games"], players["wins"].copy(), np.zeros(count, bool)
+    games, wins, in_queue = players["games"], players["wins"], np.zeros(count, bool)
     in_queue[season.waiting] = True
     return {
         "season": season.number,
@@ -72,7 +72,7 @@ def standings(rules: Rules, roster: Roster | None, season: Season) -> dict[str, 
         "losses": games - wins,
         "win_rate": pa.array(wins / np.maximum(games, 1), mask=games == 0),
         "progression": players["spicy"] - start,
-        "skill": pa.array(players["skill"].copy(), from_pandas=True),
+        "skill": pa.array(players["skill"], from_pandas=True),
         "activity": habits.activity if len(habits.activity) else 1.0,
         "joined_at": habits.joins,
         "left_at": pa.array(habits.leaves, mask=habits.leaves > rules.rounds),
@@ -82,11 +82,9 @@ def standings(rules: Rules, roster: Roster | None, season: Season) -> dict[str, 
 
 def _names(listed: list[str], count: int) -> Any:
     """Generated names are numbered past any that the roster has from an earlier season."""
-    taken = [
-        found
-        for name in listed[: count * (count > len(listed))]
-        if (found := re.fullmatch(r"Player([0-9]{1,15})", name))
-    ]
+    if count == len(listed):
+        return listed
+    taken = [found for name in listed if (found := re.fullmatch(r"Player([0-9]{1,15})", name))]
     first = max([len(listed), *(int(found[1]) + 1 for found in taken)])
     numbers = pa.array(np.arange(first, first + count - len(listed))).cast(pa.string())
     return pa.concat_arrays(

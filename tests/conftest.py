@@ -10,9 +10,13 @@ from tests.support import USER_DIR
 from triptych.cli.main import main
 
 settings.register_profile(
-    "quick", max_examples=40, deadline=None, derandomize=True, database=None,
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
     suppress_health_check=list(HealthCheck),
-)  # fmt: skip
+)
 settings.register_profile(
     "long", settings.get_profile("quick"), max_examples=20_000, derandomize=False
 )

@@ -51,9 +51,13 @@ def command(*words, prefix=(), **options):
 def started(*words, **options):
     """A running command. Whatever it started is ended afterwards, by id."""
     process = psutil.Popen(
-        [*TRIPTYCH, *map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
-        start_new_session=True, **options,
-    )  # fmt: skip
+        [*TRIPTYCH, *map(str, words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        **options,
+    )
     try:
         yield process
     finally:

@@ -243,7 +243,9 @@ def as_rle3(file: "InputFile | None", rule: str | None) -> str:
 
     pattern = read_pattern(file.name, file.text()) if file else Pattern(np.zeros((0, 3), np.int16))
     chosen = parse_rule(rule) if rule else pattern.rule or parse_rule(DEFAULT_RULE)
-    size = pattern.size or max(25, 2 * int(abs(pattern.cells).max(initial=0)) + 2)
+    span = int(np.ptp(pattern.cells, axis=0).max()) + 1 if len(pattern.cells) else 0
+    reach = int(pattern.cells.max(initial=0)) + 1 if pattern.position else span
+    size = pattern.size or max(25, reach, min(reach + 16, _LARGEST_VIEW))
     return write_rle3(placed(pattern, file.name if file else "", size, None), chosen, size)
 
 

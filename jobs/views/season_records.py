@@ -91,6 +91,8 @@ def roster(view: View, point: int, choice: Choice) -> bytes:
         f"from season_players where {_season(view, point, choice)} and left_at is null order "
         "by player"
     )
+    if choice.suffix not in ("", ".csv", ".parquet", ".txt"):
+        raise InputError("--output must end in .csv, .parquet or .txt.")
     if choice.suffix == ".txt":
         rows = view.data.rows(f"select {_COURSE_FIELDS} {rest}")
         lines = [" ".join(" ".join(map(str, row.values())).split()) for row in rows]

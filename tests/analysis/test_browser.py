@@ -14,7 +14,11 @@ from triptych.life.patterns import placed, read_pattern
 from triptych.life.rle3 import write_rle3
 from triptych.life.rules import parse_rule
 
-COLOURS = "canvas => { const copy = new OffscreenCanvas(64, 64).getContext('2d'); copy.drawImage(canvas, 0, 0, 64, 64); return new Set(new Uint32Array(copy.getImageData(0, 0, 64, 64).data.buffer)).size }"
+COLOURS = """canvas => {
+  const copy = new OffscreenCanvas(64, 64).getContext("2d");
+  copy.drawImage(canvas, 0, 0, 64, 64);
+  return new Set(new Uint32Array(copy.getImageData(0, 0, 64, 64).data.buffer)).size;
+}"""
 
 
 @pytest.fixture(scope="module")

@@ -21,15 +21,17 @@ def test_views_carry_parameters_and_runs(run, cli):
     shutil.copytree(run("job=probe,grid", "job.p=5", "name=b").path, "it's [b]")
     sql = 'select run, job_salt, sum(value) as total from "values" group by all order by all'
     assert json.loads(cli("query", "a", "it's [b]", sql, "--json").out) == [
-        {"run": "a", "job_salt": 1, "total": 18}, {"run": "a", "job_salt": 2, "total": 22},
+        {"run": "a", "job_salt": 1, "total": 18},
+        {"run": "a", "job_salt": 2, "total": 22},
         {"run": "it's [b]", "job_salt": 0, "total": 14},
-    ]  # fmt: skip
+    ]
     assert cli("query", "a", sql, "--csv").out == "run,job_salt,total\na,1,18\na,2,22\n"
     assert (
         cli("query", "a", sql, "-o", "t.parquet").status == 0
         and len(pq.read_table("t.parquet")) == 2
     )
     assert "grid_optima: run varchar, point integer" in cli("query", "it's [b]").out
+    assert json.loads(cli("query", "select 1 a, 2 a", "--json").out) == [{"a": 1, "a_1": 2}]
     assert "first 200 rows" in cli("query", "from range(1000000000000)").out
 
 

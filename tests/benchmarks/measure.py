@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -87,11 +88,9 @@ def usage(*words):
     driver = psutil.Popen([*TRIPTYCH, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while driver.poll() is None:
         for process in family(driver):
-            with (
-                contextlib.suppress(OSError, IndexError),
-                open(f"/proc/{process.pid}/status") as status,
-            ):  # noqa: PTH123
-                peaks[process.pid] = int(status.read().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+            with contextlib.suppress(OSError, IndexError):
+                peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1]
+                peaks[process.pid] = int(peak.split()[0]) * 1024 / 1e9
         with contextlib.suppress(psutil.TimeoutExpired):
             driver.wait(0.2)
     assert driver.returncode == 0, words

@@ -7,8 +7,17 @@ import pytest
 
 import triptych
 from tests.support import (
-    PROBE, USER_DIR, command, computed, free_port, marked, marks, result_tables, started, wait_for,
-)  # fmt: skip
+    PROBE,
+    USER_DIR,
+    command,
+    computed,
+    free_port,
+    marked,
+    marks,
+    result_tables,
+    started,
+    wait_for,
+)
 from triptych.base.location import Location
 from triptych.base.sources import installed_version
 from triptych.pipeline.submission import pinned_dependencies

@@ -52,6 +52,9 @@ def test_any_change_fails_even_with_its_checksum_mended(
 
 def test_a_missing_or_unreadable_file_fails(run, cli):
     file = Path(run("job=grid", "job.p=5").path, "grid_optima", "part-00000.parquet")
+    file.with_name("extra.parquet").write_bytes(file.read_bytes())
+    assert "extra.parquet is no part of it" in cli("verify").err
+    file.with_name("extra.parquet").unlink()
     file.write_bytes(b"rubbish")
     assert cli("verify").status == 1
     file.unlink()

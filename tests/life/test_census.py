@@ -148,10 +148,12 @@ def test_a_final_world_is_exported(run, cli):
 @pytest.mark.parametrize(
     ("keys", "want"),
     [
-        ("", "still"), ("job.strategy=pruning", "still"), ("job.want=oscillator", "oscillator"),
+        ("", "still"),
+        ("job.strategy=pruning", "still"),
+        ("job.want=oscillator", "oscillator"),
         ("job.rule=5766 job.want=spaceship job.strategy=soup", "spaceship"),
     ],
-)  # fmt: skip
+)
 def test_the_search_finds_the_same_true_figure_for_any_batch(run, keys, want):
     results = run("job=invariants", *keys.split())
     (found,) = rows(results, "life_objects")

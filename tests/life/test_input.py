@@ -15,16 +15,36 @@ from triptych.life.rle3 import write_rle3
 from triptych.life.rules import Rule, family, parse_rule
 
 RULES = {
-    "3/4/4/4": "3D3,4/4", "7/5/9/6": "3D5..7/6,9", "4555": "3D4,5/5", "5766": "3D5..7/6",
-    "0555": "3D0..5/5", "3d4,7/5,8": "3D4,7/5,8", "3D3/3h": "3D3/3H", "3D/1V": "3D/1F",
-    "3D1,2,3,5/": "3D1..3,5/", "B5/S4,5": "3D4,5/5", "s4,5/b5": "3D4,5/5", "4-5/5/2/M": "3D4,5/5",
-    "0-6/1,3/2/N": "3D0..6/1,3F", " 3D 4, 5 / 5E ": "3D4,5/5E", "3D0..26/26": "3D0..26/26",
-}  # fmt: skip
+    "3/4/4/4": "3D3,4/4",
+    "7/5/9/6": "3D5..7/6,9",
+    "4555": "3D4,5/5",
+    "5766": "3D5..7/6",
+    "0555": "3D0..5/5",
+    "3d4,7/5,8": "3D4,7/5,8",
+    "3D3/3h": "3D3/3H",
+    "3D/1V": "3D/1F",
+    "3D1,2,3,5/": "3D1..3,5/",
+    "B5/S4,5": "3D4,5/5",
+    "s4,5/b5": "3D4,5/5",
+    "4-5/5/2/M": "3D4,5/5",
+    "0-6/1,3/2/N": "3D0..6/1,3F",
+    " 3D 4, 5 / 5E ": "3D4,5/5E",
+    "3D0..26/26": "3D0..26/26",
+}
 BAD_RULES = {
-    "3D4/0": "birth on 0", "4/4/5/M": "two states", "3D7/3F": "up to 6", "B5/S45": "like 4,5",
-    "3/4/4/26": "1 to 25", "5466": "lower count first", "life": "write it like", "365": "four digits",
-}  # fmt: skip
-RLE3 = "3D version=1 size=30 pos=13,13,14\n#C a ship\nx=3 y=3 z=2 rule=3D5..7/6\nbbo$obo$b2o/2bo$obo$boo!\n"
+    "3D4/0": "birth on 0",
+    "4/4/5/M": "two states",
+    "3D7/3F": "up to 6",
+    "B5/S45": "like 4,5",
+    "3/4/4/26": "1 to 25",
+    "5466": "lower count first",
+    "life": "write it like",
+    "365": "four digits",
+}
+RLE3 = (
+    "3D version=1 size=30 pos=13,13,14\n#C a ship\nx=3 y=3 z=2 "
+    "rule=3D5..7/6\nbbo$obo$b2o/2bo$obo$boo!\n"
+)
 SLICES = "# a ship\nrule = 5766\n..#\n#.#\n.##\n\n..#\n#.#\n.##\n"
 CELLS = [(x, y, z) for z in (0, 1) for x, y in [(2, 0), (0, 1), (2, 1), (1, 2), (2, 2)]]
 LIST = "x,y,z\n" + "".join(f"{x},{y},{z}\n" for x, y, z in CELLS)
@@ -51,14 +71,25 @@ def test_families():
 @pytest.mark.parametrize(
     "text",
     [
-        RLE3, RLE3.replace("b2o/2bo", "b2\no/2\nbo").rstrip(), RLE3.replace("=", " = ").upper(),
-        RLE3.replace("version", "colour=red version"), RLE3.split("\n", 1)[1], RLE3.split("\n")[3],
-        SLICES, SLICES.replace(".", "0 ").replace("#\n", "1\n").replace("#0", "1 0").replace("#1", "1 1").replace("0 1\n", "0 1 0\n"),
-        "z=0\n..o\no.o\n.oo\nz=1\n..o\no.o\n.oo", LIST, LIST.replace(",", ";"), "My ship\n\n" + LIST,
-        LIST.replace(",", "\t") + "\t\t\n", "Z,Y,X\n" + "".join(f"{z},{y},{x}\n" for x, y, z in CELLS),
+        RLE3,
+        RLE3.replace("b2o/2bo", "b2\no/2\nbo").rstrip(),
+        RLE3.replace("=", " = ").upper(),
+        RLE3.replace("version", "colour=red version"),
+        RLE3.split("\n", 1)[1],
+        RLE3.split("\n")[3],
+        SLICES,
+        "0 0 1 0\n1 0 1 0\n0 1 1 0\n\n" * 2,
+        "z=0\n..o\no.o\n.oo\nz=1\n..o\no.o\n.oo",
+        LIST,
+        LIST.replace(",", ";"),
+        SLICES.replace("\n\n", "\n# slice 1\n"),
+        SLICES.replace("\n\n", "\n---\n").replace("a ship", "box"),
+        "My ship\n\n" + LIST,
+        LIST.replace(",", "\t") + "\t\t\n",
+        "Z,Y,X\n" + "".join(f"{z},{y},{x}\n" for x, y, z in CELLS),
         "".join(f"({x}, {y}.0, {z})\n" for x, y, z in CELLS),
     ],
-)  # fmt: skip
+)
 def test_every_way_to_write_a_pattern(text):
     assert set(map(tuple, read_pattern("f", text).cells.tolist())) == set(CELLS)
 
@@ -68,7 +99,9 @@ def test_a_files_own_settings_hold_unless_overridden(run, encoding):
     Path("p.rle3").write_bytes(RLE3.replace("ship", "fusée").replace("\n", "\r\n").encode(encoding))
     for keys, header in {
         "": "size=30 pos=13,13,14 gen=0\nx=3 y=3 z=2 rule=3D5..7/6",
-        "job.size=20 job.rule=3D4,5/5 job.position=1,2,3": "size=20 pos=1,2,3 gen=0\nx=3 y=3 z=2 rule=3D4,5/5",
+        "job.size=20 job.rule=3D4,5/5 job.position=1,2,3": (
+            "size=20 pos=1,2,3 gen=0\nx=3 y=3 z=2 rule=3D4,5/5"
+        ),
     }.items():
         results = run(
             "job=life", "job.pattern=p.rle3", "job.steps=0", "job.keep_final=true", *keys.split()
@@ -92,9 +125,11 @@ def test_a_files_own_settings_hold_unless_overridden(run, encoding):
         (LIST + "1,2\n", [], "line 12: '1,2' is no cell"),
         (LIST + "1,2,99999\n", [], "line 12: this cell is too far out"),
         ("0 1 0\n1 1 1\n", [], "could be cells or slices"),
+        ("  #\n# #\n ##\n", [], "line 2: this row has 2 cells"),
+        ("x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!", [], "line 1: this is a 2D pattern"),
         ("", [], "there are no cells"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_broken_file_names_the_place(refusal, text, keys, words):
     Path("p.txt").write_text(text)

@@ -113,9 +113,13 @@ def test_every_cell_is_as_likely_as_any_other():
 def test_symmetric_soups(size):
     mirrors = [lambda w, axis=axis: np.flip(w, axis) for axis in range(3)]
     moves = {
-        "mirror": mirrors[:1], "mirror2": mirrors[:2], "mirror3": mirrors, "inversion": [np.flip],
-        "half_turn": [lambda w: np.rot90(w, 2)], "quarter_turn": [np.rot90],
-    }  # fmt: skip
+        "mirror": mirrors[:1],
+        "mirror2": mirrors[:2],
+        "mirror3": mirrors,
+        "inversion": [np.flip],
+        "half_turn": [lambda w: np.rot90(w, 2)],
+        "quarter_turn": [np.rot90],
+    }
     assert {"none", *moves} == set(SOUP_SYMMETRIES)
     for name, own in moves.items():
         world = naive.dense(starting_cells(Setup(0, size, False, 100, 30, name, 0, None), 1), size)

@@ -20,14 +20,21 @@ def experiment(text, encoding="utf-8"):
 @pytest.mark.parametrize(
     ("override", "expected"),
     [
-        ("job.soups=1e6", [10**6]), ("job.soups=1,2", [1, 2]), ("job.soups=choice(3,4)", [3, 4]),
-        ("job.soups=range(1,8,3)", [1, 4, 7]), ("+job.soups=2", [2]), ("job.soups=${job.steps}", [200]),
-        ("job.density=range(0.1,0.4,0.1)", [0.1, 0.2, 0.3]), ("job.rule=3D4,5/5", ["3D4,5/5"]),
-        ("job.rule=0555", ["0555"]), ("job.rule=4555,5766", ["4555", "5766"]),
-        ("job.rule='3D4,5/5',B6/S5", ["3D4,5/5", "B6/S5"]), ("job.rule=[4555,5766]", [["4555", "5766"]]),
+        ("job.soups=1e6", [10**6]),
+        ("job.soups=1,2", [1, 2]),
+        ("job.soups=choice(3,4)", [3, 4]),
+        ("job.soups=range(1,8,3)", [1, 4, 7]),
+        ("+job.soups=2", [2]),
+        ("job.soups=${job.steps}", [200]),
+        ("job.density=range(0.1,0.4,0.1)", [0.1, 0.2, 0.3]),
+        ("job.rule=3D4,5/5", ["3D4,5/5"]),
+        ("job.rule=0555", ["0555"]),
+        ("job.rule=4555,5766", ["4555", "5766"]),
+        ("job.rule='3D4,5/5',B6/S5", ["3D4,5/5", "B6/S5"]),
+        ("job.rule=[4555,5766]", [["4555", "5766"]]),
         ("seed=range(2)", [0, 1]),
     ],
-)  # fmt: skip
+)
 def test_overrides(override, expected):
     assert values(override.lstrip("+").split("=")[0], "job=life", override) == expected
 
@@ -35,18 +42,31 @@ def test_overrides(override, expected):
 @pytest.mark.parametrize(
     ("words", "advice"),
     [
-        ("job=grid +job.coutn=1", "Did you mean job.count?"), ("job=grid n=5", "Did you mean job.n?"),
-        ("job=gird", "Did you mean grid?"), ("experiment=grid_size", "Did you mean grid_sizes?"),
-        ("job=grid job.n=4,5", "Add -m"), ("job=grid job.n=2.5", "job.n=2.5: it must be a whole number"),
-        ("job=grid job.method=dol", "Did you mean doll?"), ("job=grid job.n=range(5", "cannot read job.n"),
-        ("-m job=grid job.n=5,0", "job.n=0"), ("-m job=grid job.n=range(1,1000000000)", "limit is 100,000"),
+        ("job=grid +job.coutn=1", "Did you mean job.count?"),
+        ("job=grid n=5", "Did you mean job.n?"),
+        ("job=gird", "Did you mean grid?"),
+        ("experiment=grid_size", "Did you mean grid_sizes?"),
+        ("job=grid job.n=4,5", "Add -m"),
+        ("job=grid job.n=2.5", "job.n=2.5: it must be a whole number"),
+        ("job=grid job.method=dol", "Did you mean doll?"),
+        ("job=grid job.n=range(5", "cannot read job.n"),
+        ("-m job=grid job.n=5,0", "job.n=0"),
+        ("-m job=grid job.n=range(1,1000000000)", "limit is 100,000"),
         ("-m job=life seed=range(1000) job.steps=range(1000)", "1,000,000 points"),
-        ("job=life job.size=100000", "from 1 to 1,024"), ("job=life job.density=nan", "a number"),
-        ("job=replay", "job.file is required"), ("job=replay job.file=none.csv", "no file none.csv"),
-        ("job=grid name=../x", "cannot name a run"), ("grid", "Write key=value"), ("--nonsense", "--help"),
-        ("job=grid out=nope://x", "cannot open"), ("job=grid --config-dir absent", "not a folder"),
+        ("job=life job.size=100000", "from 1 to 1,024"),
+        ("job=life job.density=nan", "a number"),
+        ("job=life job.soups=1e9 job.batch=1", "10,000,000 tasks"),
+        ("job=invariants job.attempts=1e9 job.batch=1", "10,000,000 tasks"),
+        ("job=life job.soups=1e7 job.batch=1e7 job.series=true", "too large for job.series"),
+        ("job=replay", "job.file is required"),
+        ("job=replay job.file=none.csv", "no file none.csv"),
+        ("job=grid name=../x", "cannot name a run"),
+        ("grid", "Write key=value"),
+        ("--nonsense", "--help"),
+        ("job=grid out=nope://x", "cannot open"),
+        ("job=grid --config-dir absent", "not a folder"),
     ],
-)  # fmt: skip
+)
 def test_bad_input_is_refused_before_anything_is_written(refusal, words, advice):
     assert advice in refusal(*words.split())
     assert not list(Path().iterdir())
@@ -58,7 +78,8 @@ def test_bad_input_is_refused_before_anything_is_written(refusal, words, advice)
         "sweeps:\n  - {job: grid, job.p: 3, job.n: 'range(4,6)'}\n",
         "job: {p: 3}\nsweeps:\n  - {job: grid, job.n: [4, 5]}\n",
         "sweeps:\n  - {job: grid, job.p: 3, job.n: 4}\n  - {job: grid, job.p: 3, job.n: 5}\n",
-        "# @package _global_\ndefaults:\n  - override /job: grid\njob:\n  p: 3\nhydra:\n  sweeper:\n    params:\n      job.n: 4,5\n",
+        "# @package _global_\ndefaults:\n  - override /job: grid\njob:\n  p: "
+        "3\nhydra:\n  sweeper:\n    params:\n      job.n: 4,5\n",
         "job: grid\njob.p: 3\nsweeps: [{job.n: '4,5'}]\n",
     ],
 )
@@ -74,10 +95,13 @@ def test_sweeps_in_experiment_files(text, newline, encoding):
     ("text", "advice"),
     [
         ("job: life\njob.rule: 0555\n", "line 2: YAML reads 0555 as the octal number 365"),
-        ("job:\n\tn: 4\n", "line 2"), ("- grid\n", "line 1"), ("job: grid\njob.m: 4\n", "no key job.m"),
-        ("job: {n: 4}\n", "names no job"), ("sweeps: grid\n", "must be a list"),
+        ("job:\n\tn: 4\n", "line 2"),
+        ("- grid\n", "line 1"),
+        ("job: grid\njob.m: 4\n", "no key job.m"),
+        ("job: {n: 4}\n", "names no job"),
+        ("sweeps: grid\n", "must be a list"),
     ],
-)  # fmt: skip
+)
 def test_a_broken_experiment_names_the_place(refusal, text, advice):
     experiment(text)
     assert advice in refusal("experiment=e", "--config-dir", "mine")

@@ -15,8 +15,20 @@ import pytest
 
 import triptych
 from tests.support import (
-    PROBE, TRIPTYCH, command, computed, end, family, is_alive, marked, marks, result_tables, rows, started, wait_for,
-)  # fmt: skip
+    PROBE,
+    TRIPTYCH,
+    command,
+    computed,
+    end,
+    family,
+    is_alive,
+    marked,
+    marks,
+    result_tables,
+    rows,
+    started,
+    wait_for,
+)
 
 SLOW = [*PROBE, "job.tasks=40", "job.pause=0.1"]
 

@@ -11,8 +11,19 @@ import psutil
 
 import triptych
 from tests.support import (
-    PROBE, TRIPTYCH, command, computed, family, marked, marks, require, result_tables, rows, started, wait_for,
-)  # fmt: skip
+    PROBE,
+    TRIPTYCH,
+    command,
+    computed,
+    family,
+    marked,
+    marks,
+    require,
+    result_tables,
+    rows,
+    started,
+    wait_for,
+)
 from triptych.base.machine import total_memory
 from triptych.pipeline.executors.private_ray import INIT_ARGUMENTS, guard_environment
 
@@ -22,7 +33,8 @@ sweeps:
   - {job: grid, job.n: 9, job.p: 6, job.count: true}
   - {job: life, job.rule: [4555, 5766], job.soups: 60, job.census: true, job.series: true}
   - {job: invariants, job.want: oscillator}
-  - {job: season, job.players: 300, job.rounds: 5, job.queue: window, job.outcome: skill, job.history: true}
+  - {job: season, job.players: 300, job.rounds: 5, job.queue: window,
+     job.outcome: skill, job.history: true}
   - {job: replay, job.file: h.csv}
 """
 
@@ -77,14 +89,23 @@ def test_ray_is_not_even_imported_when_all_is_stored(run):
 def test_the_guards_settings(tmp_path):
     settings = guard_environment(tmp_path)
     assert (tmp_path / "ray_bootstrap_config.yaml").read_text().strip() == "{}"
-    assert settings.items() >= {
-        "HOME": str(tmp_path), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_USAGE_STATS_REPORT_URL": "disabled", "RAY_GRAFANA_HOST": "DISABLED",
-    }.items()  # fmt: skip
+    assert (
+        settings.items()
+        >= {
+            "HOME": str(tmp_path),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "disabled",
+            "RAY_GRAFANA_HOST": "DISABLED",
+        }.items()
+    )
     assert INIT_ARGUMENTS == {
-        "address": "local", "num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False,
+        "address": "local",
+        "num_gpus": 0,
+        "resources": {"TPU": 0},
+        "include_dashboard": False,
         "dashboard_host": "127.0.0.1",
-    }  # fmt: skip
+    }
 
 
 def safe_home():

@@ -78,14 +78,45 @@ def test_split_tasks_follow_their_parent_and_an_endless_stream_can_be_left():
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("run.emit('sen', {'n': 1})", "Did you mean seen"), ("run.emit('seen', {'n': 2.5})", "column n holds int64"),
-        ("await run.one(lambda: 1)", "top of a module"), ("await run.one(echo, object())", "cannot take a object"),
-        ("await run.one(echo)", "TypeError"), ("[][0]", r"IndexError.*own.py, line 12"),
+        ("run.emit('sen', {'n': 1})", "Did you mean seen"),
+        ("run.emit('seen', {'n': 2.5})", "column n holds int64"),
+        ("await run.one(lambda: 1)", "top of a module"),
+        ("await run.one(echo, object())", "cannot take a object"),
+        ("await run.one(echo)", "TypeError"),
+        ("[][0]", r"IndexError.*own.py, line 12"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_in_a_job_is_explained(line, words):
     with pytest.raises(triptych.RunError, match=words):
         own_job(line)
+
+
+def test_arguments_and_rows_are_taken_as_they_stand_when_given(monkeypatch):
+    monkeypatch.setattr("triptych.pipeline.executors.inline.InlineExecutor.capacity", 4)
+    results = own_job(
+        "reused, total = {}, __import__('numpy').zeros(1, int)",
+        "async for got in run.stream(echo, (reused.update(n=n) or reused for n in range(4))):",
+        "    total += got['n']",
+        "    run.emit('seen', {'n': total})",
+    )
+    assert [row["n"] for row in rows(results, "seen")] == [0, 1, 3, 6]
+
+
+def test_latest_is_the_last_run_asked_for(run):
+    first, _, _ = (run("job=probe", f"job.salt={salt}") for salt in (1, 2, 1))
+    assert triptych.load("latest").name == first.name
+
+
+def test_a_run_gives_way_to_a_less_finished_one_only_on_request(run, cli):
+    keys = "job=grid", "job.n=8,9", "job.p=4", "name=x"
+    whole = run(*keys)
+    Path(whole.path, "grid_optima", "notes.txt").touch()
+    Path(whole.path, "grid_solutions", "part-00000.parquet").write_bytes(b"")
+    with pytest.raises(triptych.RunError, match="fewer points done"):
+        run(*keys, "job.time_limit=0")
+    assert run(*keys, "job.time_limit=0", "overwrite=true").manifest["state"] == "partial"
+    assert Path(whole.path, "grid_optima", "notes.txt").exists()
+    assert "But x is partial" in cli("compare", "x", "x").out.replace("results/", "")
 
 
 def test_a_failing_point_spares_the_others_and_only_it_is_retried(cli):
@@ -101,6 +132,7 @@ def test_a_failing_point_spares_the_others_and_only_it_is_retried(cli):
         "done",
     ]
     assert "salt 2 is broken" in cli("show").out and "Traceback" not in err
+    assert "point 1 failed" in cli("verify").err
     Path("break-2").unlink()
     assert cli(*words).status == 0
     assert {task["point"] for task in computed(triptych.load("latest"))} == {1}

@@ -4,7 +4,11 @@ from triptych.cli.reference import key_groups
 
 
 def keys_page():
-    lines = ["# Keys", "", "`triptych --help` prints the same. This page is generated: `make keys`."]
+    lines = [
+        "# Keys",
+        "",
+        "`triptych --help` prints the same. This page is generated: `make keys`.",
+    ]
     for group, entries in key_groups().items():
         lines += ["", "## Every run" if group == "run" else f"## job={group}", ""]
         lines += ["| Key | Default | Meaning |", "|---|---|---|"]

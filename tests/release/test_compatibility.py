@@ -28,6 +28,17 @@ def test_a_run_in_format_1_opens_whole(cli, job):
 
 
 def test_the_public_names():
-    names = {"run", "load", "Results", "Job", "key", "InputFile", "Run", "TriptychError", "InputError", "RunError"}
+    names = {
+        "run",
+        "load",
+        "Results",
+        "Job",
+        "key",
+        "InputFile",
+        "Run",
+        "TriptychError",
+        "InputError",
+        "RunError",
+    }
     assert set(triptych.__all__) == names | {"__version__"}
     assert all(callable(getattr(triptych, name)) for name in names)

@@ -65,13 +65,21 @@ def test_every_column_is_documented(job):
 def documented_minima():
     """By (p, n)."""
     found = {}
-    for p, tens, cells in re.findall(r"^\| (\d) \| (\d+) \|(.*)\|$", (ROOT / "docs/grid.md").read_text(), re.M):
-        found |= {(int(p), int(tens) + i): int(cell) for i, cell in enumerate(cells.split("|")) if cell.strip()}
+    for p, tens, cells in re.findall(
+        r"^\| (\d) \| (\d+) \|(.*)\|$", (ROOT / "docs/grid.md").read_text(), re.M
+    ):
+        found |= {
+            (int(p), int(tens) + i): int(cell)
+            for i, cell in enumerate(cells.split("|"))
+            if cell.strip()
+        }
     return found
 
 
 def test_the_table_of_minima_is_what_the_experiment_gives(run):
     minima, points = documented_minima(), sweep_of(["experiment=grid_records"], False, None).points
-    assert set(minima) == {(point.config.p, point.config.n) for point in points if point.config.p != 5}
+    assert set(minima) == {
+        (point.config.p, point.config.n) for point in points if point.config.p != 5
+    }
     for row in rows(run("experiment=grid_records", "job.n=6,11"), "grid_optima"):
         assert row["min_white"] == minima.get((row["p"], row["rows"]), row["rows"] ** 2 // 5)

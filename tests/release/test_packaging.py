@@ -15,23 +15,38 @@ HOMES = {"lib/triptych": "triptych", "conf": "triptych/conf", "jobs": "triptych/
 def test_an_install_is_complete_and_runs_outside_the_checkout(source):
     litter = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "results", "tests")
     copy = shutil.copytree(ROOT, Path("copy").absolute(), ignore=litter)
-    expected = {Path(home, file.relative_to(copy / part)) for part, home in HOMES.items() for file in (copy / part).rglob("*.*")}
-    uv, options = [sys.executable, "-m", "uv", "--quiet", "--no-cache"], ["--no-build-isolation", "--no-index", "--python", sys.executable]
+    expected = {
+        Path(home, file.relative_to(copy / part))
+        for part, home in HOMES.items()
+        for file in (copy / part).rglob("*.*")
+    }
+    uv, options = (
+        [sys.executable, "-m", "uv", "--quiet", "--no-cache"],
+        ["--no-build-isolation", "--no-index", "--python", sys.executable],
+    )
     if source == "wheel":
         subprocess.run([*uv, "build", "--wheel", *options, "-o", "dist", copy], check=True)
         (package,) = Path("dist").glob("*.whl")
     else:
-        for words in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "All"]):
+        for words in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "All"],
+        ):
             subprocess.run(["git", "-C", copy, *words], check=True, capture_output=True)
         package = f"git+{copy.as_uri()}"
-    subprocess.run([*uv, "pip", "install", *options, "--no-deps", "--target", "site", package], check=True)
+    subprocess.run(
+        [*uv, "pip", "install", *options, "--no-deps", "--target", "site", package], check=True
+    )
     shutil.rmtree(copy)
     assert {file.relative_to("site") for file in Path("site/triptych").rglob("*.*")} == expected
     assert {path.name.split("-")[0] for path in Path("site").glob("[!.]*")} == {"bin", "triptych"}
 
     environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
     where = [sys.executable, "-c", "import triptych.jobs.grid as job; print(job.__file__)"]
-    assert subprocess.check_output(where, env=environment, text=True).startswith(environment["PYTHONPATH"])
+    assert subprocess.check_output(where, env=environment, text=True).startswith(
+        environment["PYTHONPATH"]
+    )
     tour = command("run", f"executor={'ray' if source == 'wheel' else 'inline'}", env=environment)
     assert tour.returncode == 0, tour.stderr
     assert all(words in tour.stdout for words in ("needs 37 whites", "spaceship", "ranked best"))

@@ -128,10 +128,12 @@ def season(cfg, seed):
     for now in range(1, cfg.rounds + 1):
         queue = deque(player for player in queue if now < player.leaves)
         arrivals = [
-            p for p in everyone
-            if p.joins <= now < p.leaves and p not in queue
+            p
+            for p in everyone
+            if p.joins <= now < p.leaves
+            and p not in queue
             and fraction(key(seed, 0, purposes.ARRIVAL, now, p.number)) < p.activity
-        ]  # fmt: skip
+        ]
         queue.extend(shuffled(arrivals, seed, 0, purposes.QUEUE, now))
 
         def performance(team, now=now):

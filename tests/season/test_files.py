@@ -91,6 +91,8 @@ def test_files_as_people_save_them(run, keys, table, saving):
         ("roster", "name,games,wins,losses\nA,5,3,1\n", "line 2: games is not wins plus losses"),
         ("roster", "3\nA 1 1000 0 0 0 0\n", "line 1: it announces '3' players, and 1 follow"),
         ("roster", "1\nA 1 lots 0 0 0 0\n", "line 2: spicy_index is 'lots'"),
+        ("roster", "name;elo\nA;1,500\n", "could be thousands"),
+        ("roster", "name,games\nA,10\n", "line 2: games needs wins or losses"),
         ("roster", "name\n", "no rows"),
         ("file", "match,player,rank\n1,A,1\n1,B,\n", "line 3: the rank is missing"),
         ("file", "match,player,rank\n1,A,1\n1,B,DNF\n", "line 3: rank is 'DNF'"),
@@ -112,6 +114,25 @@ def test_files_as_people_save_them(run, keys, table, saving):
 def test_a_fault_names_its_line(refusal, key, text, words):
     Path("f.csv").write_text(text)
     assert words in refusal("job=season" if key == "roster" else "job=replay", f"job.{key}=f.csv")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Player\nname\nZoé\nLéa\n".encode(),
+        "name\nZoé\n".encode() + "Léa\n".encode("cp1252"),
+        "2\nZoé 1 1 0 0 0 0\nLéa 1 1 0 0 0 0\n".encode("utf-8-sig"),
+    ],
+)
+def test_odd_rosters_keep_their_names(data):
+    assert read_roster("f", data).names == ["Zoé", "Léa"]
+
+
+def test_other_words_for_columns():
+    (record,) = read_roster("f", b"Name\tPlayed\tWon\tLost\tMu\nA\t10\t7\t3\t25,123\n").records
+    assert (record["games"], record["wins"], record["mu"]) == (10, 7, 25.123)
+    _, history = read_history("f", b"match,player,team name,rank\n1,A,x,1\n1,B,x,1\n1,C,y,2\n")
+    assert replay(history).team_counts.tolist() == [2]
 
 
 def test_a_changed_file_is_never_answered_from_the_store(run):

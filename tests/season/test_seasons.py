@@ -18,14 +18,22 @@ from triptych.season import metrics
 QUEUES, MODES = ["fifo", "priority", "rating", "window"], ["solo", "duo", "squad", "teams"]
 OPTIONS = st.fixed_dictionaries(
     {
-        "players": st.integers(1, 60), "rounds": st.integers(1, 8), "lobby": st.sampled_from([6, 12]),
-        "capacity": st.sampled_from([None, 1, 3]), "outcome": st.sampled_from(["uniform", "skill"]),
-        "activity": st.sampled_from(["equal", "uneven"]), "teams": st.sampled_from(["random", "balanced"]),
-        "newcomers": st.integers(0, 3), "leavers": st.sampled_from([0, 10]), "luck": st.sampled_from([0.3, 1]),
-        "window": st.sampled_from([0.1, 1]), "widening": st.just(0.4), "batch": st.sampled_from([None, 2]),
+        "players": st.integers(1, 60),
+        "rounds": st.integers(1, 8),
+        "lobby": st.sampled_from([6, 12]),
+        "capacity": st.sampled_from([None, 1, 3]),
+        "outcome": st.sampled_from(["uniform", "skill"]),
+        "activity": st.sampled_from(["equal", "uneven"]),
+        "teams": st.sampled_from(["random", "balanced"]),
+        "newcomers": st.integers(0, 3),
+        "leavers": st.sampled_from([0, 10]),
+        "luck": st.sampled_from([0.3, 1]),
+        "window": st.sampled_from([0.1, 1]),
+        "widening": st.just(0.4),
+        "batch": st.sampled_from([None, 2]),
         "score": st.sampled_from(["spicy", "mu", "elo"]),
     }
-)  # fmt: skip
+)
 
 
 def overrides(options):
@@ -79,6 +87,11 @@ def test_the_specified_gains(run, players, gains):
         "season_matches",
     )
     assert [row["gain"] for row in sorted(matches, key=lambda row: row["rank"])] == gains
+
+
+def test_the_last_metrics_cover_a_whole_interval(run):
+    measured = rows(run("job=season", "job.rounds=9", "job.metrics_every=4"), "season_metrics")
+    assert [(row["round"], row["matches"]) for row in measured] == [(1, 100), (5, 400), (9, 400)]
 
 
 def test_finishing_orders_are_uniform(run):
@@ -170,10 +183,22 @@ def test_a_match_shows_the_indices_as_they_stood(run, cli):
     winner, rule = int(matches[1]["rank"] == 1), "=" * 40
     after = [cards[p].format((1500, 1200)[p] + 100 * (p == winner)) for p in (winner, 1 - winner)]
     assert cli("show", "--match", 0).out.splitlines() == [
-        rule, "MATCH INFORMATION", rule, "Participants: 2", "-" * 40,
-        f"1. {cards[0].format(1500)}", f"2. {cards[1].format(1200)}", rule, "",
-        rule, "MATCH RESULTS", rule, f"1. {after[0]} (+100)", f"2. {after[1]} (+0)", rule,
-    ]  # fmt: skip
+        rule,
+        "MATCH INFORMATION",
+        rule,
+        "Participants: 2",
+        "-" * 40,
+        f"1. {cards[0].format(1500)}",
+        f"2. {cards[1].format(1200)}",
+        rule,
+        "",
+        rule,
+        "MATCH RESULTS",
+        rule,
+        f"1. {after[0]} (+100)",
+        f"2. {after[1]} (+0)",
+        rule,
+    ]
     assert (
         cards[winner].format((1600, 1300)[winner])
         in cli("show", "--match", 1).out.split("RESULTS")[0]
@@ -185,9 +210,11 @@ def test_a_match_shows_the_indices_as_they_stood(run, cli):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ("job.mode=duo job.lobby=5", "whole teams"), ("job.players=1e9", "from 1 to 20,000,000"),
-        ("job.outcome=skill job.ratings=false", "needs ratings"), ("job.newcomers=1e7", "limit"),
+        ("job.mode=duo job.lobby=5", "whole teams"),
+        ("job.players=1e9", "from 1 to 20,000,000"),
+        ("job.outcome=skill job.ratings=false", "needs ratings"),
+        ("job.newcomers=1e7", "limit"),
     ],
-)  # fmt: skip
+)
 def test_impossible_seasons_are_refused(refusal, keys, words):
     assert words in refusal("job=season", *keys.split())

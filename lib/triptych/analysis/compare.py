@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..base.manifest import ACCOUNTS, EFFORT_KEYS
 from ..base.text import as_text
 from .blocks import Answer, Block, Note, Table
 from .database import Database, Row, distinct_names, identifier
@@ -10,8 +11,6 @@ from .results import Results
 from .views import views_of
 
 _MAX_ROWS = 400
-_ACCOUNTS = ("points", "tasks")
-_EFFORT = ("job.batch", "job.time_limit")
 
 
 def compare(runs: Sequence[Results]) -> Iterator[Block]:
@@ -20,6 +19,9 @@ def compare(runs: Sequence[Results]) -> Iterator[Block]:
         yield Answer(f"The results differ, in {', '.join(differing)}.")
     else:
         yield Answer("The results are identical: every result table holds the same rows.")
+    for run, name in zip(runs, names, strict=True):
+        if (state := run.manifest["state"]) != "complete":
+            yield Answer(f"But {name} is {state}: not all its points finished.")
     if rows := _differing_parameters(runs, names):
         yield Table("Parameters that differ", rows)
     else:
@@ -34,7 +36,7 @@ def compare(runs: Sequence[Results]) -> Iterator[Block]:
 
 
 def _differing_tables(runs: Sequence[Results]) -> list[str]:
-    tables = dict.fromkeys(table for run in runs for table in run if table not in _ACCOUNTS)
+    tables = dict.fromkeys(table for run in runs for table in run if table not in ACCOUNTS)
     return [t for t in tables if not all(_same(runs[0], other, t) for other in runs[1:])]
 
 
@@ -80,7 +82,7 @@ def _side_by_side(
         for run in runs.values()
         for point in run.manifest["config"]["points"]
         for key in point
-        if point["job"] == job and key != "job" and key not in _EFFORT
+        if point["job"] == job and key != "job" and key.removeprefix("job.") not in EFFORT_KEYS
     )
     table: dict[tuple[str, str], dict[str, Any]] = {}
     for name, points in results.items():

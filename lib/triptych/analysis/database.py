@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import duckdb
@@ -53,8 +54,10 @@ class Database:
             if result is None:
                 raise InputError("the SQL gives no rows to show. Try 'select * from points'.")
             reader = result.to_arrow_reader(100_000)
-            yield pa.RecordBatch.from_pylist([], reader.schema)
-            yield from reader
+            given = reader.schema.names
+            names = [n if given.index(n) == i else f"{n}_{i}" for i, n in enumerate(given)]
+            for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
+                yield batch.rename_columns(names)
 
     def columns(self, table: str) -> dict[str, str]:
         described = self.rows(f"describe {identifier(table)}")

@@ -29,7 +29,7 @@ def write_json(batches: Batches, file: IO[str]) -> None:
     file.write("[")
     for batch in batches:
         for row in batch.to_pylist():
-            file.write(separator + json.dumps(_json_value(row), ensure_ascii=False, default=str))
+            file.write(separator + json.dumps(json_value(row), ensure_ascii=False, default=str))
             separator = ",\n"
     file.write("\n]\n")
 
@@ -44,11 +44,12 @@ def _csv_value(value: Any) -> Any:
     return guard_cell(value) if isinstance(value, str) else value
 
 
-def _json_value(value: Any) -> Any:
+def json_value(value: Any) -> Any:
+    """JSON has neither decimals nor NaN."""
     if isinstance(value, dict):
-        return {name: _json_value(item) for name, item in value.items()}
+        return {name: json_value(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_json_value(item) for item in value]
+        return [json_value(item) for item in value]
     if isinstance(value, Decimal):
         return int(value) if value == value.to_integral_value() else float(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,13 +1,11 @@
 """`report.html` and the viewer: single files that work offline."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -17,10 +15,10 @@ from . import charts
 from .blocks import Answer, Block, Chart, Figures, Note, Table, Verbatim, cell_text, counted
 from .compare import compare
 from .database import Database, distinct_names
+from .formats import json_value
 from .results import Results
 from .views import unfinished_points, views_of
 
-REPORT = "report.html"
 _TOP = 100
 
 Section = tuple[str, list[Block]]
@@ -110,15 +108,6 @@ def _plotly() -> Markup:
     return Markup(script.read_text(encoding="utf-8"))
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(value, dict):
-        return {name: _finite(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def _white_cells(picture: str) -> str:
     """An SVG path with a square for each white cell."""
     return "".join(
@@ -136,7 +125,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(str(folder)), autoescape=True, trim_blocks=True
     )
     templates.policies["json.dumps_function"] = lambda value, **_: json.dumps(
-        _finite(value), separators=(",", ":")
+        json_value(value), separators=(",", ":")
     )
     templates.filters.update(
         cell=cell_text, white_cells=_white_cells, kind=lambda block: type(block).__name__

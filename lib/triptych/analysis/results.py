@@ -1,18 +1,22 @@
 """A finished run, opened for reading."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from os import PathLike, fspath
 from typing import Any
 
-from ..base.errors import InputError, suggest
+from ..base.errors import InputError, MissingFileError, suggest
 from ..base.location import Location, reason
-from ..base.manifest import MANIFEST, PUBLISHING, Manifest, listed_files, read_manifest
+from ..base.manifest import LATEST, MANIFEST, PUBLISHING, Manifest, listed_files, read_manifest
 from ..base.text import as_text
 
 
 class Results(Mapping[str, Any]):
-    """A run's manifest, and its tables by name as lazy Arrow datasets."""
+    """A run's manifest, and its tables by name as lazy Arrow datasets.
+
+    Members with an underscore serve the rest of Triptych, and are no part of the public surface.
+    """
 
     def __init__(self, folder: Location) -> None:
         self._folder = folder
@@ -20,7 +24,9 @@ class Results(Mapping[str, Any]):
         if self.manifest["state"] == PUBLISHING:
             raise InputError(f"{folder} is only half written. Wait, or run its command again.")
         for missing in sorted(listed_files(self.manifest).keys() - folder.files().keys()):
-            raise InputError(f"{folder} lacks {missing}. Copy it again, or run its command again.")
+            raise MissingFileError(
+                f"{folder} lacks {missing}. Copy it again, or run its command again."
+            )
 
     @property
     def name(self) -> str:
@@ -76,6 +82,10 @@ def load(run: str | PathLike[str], out: str | PathLike[str] = "results") -> Resu
 
 def locate(run: str, out: str) -> Location:
     if run == "latest":
+        with contextlib.suppress(OSError, UnicodeError):
+            named = Location.parse(out) / (Location.parse(out) / LATEST).read().decode()
+            if (named / MANIFEST).exists():
+                return named
         if runs := runs_in(Location.parse(out)):
             return runs[-1][0]
         raise InputError(f"there is no run in {Location.parse(out)} yet. Try `triptych run`.")

@@ -6,12 +6,12 @@ from importlib import import_module
 from typing import Any
 
 from ..base.errors import InputError
+from ..base.manifest import SHIPPED_JOBS
 from .blocks import Answer, Block, Table, counted
 from .database import Database, Row, identifier
 from .results import Results
 from .statistics import from_moments
 
-_SHIPPED = "triptych.jobs."
 _NUMBER_TYPES = ("tinyint", "smallint", "integer", "bigint", "float", "double")
 
 
@@ -138,11 +138,11 @@ def unfinished_points(run: Results) -> list[Row]:
 
 
 def shipped_view(job: str) -> Any:
-    return import_module(f"{_SHIPPED}views.{job}")
+    return import_module(f"{SHIPPED_JOBS}views.{job}")
 
 
 def _view_class(run: Results, job: str) -> type[View]:
-    if run.manifest["jobs"][job]["module"] != _SHIPPED + job:
+    if run.manifest["jobs"][job]["module"] != SHIPPED_JOBS + job:
         return View
     view: type[View] = shipped_view(job).VIEW
     return view

@@ -16,6 +16,10 @@ class InputError(TriptychError):
     exit_status = 2
 
 
+class MissingFileError(InputError):
+    """A run folder lacks a file that its manifest lists."""
+
+
 class RunError(TriptychError):
     """A run could not finish. What it computed is stored."""
 

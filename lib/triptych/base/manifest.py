@@ -9,6 +9,14 @@ from .location import Location
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+LATEST = ".latest"
+"""In `out`: the name of the run that was last made, reused or fetched."""
+REPORT = "report.html"
+ACCOUNTS = ("points", "tasks")
+"""Tables about the work, which differ from one execution to the next."""
+EFFORT_KEYS = ("batch", "time_limit")
+"""A job's keys that say how it works, not what it is asked: no part of a run's identity."""
+SHIPPED_JOBS = "triptych.jobs."
 PUBLISHING = "publishing"
 """The state of a run on an object store while its files arrive."""
 

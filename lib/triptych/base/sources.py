@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent.parent
+CONF = Path(str(files("triptych.conf")))
 
 
 def hash_files(paths: Iterable[Path]) -> str:

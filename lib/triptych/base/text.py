@@ -22,8 +22,16 @@ def decode(data: bytes) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+        # Line by line, since a row added in another program can have another encoding.
+        text = "".join(map(_decode_line, data.removeprefix(codecs.BOM_UTF8).splitlines(True)))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode_line(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", errors="replace")
 
 
 def as_text(value: object) -> str:

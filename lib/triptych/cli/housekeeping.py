@@ -1,13 +1,13 @@
 """`triptych list` and `triptych clean`."""
 
 import argparse
-from importlib.resources import files
 from pathlib import Path
 
 from ..analysis.blocks import Note, Table
 from ..analysis.results import runs_in
 from ..base.errors import InputError, amount_of_memory
 from ..base.location import Location, reason
+from ..base.sources import CONF
 from ..base.text import decode
 from ..pipeline.store import Store
 from .terminal import draw
@@ -15,7 +15,7 @@ from .terminal import draw
 
 def list_command(args: argparse.Namespace) -> None:
     homes = [
-        Path(str(files("triptych.conf"))),
+        CONF,
         *([Path(args.config_dir)] if args.config_dir else []),
     ]
     experiments = [

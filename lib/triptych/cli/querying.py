@@ -43,11 +43,9 @@ def _is_sql(word: str, out: str) -> bool:
 
 
 def _print_table(batches: formats.Batches) -> None:
-    names = next(batches).schema.names
-    names = [name if names.index(name) == i else f"{name}_{i}" for i, name in enumerate(names)]
     rows: list[dict[str, object]] = []
     for batch in batches:
-        for row in batch.rename_columns(names).slice(0, _SHOWN_ROWS + 1 - len(rows)).to_pylist():
+        for row in batch.slice(0, _SHOWN_ROWS + 1 - len(rows)).to_pylist():
             rows.append({k: _exact(v) for k, v in row.items()})
         if len(rows) > _SHOWN_ROWS:
             break

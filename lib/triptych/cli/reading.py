@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ..analysis.blocks import Answer, Note, Table, counted
 from ..analysis.compare import compare
-from ..analysis.report import REPORT, comparison, report, viewer
+from ..analysis.report import comparison, report, viewer
 from ..analysis.results import Results, load
 from ..analysis.views import Choice, View, shipped_view, unfinished_points, views_of
-from ..base.errors import InputError, TriptychError
+from ..base.errors import InputError, MissingFileError, TriptychError
 from ..base.location import Location, reason
-from ..base.manifest import changed_files
+from ..base.manifest import REPORT, changed_files, listed_files
 from ..pipeline.inputs import InputFiles
 from .terminal import draw, say
 
@@ -30,12 +30,20 @@ def show_command(args: argparse.Namespace) -> None:
 def verify_command(args: argparse.Namespace) -> None:
     try:
         run = load(args.run, args.out)
-    except InputError as error:
-        if " lacks " in str(error):
-            raise TriptychError(str(error)) from None
+    except MissingFileError as error:
+        error.exit_status = 1  # here it is a check that fails, not bad input
         raise
     problems = [
         f"{path} is not what the run wrote" for path in changed_files(run._folder, run.manifest)
+    ]
+    tables = {
+        path
+        for path in run._folder.files()
+        if path.endswith(".parquet") and path.split("/")[0] in run
+    }
+    problems += [f"{path} is no part of it" for path in tables - listed_files(run.manifest).keys()]
+    problems += [
+        f"point {r['point']} failed" for r in unfinished_points(run) if r["state"] == "failed"
     ]
     try:
         for view in views_of(run, args.point):

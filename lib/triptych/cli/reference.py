@@ -1,10 +1,10 @@
 """Every config key with its default and meaning: the source of both `--help` and the manual."""
 
 import textwrap
-from importlib.resources import files
-from pathlib import Path
 
-from ..pipeline.job import SHIPPED_JOBS, load_job
+from ..base.manifest import SHIPPED_JOBS
+from ..base.sources import CONF
+from ..pipeline.job import load_job
 from ..pipeline.keys import keys_of
 from ..pipeline.settings import ExecutorConfig, Seed, Settings
 
@@ -14,7 +14,7 @@ Entry = tuple[str, str, str]
 def key_groups() -> dict[str, list[Entry]]:
     """For the run and for each job, its keys as (name, default, meaning)."""
     groups = {"run": [*_entries(Seed), *_entries(Settings), *_entries(ExecutorConfig, "executor.")]}
-    for path in sorted(Path(str(files("triptych.conf"))).glob("job/*.yaml")):
+    for path in sorted(CONF.glob("job/*.yaml")):
         groups[path.stem] = _entries(load_job(SHIPPED_JOBS + path.stem, None).job.config, "job.")
     return groups
 

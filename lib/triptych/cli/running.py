@@ -7,11 +7,13 @@ from os import PathLike, fspath
 import yaml
 
 from ..analysis.blocks import Block, Note, Table, counted
-from ..analysis.report import REPORT, report
+from ..analysis.report import report
 from ..analysis.results import Results
 from ..analysis.views import unfinished_points, views_of
 from ..base.errors import RunError
+from ..base.manifest import REPORT
 from ..pipeline.job import describe
+from ..pipeline.publish import mark_latest
 from ..pipeline.runner import execute, stored_points
 from ..pipeline.sweep import Sweep, validate
 from .progress import watching
@@ -77,6 +79,7 @@ def run_and_summarise(sweep: Sweep) -> None:
 def compute(sweep: Sweep) -> Results:
     with watching() as watcher:
         finished = execute(sweep, watcher)
+    mark_latest(sweep.out, sweep.name)
     if finished.reused:
         say("This run is complete already, so nothing was computed.")
     results = Results(finished.folder)

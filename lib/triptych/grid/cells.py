@@ -8,8 +8,8 @@ The next white falls at or before the earliest deadline, and the latest place is
     # # # . #        whichever of all the deadlines comes first.
 
 `floors[c]` is the fewest whites that the cells from c on need by themselves. The doll finds these
-exactly, shortest suffix first, and also looks ahead: parallel lines that are due before a row need
-a white each, on top of that row's floor.
+exactly, shortest suffix first, and also looks ahead: parallel lines that are due before a cell need
+a white each, on top of that cell's floor.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.compiled import inner_kernel, kernel, signed
+from ..base.compiled import inner_kernel, kernel
 from .board import DIRECTIONS, Board
 from .harvest import NODES, Basket, Goal, Harvest, collect, is_spent
 
@@ -39,11 +39,12 @@ class Lines(NamedTuple):
     """Of a cell's line, once that cell is white."""
     deadline: Array
     due_at: Array
-    """How many deadlines each cell has, all directions together."""
-    due_in_row: Array
-    row_of: Array
+    """By cell: its deadlines, with a field of bits for each direction."""
 
 
+_FIELD = 20
+_UNITS = tuple(np.uint64(1 << _FIELD * field) for field in (3, 0, 1, 2))
+_EACH = _UNITS[1] + _UNITS[2] + _UNITS[3]
 ROOT = [np.zeros(0, np.int32)]
 
 
@@ -103,10 +104,13 @@ def _lines(board: Board, start: int) -> Lines:
         deadline[direction, line_of[direction, opens]] = moved((p - 1) * down, (p - 1) * right)[
             opens
         ]
-    due_at = np.bincount(deadline.ravel(), minlength=cells + 1)
-    due_in_row = np.stack([np.bincount(own // cols, minlength=rows + 1) for own in deadline])
-    arrays = (line_of, next_deadline, deadline, due_at, due_in_row, np.append(row, rows))
-    return Lines(*(array.astype(np.uint32) for array in arrays))
+    due_at = np.zeros(cells + 1, np.uint64)
+    for own, unit in zip(deadline, _UNITS, strict=True):
+        np.add.at(due_at, own, unit)
+    line_of, next_deadline, deadline = (
+        a.astype(np.uint32) for a in (line_of, next_deadline, deadline)
+    )
+    return Lines(line_of, next_deadline, deadline, due_at)
 
 
 @kernel
@@ -117,6 +121,7 @@ def _descend(
     cells, top = board.rows * board.cols, len(prefix)
     whites = np.zeros(goal.budget + 2, np.int32)
     undo = np.zeros((goal.budget + 2, 4), np.uint32)
+    due_by = np.full((goal.budget + 2, 4), cells, np.uint32)
     grid = np.zeros(board.rows, np.uint64)
     handed_back = [prefix for _ in range(0)]
     for depth in range(top):
@@ -125,6 +130,7 @@ def _descend(
     depth, is_new, spent = top, True, False
     while depth >= top:
         earliest = whites[depth - 1] + 1 if depth else suffix.first_white
+        spare = goal.budget - depth - 1
         if is_new:
             basket.totals[NODES] += 1
             cell = earliest if depth else suffix.start
@@ -134,14 +140,15 @@ def _descend(
                 _fill(board, whites, depth, grid)
                 collect(basket, board, grid)
                 cell = -1
+            elif suffix.looks_ahead and suffix.floors[cell + 1] <= spare:
+                _look_ahead(board, suffix, lines, cell, spare, due_by[depth])
             spent = depth > top and is_spent(basket, goal)
         else:
             _blacken(lines, whites[depth], undo, depth)
             cell = whites[depth] - 1
-        spare = goal.budget - depth - 1
         is_new = False
         while cell >= earliest and suffix.floors[cell + 1] <= spare:
-            if not suffix.looks_ahead or _leaves_enough(board, suffix, lines, cell, spare):
+            if _is_due_in_time(lines, cell, due_by[depth]):
                 whites[depth] = cell
                 if not spent:
                     _whiten(lines, cell, undo, depth)
@@ -156,17 +163,37 @@ def _descend(
 
 
 @inner_kernel
-def _leaves_enough(board: Board, suffix: Suffix, lines: Lines, cell: int, spare: int) -> bool:
-    """Whether `spare` more whites could serve the lines that fall due after a white here."""
-    row = signed(lines.row_of[cell])
+def _look_ahead(
+    board: Board, suffix: Suffix, lines: Lines, first: int, spare: int, by: Array
+) -> None:
+    """For each direction but rows, the first cell by which more lines are due than `spare` whites
+    can serve. The next white must lie on one of those lines.
+    """
+    cells = board.rows * board.cols
+    by[:] = cells
+    due, watched = np.uint64(0), _EACH << np.uint64(_FIELD - 1)
+    for cell in range(np.uint64(first), np.uint64(min(first + board.p * board.cols, cells))):
+        due += lines.due_at[cell]
+        # All three counts at once: a field's top bit comes on when its count is too high.
+        room = np.uint64((1 << _FIELD - 1) - 1 + suffix.floors[cell + np.uint64(1)] - spare)
+        too_many = (due + room * _EACH) & watched
+        if too_many:
+            watched ^= too_many
+            for direction in range(1, 4):
+                if too_many >> np.uint64(_FIELD * direction - 1) & np.uint64(1):
+                    by[direction] = cell
+            if not watched:
+                return
+
+
+@inner_kernel
+def _is_due_in_time(lines: Lines, cell: int, by: Array) -> bool:
+    in_time = True
     for direction in range(1, 4):
-        served = lines.row_of[lines.deadline[direction, lines.line_of[direction, cell]]]
-        due = 0
-        for ahead in range(row, min(row + board.p, board.rows)):
-            due += signed(lines.due_in_row[direction, ahead]) - (ahead == served)
-            if due + suffix.floors[(ahead + 1) * board.cols] > spare:
-                return False
-    return True
+        in_time &= (
+            lines.deadline[direction, lines.line_of[direction, np.uint64(cell)]] <= by[direction]
+        )
+    return in_time
 
 
 @inner_kernel
@@ -187,10 +214,8 @@ def _set_deadline(lines: Lines, direction: int, cell: int, new: int) -> int:
     line = lines.line_of[direction, cell]
     old: int = lines.deadline[direction, line]
     lines.deadline[direction, line] = new
-    lines.due_at[old] -= 1
-    lines.due_at[new] += 1
-    lines.due_in_row[direction, lines.row_of[old]] -= 1
-    lines.due_in_row[direction, lines.row_of[new]] += 1
+    lines.due_at[old] -= _UNITS[direction]
+    lines.due_at[new] += _UNITS[direction]
     return old
 
 

@@ -35,7 +35,7 @@ def packing(board: Board) -> Array:
 
 
 def blocks(board: Board) -> Array:
-    """For p = 2: disjoint blocks of up to 2 x 2, as (row, col, height, width). Each has one black."""
+    """For p = 2: blocks of up to 2 x 2, as (row, col, height, width). Each has one black."""
     rows, cols, _ = board
     corners = itertools.product(range(0, rows, 2), range(0, cols, 2))
     return np.array([(y, x, min(2, rows - y), min(2, cols - x)) for y, x in corners], np.int16)

@@ -7,7 +7,10 @@ import numpy as np
 from ..base.arrays import Array
 
 OUTCOMES = ("extinct", "still", "periodic", "unsettled")
+EXTINCT, STILL, PERIODIC, UNSETTLED = range(len(OUTCOMES))
 BEHAVIOURS = ("dies", "freezes", "oscillates", "chaotic", "fills")
+"""The outcomes under other names, and one more."""
+_FILLS = BEHAVIOURS.index("fills")
 _FILLS_FROM = 0.3
 _FINAL, _CHANGING, _PROMISE = range(len(BEHAVIOURS), len(BEHAVIOURS) + 3)
 
@@ -15,7 +18,9 @@ _FINAL, _CHANGING, _PROMISE = range(len(BEHAVIOURS), len(BEHAVIOURS) + 3)
 def outcomes(records: Array) -> Array:
     """Indices into OUTCOMES."""
     period = records["period"]
-    return np.select([records["final"] == 0, period == 1, period > 1], [0, 1, 2], 3)
+    return np.select(
+        [records["final"] == 0, period == 1, period > 1], [EXTINCT, STILL, PERIODIC], UNSETTLED
+    )
 
 
 class Tally:
@@ -27,13 +32,14 @@ class Tally:
 
     def add(self, first_rule: int, records: Array) -> None:
         sums, outcome = self._sums[first_rule : first_rule + len(records)], outcomes(records)
-        behaviour = np.where(records["final"] >= _FILLS_FROM * self._volume, 4, outcome)
+        behaviour = np.where(records["final"] >= _FILLS_FROM * self._volume, _FILLS, outcome)
         sums[:, :_FINAL] += (behaviour[..., None] == np.arange(_FINAL)).sum(axis=1)
         sums[:, _FINAL] += records["final"].sum(axis=1)
         sums[:, _CHANGING] += records["changing"].sum(axis=1)
         # A census pays where soups work for long and then thin out to ash; doubly if it moves.
-        thins_out = (outcome % 3 != 0) & (4 * records["final"] <= records["initial"])
-        sums[:, _PROMISE] += (thins_out * outcome * records["settled_at"]).sum(axis=1)
+        thins_out = 4 * records["final"] <= records["initial"]
+        weight = np.select([outcome == STILL, outcome == PERIODIC], [1, 2], 0)
+        sums[:, _PROMISE] += (thins_out * weight * records["settled_at"]).sum(axis=1)
 
     def columns(self, soups: int) -> dict[str, Any]:
         promise = self._sums[:, _PROMISE]

@@ -8,7 +8,7 @@ from ..base.arrays import Array
 from ..base.compiled import inner_kernel, kernel, signed
 from .evolve import Engine, advance, evolve
 from .layout import Layout, cells_of, copy, is_alive, new_worlds, population, solid_cube, toggle
-from .open_space import Law, find_cycle, has_moved, tidied
+from .open_space import MAX_SPAN, Law, find_cycle, has_moved, span, tidied
 from .rules import Rule
 
 MAX_CLUSTER = 1000
@@ -103,7 +103,7 @@ def _split_ash(engine: Engine, census: Census, period: int) -> list[Array]:
     for seed in cells_of(layout, census.ash, layout.inside):
         found = _flood(layout, census, census.envelope, seed, signed(MAX_CLUSTER))
         alive = _keep_alive(layout, census.ash, census.queue, found)
-        if alive:
+        if alive and span(census.queue[:alive]) < MAX_SPAN:
             clusters.append(tidied(census.queue[:alive]))
     return clusters
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from .open_space import Law, find_cycle, next_cells, parts_of, tidied
+from .open_space import MAX_SPAN, Law, find_cycle, next_cells, parts_of, tidied
 from .rle3 import write_rle3
 from .rules import Rule
 from .symmetry import symmetries_of
@@ -17,6 +17,7 @@ from .symmetry import symmetries_of
 MAX_PERIOD = 1024
 GROWTH = 16
 """How much wider than in its first phase a figure may become."""
+_MAX_WHOLE = 20_000
 _MAX_SPLITS_TRIED = 256
 
 
@@ -40,13 +41,17 @@ def figures_in(rule: Rule, cluster: bytes) -> tuple[Figure, ...]:
 
 def classify_whole(rule: Rule, cells: Array) -> Figure | None:
     """The pattern as one figure, in its own phase and orientation, if it is periodic."""
-    if not len(cells):
+    if not _is_small(cells):
         return None
     cells = tidied(cells)
     period, from_start, later = find_cycle(Law.of(rule), cells, MAX_PERIOD, 2 * GROWTH)
     if not from_start:
         return None
     return _figure(rule, _canonical(rule, cells, period), cells, period, later[0] - cells[0])
+
+
+def _is_small(cells: Array) -> bool:
+    return 0 < len(cells) <= _MAX_WHOLE and int(np.ptp(cells, axis=0).max()) < MAX_SPAN
 
 
 def _objects(law: Law, cells: Array, reach: int = 2) -> list[Array]:

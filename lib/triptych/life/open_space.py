@@ -9,6 +9,8 @@ from ..base.compiled import inner_kernel, kernel
 from .rules import NEIGHBOURHOODS, Rule
 
 Shift = tuple[int, int, int]
+MAX_SPAN = 128
+"""A step takes memory for a figure's whole bounding box."""
 _SELF = 32
 """Added to a live cell's own count of neighbours."""
 
@@ -72,12 +74,12 @@ def find_cycle(law: Law, cells: Array, steps: int, growth: int) -> tuple[int, bo
     Returns the period, whether the cycle includes the start, and a phase of the cycle. The period
     is 0 if they die, outlast `steps`, or grow by more than `growth` cells across.
     """
-    widest, most = _span(cells) + growth, len(cells) * 3 + growth * 8
+    widest, most = span(cells) + growth, len(cells) * 3 + growth * 8
     now = marker = cells
     marked_at = 0
     for moment in range(1, steps + 1):
         now = next_cells(law, now)
-        if not 0 < len(now) <= most or _span(now) > widest:
+        if not 0 < len(now) <= most or span(now) > widest:
             break
         if _same_shape(now, cells):
             return moment, True, now
@@ -151,7 +153,7 @@ def _same_shape(one: Array, other: Array) -> bool:
 
 
 @inner_kernel
-def _span(cells: Array) -> int:
+def span(cells: Array) -> int:
     low, high = _lowest(cells), _highest(cells)
     return max(high[0] - low[0], high[1] - low[1], high[2] - low[2])
 

@@ -14,7 +14,7 @@ from .rules import parse_rule
 _ALIVE, _DEAD = "#oOxX*1", ".-_b0"
 _ROW = re.compile(f"[{re.escape(_ALIVE + _DEAD)} \t]+")
 _SETTING = re.compile(r"(?i)(rule|size)\s*[=:]\s*(.*)")
-_SLICE = re.compile(r"(?i)(?:z|slice)\s*[=:]?\s*([0-9]{1,9})\s*:?")
+_SLICE = re.compile(r"(?i)#?\s*(?:z|slice|layer|plane)\s*[=:]?\s*([0-9]{1,9})\s*:?")
 _NUMBER = r"[+-]?[0-9]{1,9}(?:\.0*)?"
 _CELL = re.compile(rf"({_NUMBER})[\s,;]+({_NUMBER})[\s,;]+({_NUMBER})")
 _HEADER = re.compile(r"(?i)([xyz])[\s,;]+([xyz])[\s,;]+([xyz])")
@@ -59,12 +59,11 @@ def _is_run_data(lines: Lines) -> bool:
 
 
 def _is_comment(line: str) -> bool:
-    """`#` is also a live cell, so a comment is a line that is not all cells."""
-    return (
-        line.startswith("#")
-        and bool(re.search(r"^# +\w\w|^#[A-NP-WYZ]\b|[a-z]{3}", line))
-        and not _ROW.fullmatch(line)
-    )
+    """`#` is also a live cell, so a comment is a line with words after it."""
+    if not line.startswith("#") or _SLICE.fullmatch(line):
+        return False
+    has_a_word = re.search(r"(?i)^# +[a-z]{2}", line)
+    return bool(has_a_word or (re.search(r"\w\w|^#[A-Z]\b", line) and not _ROW.fullmatch(line)))
 
 
 def _read_by_hand(lines: Lines) -> Pattern:
@@ -126,16 +125,24 @@ def _listed(lines: Lines) -> Array:
 
 
 def _slices(lines: Lines) -> Array:
-    """Rows of cells. Blank lines, or a label like `z=3`, start another slice."""
+    """Rows of cells. Blank lines, rules like `---`, or a label like `z=3` start another slice."""
     cells: list[tuple[int, int, int]] = []
-    y = z = 0
+    y = z = width = 0
+    has_dots = any("." in line for _, line in lines)
     for number, line in lines:
         if label := _SLICE.fullmatch(line):
             y, z = 0, int(label[1])
-        elif not line:
+        elif not line or (has_dots and re.fullmatch(r"-{3,}|={3,}", line)):
             y, z = 0, z + (y > 0)
         elif _ROW.fullmatch(line):
             row = "".join(line.split())
+            if y and len(row) != width:
+                raise LineError(
+                    number,
+                    f"this row has {len(row)} cells and the one above {width}. Write . "
+                    "for each dead cell",
+                )
+            width = len(row)
             if max(len(row) - 1, y, z) >= MAX_SIZE or len(cells) > MAX_CELLS:
                 raise LineError(
                     number, f"the pattern is too large. Keep within {MAX_SIZE} cells a side"

@@ -44,6 +44,8 @@ def read_rle3(lines: list[tuple[int, str]]) -> Pattern:
         try:
             if is_first:
                 size, position = _world(fields)
+            if "y" in fields and "z" not in fields and size is None:
+                raise InputError("this is a 2D pattern, whose rule means something else. Add z=1")
             if "rule" in fields:
                 rule = parse_rule(fields["rule"])
         except InputError as error:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ..base.errors import InputError, suggest
+from ..base.sources import CONF
 
 GROUPS = ("experiment", "job", "executor")
-SHIPPED = Path(str(files("triptych.conf")))
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Composed:
 def options(group: str, config_dir: Path | None) -> dict[str, Path]:
     """A group's files by the names that choose them."""
     found = {}
-    for folder in filter(None, (config_dir, SHIPPED)):
+    for folder in filter(None, (config_dir, CONF)):
         for path in sorted((folder / group).rglob("*.yaml")):
             found[path.relative_to(folder / group).with_suffix("").as_posix()] = path
     return found
@@ -44,7 +43,7 @@ def options(group: str, config_dir: Path | None) -> dict[str, Path]:
 
 def compose(choices: Mapping[str, str], config_dir: Path | None) -> Composed:
     chosen_files = tuple(_find(group, name, config_dir) for group, name in choices.items())
-    if all(SHIPPED in path.parents for path in chosen_files):
+    if all(CONF in path.parents for path in chosen_files):
         return _compose_shipped(tuple(choices.items()), chosen_files)
     return _compose(choices, chosen_files, config_dir)
 
@@ -68,7 +67,7 @@ def _compose(
             config = hydra.compose("config", overrides, return_hydra_config=True)
         tree: Any = OmegaConf.to_container(config, resolve=False)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
-        own = ", ".join(str(path) for path in chosen_files if SHIPPED not in path.parents)
+        own = ", ".join(str(path) for path in chosen_files if CONF not in path.parents)
         cause = str(error).split("Config search path")[0].strip() or str(error.__cause__)
         raise InputError(f"{own}: {' '.join(cause.split())[:400]}") from None
     hydra_node = tree.pop("hydra")
@@ -165,7 +164,7 @@ def _own_hydra() -> Iterator[None]:
     try:
         with (
             warnings.catch_warnings(),
-            hydra.initialize_config_dir(str(SHIPPED), version_base="1.3"),
+            hydra.initialize_config_dir(str(CONF), version_base="1.3"),
         ):
             warnings.simplefilter("ignore")
             yield

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from ..base.errors import InputError
+from ..base.manifest import ACCOUNTS, SHIPPED_JOBS
 from ..base.sources import PACKAGE, hash_files, hash_subject
 
 if TYPE_CHECKING:
     from .plan import Run
 
-SHIPPED_JOBS = "triptych.jobs."
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _user_modules: dict[str, tuple[Path, str]] = {}
 
@@ -40,7 +40,7 @@ class Job:
         if not inspect.iscoroutinefunction(self.plan):
             raise InputError(f"the plan of job {self.name} must be an `async def`.")
         for name in (self.name, *self.tables):
-            if not _NAME.fullmatch(name) or name in ("points", "tasks"):
+            if not _NAME.fullmatch(name) or name in ACCOUNTS:
                 raise InputError(
                     f"{name!r} cannot name a job or a table. "
                     "Use small letters, digits and _, and neither `points` nor `tasks`."

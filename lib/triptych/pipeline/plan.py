@@ -15,7 +15,7 @@ from .spool import Output, Spool
 from .stream import Stream
 from .sweep import Point
 from .task import Shared, Task, TaskError
-from .work import pack, unpack
+from .work import order_for, pack, unpack
 
 if TYPE_CHECKING:
     from .scheduler import Scheduler
@@ -96,7 +96,9 @@ class Run:
 
     def shared(self, function: Callable[..., Value], *args: Any, memory: int = 0) -> Shared[Value]:
         """A task's result, to pass to other tasks by reference. Each node gets one copy."""
-        return Shared(self._key(function, args), self._task(function, args, memory, keep=False))
+        producer = self._task(function, args, memory, keep=False)
+        producer.order = order_for(producer)
+        return Shared(self._key(function, args), producer)
 
     def emit(self, table: str, rows: Any) -> None:
         """Add rows: a dict for one, a list of dicts, a dict of columns, or an Arrow table."""

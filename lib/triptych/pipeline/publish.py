@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -16,8 +16,10 @@ import filelock
 from ..base.errors import InputError, RunError
 from ..base.location import Location, reason
 from ..base.manifest import (
+    LATEST,
     MANIFEST,
     PUBLISHING,
+    REPORT,
     Manifest,
     changed_files,
     listed_files,
@@ -35,6 +37,11 @@ def existing_manifest(folder: Location) -> Manifest | None:
     if folder.is_file() or folder.files():
         raise InputError(f"{folder} exists and is not a run. Choose another name=, or move it.")
     return None
+
+
+def mark_latest(out: Location, name: str) -> None:
+    with suppress(OSError):  # a finished run can be answered from a read-only folder
+        (out / LATEST).write(name.encode())
 
 
 def was_cut_short(folder: Location) -> bool:
@@ -101,12 +108,13 @@ def fetch(source: Location, out: Location, overwrite: bool, watcher: Watcher) ->
             )
         with draft_of(target) as draft:
             copy = Location.parse(str(draft))
-            for name in source.files().keys() & {*listed_files(manifest), MANIFEST, "report.html"}:
+            for name in source.files().keys() & {*listed_files(manifest), MANIFEST, REPORT}:
                 (source / name).copy_to(copy / name)
             if changed := changed_files(copy, manifest):
                 raise RunError(
                     f"{source / changed[0]} is missing or damaged. Submit the run again."
                 )
+    mark_latest(out, target.name)
     return target
 
 
@@ -127,10 +135,15 @@ def _retire(folder: Path) -> None:
     """Delete the replaced run, but keep whatever the user added to its folder."""
     old = _beside(folder, "old")
     if (old / MANIFEST).exists():
-        written = {MANIFEST, "report.html", *read_manifest(Location.parse(str(old)))["tables"]}
-        for entry in old.iterdir():
-            if entry.name not in written and not (folder / entry.name).exists():
-                entry.rename(folder / entry.name)
+        for name in (REPORT, *listed_files(manifest := read_manifest(Location.parse(str(old))))):
+            (old / name).unlink(missing_ok=True)
+        for table in manifest["tables"]:
+            with suppress(OSError):
+                (old / table).rmdir()
+        for entry in sorted(old.rglob("*")):
+            name = entry.relative_to(old).as_posix()
+            if os.path.lexists(entry) and not (folder / name).exists():
+                entry.rename(folder / name)
     shutil.rmtree(old, ignore_errors=True)
 
 
@@ -151,6 +164,6 @@ def _upload(draft: Location, folder: Location) -> None:
     for name in sorted(new_files):
         (draft / name).copy_to(folder / name)
     for name in folder.files().keys() - new_files:
-        if name == "report.html" or name.partition("/")[0] in old_tables:
+        if name == REPORT or name.partition("/part-")[0] in old_tables:
             (folder / name).delete_file()
     write_manifest(folder, manifest)

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.location import Location
-from ..base.manifest import FORMAT_VERSION, Manifest, sha256, write_manifest
+from ..base.manifest import ACCOUNTS, FORMAT_VERSION, Manifest, sha256, write_manifest
 from ..base.sources import installed_version
 from ..base.text import as_text, redact
 from ..base.version import VERSION
@@ -23,8 +23,6 @@ from .sweep import Sweep
 
 _POINT = pa.field("point", pa.int32())
 _COLUMN_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_ACCOUNTS = ("points", "tasks")
-"""Tables about the work, which differ from one execution to the next."""
 
 
 def run_state(endings: list[Ending]) -> str:
@@ -42,6 +40,7 @@ def write_run(folder: Path, sweep: Sweep, endings: list[Ending], seconds: float)
         "format_version": FORMAT_VERSION,
         "name": sweep.name,
         "state": run_state(endings),
+        "points_done": sum(ending.state == "done" for ending in endings),
         "identity": sweep.identity,
         "created": datetime.now(UTC).isoformat(timespec="microseconds"),
         "seconds": round(seconds, 3),
@@ -72,7 +71,7 @@ def job_sources(sweep: Sweep) -> dict[str, Any]:
 
 def _checksums(table: Location) -> dict[str, str | None]:
     return {
-        name: None if table.name in _ACCOUNTS else sha256(table / name)
+        name: None if table.name in ACCOUNTS else sha256(table / name)
         for name in sorted(table.files())
     }
 

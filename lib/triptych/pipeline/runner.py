@@ -12,7 +12,7 @@ from .executors.interface import Executor
 from .progress import Watcher
 from .publish import claim, draft_of, existing_manifest, was_cut_short
 from .record import job_sources, run_state, write_run
-from .scheduler import Scheduler
+from .scheduler import Ending, Scheduler
 from .spool import Spool
 from .store import Store
 from .sweep import Sweep
@@ -37,12 +37,8 @@ def execute(sweep: Sweep, watcher: Watcher) -> Finished:
         with closing(Spool(sweep.out)) as spool:
             with closing(_executor(sweep, watcher)) as executor:
                 endings = Scheduler(sweep, executor, Store(sweep.out), spool, watcher).run()
-            state = run_state(endings)
-            if previous and previous["state"] == "complete" and state != "complete":
-                raise RunError(
-                    f"the new run is {state}, so the complete one in {folder} stays. What was "
-                    "computed is stored: mend the cause, or choose another name= to see it."
-                )
+            if previous:
+                _keep_the_better(sweep, previous, endings)
             with draft_of(folder) as draft:
                 write_run(draft, sweep, endings, time.monotonic() - started)
     return Finished(folder, reused=False)
@@ -69,6 +65,16 @@ def _previous(sweep: Sweep) -> Manifest | None:
             "Choose another name=, or add overwrite=true to replace it."
         )
     return previous
+
+
+def _keep_the_better(sweep: Sweep, previous: Manifest, endings: list[Ending]) -> None:
+    state, done = run_state(endings), sum(ending.state == "done" for ending in endings)
+    is_meant = sweep.settings.overwrite and state != "failed"
+    if state != "complete" and done < previous["points_done"] and not is_meant:
+        raise RunError(
+            f"the new run is {state}, with fewer points done, so the one in {sweep.folder} stays. "
+            "What was computed is stored: mend the cause, or choose another name= to see it."
+        )
 
 
 def _answers(sweep: Sweep, previous: Manifest | None) -> bool:

@@ -28,7 +28,6 @@ class Ending:
     state: str
     """`done`, `partial` or `failed`."""
     error: str | None
-    seconds: float
     output: Output
 
 
@@ -84,6 +83,7 @@ class Scheduler:
             self._settle(task, Outcome(*stored))
             self._report()
         else:
+            task.order = task.order or order_for(task)
             self._queue_when_ready(task)
 
     def cancel(self, task: Task) -> None:
@@ -134,7 +134,7 @@ class Scheduler:
             self._status.failed += 1
             self._watcher.say(f"Point {point.index} failed ({self._sweep.label(point)}): {error}")
         self._status.finished += 1
-        self._endings[point.index] = Ending(state, error, run.seconds, run._output)
+        self._endings[point.index] = Ending(state, error, run._output)
 
     def _queue_when_ready(self, task: Task) -> None:
         for shared in task.args:
@@ -158,7 +158,8 @@ class Scheduler:
             self._on_behalf_of(task.run, partial(self._submit, task))
 
     def _submit(self, task: Task) -> None:
-        self._executor.submit(task, *order_for(task))
+        handles = [arg.handle for arg in task.args if isinstance(arg, Shared)]
+        self._executor.submit(task, task.order, handles)
         self._in_flight.add(task)
 
     def _finish(self, task: Task, outcome: Outcome) -> None:
@@ -171,7 +172,7 @@ class Scheduler:
             self._on_behalf_of(task.run, partial(self._settle, task, outcome))
 
     def _settle(self, task: Task, outcome: Outcome) -> None:
-        task.done, task.args = True, ()
+        task.done, task.args, task.order = True, (), b""
         task.error, task.seconds, task.host, task.worker = outcome[1:]
         if task.error is None:
             task.value = unpack(outcome.payload)

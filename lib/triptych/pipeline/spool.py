@@ -150,6 +150,8 @@ def _as_column(values: Any, kind: pa.DataType, length: int) -> Any:
     hint = None if pa.types.is_signed_integer(kind) or isinstance(values, np.ndarray) else kind
     if not _is_column(values):
         return pa.repeat(pa.scalar(values, hint).cast(kind), length)
+    if isinstance(values, np.ndarray):
+        values = values.copy()  # Arrow would share its memory, and the plan may write to it again
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         values = pa.array(values, hint)
     return values.cast(kind)

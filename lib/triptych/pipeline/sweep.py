@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError, RunError
 from ..base.location import Location
+from ..base.manifest import EFFORT_KEYS
 from ..base.text import as_text
 from .fingerprint import fingerprint
 from .inputs import InputFile, InputFiles
@@ -18,9 +19,6 @@ from .settings import ExecutorConfig, Seed, Settings
 
 if TYPE_CHECKING:
     from .request import Request
-
-EFFORT_KEYS = ("batch", "time_limit")
-"""A job's keys that say how it works, not what it is asked: no part of a run's identity."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class Task:
     key: str | None
     """Its name in the store; None if its result is not kept."""
     memory: int
+    order: bytes = b""
+    """The call, packed at once if it may have to run, since the plan can change its arguments."""
     done: bool = False
     cancelled: bool = False
     cached: bool = False

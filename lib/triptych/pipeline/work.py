@@ -25,12 +25,12 @@ class Outcome(NamedTuple):
     worker: int = 0
 
 
-def order_for(task: Task) -> tuple[bytes, list[Any]]:
-    """The arguments of `perform`: the call, and the handles of the shared values in it."""
-    shared = {i: arg.handle for i, arg in enumerate(task.args) if isinstance(arg, Shared)}
-    args = [None if i in shared else arg for i, arg in enumerate(task.args)]
-    call = (task.function.__module__, task.function.__name__, args, list(shared), bool(task.key))
-    return pickle.dumps(call, protocol=5), list(shared.values())
+def order_for(task: Task) -> bytes:
+    """The call, with gaps where shared values go."""
+    shared = [place for place, arg in enumerate(task.args) if isinstance(arg, Shared)]
+    args = [None if isinstance(arg, Shared) else arg for arg in task.args]
+    call = (task.function.__module__, task.function.__name__, args, shared, bool(task.key))
+    return pickle.dumps(call, protocol=5)
 
 
 def perform(order: bytes, *shared_values: Any) -> Outcome:

@@ -16,7 +16,7 @@ _NAMES = {
     "match": ("match id", "game", "game id", "race"),
     "player": ("name", "player id", "player name"),
     "rank": ("place", "position", "placement"),
-    "team": ("team id",),
+    "team": ("team id", "team name", "side", "squad"),
 }
 
 

@@ -19,6 +19,8 @@ _NAMES: dict[str, tuple[str, ...]] = {
     "level": ("lvl",),
     "spicy_index": ("spicy",),
     "games": ("games played", "played"),
+    "wins": ("won", "games won", "victories"),
+    "losses": ("lost", "games lost", "defeats"),
     "in_queue": ("queued",),
 }
 _COURSE_OPENING = re.compile(
@@ -38,12 +40,9 @@ class Roster(NamedTuple):
 
 
 def read_roster(file: str, data: bytes) -> Roster:
-    is_course_file = _COURSE_OPENING.match(decode(data[:4000]))
-    sheet = (
-        _course_file(file, decode(data))
-        if is_course_file
-        else read_sheet(file, data, _NAMES, ["name"])
-    )
+    text = decode(data)
+    is_course_file = _COURSE_OPENING.match(text[:4000])
+    sheet = _course_file(file, text) if is_course_file else read_sheet(file, data, _NAMES, ["name"])
     names, seen = sheet.texts("name"), dict[str, int]()
     for row, name in enumerate(names):
         if (first := seen.setdefault(name, row)) != row:
@@ -57,9 +56,9 @@ def read_roster(file: str, data: bytes) -> Roster:
     given = {
         "spicy": sheet.numbers("spicy_index", -_LARGEST, _LARGEST, whole=True),
         "elo": sheet.numbers("elo", -10_000, 10_000),
-        "mu": sheet.numbers("mu", -10_000, 10_000),
-        "variance": sheet.numbers("sigma", 0, 10_000) ** 2,
-        "skill": sheet.numbers("skill", -10_000, 10_000),
+        "mu": sheet.numbers("mu", -10_000, 10_000, small=True),
+        "variance": sheet.numbers("sigma", 0, 10_000, small=True) ** 2,
+        "skill": sheet.numbers("skill", -10_000, 10_000, small=True),
     }
     for field, values in given.items():
         records[field] = np.where(np.isnan(values), records[field], values)
@@ -73,6 +72,8 @@ def _games_and_wins(sheet: Sheet) -> tuple[Array, Array]:
     games, wins, losses = (
         sheet.numbers(n, 0, _LARGEST, whole=True) for n in ("games", "wins", "losses")
     )
+    for row in np.flatnonzero((games > 0) & np.isnan(wins) & np.isnan(losses)):
+        raise sheet.error(int(row), "games needs wins or losses beside it. Add one, or drop games")
     wins = np.nan_to_num(np.where(np.isnan(wins), games - losses, wins))
     losses = np.nan_to_num(np.where(np.isnan(losses), games - wins, losses))
     games = np.where(np.isnan(games), wins + losses, games)

@@ -125,7 +125,7 @@ def close_round(rules: Rules, season: Season, lobbies: Lobbies, batches: list[Pl
     for played in batches:
         season.tallies += played.tallies
         season.matches += int(played.tallies[MATCHES])
-    if season.round % rules.metrics_every == 0 or season.round == rules.rounds:
+    if (rules.rounds - season.round) % rules.metrics_every == 0:
         _measure(rules, season)
 
 

@@ -47,25 +47,23 @@ class Sheet:
             )
         return cells
 
-    def numbers(self, column: str, low: float, high: float, whole: bool = False) -> Array:
-        """NaN where a cell is blank, or the column absent."""
+    def numbers(
+        self, column: str, low: float, high: float, whole: bool = False, small: bool = False
+    ) -> Array:
+        """NaN where a cell is blank or absent. In a `small` column, 1.000 is never a thousand."""
         cells = self.columns.get(column, [""] * len(self.lines))
         values = {"": math.nan}
         for cell in dict.fromkeys(cells):
             try:
+                if _GROUPED.fullmatch(cell) and not small:
+                    raise ValueError("That could be thousands or decimals. Write it like 1500")
                 values[cell] = self._number(cell, low, high, whole) if cell else math.nan
             except ValueError as error:
-                raise self.error(
-                    cells.index(cell), f"{column} is {excerpt(cell)}. {error}"
-                ) from None
+                problem = f"{column} is {excerpt(cell)}. {error}"
+                raise self.error(cells.index(cell), problem) from None
         return np.array([values[cell] for cell in cells], np.float64)
 
     def _number(self, cell: str, low: float, high: float, whole: bool) -> float:
-        is_decimal = not whole and ("." in cell) != (self.delimiter == ";")
-        if _GROUPED.fullmatch(cell) and not is_decimal:
-            raise ValueError(
-                "That could be thousands or decimals. Write it with no separator of thousands"
-            )
         text = cell if self.delimiter == "," else cell.replace(",", ".")
         value = float(text) if _NUMBER.fullmatch(text) else math.nan
         if not low <= value <= high or (whole and value != int(value)):
@@ -133,7 +131,13 @@ def _find_headings(text: str, names: Names) -> tuple[str, int, list[str]]:
                 csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), []
             )
             known = len({_meaning(cell, names) for cell in cells} - {None})
-            if known > most[0] or (known and number == best[1] and (known, len(cells)) > most):
+            is_under_a_title = known == most[0] == len(cells) == 1 and _plain(cells[0]) in names
+            is_wider = known and number == best[1] and (known, len(cells)) > most
+            if (
+                known > most[0]
+                or is_wider
+                or (is_under_a_title and _plain(best[2][0]) not in names)
+            ):
                 best, most = (delimiter, number, cells), (known, len(cells))
     return best
 

@@ -63,6 +63,7 @@ function readRle3(text) {
     }
   });
   if (!isOver) throw new Error("The pattern has no closing !, so it may be cut short. Add the !.");
+  if (fields.y && !fields.z && !hasFirstLine) throw new Error("This is a 2D pattern, whose rule means something else. Add z=1.");
   const { low, high } = boundingBox(cells);
   const size = +(fields.size ?? (hasFirstLine ? 100 : Math.max(25, ...high.map((at) => at + 1))));
   if (!Number.isInteger(size) || size < 1 || size > LARGEST_SIZE) throw new Error(`Give size= from 1 to ${LARGEST_SIZE}.`);
