@@ -8,4 +8,3 @@ job:
   capacity: 100
 sweeps:
   - {job: season, job.queue: "fifo,priority,rating,window"}
-  - {job: season, job.queue: window, job.window: 0.005, job.widening: 0.005}

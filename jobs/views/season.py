@@ -1,9 +1,10 @@
 """Season results: which score finds skill, what each queue costs, and the standings."""
 
+import math
 from collections.abc import Iterator
 
 from triptych.analysis import charts
-from triptych.analysis.blocks import Answer, Block, Estimate, Note, Table, counted
+from triptych.analysis.blocks import Answer, Block, Note, Table, counted
 from triptych.analysis.database import Row
 from triptych.analysis.statistics import estimate
 from triptych.analysis.views import Choice, View
@@ -112,29 +113,24 @@ class SeasonView(View):
             yield Answer(
                 f"{played}. True skill is ranked best by {SCORE_NAMES[score]}{where}: {value:.3f}."
             )
-            if (
-                len(
-                    spreads := [
-                        (r["skill_spread"].mean, p)
-                        for p, r in results.items()
-                        if r["skill_spread"].mean
-                    ]
-                )
-                > 1
-            ):
-                spread, point = min(spreads)
-                yield Answer(
-                    f"The evenest lobbies come from {self.label(point)}: "
-                    f"a skill spread of {spread:.2f}, "
-                    "with 9 waits in 10 within "
-                    f"{Estimate(results[point]['wait_p90'].mean, None)} rounds."
-                )
+            yield from self._evenest(results)
         else:
             yield Answer(f"{played}.")
             yield Note("To judge queues and scores, add job.outcome=skill job.activity=uneven.")
         if totals["teams"] > 101:
             yield Note(
                 "A match of more than 101 teams gives everyone 0 under the specified formula."
+            )
+
+    def _evenest(self, results: dict[int, Row]) -> Iterator[Block]:
+        spreads = {point: row["skill_spread"].mean for point, row in results.items()}
+        spreads = {point: spread for point, spread in spreads.items() if spread is not None}
+        if spreads and max(spreads.values()) > 1.1 * min(spreads.values()):
+            point = min(spreads, key=spreads.__getitem__)
+            wait = counted(math.ceil(results[point]["wait_p90"].mean), "round")
+            yield Answer(
+                f"The evenest lobbies come from {self.label(point)}: a skill spread of "
+                f"{spreads[point]:.2f}, and 9 players in 10 wait at most {wait}."
             )
 
     def _waiting_against_quality(self) -> Block:
