@@ -205,7 +205,8 @@ class LifeView(View):
         cells = [[by_rule.get(f"3D{s}/{b}") for b in births] for s in survivals]
         colours = ["#eef1f5", "#2563eb", "#f59e0b", "#db2777", "#1f2937"]
         steps = [[(i + edge) / 5, colour] for i, colour in enumerate(colours) for edge in (0, 1)]
-        legend = {"tickvals": list(range(5)), "ticktext": list(BEHAVIOURS), "thickness": 12}
+        bar = {"thickness": 10, "orientation": "h", "outlinewidth": 0}
+        legend = {"tickvals": list(range(5)), "ticktext": list(BEHAVIOURS), **bar}
         maps: dict[str, dict[str, Any]] = {
             "Behaviour": {
                 "z": [
@@ -215,7 +216,7 @@ class LifeView(View):
             },
             "Final density": {
                 "z": [[cell and round(cell["density"], 3) for cell in row] for row in cells],
-                **{"colorscale": "Viridis", "colorbar": {"thickness": 12}},
+                **{"colorscale": "Viridis", "colorbar": bar},
             },
         }
         for title, style in maps.items():

@@ -21,14 +21,14 @@ class ReplayView(View):
         for point in self.points[:top]:
             best = next(row for row in scores if row["point"] == point)
             file = self.parameters(point)["job.file"]
-            if best["pairs"]:
+            if len({row["pair_accuracy"] for row in scores if row["point"] == point}) > 1:
                 yield Answer(
                     f"{file} is predicted best by {SCORE_NAMES[best['score']]}: "
                     f"{best['pair_accuracy']:.1%} "
                     f"of pairs in {counted(best['matches'], 'match', 'matches')}."
                 )
             else:
-                yield Answer(f"{file} has no match with a winner and a loser.")
+                yield Answer(f"{file} is too short to tell the scores apart.")
             if lone := best["lone_matches"]:
                 yield Note(
                     f"Left out, for having one team only: {counted(lone, 'match', 'matches')}."

@@ -116,7 +116,9 @@ def test_an_address_that_does_not_answer_is_never_a_local_run(cli):
     assert "job.n=0" in cli("submit", "--address", dead, "job=grid", "job.n=0").err
 
 
-def test_another_version_of_ray_is_refused():
+def test_another_version_of_ray_is_refused(monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+
     class OldDashboard(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)

@@ -60,7 +60,7 @@ def _is_run_data(lines: Lines) -> bool:
 
 def _is_comment(line: str) -> bool:
     """`#` is also a live cell, so a comment is a line with words after it."""
-    if not line.startswith("#") or _SLICE.fullmatch(line):
+    if not line.startswith("#") or _SLICE.fullmatch(line) or re.match(r"#\S+[!?A][,;\t]", line):
         return False
     has_a_word = re.search(r"(?i)^# +[a-z]{2}", line)
     return bool(has_a_word or (re.search(r"\w\w|^#[A-Z]\b", line) and not _ROW.fullmatch(line)))
@@ -86,8 +86,13 @@ def _read_by_hand(lines: Lines) -> Pattern:
     if not filled:
         raise LineError(1, "there are no cells. Write RLE3, slices of . and #, or lines of x,y,z")
     if not _is_list(filled):
+        if "," in filled[0][1] or ";" in filled[0][1]:
+            raise LineError(filled[0][0], "a list has three columns. Keep only x,y,z")
         return Pattern(_slices(body), rule, size)
-    cells = _listed(filled)
+    if not len(cells := _listed(filled)):
+        raise LineError(
+            filled[-1][0], "there are no cells under the headings. Add lines like 3,4,5"
+        )
     return Pattern(cells, rule, size, (0, 0, 0) if cells.min(initial=0) >= 0 else None)
 
 

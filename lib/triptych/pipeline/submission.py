@@ -124,7 +124,8 @@ class Cluster:
             )
             if answer.status_code in (401, 403):
                 raise InputError(
-                    f"the cluster at {self.address} refused the token. {TOKEN_ADVICE}."
+                    f"the cluster at {self.address} and this shell disagree on the token. "
+                    f"{TOKEN_ADVICE}."
                 )
             theirs, ours = str(answer.json()["ray_version"]), installed_version("ray")
         if theirs.split(".")[:2] != ours.split(".")[:2]:
@@ -141,7 +142,8 @@ class Cluster:
             yield
         except AuthenticationError:
             raise InputError(
-                f"the cluster at {self.address} refused the token. {TOKEN_ADVICE}."
+                f"the cluster at {self.address} and this shell disagree on the token. "
+                f"{TOKEN_ADVICE}."
             ) from None
         except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
             cause = " ".join(str(error).split())[:200]

@@ -51,6 +51,10 @@ def read_roster(file: str, data: bytes) -> Roster:
                 f"{excerpt(name)} is also on {sheet.unit} {sheet.lines[first]}. "
                 "Rename or delete one",
             )
+    if names[-1].lower().rstrip(":") in ("total", "totals", "sum", "average") and len(names) > 1:
+        raise sheet.error(
+            len(names) - 1, "this looks like a row of totals. Delete it, or move it up"
+        )
     records = np.full(len(names), NEW_PLAYER, PLAYER)
     records["games"], records["wins"] = _games_and_wins(sheet)
     given = {

@@ -6,6 +6,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from ..base.text import decode, unguard_cell
 
 MAX_ROWS = 20_000_000
 _DELIMITERS = ",;\t|"
+_WIDE_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)}
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!"}
 _TITLE_ROWS = 50
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -41,9 +44,9 @@ class Sheet:
 
     def texts(self, column: str) -> list[str]:
         cells = self.columns[column]
-        if "" in cells:
+        for blank in sorted({"", *_SPREADSHEET_ERRORS}.intersection(cells)):
             raise self.error(
-                cells.index(""), f"the {column} is missing. Fill it in, or delete the row"
+                cells.index(blank), f"the {column} is missing. Fill it in, or delete the row"
             )
         return cells
 
@@ -103,7 +106,7 @@ def _read_csv(file: str, data: bytes, names: Names, required: Sequence[str]) -> 
             raise InputError(f"{file}, line {line}: {problem}. Delete the extra rows.")
         lines.append(line)
         for name, place in places.items():
-            columns[name].append(unguard_cell(cells[place].strip()))
+            columns[name].append(unguard_cell(_tidy(cells[place])))
     return Sheet(file, columns, lines, delimiter)
 
 
@@ -140,6 +143,13 @@ def _find_headings(text: str, names: Names) -> tuple[str, int, list[str]]:
             ):
                 best, most = (delimiter, number, cells), (known, len(cells))
     return best
+
+
+def _tidy(cell: str) -> str:
+    """Text that looks the same should be the same."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").translate(_WIDE_DIGITS)
+    return cell.strip().strip("\0")
 
 
 def _plain(heading: str) -> str:
@@ -192,7 +202,5 @@ def _read_parquet(file: str, data: bytes, names: Names, required: Sequence[str])
         raise InputError(
             f"cannot read {file} as Parquet ({str(error)[:100]}). Save it again."
         ) from None
-    columns = {
-        n: [(c or "").strip() for c in cells] for n, cells in zip(places, texts, strict=True)
-    }
+    columns = {n: [_tidy(c or "") for c in cells] for n, cells in zip(places, texts, strict=True)}
     return Sheet(file, columns, range(1, len(table) + 1), unit="row")

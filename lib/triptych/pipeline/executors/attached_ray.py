@@ -15,7 +15,7 @@ from .staging import stage_package, stage_user_files
 
 SUBMITTED = "TRIPTYCH_SUBMITTED"
 """Set for a driver that `submit` started: Ray has shipped the code already."""
-TOKEN_ADVICE = "Set RAY_AUTH_MODE=token, and put the cluster's token in RAY_AUTH_TOKEN"
+TOKEN_ADVICE = "Put its token in RAY_AUTH_TOKEN, or set RAY_AUTH_MODE=disabled if it uses none"
 _NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "filelock", "platformdirs", "psutil")
 _MUST_MATCH = ("numpy", "numba")
 """Their versions are part of every stored result's key."""
@@ -29,7 +29,7 @@ def attached_ray(address: str, config_dir: str | None) -> Iterator[None]:
         check_reachable(address, f"executor.address={address}. {advice}")
     with (
         tempfile.TemporaryDirectory() as folder,
-        environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}),
+        environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_BACKEND_LOG_LEVEL": "error"}),
     ):
         import ray
 
@@ -65,7 +65,9 @@ def _connect(ray: Any, address: str, shipped: dict[str, Any] | None) -> None:
             ray._raylet.GcsClient(address=address).check_alive([], timeout=_CONNECT_SECONDS)
         ray.init(address=address, runtime_env=shipped, **QUIET)
     except ray.exceptions.AuthenticationError:
-        raise InputError(f"the cluster at {place} refused the token. {TOKEN_ADVICE}.") from None
+        raise InputError(
+            f"the cluster at {place} and this shell disagree on the token. {TOKEN_ADVICE}."
+        ) from None
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         cause = " ".join(str(error).split())[:300]
         if "mismatch" in cause.lower():
