@@ -107,11 +107,11 @@ def view_command(args: argparse.Namespace) -> None:
         if Path(args.pattern).is_dir() or Path(args.out, args.pattern).is_dir():
             raise InputError(f"{args.pattern} is a run. Add --object CODE, --soup N or --final N.")
         file = InputFiles(None, {}).open(args.pattern)
-        title, rle3 = Path(file.name).name, shipped_view("life").as_rle3(file, args.rule)
+        title, rle3 = Path(file.name).name, shipped_view("life_rle3").as_rle3(file, args.rule)
     elif args.rule:
-        rle3 = shipped_view("life").as_rle3(None, args.rule)
+        rle3 = shipped_view("life_rle3").as_rle3(None, args.rule)
     if rle3:
-        shipped_view("life").check_viewable(rle3)
+        shipped_view("life_rle3").check_viewable(rle3)
     print(save(viewer(title, rle3, boundary).encode(errors="replace"), Location.parse(args.output)))
     say("Open it in a browser.")
 

@@ -1,0 +1,81 @@
+"""RLE3 out of a run or a pattern file, for `export` and `view`. Kernels load only if needed."""
+
+from typing import TYPE_CHECKING, Any
+
+from triptych.analysis.views import Choice, View
+from triptych.base.errors import InputError
+from triptych.life.rules import parse_rule
+
+if TYPE_CHECKING:
+    from triptych.pipeline.inputs import InputFile
+
+_LARGEST_VIEW = 128
+
+
+def export(view: View, choice: Choice) -> bytes:
+    rule = choice.rule and str(parse_rule(choice.rule))
+    if choice.object:
+        advice = "`triptych show` lists the codes of a run with job.census=true"
+        return _stored(view, "life_objects", "code", choice.object, rule, advice)
+    if choice.final is not None:
+        view.only_point()
+        advice = "Check the number, and run with job.keep_final=true"
+        return _stored(view, "life_finals", "soup", choice.final, rule, advice)
+    if choice.soup is None:
+        raise InputError("say what to export: --object CODE, --soup N or --final N.")
+    return _soup(view, view.only_point(), choice.soup, rule).encode()
+
+
+def as_rle3(file: "InputFile | None", rule: str | None) -> str:
+    """Any pattern file, or an empty world, in the one form that the viewer reads."""
+    import numpy as np
+
+    from triptych.life.patterns import placed, read_pattern
+    from triptych.life.rle3 import Pattern, write_rle3
+    from triptych.life.rules import DEFAULT_RULE
+
+    pattern = read_pattern(file.name, file.text()) if file else Pattern(np.zeros((0, 3), np.int16))
+    chosen = parse_rule(rule) if rule else pattern.rule or parse_rule(DEFAULT_RULE)
+    span = int(np.ptp(pattern.cells, axis=0).max()) + 1 if len(pattern.cells) else 0
+    reach = int(pattern.cells.max(initial=0)) + 1 if pattern.position else span
+    size = pattern.size or max(25, reach, min(reach + 16, _LARGEST_VIEW))
+    return write_rle3(placed(pattern, file.name if file else "", size, None), chosen, size)
+
+
+def check_viewable(rle3: str) -> None:
+    size = int(rle3.split("size=")[1].split()[0])
+    if size > _LARGEST_VIEW:
+        raise InputError(
+            f"this world's size is {size}, and the viewer takes up to {_LARGEST_VIEW}. "
+            "Lower the size, or open it in Golly."
+        )
+
+
+def _stored(
+    view: View, table: str, column: str, value: Any, rule: str | None, advice: str
+) -> bytes:
+    sql = f"select rule, any_value(rle3) rle3 from {table} where {column} = ?"
+    rows = view.data.rows(f"{sql} and rule = coalesce(?, rule) group by 1 order by 1", value, rule)
+    if not rows:
+        raise InputError(f"{view.run.name} holds no such {column}: {value}. {advice}.")
+    if len(rows) > 1:
+        raise InputError(f"{len(rows):,} rules have it. Choose one, like --rule {rows[0]['rule']}.")
+    return str(rows[0]["rle3"]).encode()
+
+
+def _soup(view: View, point: int, soup: int, rule: str | None) -> str:
+    from triptych.life.rle3 import write_rle3
+    from triptych.life.rules import parse_rules
+    from triptych.life.soups import Setup, starting_cells
+
+    own = {key.removeprefix("job."): value for key, value in view.parameters(point).items()}
+    if own["pattern"]:
+        raise InputError(f"this point ran {own['pattern']}, not soups. Use that file, or --final.")
+    rules = parse_rules(rule or own["rule"])
+    if len(rules) > 1:
+        raise InputError(
+            f"this point has {len(rules):,} rules. Choose one, like --rule {rules[0]}."
+        )
+    recipe = (own["region"], own["density"], own["symmetry"])
+    setup = Setup(own["seed"], own["size"], False, *recipe, 0, None)
+    return write_rle3(starting_cells(setup, soup), rules[0], own["size"])
