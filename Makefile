@@ -9,7 +9,7 @@ run: .venv
 	.venv/bin/triptych run $(ARGS)
 
 test: .venv
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest -n 2 --dist loadfile $(ARGS)
 
 # import-linter cannot follow an editable install of three folders, so it reads a plain one.
 lint: .venv

@@ -46,7 +46,9 @@ TABLES = {
 
 
 async def plan(cfg: Config, run: Run) -> None:
-    names, history = _read(cfg.file)
+    names, history, notes = _read(cfg.file)
+    for note in notes:
+        run.say(note)
     records, tallies, team_counts = await run.one(replay, history)
     columns = {name: records[name] for name in ("games", "wins", "elo", "mu")}
     columns |= {"spicy_index": records["spicy"], "sigma": np.sqrt(records["variance"])}
@@ -62,7 +64,7 @@ async def plan(cfg: Config, run: Run) -> None:
 
 
 @lru_cache(maxsize=4)
-def _read(file: InputFile) -> tuple[list[str], History]:
+def _read(file: InputFile) -> tuple[list[str], History, list[str]]:
     return read_history(file.name, file.data)
 
 

@@ -28,7 +28,9 @@ _BYTES_A_PLAYER = 400
 
 
 async def plan(cfg: SeasonConfig, run: Run) -> None:
-    rules = cfg.rules(run.seed)
+    rules, roster = cfg.rules(run.seed), cfg.listed()
+    for note in roster.notes if roster else ():
+        run.say(note)
     stride = max(1, _GAMES_A_TASK[cfg.history] // max(rules.everyone, 1000))
     is_batched = cfg.batch is not None and cfg.batch * cfg.lobby < rules.everyone
     if stride >= cfg.rounds and not is_batched:

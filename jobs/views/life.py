@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triptych.analysis.blocks import Answer, Block, Figures, Table, counted
+from triptych.analysis.blocks import Answer, Block, Figures, Note, Table, counted
 from triptych.analysis.database import Row
 from triptych.analysis.views import Choice, View
 from triptych.life.behaviour import OUTCOMES
@@ -38,6 +38,14 @@ class LifeView(View):
                 top,
             )
             yield Table("Outcomes", self.labelled(rows), totals["n"])
+        for row in self.data.rows(
+            "from life_runs where job_pattern is not null order by point, rule limit ?", top
+        ):
+            period = f" with period {row['period']}" if row["outcome"] == "periodic" else ""
+            since = "" if row["settled_at"] is None else f" from step {row['settled_at']}"
+            yield Note(
+                f"{row['job_pattern']} under {row['rule']} is {row['outcome']}{period}{since}."
+            )
         yield from self.census(top)
 
     def details(self, choice: Choice) -> Iterator[Block]:

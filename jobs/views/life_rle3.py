@@ -15,14 +15,20 @@ _LARGEST_VIEW = 128
 def export(view: View, choice: Choice) -> bytes:
     rule = choice.rule and str(parse_rule(choice.rule))
     if choice.object:
-        advice = "`triptych show` lists the codes of a run with job.census=true"
+        advice = "`triptych show` lists the codes that a census or a search found"
         return _stored(view, "life_objects", "code", choice.object, rule, advice)
     if choice.final is not None:
         view.only_point()
         advice = "Check the number, and run with job.keep_final=true"
         return _stored(view, "life_finals", "soup", choice.final, rule, advice)
     if choice.soup is None:
-        raise InputError("say what to export: --object CODE, --soup N or --final N.")
+        found = view.data.rows(
+            "select code, rle3 from life_objects order by count desc, code limit 2"
+        )
+        if len(found) == 1:
+            return str(found[0]["rle3"]).encode()
+        code = found[0]["code"] if found else "CODE"
+        raise InputError(f"say which, with --object {code}, --soup N or --final N.")
     return _soup(view, view.only_point(), choice.soup, rule).encode()
 
 

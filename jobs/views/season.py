@@ -26,6 +26,7 @@ class SeasonView(View):
     def summary(self, top: int) -> Iterator[Block]:
         results = self.key_results()
         yield from self._answers(results)
+        yield self._crowd()
         repeats = " (± is a 95% interval across seasons)" * any(
             self.parameters(point)["job.seasons"] > 1 for point in self.points
         )
@@ -102,17 +103,15 @@ class SeasonView(View):
             f"{counted(totals['seasons'], 'season')}"
         )
         judged = [
-            (row[f"{score}_correlation"].mean, -point, score)
-            for point, row in results.items()
+            (row[f"{score}_correlation"].mean, score)
+            for row in results.values()
             for score in SCORE_NAMES
             if row[f"{score}_correlation"].mean is not None
         ]
         if judged:
-            value, point, score = max(judged)
-            where = f", with {self.label(-point)}" * (len(self.points) > 1)
-            yield Answer(
-                f"{played}. True skill is ranked best by {SCORE_NAMES[score]}{where}: {value:.3f}."
-            )
+            value, score = max(judged)
+            reach = f"a correlation of {'up to ' * (len(self.points) > 1)}{value:.3f}"
+            yield Answer(f"{played}. True skill is ranked best by {SCORE_NAMES[score]}: {reach}.")
             yield from self._evenest(results)
         else:
             yield Answer(f"{played}.")
@@ -122,14 +121,29 @@ class SeasonView(View):
                 "A match of more than 101 teams gives everyone 0 under the specified formula."
             )
 
+    def _crowd(self) -> Note:
+        sizes = {
+            (own["job.players"], (own["job.capacity"] or 0) * own["job.lobby"])
+            for own in map(self.parameters, self.points)
+        }
+        crowds = [
+            f"{counted(players, 'player')}, "
+            f"with seats for {f'{seats:,} a round' if seats else 'all'}"
+            for players, seats in sorted(sizes)[:_LINES]
+        ]
+        return Note(f"{'; '.join(crowds)} (job.capacity).")
+
     def _evenest(self, results: dict[int, Row]) -> Iterator[Block]:
         spreads = {point: row["skill_spread"].mean for point, row in results.items()}
         spreads = {point: spread for point, spread in spreads.items() if spread is not None}
         if spreads and max(spreads.values()) > 1.1 * min(spreads.values()):
-            point = min(spreads, key=spreads.__getitem__)
+            # Of the queues that are about as even as the best, the one with the least waiting.
+            close = [p for p, spread in spreads.items() if spread <= 1.05 * min(spreads.values())]
+            point = min(close, key=lambda p: [results[p][w].mean for w in ("wait_p90", "wait_p99")])
             wait = counted(math.ceil(results[point]["wait_p90"].mean), "round")
             yield Answer(
-                f"The evenest lobbies come from {self.label(point)}: a skill spread of "
+                f"For even lobbies with the least waiting, take {self.label(point)}: "
+                "a skill spread of "
                 f"{spreads[point]:.2f}, and 9 players in 10 wait at most {wait}."
             )
 

@@ -146,6 +146,8 @@ def test_a_glider_drawn_by_hand_steps_as_in_the_kernel(run, cli, visit):
     page.click("#play")
     page.wait_for_function("state.generation > 9")
     page.click("#rewind")
+    page.click("#clear")
+    page.click("#rewind")
     assert saved(page) == Path("drawn.rle3").read_text()
 
 

@@ -170,6 +170,16 @@ def test_the_search_finds_the_same_true_figure_for_any_batch(run, keys, want):
     ) == result_tables(results)
 
 
+def test_view_opens_a_runs_only_object_and_says_when_it_has_none(run, cli):
+    (found,) = rows(run("job=invariants"), "life_objects")
+    assert (
+        cli("view", "latest").status == 0
+        and found["rle3"].split()[-1] in Path("view.html").read_text()
+    )
+    run("job=grid", "job.p=5")
+    assert "view is for Life" in cli("view", "latest").err
+
+
 def test_a_search_that_runs_out_says_so_and_more_attempts_carry_on(run, cli):
     keys = "job=invariants", "job.rule=3D/26", "job.batch=50"
     assert not rows(run(*keys, "job.attempts=200"), "life_objects")

@@ -43,6 +43,8 @@ def test_overrides(override, expected):
     ("words", "advice"),
     [
         ("job=grid +job.coutn=1", "Did you mean job.count?"),
+        ("job=grid job.rows=5", "Did you mean job.n?"),
+        ("job.soups=5", "Add job=NAME"),
         ("job=grid n=5", "Did you mean job.n?"),
         ("job=gird", "Did you mean grid?"),
         ("experiment=grid_size", "Did you mean grid_sizes?"),
@@ -114,7 +116,7 @@ def test_shipped_experiments_are_valid_and_listed(cli, name):
 
 
 def test_an_override_reaches_only_the_jobs_that_have_the_key():
-    assert set(values("job.soups", "job.soups=3")) == {None, 3}
+    assert set(values("job.soups", "experiment=tour", "job.soups=3")) == {None, 3}
     assert set(values("job", "experiment=tour", "job=season")) == {"season"}
 
 

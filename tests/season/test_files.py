@@ -109,7 +109,7 @@ def test_files_as_people_save_them(run, keys, table, saving):
             "match,player,rank,team\n1,A,1,x\n1,B,2,x\n",
             "line 3: this team has another rank",
         ),
-        ("file", "match,player\n1,A\n", "no column rank"),
+        ("file", "match,player\n1,A\n", "no column is headed 'rank'"),
         ("file", "PK\x03\x04", "Save it as CSV"),
         ("file", "PAR1", "as Parquet"),
     ],
@@ -134,8 +134,27 @@ def test_odd_rosters_keep_their_names(data):
 def test_other_words_for_columns():
     (record,) = read_roster("f", b"Name\tPlayed\tWon\tLost\tMu\nA\t10\t7\t3\t25,123\n").records
     assert (record["games"], record["wins"], record["mu"]) == (10, 7, 25.123)
-    _, history = read_history("f", b"match,player,team name,rank\n1,A,x,1\n1,B,x,1\n1,C,y,2\n")
+    _, history, _ = read_history("f", b"match,player,team name,rank\n1,A,x,1\n1,B,x,1\n1,C,y,2\n")
     assert replay(history).team_counts.tolist() == [2]
+
+
+def test_the_user_hears_what_was_ignored_and_keeps_the_file(cli):
+    text = "Name;Niveau;Skill\n" + "".join(f"p{n};3;1\xa0{n}00\n" for n in range(10))
+    Path("r.csv").write_text(text)
+    _, out, err = cli(
+        "run",
+        "-m",
+        "job=season",
+        "job.roster=r.csv",
+        "seed=1,2",
+        "job.capacity=1",
+        "executor=inline",
+    )
+    assert err.count("ignored the columns 'Niveau'") == 1 and "deviation of 287" in err
+    assert "10 players, with seats for 12 a round" in out
+    assert (
+        cli("export", "--point", 0, "-o", "r.csv").status == 2 and Path("r.csv").read_text() == text
+    )
 
 
 def test_a_changed_file_is_never_answered_from_the_store(run):
@@ -270,5 +289,5 @@ def test_fuzzed_rosters_are_read_or_refused(text):
 @given(mutants(as_csv(HISTORY), "match,player,rank,team\n1,A,1,x\n1,B,1,x\n1,C,2,\n"))
 def test_fuzzed_histories_are_read_or_refused(text):
     with contextlib.suppress(InputError):
-        names, history = read_history("f", text.encode())
+        names, history, _ = read_history("f", text.encode())
         assert len(replay(history).records) == len(names)

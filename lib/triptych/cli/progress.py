@@ -29,6 +29,7 @@ def watching() -> Iterator[Watcher]:
 
 class PlainLines(Watcher):
     def __init__(self) -> None:
+        super().__init__()
         self._started = time.monotonic()
         self._next_line = self._started + _PLAIN_SECONDS
 
@@ -44,6 +45,7 @@ class PlainLines(Watcher):
 
 class LiveDisplay(Watcher):
     def __init__(self, live: Live) -> None:
+        super().__init__()
         self._live = live
         self._started = time.monotonic()
 

@@ -12,7 +12,7 @@ from ..analysis.results import Results, load
 from ..analysis.views import Choice, View, shipped_view, unfinished_points, views_of
 from ..base.errors import InputError, MissingFileError, TriptychError
 from ..base.location import Location, reason
-from ..base.manifest import REPORT, changed_files, listed_files
+from ..base.manifest import REPORT, changed_files, listed_files, sha256
 from ..pipeline.inputs import InputFiles
 from .terminal import draw, say
 
@@ -90,22 +90,33 @@ def report_command(args: argparse.Namespace) -> None:
 
 
 def export_command(args: argparse.Namespace) -> None:
-    data = _one_view(load(args.run, args.out), args).export(_choice(args))
+    run = load(args.run, args.out)
+    data = _one_view(run, args).export(_choice(args))
     if args.output:
-        print(save(data, Location.parse(args.output)))
+        file = Location.parse(args.output)
+        if file.is_file() and sha256(file) in run.manifest["inputs"].values():
+            raise InputError(f"{file} is this run's own input. Choose another --output.")
+        print(save(data, file))
     else:
         sys.stdout.buffer.write(data)
 
 
 def view_command(args: argparse.Namespace) -> None:
     title, rle3, boundary = "3D Life", None, "dead"
-    if any(getattr(args, flag) is not None for flag in ("object", "soup", "final")):
-        view = _one_view(load(args.pattern or "latest", args.out), args)
-        title, rle3 = args.object or view.run.name, view.export(_choice(args)).decode()
-        boundary = "torus" if args.object else view.parameters(view.points[0])["job.boundary"]
+    name = args.pattern or "latest"
+    is_run = (
+        args.pattern == "latest"
+        or "://" in name
+        or any(Path(home, name).is_dir() for home in ("", args.out))
+    )
+    if (args.pattern and is_run) or {args.object, args.soup, args.final} != {None}:
+        run = load(name, args.out)
+        if not any("object" in view.flags for view in views_of(run)):
+            raise InputError(f"view is for Life. See `triptych show {run.name}`, or its {REPORT}.")
+        view = _one_view(run, args)
+        title, rle3 = args.object or run.name, view.export(_choice(args)).decode()
+        boundary = view.parameters(view.points[0])["job.boundary"]
     elif args.pattern:
-        if Path(args.pattern).is_dir() or Path(args.out, args.pattern).is_dir():
-            raise InputError(f"{args.pattern} is a run. Add --object CODE, --soup N or --final N.")
         file = InputFiles(None, {}).open(args.pattern)
         title, rle3 = Path(file.name).name, shipped_view("life_rle3").as_rle3(file, args.rule)
     elif args.rule:

@@ -72,7 +72,12 @@ def run_and_summarise(sweep: Sweep) -> None:
         raise
     except Exception as error:
         say(f"The results are stored, but could not be summarised: {describe(error)}")
-    draw([Note(f"Run folder: {results.path}")])
+    draw(
+        [
+            Note(f"For more, run `triptych show` or open {REPORT}."),
+            Note(f"Run folder: {results.path}"),
+        ]
+    )
     _raise_if_failed(results)
 
 

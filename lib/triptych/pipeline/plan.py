@@ -108,6 +108,10 @@ class Run:
         self._fraction = min(1.0, done / total) if total else 0.0
         self._note = note
 
+    def say(self, message: str) -> None:
+        """Tell the user something, once for all points."""
+        self._scheduler.watcher.say_once(message)
+
     def out_of_time(self, limit: float | None) -> bool:
         """Whether the point has used `limit` task seconds; if so, it ends as `partial`."""
         met = limit is not None and self.seconds >= limit

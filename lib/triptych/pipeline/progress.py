@@ -22,6 +22,14 @@ class Status:
 class Watcher:
     """Hears a run's progress. This one stays silent."""
 
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
+
     def update(self, status: Status) -> None:
         pass
 

@@ -54,10 +54,13 @@ class _Expansion:
         self._config_dir = config_dir
         self._composed: dict[tuple[tuple[str, str], ...], Composed] = {}
         self._known = {"seed", *RUN_KEYS, *GROUPS}
+        self._meanings: dict[str, str] = {}
         self._count = 0
         self._jobs = self._typed_choices("job")
         self._experiments = self._typed_choices("experiment")
         if not self._jobs and not self._experiments:
+            for name in filter(lambda name: name.startswith("job."), self._typed):
+                raise InputError(f"{name} is a key of which job? Add job=NAME, or experiment=tour.")
             self._experiments = ["tour"]
 
     def label(self) -> str:
@@ -121,6 +124,7 @@ class _Expansion:
         config = load_job(str(own[TARGET]), self._config_dir).job.config
         declared = {f"job.{name}": key for name, key in keys_of(config).items()}
         self._known |= {TARGET, *declared}
+        self._meanings |= {f"job.{key.help}": name for name, key in declared.items()}
         for name in sorted({*own, *entry} - {*declared, TARGET, "seed", "job"}):
             raise unknown_key(name, [*declared, "seed"])
 
@@ -162,7 +166,9 @@ class _Expansion:
 
     def _unknown(self, name: str, place: str = "") -> InputError:
         known = sorted(self._known - {TARGET})
-        nested = [key for key in known if key.endswith(f".{name}")]
+        nested = [
+            key for key in known if key.endswith(f".{name}") or key == self._meanings.get(name)
+        ]
         if nested:
             return InputError(f"{place}there is no key {name}. Did you mean {nested[0]}?")
         return InputError(f"{place}{unknown_key(name, known)}")

@@ -39,7 +39,7 @@ class Scheduler:
         self._sweep = sweep
         self._executor = executor
         self._spool = spool
-        self._watcher = watcher
+        self.watcher = watcher
         self._status = Status(len(sweep.points))
         self._plans: dict[Run, Coroutine[Any, Any, None]] = {}
         self._woken: deque[Run] = deque()
@@ -132,7 +132,7 @@ class Scheduler:
             state = "failed"
             run._output.keep_only("tasks")
             self._status.failed += 1
-            self._watcher.say(f"Point {point.index} failed ({self._sweep.label(point)}): {error}")
+            self.watcher.say(f"Point {point.index} failed ({self._sweep.label(point)}): {error}")
         self._status.finished += 1
         self._endings[point.index] = Ending(state, error, run._output)
 
@@ -186,4 +186,4 @@ class Scheduler:
             self._status.active = [
                 (self._sweep.label(run._point), run._fraction, run._note) for run in self._plans
             ]
-            self._watcher.update(self._status)
+            self.watcher.update(self._status)

@@ -37,8 +37,8 @@ class Replayed(NamedTuple):
     """By match."""
 
 
-def read_history(file: str, data: bytes) -> tuple[list[str], History]:
-    """The players' names, and the matches."""
+def read_history(file: str, data: bytes) -> tuple[list[str], History, list[str]]:
+    """The players' names, the matches, and notes for the user."""
     sheet = read_sheet(file, data, _NAMES, ["match", "player", "rank"])
     (_, match), (names, player) = _numbered(sheet.texts("match")), _numbered(sheet.texts("player"))
     sheet.texts("rank")
@@ -53,7 +53,8 @@ def read_history(file: str, data: bytes) -> tuple[list[str], History]:
         raise sheet.error(row, f"{problem}. Delete one of the rows")
     _check_teams(sheet, match, team, rank)
     order = np.lexsort((player, team, rank, match))
-    return names, History(len(names), *(column[order] for column in (player, match, rank, team)))
+    history = History(len(names), *(column[order] for column in (player, match, rank, team)))
+    return names, history, sheet.notes(_NAMES)
 
 
 def replay(history: History) -> Replayed:

@@ -37,6 +37,7 @@ class Roster(NamedTuple):
     records: Array
     queued: Array
     is_rated: bool
+    notes: list[str]
 
 
 def read_roster(file: str, data: bytes) -> Roster:
@@ -68,7 +69,13 @@ def read_roster(file: str, data: bytes) -> Roster:
         records[field] = np.where(np.isnan(values), records[field], values)
     levels = np.nan_to_num(sheet.numbers("level", 0, _LARGEST, whole=True), nan=1).astype(np.int32)
     is_rated = not all(np.isnan(given[field]).all() for field in ("elo", "mu", "variance"))
-    return Roster(names, levels, records, _queued(sheet), is_rated)
+    notes, skills = sheet.notes(_NAMES), given["skill"][~np.isnan(given["skill"])]
+    if len(skills) > 9 and not 0.2 < skills.std() < 5:
+        notes.append(
+            f"{file}: skill has a deviation of {skills.std():.3g}, "
+            "where job.luck expects about 1. Rescale either."
+        )
+    return Roster(names, levels, records, _queued(sheet), is_rated, notes)
 
 
 def _games_and_wins(sheet: Sheet) -> tuple[Array, Array]:

@@ -19,10 +19,11 @@ from ..base.text import decode, unguard_cell
 
 MAX_ROWS = 20_000_000
 _DELIMITERS = ",;\t|"
-_WIDE_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)}
+_LOOK_ALIKES = {0xA0: " ", 0x202F: " ", **{0xFF10 + digit: str(digit) for digit in range(10)}}
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!"}
 _TITLE_ROWS = 50
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SPACED = re.compile(r"[+-]?[0-9]{1,3}( [0-9]{3})+([.,][0-9]+)?")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 Names = Mapping[str, Sequence[str]]
@@ -38,6 +39,11 @@ class Sheet:
     lines: Sequence[int]
     delimiter: str = ","
     unit: str = "line"
+    ignored: Sequence[str] = ()
+
+    def notes(self, names: Names) -> list[str]:
+        left_out = f"{self.file}: ignored the columns {', '.join(map(excerpt, self.ignored[:10]))}."
+        return [f"{left_out} Those that are read: {', '.join(names)}."] if self.ignored else []
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.file}, {self.unit} {self.lines[row]}: {problem}.")
@@ -67,10 +73,11 @@ class Sheet:
         return np.array([values[cell] for cell in cells], np.float64)
 
     def _number(self, cell: str, low: float, high: float, whole: bool) -> float:
+        cell = cell.replace(" ", "") if _SPACED.fullmatch(cell) else cell
         text = cell if self.delimiter == "," else cell.replace(",", ".")
         value = float(text) if _NUMBER.fullmatch(text) else math.nan
         if not low <= value <= high or (whole and value != int(value)):
-            raise ValueError(f"Write a {'whole ' * whole}number from {low:,} to {high:,}")
+            raise ValueError(f"Write a {'whole ' * whole}number from {low} to {high}")
         return value
 
 
@@ -87,7 +94,7 @@ def read_sheet(file: str, data: bytes, names: Names, required: Sequence[str]) ->
 def _read_csv(file: str, data: bytes, names: Names, required: Sequence[str]) -> Sheet:
     text = decode(data).rstrip("\x1a")
     delimiter, heading_line, headings = _find_headings(text, names)
-    places = _places(f"{file}, line {heading_line}", headings, names, required)
+    places = _places(file, headings, names, required)
     columns: dict[str, list[str]] = {name: [] for name in places}
     lines, needed = list[int](), max(places.values()) + 1
     width = max(index for index, heading in enumerate(headings) if heading.strip()) + 1
@@ -107,7 +114,7 @@ def _read_csv(file: str, data: bytes, names: Names, required: Sequence[str]) -> 
         lines.append(line)
         for name, place in places.items():
             columns[name].append(unguard_cell(_tidy(cells[place])))
-    return Sheet(file, columns, lines, delimiter)
+    return Sheet(file, columns, lines, delimiter, ignored=_others(headings, places))
 
 
 def _rows(file: str, text: str, delimiter: str, after: int) -> Iterator[tuple[int, list[str]]]:
@@ -148,7 +155,7 @@ def _find_headings(text: str, names: Names) -> tuple[str, int, list[str]]:
 def _tidy(cell: str) -> str:
     """Text that looks the same should be the same."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").translate(_WIDE_DIGITS)
+        cell = unicodedata.normalize("NFC", cell).translate(_LOOK_ALIKES)
     return cell.strip().strip("\0")
 
 
@@ -181,10 +188,14 @@ def _places(
     for name in required:
         if name not in places:
             raise InputError(
-                f"{where}: there is no column {name}. "
-                f"Start with headings like {','.join(required)}."
+                f"{where}: no column is headed {name!r}. Rename the one that holds it. "
+                f"The headings that are read: {', '.join(names)}."
             )
     return places
+
+
+def _others(headings: list[str], places: dict[str, int]) -> list[str]:
+    return [h.strip() for i, h in enumerate(headings) if h.strip() and i not in places.values()]
 
 
 def _read_parquet(file: str, data: bytes, names: Names, required: Sequence[str]) -> Sheet:
@@ -203,4 +214,6 @@ def _read_parquet(file: str, data: bytes, names: Names, required: Sequence[str])
             f"cannot read {file} as Parquet ({str(error)[:100]}). Save it again."
         ) from None
     columns = {n: [_tidy(c or "") for c in cells] for n, cells in zip(places, texts, strict=True)}
-    return Sheet(file, columns, range(1, len(table) + 1), unit="row")
+    return Sheet(
+        file, columns, range(1, len(table) + 1), unit="row", ignored=_others(headings, places)
+    )

@@ -59,7 +59,7 @@ function readRle3(text) {
       else if (sign === "b" || sign === ".") x += count;
       else if (sign === "$") [x, y] = [0, y + count];
       else if (sign === "/") [x, y, z] = [0, 0, z + count];
-      else refuse(`"${sign}" is not RLE3. Use b, o, $, / and ! with counts`);
+      else refuse(`"${sign}" is not RLE3. Use b, o, $, / and ! with counts, or open other kinds of file with triptych view FILE`);
     }
   });
   if (!isOver) throw new Error("The pattern has no closing !, so it may be cut short. Add the !.");

@@ -1,7 +1,7 @@
 // The viewer's controls.
 
 const control = (id) => document.getElementById(id);
-const state = { world: new World(25), rule: parseRule("3/4/4/4"), generation: 0, slice: 12, stepsLeft: 0, origin: null };
+const state = { world: new World(25), rule: parseRule("3/4/4/4"), generation: 0, slice: 12, stepsLeft: 0, drafts: [] };
 const cubes = new Cubes(control("cube"));
 const camera = orbit(control("cube"), true, redraw);
 const editor = new SliceEditor(control("editor"), state, edited);
@@ -12,10 +12,19 @@ function redraw() {
   isStale = true;
 }
 
-/** Rewind comes back to the last world that the user made. */
 function edited() {
-  state.origin = { alive: state.world.alive.slice(), generation: state.generation };
+  const { world, generation, drafts } = state, last = drafts.at(-1);
+  const isSame = last?.generation === generation && last.size === world.size && last.alive.every((cell, at) => cell === world.alive[at]);
+  if (!isSame) state.drafts = [...drafts.slice(-50), { size: world.size, alive: world.alive.slice(), generation }];
   redraw();
+}
+
+/** Back to the last world that the user made, or from there to the one before. */
+function rewind() {
+  runFor(0);
+  if (state.drafts.length > 1 && state.drafts.at(-1).generation === state.generation) state.drafts.pop();
+  const { size, alive, generation } = state.drafts.at(-1);
+  adopt(Object.assign(new World(size), { alive: alive.slice() }), generation);
 }
 
 function adopt(world, generation) {
@@ -66,6 +75,7 @@ function resize() {
 function save() {
   const file = new Blob([writeRle3(state.world, state.rule, state.generation)], { type: "text/plain" });
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "pattern.rle3" }).click();
+  if (control("boundary").value === "torus") control("message").textContent = "Saved. RLE3 has no walls, so run it with job.boundary=torus.";
 }
 
 const ACTIONS = {
@@ -77,7 +87,7 @@ const ACTIONS = {
   "fill click": () => { state.world.fill(numberIn("region"), numberIn("density")); adopt(state.world, 0); },
   "slice input": () => (state.slice = control("slice").valueAsNumber),
   "clear click": () => { runFor(0); adopt(new World(state.world.size), 0); },
-  "rewind click": () => { runFor(0); state.world.alive.set(state.origin.alive); state.generation = state.origin.generation; },
+  "rewind click": rewind,
   "save click": save,
   "load click": () => control("file").click(),
   "file change": async () => {

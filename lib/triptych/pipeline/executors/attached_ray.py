@@ -29,7 +29,7 @@ def attached_ray(address: str, config_dir: str | None) -> Iterator[None]:
         check_reachable(address, f"executor.address={address}. {advice}")
     with (
         tempfile.TemporaryDirectory() as folder,
-        environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_BACKEND_LOG_LEVEL": "error"}),
+        environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}),
     ):
         import ray
 
@@ -62,7 +62,8 @@ def _connect(ray: Any, address: str, shipped: dict[str, Any] | None) -> None:
     place = f"executor.address={address}"
     try:
         if address != "auto":
-            ray._raylet.GcsClient(address=address).check_alive([], timeout=_CONNECT_SECONDS)
+            with _no_stderr():
+                ray._raylet.GcsClient(address=address).check_alive([], timeout=_CONNECT_SECONDS)
         ray.init(address=address, runtime_env=shipped, **QUIET)
     except ray.exceptions.AuthenticationError:
         raise InputError(
@@ -76,6 +77,19 @@ def _connect(ray: Any, address: str, shipped: dict[str, Any] | None) -> None:
             f"cannot join the cluster at {place}: {cause} "
             "Run this on one of its nodes, or use `triptych submit`."
         ) from None
+
+
+@contextlib.contextmanager
+def _no_stderr() -> Iterator[None]:
+    """Before `ray.init`, Ray's C++ logs go straight to the terminal."""
+    usual = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(usual, 2)
+        os.close(usual)
 
 
 def check_nodes(ray: Any, modules: list[str]) -> None:

@@ -37,7 +37,6 @@ class RayExecutor:
         self._remotes: dict[int, Any] = {}
         self._tasks: dict[Any, Task] = {}
         self._abandoned: dict[Task, float] = {}
-        self._said: set[str] = set()
 
     @property
     def capacity(self) -> int:
@@ -124,7 +123,7 @@ class RayExecutor:
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
         nodes = [resources for resources in nodes if resources.get("CPU")]
         if not nodes:
-            self._say_once("No node has a CPU for tasks. Waiting for one to join.")
+            self._watcher.say_once("No node has a CPU for tasks. Waiting for one to join.")
         self._largest_node = max((int(node.get("memory", 0)) for node in nodes), default=0)
         cores = int(sum(node["CPU"] for node in nodes))
         self._workers = self._sweep.executor.workers or max(1, cores)
@@ -136,12 +135,7 @@ class RayExecutor:
         )
         if not self._sweep.executor.address:
             raise InputError(f"{problem} Choose a smaller size, or a larger machine.")
-        self._say_once(f"{problem} It waits until a larger node joins.")
-
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            self._watcher.say(message)
+        self._watcher.say_once(f"{problem} It waits until a larger node joins.")
 
     def _stop_abandoned(self) -> None:
         for task in [task for task, due in self._abandoned.items() if time.monotonic() > due]:
