@@ -64,7 +64,7 @@ def visit(browser):
             "ranked best by",
             6,
         ),
-        ("job=replay job.file=r.csv", "predicted best by", 1),
+        ("job=replay job.file=r.csv", "r.csv is too short", 1),
         ("job=probe", "values has 4 rows", 0),
     ],
 )

@@ -269,6 +269,18 @@ def test_uneven_teams_agree_with_openskill(run):
         )
 
 
+def test_the_best_predictor_is_named(run, cli):
+    """The regular's index passes the expert's by games played; ratings are not fooled."""
+    games = [("Expert", "Regular"), ("Regular", "Novice"), ("Regular", "Novice")] * 5
+    lines = (f"{n},{winner},1\n{n},{loser},2\n" for n, (winner, loser) in enumerate(games))
+    Path("h.csv").write_text("match,player,rank\n" + "".join(lines))
+    scores = {
+        r["score"]: r["pair_accuracy"]
+        for r in rows(run("job=replay", "job.file=h.csv"), "replay_scores")
+    }
+    assert scores["spicy"] == 0.7 < scores["mu"] and "predicted best by" in cli("show").out
+
+
 def test_a_match_past_101_entrants_is_pointed_out(run, cli):
     Path("h.csv").write_text("match,player,rank\n" + "".join(f"1,p{n},{n}\n" for n in range(102)))
     assert {
