@@ -13,17 +13,17 @@ from triptych.grid import checker, constructions, rounds, strips, tuning
 from triptych.grid.board import Board, picture
 
 with (Path(__file__).parent / "known.csv").open() as file:
-    KNOWN = [{k: int(v) if v else None for k, v in row.items()} for row in csv.DictReader(file)]
+    KNOWN = [{k: int(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
 LARGEST_QUICK = {1: 9, 2: 8, 3: 12, 4: 11, 5: 40, 6: 11}
 
 
 @pytest.mark.parametrize("p", LARGEST_QUICK)
 def test_known_minima_and_counts(run, p):
-    """TRIPTYCH_TEST_ALL_GRIDS=1 takes every row, which needs about ten minutes."""
+    """TRIPTYCH_TEST_ALL_GRIDS=1 takes every row, which needs a few minutes."""
     largest = 64 if os.getenv("TRIPTYCH_TEST_ALL_GRIDS") else LARGEST_QUICK[p]
     for known in [row for row in KNOWN if row["p"] == p and row["rows"] <= largest]:
         shape = f"job.n={known['rows']}", f"job.cols={known['cols']}", f"job.p={p}"
-        (found,) = rows(run("job=grid", *shape, f"job.count={bool(known['grids'])}"), "grid_optima")
+        (found,) = rows(run("job=grid", *shape, f"job.count={'grids' in known}"), "grid_optima")
         assert found["proved"] and found.items() >= known.items()
 
 
@@ -94,6 +94,15 @@ def test_constructions_and_packings_are_valid(height, width, p):
         == len(runs)
         <= whites
     )
+
+
+def test_fifteen_has_ten_grids_that_the_naive_check_accepts(run):
+    results = run("job=grid", "job.n=15", "job.count=true")
+    pictures = {row["picture"] for row in rows(results, "grid_solutions")}
+    assert (len(pictures), naive.classes(pictures)) == (10, 3)
+    for cells in (picture.replace("/", "") for picture in pictures):
+        assert cells.count(".") == 73
+        assert all(any(cells[cell] == "." for cell in line) for line in naive.runs(15, 15, 4))
 
 
 def test_p5_is_settled_with_no_search(run):

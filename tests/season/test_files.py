@@ -278,7 +278,7 @@ def test_the_best_predictor_is_named(run, cli):
         r["score"]: r["pair_accuracy"]
         for r in rows(run("job=replay", "job.file=h.csv"), "replay_scores")
     }
-    assert scores["spicy"] == 0.7 < scores["mu"] and "predicted best by" in cli("show").out
+    assert scores["spicy"] == 10 / 15 < scores["mu"] and "predicted best by" in cli("show").out
 
 
 def test_a_match_past_101_entrants_is_pointed_out(run, cli):
