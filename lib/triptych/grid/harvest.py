@@ -10,7 +10,7 @@ from ..base.compiled import inner_kernel
 from .board import Board
 
 _GRIDS_A_TASK = 1 << 14
-_BATCHES = 8
+_BATCHES = _ALONE = 4
 GRIDS, CLASSES, NODES = range(3)
 
 
@@ -50,9 +50,11 @@ class Harvest(NamedTuple):
         return cls(grids, classes, basket.kept[:grids].copy(), [] if is_over else open_prefixes)
 
     def batches(self) -> Iterator[list[Array]]:
-        size = max(1, -(-len(self.open_prefixes) // _BATCHES))
-        for start in range(0, len(self.open_prefixes), size):
-            yield self.open_prefixes[start : start + size]
+        """The last prefixes are the shortest and hold most of the work, so they go alone."""
+        rest = self.open_prefixes[:-_ALONE]
+        size = max(1, -(-len(rest) // _BATCHES))
+        yield from (rest[start : start + size] for start in range(0, len(rest), size))
+        yield from ([prefix] for prefix in self.open_prefixes[-_ALONE:])
 
 
 @inner_kernel
