@@ -67,15 +67,23 @@ def p6():
     yield Figure("grid p=6 n=13", spent, "s", at_most=60, detail=f"HiGHS {highs[1]:.1f} s")
 
 
+def search_seconds(keep):
+    """The rounds come from the store, and another `keep` makes the search itself new. Taken off:
+    building the shared tables, and a replay of the same run with everything stored.
+    """
+    keys = "job=grid", "job.n=24", "job.count=true", "out=counts", f"job.keep={keep}"
+    whole = seconds(lambda: execute(*keys))
+    tasks = rows(triptych.load("latest", "counts"), "tasks")
+    tables = sum(task["seconds"] for task in tasks if task["function"] == "freeze")
+    return whole - tables - seconds(lambda: execute(*keys, f"name=replay{keep}"))
+
+
 def counting():
-    """The rounds come from the store; another `keep` makes the search itself new."""
-    keys, spent = ("job=grid", "job.n=24", "job.count=true", "out=counts"), {}
+    spent = {}
     for workers in (1, 2):
         with running_ray(workers):
-            execute(*keys, f"job.keep={workers}")
-            spent[workers] = seconds(
-                lambda workers=workers: execute(*keys, f"job.keep={workers + 2}")
-            )
+            search_seconds(keep=workers)
+            spent[workers] = search_seconds(keep=workers + 2)
     detail = f"{spent[1]:.1f} s against {spent[2]:.1f} s"
     yield Figure(
         "grid p=4 n=24 counted, two workers over one", spent[1] / spent[2], "x", 1.7, detail=detail

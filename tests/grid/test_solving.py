@@ -100,7 +100,7 @@ def test_fifteen_has_ten_grids_that_the_naive_check_accepts(run):
     results = run("job=grid", "job.n=15", "job.count=true")
     pictures = {row["picture"] for row in rows(results, "grid_solutions")}
     assert (len(pictures), naive.classes(pictures)) == (10, 3)
-    for cells in (picture.replace("/", "") for picture in pictures):
+    for cells in (text.replace("/", "") for text in pictures):
         assert cells.count(".") == 73
         assert all(any(cells[cell] == "." for cell in line) for line in naive.runs(15, 15, 4))
 
