@@ -1,0 +1,2 @@
+def scale(rate):
+    return 2 * rate

@@ -1,0 +1,2 @@
+def scale(rate):
+    return 3 * rate
