@@ -2,5 +2,5 @@
 defaults:
   - _self_
   - job: null
-  - executor: ray
+  - executor: auto
   - experiment@_global_: null

@@ -1,5 +1,6 @@
 import contextlib
 import io
+import os
 from typing import NamedTuple
 
 import pytest
@@ -7,7 +8,11 @@ from hypothesis import HealthCheck, settings
 
 import triptych
 from tests.support import USER_DIR
+from tests.warm import KeptProcess
 from triptych.cli.main import main
+
+# Hundreds of task processes start, and each would compile Triptych's source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile(
     "quick",
@@ -33,6 +38,7 @@ class Output(NamedTuple):
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setattr("triptych.worker.client.TaskProcess", KeptProcess)
 
 
 @pytest.fixture

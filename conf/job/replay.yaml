@@ -1,2 +1,2 @@
 # Ratings from a real history of matches
-_target_: triptych.jobs.replay
+_target_: triptych.jobs.season.replay

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from .base import import_times
 from .base.errors import InputError, RunError, TriptychError
 from .base.lazy import lazy_names
 from .base.version import VERSION as __version__
@@ -27,8 +26,6 @@ __all__ = [
     "sweep",
 ]
 
-import_times.start()
-
 
 def __dir__() -> list[str]:
     return __all__
@@ -37,6 +34,9 @@ def __dir__() -> list[str]:
 # Imported on first use, so that workers and `--help` load only what they need.
 __getattr__ = lazy_names(
     __name__,
-    **dict.fromkeys(("InputFile", "Job", "Run", "key"), ".sdk"),
+    InputFile=".definitions.inputs",
+    Job=".definitions.job",
+    Run=".definitions.run",
+    key=".definitions.keys",
     **dict.fromkeys(("Results", "load", "run", "sweep"), ".api"),
 )

@@ -5,29 +5,32 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike, fspath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .analysis.report import report, summary_html
-from .analysis.views import Views, unfinished_points
 from .base import interrupts
 from .base.errors import RunError, describe
 from .base.location import Location
 from .base.machine import runs_elsewhere
 from .base.text import say
-from .config.sweep import Sweep, validate
-from .engine.runner import Finished, execute
 from .runs.differences import summed_up
 from .runs.manifest import REPORT
-from .runs.publish import fetch
-from .runs.results import Results, load
-from .sdk.blocks import counted
-from .tracking import home
-from .tracking.portable import take_baselines, take_first_baselines
-from .watching import watching
+from .runs.results import Results, load, unfinished_points
+from .runs.states import PointState
+
+if TYPE_CHECKING:
+    from .config.sweep import Sweep
+    from .engine.runner import Finished
 
 __all__ = ["Results", "compute", "load", "prepare", "raise_if_failed", "run", "sweep"]
 
-Results.as_html = summary_html
+
+def _summary_html(results: Results) -> str:
+    from .analysis.report import summary_html
+
+    return summary_html(results)
+
+
+Results.as_html = _summary_html
 
 
 def run(
@@ -43,13 +46,14 @@ def run(
     `points` is a list of dicts, a DataFrame or a file's name, with a row for each point.
     """
     from .config.calling import from_run
+    from .config.session import session
 
     words, given = from_run(overrides, points)
     multirun = multirun or bool({"-m", "--multirun"} & set(words))
     force = force or "--force" in words
     words = [text for text in words if text not in ("-m", "--multirun", "--force")]
     folder = fspath(config_dir) if config_dir else None
-    with _hosted():
+    with session():
         return _results_of(prepare(words, multirun, folder, lambda: given), force)
 
 
@@ -59,20 +63,22 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     A list or a range is swept, and anything else is fixed. `overrides` are the command line's.
     Where the function has no parameter of that name, a keyword can also be `out`, `name`,
     `overwrite`, `report`, `where`, `points`, `files`, `libraries`, `executor`, `workers`,
-    `timeout`, `search`, `force`, or `submit`: the URL of a cluster's dashboard.
+    `timeout`, `ignore`, `watch`, `search`, `force`, or `submit`: the URL of a cluster's dashboard.
     """
     from .config.calling import SweepCall
+    from .config.session import session
 
     call = SweepCall(function, overrides, values)
     address = call.own_option("submit")
     force, install = call.own_option("force"), call.own_option("install")
-    with _hosted(), for_a_cluster() if address else contextlib.nullcontext():
-        prepared = prepare(call.words, True, call.own_option("config_dir"), call.given)
-    prepared.request.command = call.command(prepared.request.command)
-    if not address:
-        return _results_of(prepared, bool(force))
-    prepared.request.force = bool(force)
-    return _submitted(prepared, str(address), bool(install))
+    with session():
+        with for_a_cluster() if address else contextlib.nullcontext():
+            prepared = prepare(call.words, True, call.own_option("config_dir"), call.given)
+        prepared.request.command = call.command(prepared.request.command)
+        if not address:
+            return _results_of(prepared, bool(force))
+        prepared.request.force = bool(force)
+        return _submitted(prepared, str(address), bool(install))
 
 
 def prepare(
@@ -80,13 +86,16 @@ def prepare(
     multirun: bool,
     config_dir: str | PathLike[str] | None,
     given: Callable[[], Any] = lambda: None,
-) -> Sweep:
+) -> "Sweep":
     from .config.request import expand
+    from .config.session import session
+    from .config.sweep import validate
 
-    home.begin()
-    request = expand(overrides, multirun, fspath(config_dir) if config_dir else None, given())
-    with for_a_cluster() if request.settings.get("executor.address") else contextlib.nullcontext():
-        return validate(request)
+    with session():
+        request = expand(overrides, multirun, fspath(config_dir) if config_dir else None, given())
+        is_elsewhere = request.settings.get("executor.address")
+        with for_a_cluster() if is_elsewhere else contextlib.nullcontext():
+            return validate(request)
 
 
 @contextlib.contextmanager
@@ -100,16 +109,22 @@ def for_a_cluster() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def compute(sweep: Sweep) -> Iterator[Results]:
+def compute(sweep: "Sweep") -> Iterator[Results]:
     """No other run can take the folder until the block ends."""
+    from .analysis.views import Views
+    from .engine.displays import display_here
+    from .engine.runner import execute
+
     with contextlib.ExitStack() as stack:
-        with watching() as watcher:
-            finished = stack.enter_context(execute(sweep, watcher))
+        with display_here() as display:
+            finished = stack.enter_context(execute(sweep, display))
         _say_what_became_of(finished)
         results = finished.results
         results.views = Views(sweep.request.config_dir, (j.module for j in sweep.jobs.values()))
         try:
             if sweep.settings.report and not (results.location / REPORT).exists():
+                from .analysis.report import report
+
                 page = report(results, results.views)
                 (results.location / REPORT).write(page.encode(errors="replace"))
         except Exception as error:
@@ -119,9 +134,10 @@ def compute(sweep: Sweep) -> Iterator[Results]:
 
 
 def raise_if_failed(results: Results) -> None:
-    if failed := [row for row in unfinished_points(results) if row["state"] == "failed"]:
+    if failed := [row for row in unfinished_points(results) if row["state"] == PointState.FAILED]:
         error = RunError(
-            f"{counted(len(failed), 'point')} failed, the first with: {failed[0]['error']}\n"
+            f"{len(failed):,} point{'s' * (len(failed) > 1)} failed, "
+            f"the first with: {failed[0]['error']}\n"
             f"The rest is in {results.path}. The same command tries only what failed, and "
             f"`triptych show {results.path} --point {failed[0]['point']}` gives the traceback."
         )
@@ -129,28 +145,16 @@ def raise_if_failed(results: Results) -> None:
         raise error
 
 
-@contextlib.contextmanager
-def _hosted() -> Iterator[None]:
-    """The calling program lives on, and may change the modules that were loaded for it."""
-    try:
-        yield
-    finally:
-        take_first_baselines()
-
-
-def _results_of(prepared: Sweep, force: bool) -> Results:
+def _results_of(prepared: "Sweep", force: bool) -> Results:
     prepared.request.force = force
-    try:
-        with interrupts.handled(signal.SIGINT), compute(prepared) as results:
-            raise_if_failed(results)
-    finally:
-        for loaded in prepared.jobs.values():
-            take_baselines(loaded.trace, loaded.set_by_hand)
+    with interrupts.handled(signal.SIGINT), compute(prepared) as results:
+        raise_if_failed(results)
     return results
 
 
-def _submitted(prepared: Sweep, address: str, install: bool) -> Results:
-    from .engine.executors.submission import Cluster
+def _submitted(prepared: "Sweep", address: str, install: bool) -> Results:
+    from .cluster.submission import Cluster
+    from .runs.publish import fetch
 
     cluster = Cluster(address)
     job = cluster.submit(prepared, install)
@@ -167,7 +171,7 @@ def _submitted(prepared: Sweep, address: str, install: bool) -> Results:
         )
 
 
-def _say_what_became_of(finished: Finished) -> None:
+def _say_what_became_of(finished: "Finished") -> None:
     results = finished.results
     if finished.reused:
         say("This run is complete already, so nothing was computed.")

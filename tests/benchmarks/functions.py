@@ -10,7 +10,7 @@ import optuna
 from tests.benchmarks.jobs import loads
 from tests.benchmarks.measure import Figure, execute, in_turns, inline, ratio, running_ray, seconds
 from tests.support import ROOT
-from triptych.engine.executors.private_ray import environment
+from triptych.executors.private_ray import environment
 
 CALLS, TUNE_CALLS, SEEDS = 10_000, 300, 20
 SPACES = {

@@ -7,7 +7,8 @@ from unittest.mock import patch
 
 from tests.benchmarks.measure import Figure, in_turns, inline
 from tests.support import command, write
-from triptych.engine import previous, saving
+from triptych.config import saving
+from triptych.engine import previous
 
 
 def timed(name, times, limit):

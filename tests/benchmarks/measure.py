@@ -13,10 +13,10 @@ import psutil
 from tests.support import TRIPTYCH, family, rows
 from triptych.api import prepare
 from triptych.engine import runner
-from triptych.engine.executors.on_ray import RayExecutor
-from triptych.engine.messages import Site
 from triptych.engine.progress import Watcher
+from triptych.executors.on_ray import RayExecutor
 from triptych.tracking.home import own_folders
+from triptych.worker.messages import Site
 
 JOBS = str(Path(__file__).with_name("jobs"))
 

@@ -25,11 +25,12 @@ from tests.benchmarks.measure import (
 from tests.cluster.slow_s3 import slow_s3
 from tests.support import command
 from triptych.base.location import Location
-from triptych.engine import runner, work
-from triptych.engine.executors.interface import Executor
-from triptych.engine.executors.private_ray import environment
-from triptych.engine.messages import Outcome, Reply
-from triptych.engine.shelf import Shelf
+from triptych.engine import runner
+from triptych.executors.interface import Executor
+from triptych.executors.private_ray import environment
+from triptych.store.segment_log import SegmentLog
+from triptych.worker import process as work
+from triptych.worker.messages import Outcome, Reply
 
 LOADS = "job=loads", "--config-dir", JOBS
 
@@ -63,7 +64,7 @@ def tasks():
 
 def long_tasks_files():
     """The writes that 100,000 tasks of 1 s make on two cores, without the 14 hours of waiting."""
-    shelf, rng, most = Shelf(Location.parse("shelf")), random.Random(0), 0
+    shelf, rng, most = SegmentLog(Location.parse("shelf")), random.Random(0), 0
     for second in range(50_000):
         shelf.put(rng.randbytes(20), bytes(150)), shelf.put(rng.randbytes(20), bytes(150))
         shelf.write(), shelf.merge()

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from triptych.engine.executors.private_ray import environment, guard_environment, guarded
+from triptych.executors.private_ray import environment, guard_environment, guarded
 
 NODE = {
     "num_cpus": 1,

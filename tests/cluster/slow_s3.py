@@ -8,7 +8,7 @@ import time
 import psutil
 
 from tests.support import ROOT, free_port, wait_for
-from triptych.engine.executors.private_ray import environment
+from triptych.executors.private_ray import environment
 
 
 @contextlib.contextmanager

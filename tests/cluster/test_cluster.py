@@ -32,8 +32,8 @@ from tests.support import (
 )
 from triptych.api import prepare
 from triptych.base.location import Location
-from triptych.base.sources import installed_version
-from triptych.engine.executors.submission import requirements
+from triptych.cluster.submission import requirements
+from triptych.tracking.libraries import version_of
 
 pytestmark = pytest.mark.slow
 
@@ -156,7 +156,7 @@ def test_install_pins_this_machines_versions_only_for_its_python():
         return {each.name: str(each.specifier) for each in chosen}
 
     own, other = for_python(".".join(map(str, sys.version_info[:2]))), for_python("3.99")
-    assert own["numba"] == f"=={installed_version('numba')}" and not {"ray", "pytest"} & set(own)
+    assert own["numba"] == f"=={version_of('numba')}" and not {"ray", "pytest"} & set(own)
     assert "<" in other["numba"] and not [pin for pin in other.values() if "==" in pin]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.support import OWN, command, own_job, write
 from triptych.api import prepare
-from triptych.base.sources import CONF
+from triptych.config.catalogue import CONF
 
 FILES = {
     "job/big": "_target_: own\nn: 12\nm: 1",

@@ -28,7 +28,7 @@ from tests.support import (
     wait_for,
 )
 from triptych.base.machine import total_memory
-from triptych.engine.executors.private_ray import INIT_ARGUMENTS, guard_environment
+from triptych.executors.private_ray import INIT_ARGUMENTS, guard_environment
 
 pytestmark = pytest.mark.slow
 EVERY_JOB = """

@@ -92,7 +92,7 @@ def test_a_mistake_in_a_job_is_explained(line, words):
 
 
 def test_arguments_and_rows_are_taken_as_they_stand_when_given(monkeypatch):
-    monkeypatch.setattr("triptych.engine.executors.inline.InlineExecutor.capacity", 4)
+    monkeypatch.setattr("triptych.executors.inline.InlineExecutor.capacity", 4)
     results = own_job(
         "reused, total = {}, __import__('numpy').zeros(1, int)",
         "async for got in run.stream(echo, (reused.update(n=n) or reused for n in range(4))):",

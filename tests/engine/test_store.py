@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 import triptych
 from tests.support import OWN, PROBE, computed, marked, marks, own_job, started, wait_for, write, xs
 from triptych.base.location import Location
-from triptych.engine import packing
-from triptych.engine.shelf import Shelf
+from triptych.store import packing
+from triptych.store.segment_log import SegmentLog
 
 
 @pytest.mark.slow
 @given(st.randoms(use_true_random=True))
 def test_shelves_agree_with_a_dict_through_writes_merges_and_other_writers(tmp_path_factory, rng):
     folder = Location.parse(str(tmp_path_factory.mktemp("shelf")))
-    shelves, written, own = [Shelf(folder), Shelf(folder)], {}, [{}, {}]
+    shelves, written, own = [SegmentLog(folder), SegmentLog(folder)], {}, [{}, {}]
     for _ in range(120):
         which, key, value = rng.randrange(2), rng.randbytes(20), rng.randbytes(rng.randrange(50))
         shelves[which].put(key, value)
@@ -26,17 +26,17 @@ def test_shelves_agree_with_a_dict_through_writes_merges_and_other_writers(tmp_p
             shelves[which].write(), shelves[which].merge()
             written |= own[which]
         if rng.random() < 0.05:
-            shelves[which], own[which] = Shelf(folder), dict(written)
+            shelves[which], own[which] = SegmentLog(folder), dict(written)
         for asked in rng.sample(list(own[which]), min(2, len(own[which]))):
             assert set(shelves[which].get(asked)) == {own[which][asked]}
-    fresh = Shelf(folder)
+    fresh = SegmentLog(folder)
     assert all(set(fresh.get(key)) == {value} for key, value in written.items())
     assert not list(fresh.get(b"x" * 20))
 
 
 def test_segments_stay_few_however_many_are_written():
     shelf, keys = (
-        Shelf(Location.parse("shelf")),
+        SegmentLog(Location.parse("shelf")),
         [random.Random(n).randbytes(20) for n in range(999)],
     )
     for key in keys:
@@ -58,7 +58,7 @@ def test_a_large_result_is_stored_in_parts_and_a_lost_part_is_computed_again(cli
 
 
 def test_points_that_ask_for_one_task_at_once_share_it(cli, monkeypatch):
-    monkeypatch.setattr("triptych.engine.executors.inline.InlineExecutor.capacity", 4)
+    monkeypatch.setattr("triptych.executors.inline.InlineExecutor.capacity", 4)
     plan = (
         "async for x in run.stream(task, [7, 8, 9]):\n    run.emit('t', {'x': x})\n"
         "    if cfg.n == 1: break"

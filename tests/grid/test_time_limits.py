@@ -4,7 +4,7 @@ import pytest
 
 from tests.grid import naive
 from tests.support import computed, result_tables, rows
-from triptych.engine.plan import PointRun
+from triptych.engine.plan import Plan
 from triptych.jobs.grid.solver import rounds
 
 
@@ -16,12 +16,10 @@ def _feeble_rounds(monkeypatch):
 
 def stopped_at_every_moment(run, monkeypatch, *keys):
     """The optimum when time is up at the plan's first look at the clock, its second, and so on."""
-    usual = PointRun.out_of_time
+    usual = Plan.out_of_time
     for moment in itertools.count():
         limits = itertools.chain([None] * moment, itertools.repeat(0))
-        monkeypatch.setattr(
-            PointRun, "out_of_time", lambda run, _, left=limits: usual(run, next(left))
-        )
+        monkeypatch.setattr(Plan, "out_of_time", lambda run, _, left=limits: usual(run, next(left)))
         results = run("job=grid", *keys)
         yield rows(results, "grid_optima")[0]
         if results.manifest["state"] != "partial":

@@ -15,7 +15,7 @@ from triptych.jobs.life.automaton.obstacles import CLUMPS, obstacle
 from triptych.jobs.life.automaton.patterns import read_pattern
 from triptych.jobs.life.automaton.rules import Rule, family, parse_rule
 from triptych.jobs.life.automaton.symmetry import ship_symmetries
-from triptych.jobs.life.ships_check import faults
+from triptych.jobs.life.ships.check import faults
 
 SOME = "job=ships", "job.rule=['3D/4','3D3/4',4555,'3D4/1','3D4/10','3D1..20/5','3D9/9','3D2/3H']"
 masks = st.integers(0, 2**27 - 1)

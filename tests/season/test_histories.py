@@ -394,7 +394,7 @@ def test_compressed_files_and_their_faults(monkeypatch):
     ):
         with pytest.raises(InputError, match=words):
             read(data)
-    monkeypatch.setattr("triptych.sdk.sheets.archives.MAX_INPUT_BYTES", 3000)
+    monkeypatch.setattr("triptych.sheets.archives.MAX_INPUT_BYTES", 3000)
     for data in (gzip.compress(text), packed("zip", {"a.csv": text})):
         with pytest.raises(InputError, match="unpacks to over"):
             read(data)

@@ -9,7 +9,7 @@ import pytest
 from tests.sdk.capped import capped_refusal
 from triptych import InputError
 from triptych.jobs.season.roster import read_roster
-from triptych.sdk.sheets.formats import MAX_CELL, MAX_COLUMNS
+from triptych.sheets.formats import MAX_CELL, MAX_COLUMNS
 
 ROSTER, HISTORY = "job=season job.roster=f", "job=replay job.file=f"
 LONG_LINE = "it has over 1,000,000 characters"
@@ -45,7 +45,7 @@ def test_a_small_parquet_file_that_repeats_a_long_text_is_refused():
 
 
 def test_a_parquet_column_may_unpack_to_no_more_than_a_file_may_hold(monkeypatch):
-    monkeypatch.setattr("triptych.sdk.sheets.typed.MAX_INPUT_BYTES", 10**6)
+    monkeypatch.setattr("triptych.sheets.typed.MAX_INPUT_BYTES", 10**6)
     pq.write_table(pa.table({"name": ["A" * 100] * 20_000}), "f")
     with pytest.raises(InputError, match="the column name unpacks to over"):
         read_roster("f", Path("f").read_bytes())

@@ -86,6 +86,8 @@ def _model(sizes: Array, sets: list[tuple[int, ...]], prefix: Prefix) -> Any:
 
 
 def quiet_highs() -> Any:
+    # HiGHS refuses one thread if anything in this process has solved with more.
+    highspy.Highs.resetGlobalScheduler(True)
     solver = highspy.Highs()  # type: ignore[no-untyped-call]
     solver.setOptionValue("output_flag", False)
     solver.setOptionValue("threads", 1)

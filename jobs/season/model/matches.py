@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
-from threading import get_ident
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -73,15 +72,10 @@ def batches(
         by_seat = lobbies.ratings[part], lobbies.given[part]
         own = Lobbies(lineup[part], start // game.lobby, lobbies.keys, *by_seat)
         played = Played(seats[start : start + step], new_tallies())
-        _play(game, own, players, own.lineup, _room(game.lobby, get_ident()), played)
+        _play(game, own, players, own.lineup, Result.room_for(game.lobby), played)
         return played.tallies
 
     return seats, [partial(play, start) for start in range(0, len(lineup), step)]
-
-
-@lru_cache(maxsize=64)
-def _room(lobby: int, _thread: int) -> Result:
-    return Result.room_for(lobby)
 
 
 @kernel

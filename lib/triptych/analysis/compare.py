@@ -9,7 +9,7 @@ from ..runs.database import Row, distinct_names
 from ..runs.differences import differing_tables, in_brief, values_by_key
 from ..runs.manifest import effort_keys
 from ..runs.results import Results
-from ..sdk.blocks import Answer, Block, Estimate, Note, Table
+from ..views.blocks import Answer, Block, Estimate, Note, Table
 from .likeness import made_differently
 from .verify import file_problems, unchecked_in
 from .views import Views

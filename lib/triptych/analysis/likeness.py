@@ -6,6 +6,7 @@ from ..runs.database import distinct_names
 from ..runs.differences import changes, summed_up
 from ..runs.manifest import effort_keys
 from ..runs.results import Results
+from ..runs.states import RunState
 
 _MOST_SAID = 5
 
@@ -33,7 +34,7 @@ def first_seen(runs: Sequence[Results]) -> tuple[list[list[int]], int]:
     asked = [list(_questions(run)) for run in runs]
     for place, (run, questions) in enumerate(zip(runs, asked, strict=True)):
         states = ["done"] * len(questions)
-        if run.manifest["state"] != "complete":
+        if run.manifest["state"] != RunState.COMPLETE:
             states = run["points"].to_table(["state"])["state"].to_pylist()
         for question, state in zip(questions, states, strict=True):
             claim = state != "done", place

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..runs.results import Results
-from ..sdk.blocks import Block, Note, Verbatim, counted
+from ..views.blocks import Block, Note, Verbatim, counted
 
 
 def of_points(run: Results, point: int | None, most: int) -> Iterator[Block]:

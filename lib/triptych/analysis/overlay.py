@@ -5,8 +5,8 @@ from typing import Any
 
 from ..runs.database import distinct_names
 from ..runs.results import Results
-from ..sdk import charts
-from ..sdk.blocks import Block, Chart, Note, counted
+from ..views import charts
+from ..views.blocks import Block, Chart, Note, counted
 from .views import Views
 
 

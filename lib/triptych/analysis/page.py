@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 
-from ..sdk.blocks import Answer, Block, Chart, Estimate, Html, Table, cell_text
-from ..sdk.pages import render
+from ..views.blocks import Answer, Block, Chart, Estimate, Html, Table, cell_text
+from ..views.pages import render
 
 _WRAPPED_FROM = 80
 _LONGEST_CELL = 4000

@@ -5,15 +5,16 @@ from pathlib import Path
 
 from ..base.text import as_text
 from ..runs.database import Database, distinct_names
-from ..runs.results import Results
-from ..sdk import charts
-from ..sdk.blocks import Answer, Block, Note, Table, Verbatim, counted
-from ..sdk.pages import render
+from ..runs.results import Results, unfinished_points
+from ..runs.states import PointState
+from ..views import charts
+from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
+from ..views.pages import render
 from . import logs, searches
 from .compare import compare, what_differs
 from .overlay import overlaid
 from .page import Section, kind_of, page
-from .views import Views, unfinished_points
+from .views import Views
 
 _TOP = 1000
 _LOGS = 20
@@ -49,7 +50,7 @@ def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
             yield from view.summary(top)
     if unfinished := unfinished_points(run):
         yield Table("Unfinished points", unfinished[:top], len(unfinished))
-    if any(row["state"] == "partial" for row in unfinished):
+    if any(row["state"] == PointState.PARTIAL for row in unfinished):
         yield Note("A partial point met job.time_limit. Run again with more time to carry on.")
     if run.manifest.get("search"):
         yield from searches.summary(run, 5)

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..base.text import as_override
 from ..runs.results import Results
-from ..sdk import charts, effects
-from ..sdk.blocks import Answer, Block, Note, Table, Verbatim, counted
+from ..views import charts, effects
+from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
 
 _OF_THE_SEARCH = ("search.", "name=", "overwrite=")
 

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from ..base.errors import InputError, TriptychError, describe
 from ..base.text import as_text
 from ..runs.manifest import ACCOUNTS, changed_files, listed_files
-from ..runs.results import Results
-from ..sdk.blocks import Answer, Block, Note
-from ..sdk.views import View
-from .views import Views, unfinished_points
+from ..runs.results import Results, unfinished_points
+from ..runs.states import PointState, RunState
+from ..views.blocks import Answer, Block, Note
+from ..views.view import View
+from .views import Views
 
 
 def verify(run: Results, views: Views, point: int | None) -> Iterator[Block]:
     """Each check's verdict as it comes. Raises at the end unless all is well."""
     problems = list(file_problems(run))
     problems += [
-        f"point {row['point']} failed" for row in unfinished_points(run) if row["state"] == "failed"
+        f"point {row['point']} failed"
+        for row in unfinished_points(run)
+        if row["state"] == PointState.FAILED
     ]
     unchecked, checks = [], 0
     try:
@@ -76,7 +79,7 @@ def _problems_in_accounts(run: Results) -> Iterator[str]:
         zip(tables["points"].to_pylist(), run.parameters, strict=False)
     ):
         stated = {"point": index, **own}
-        stated |= {"state": "done"} if run.manifest["state"] == "complete" else {}
+        stated |= {"state": "done"} if run.manifest["state"] == RunState.COMPLETE else {}
         if any(row.get(k.replace(".", "_")) not in (v, as_text(v)) for k, v in stated.items()):
             yield "points is not what the run wrote"
             return

@@ -7,9 +7,9 @@ from functools import cached_property
 from ..base.errors import InputError
 from ..config.catalogue import Catalogue
 from ..config.loading import view_of
-from ..runs.database import Row
-from ..runs.results import Results
-from ..sdk.views import View
+from ..runs.results import Results, unfinished_points
+from ..runs.states import PointState
+from ..views.view import View
 
 
 class Views:
@@ -23,7 +23,9 @@ class Views:
         count = len(run.parameters)
         if point is not None and not 0 <= point < count:
             raise InputError(f"--point {point}: the run's points are 0 to {count - 1}.")
-        failed = {row["point"] for row in unfinished_points(run) if row["state"] == "failed"}
+        failed = {
+            row["point"] for row in unfinished_points(run) if row["state"] == PointState.FAILED
+        }
         by_job: dict[str, list[int]] = {}
         for index in range(count) if point is None else [point]:
             if index not in failed:
@@ -63,10 +65,3 @@ class Views:
     def _load(self, module: str) -> type[View] | None:
         view: type[View] | None = view_of(module, self._catalogue.config_dir)
         return view
-
-
-def unfinished_points(run: Results) -> list[Row]:
-    if run.manifest["state"] == "complete":
-        return []
-    rows = run["points"].to_table(["point", "job", "state", "error"]).to_pylist()
-    return [{**r, "parameters": run.label(r["point"])} for r in rows if r["state"] != "done"]

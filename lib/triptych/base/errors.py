@@ -1,15 +1,12 @@
 """The errors that reach users as one short message."""
 
-import difflib
-import sysconfig
-import traceback
+import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 _NEAR = 0.75
 _LISTED = 26
-_PLUMBING = ("<", str(Path(__file__).parent.parent), sysconfig.get_path("stdlib"))
+_PLUMBING = ("<", os.path.dirname(os.path.dirname(__file__)), os.path.dirname(os.__file__))
 
 
 class TriptychError(Exception):
@@ -37,6 +34,8 @@ class RunError(TriptychError):
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers a near known word, or else the known words."""
+    import difflib
+
     choices = sorted(known)
     # A shared prefix like `job.` would make any two keys look alike.
     ends = {choice.rpartition(".")[2].lower(): choice for choice in choices}
@@ -58,6 +57,8 @@ def amount_of_memory(size: float) -> str:
 
 def describe(error: BaseException) -> str:
     """An exception in one line, with the innermost place in a job's own code that it passed."""
+    import traceback
+
     if isinstance(error, InputError):
         return encodable(str(error))
     words = str(traceback.TracebackException(type(error), error, None))  # even if __str__ raises
@@ -70,12 +71,14 @@ def describe(error: BaseException) -> str:
         if not frame.filename.startswith(_PLUMBING) and "site-packages" not in frame.filename
     ]
     if frames and not isinstance(error, SyntaxError):
-        text += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+        text += f" ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})"
     return encodable(text)
 
 
 def traceback_of(error: BaseException) -> str:
     """The whole traceback, from the first frame that is not Triptych's own."""
+    import traceback
+
     trace = error.__traceback__
     while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith(_PLUMBING[1]):
         trace = trace.tb_next

@@ -1,6 +1,5 @@
 """Names that are imported on first use."""
 
-import logging
 import warnings
 from collections.abc import Callable
 from importlib import import_module
@@ -20,6 +19,8 @@ def lazy_names(package: str, **homes: str) -> Callable[[str], Any]:
 
 def import_quietly(name: str) -> Any:
     """In a notebook, Ray and Optuna each ask for widgets that nothing here uses."""
+    import logging
+
     before = logging.root.manager.disable
     logging.disable(logging.INFO)
     try:

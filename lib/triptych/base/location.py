@@ -3,7 +3,6 @@
 import contextlib
 import os
 import posixpath
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from .errors import InputError, RunError
+from .folders import write_whole
 from .text import redact
 
 
@@ -103,19 +103,7 @@ class Location:
             with self.system.open_output_stream(self.path, compression=None) as stream:
                 stream.write(data)
             return
-        path = Path(self.path)
-        draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            try:
-                draft.write_bytes(data)
-            except FileNotFoundError:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(data)
-            draft.replace(path)
-        except BaseException:
-            with contextlib.suppress(OSError):
-                draft.unlink()
-            raise
+        write_whole(self.path, data)
 
     def copy_to(self, target: "Location") -> None:
         if target.is_local:

@@ -1,24 +1,14 @@
-"""Hashes of source code, so that nothing computed by older code is taken for current."""
+"""Where Triptych's own files are."""
 
-import hashlib
-from collections.abc import Iterable
-from functools import cache
-from importlib.metadata import version
-from importlib.resources import files
-from pathlib import Path
+import os
+from importlib.util import find_spec
 
-PACKAGE = Path(__file__).parent.parent
+PACKAGE = os.path.dirname(os.path.dirname(__file__))
 """Unresolved, like the modules' own file names that it is compared with."""
-CONF = Path(str(files("triptych.conf")))
 
 
-def hash_files(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()[:20]
-
-
-@cache
-def installed_version(package: str) -> str:
-    return version(package)
+def folder_of(part: str) -> str:
+    """`conf` or `jobs`, which an editable install leaves outside the package's folder."""
+    spec = find_spec(f"triptych.{part}")
+    assert spec and spec.origin
+    return os.path.dirname(spec.origin)

@@ -4,6 +4,8 @@ import json
 import re
 import sys
 
+from .errors import InputError
+
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _NOT_TEXT = ("null", "true", "false", "inf", "nan")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -21,10 +23,19 @@ def encoding_of(data: bytes) -> str:
     return found["encoding"] or "utf-8"
 
 
-def decode(data: bytes, encoding: str | None = None, errors: str = "replace") -> str:
-    """With every kind of line end made a newline."""
-    text = data.decode(encoding or encoding_of(data), errors)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes, encoding: str | None = None, name: str = "the file") -> str:
+    """With every kind of line end made a newline. `name` is the file's, for a message."""
+    encoding = encoding or encoding_of(data)
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except LookupError:
+        problem = f"there is no encoding {encoding}. Name one like utf-8 or shift_jis"
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        problem = (
+            f"{name}, line {line}: it is not {encoding}. Save it as UTF-8, or name its encoding"
+        )
+    raise InputError(f"{problem}.")
 
 
 def as_text(value: object) -> str:

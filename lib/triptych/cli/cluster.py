@@ -10,9 +10,9 @@ from ..api import for_a_cluster, prepare
 from ..base.errors import InputError, RunError
 from ..base.location import Location, reason
 from ..base.text import printable, redact, say
-from ..engine.executors.submission import Cluster
+from ..cluster.submission import Cluster
 from ..runs.publish import fetch
-from ..sdk.blocks import Note, Table
+from ..views.blocks import Note, Table
 from .running import preview
 from .terminal import draw
 
@@ -20,9 +20,9 @@ from .terminal import draw
 def submit_command(args: argparse.Namespace) -> None:
     with for_a_cluster():
         sweep = prepare(args.overrides, args.multirun, args.config_dir)
-    if sweep.executor.kind == "inline" or sweep.executor.address:
+    if sweep.executor.kind in ("inline", "local") or sweep.executor.address:
         raise InputError(
-            "submit runs on the cluster at --address. Drop executor=inline or executor.address."
+            "submit runs on the cluster at --address. Drop executor= or executor.address."
         )
     if preview(sweep, args):
         if args.dry_run and sweep.out.is_local:

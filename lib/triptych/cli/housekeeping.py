@@ -9,10 +9,11 @@ from ..base.errors import InputError, amount_of_memory
 from ..base.location import Location, reason
 from ..config.catalogue import Catalogue
 from ..runs.labels import Labels
-from ..runs.manifest import MANIFEST, PUBLISHING, version_of
+from ..runs.manifest import MANIFEST, version_of
 from ..runs.results import load, versions_of
+from ..runs.states import RunState
 from ..runs.status import in_words, unfinished_in
-from ..sdk.blocks import Note, Table
+from ..views.blocks import Note, Table
 from .keeping import when
 from .terminal import draw
 
@@ -42,7 +43,7 @@ def list_command(args: argparse.Namespace) -> None:
 
 
 def clean_command(args: argparse.Namespace) -> None:
-    from ..engine.cleaning import clean_all, clean_some
+    from ..store.cleaning import clean_all, clean_some
 
     out, is_partial = Location.parse(args.home), args.unused or args.older_than is not None
     if args.versions and is_partial:
@@ -80,7 +81,7 @@ def _drop_versions(args: argparse.Namespace) -> None:
         )
     *earlier, (_, newest) = versions_of(run.home)
     is_numbered = args.versions.rpartition("@")[2] == str(run.version) and "@" in args.versions
-    if newest["state"] == PUBLISHING or (is_numbered and not run.is_earlier):
+    if newest["state"] == RunState.PUBLISHING or (is_numbered and not run.is_earlier):
         raise InputError(f"{args.versions} is the newest whole version, which clean leaves alone.")
     for folder, manifest in earlier:
         if not is_numbered or version_of(manifest) == run.version:

@@ -10,7 +10,7 @@ from ..runs.differences import summed_up
 from ..runs.labels import Labels
 from ..runs.manifest import Manifest, version_of
 from ..runs.results import Results, load, versions_of
-from ..sdk.blocks import Block, Note, Table
+from ..views.blocks import Block, Note, Table
 from .terminal import draw
 
 

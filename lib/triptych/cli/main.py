@@ -25,13 +25,13 @@ def main(words: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if words is None else words)
 
     def dispatch() -> None:
-        if tracking := sys.modules.get(
-            "triptych.tracking.home"
-        ):  # not this process's first command
-            tracking.begin()
         args = parse(arguments)
+        from ..config.session import session
+
         home, name = ("reading", "own") if args.added else (COMMANDS[args.command][0], args.command)
-        getattr(import_module(f".{home}", __package__), f"{name}_command")(args)
+        command = getattr(import_module(f".{home}", __package__), f"{name}_command")
+        with session():
+            command(args)
 
     return exit_status(dispatch, arguments[0] if arguments else "")
 

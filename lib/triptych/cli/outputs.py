@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..base.errors import InputError
 from ..base.location import Location, reason
+from ..definitions.inputs import files_matching
 from ..runs.manifest import LABELS, MANIFEST, SAVED, VERSIONS, read_manifest, sha256
 from ..runs.results import Results
-from ..sdk.inputs import files_matching
 
 
 def check_output(file: Location, runs: Sequence[Results]) -> None:

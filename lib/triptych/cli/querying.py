@@ -16,7 +16,7 @@ from ..base.text import say
 from ..runs import formats
 from ..runs.database import Database
 from ..runs.results import Results, load
-from ..sdk.blocks import Note, Table, counted
+from ..views.blocks import Note, Table, counted
 from .outputs import check_output
 from .terminal import draw
 

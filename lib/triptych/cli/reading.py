@@ -10,17 +10,17 @@ from ..analysis import logs, searches
 from ..analysis.compare import compare
 from ..analysis.report import comparison, report
 from ..analysis.verify import verify
-from ..analysis.views import Views, unfinished_points
+from ..analysis.views import Views
 from ..base.errors import InputError, MissingFileError
 from ..base.location import Location
 from ..base.text import say
+from ..definitions.inputs import InputFile, InputFiles
 from ..runs.manifest import REPORT
-from ..runs.results import Results, load
+from ..runs.results import Results, load, unfinished_points
 from ..runs.tables import changed_sources
-from ..sdk.blocks import Note, Table, counted
-from ..sdk.commands import Choice, Flag
-from ..sdk.inputs import InputFile, InputFiles
-from ..sdk.views import View
+from ..views.blocks import Note, Table, counted
+from ..views.commands import Choice, Flag
+from ..views.view import View
 from .arguments import whole
 from .keeping import labels_of
 from .outputs import save

@@ -6,8 +6,9 @@ import textwrap
 from ..base.errors import InputError
 from ..config.catalogue import Catalogue
 from ..config.loading import load_job
+from ..config.session import session
 from ..config.settings import SECTIONS, Seed
-from ..sdk.keys import keys_of
+from ..definitions.keys import keys_of
 from ..tracking.importing import resolve
 
 Entry = tuple[str, str, str]
@@ -20,7 +21,8 @@ def key_groups(config_dir: str | None = None) -> dict[str, list[Entry]]:
         groups["run"] += _entries(section, prefix)
     catalogue = Catalogue(config_dir)
     for name, module in catalogue.targets().items():
-        with contextlib.suppress(InputError):  # running a broken job says what is wrong with it
+        # Running a broken job says what is wrong with it.
+        with session(), contextlib.suppress(InputError):
             groups[name] = _entries(
                 load_job(*resolve(module, catalogue.config_dir), {}).job.config, "job."
             )

@@ -16,10 +16,10 @@ def drive() -> None:
     """With an argument, which holds settings as JSON, it is a rerun."""
     try:
         from ..api import compute, for_a_cluster
+        from ..cluster.submission import join_inputs
+        from ..config.saving import read_request
+        from ..config.session import session
         from ..config.sweep import validate
-        from ..engine.executors.submission import join_inputs
-        from ..engine.saving import read_request
-        from ..tracking import home
         from .running import run_and_summarise
 
         import numba  # noqa: F401  # isort: skip
@@ -28,14 +28,14 @@ def drive() -> None:
             f"the head node {socket.gethostname()} lacks {error.name or error}. "
             "Install it there, or use `triptych submit --install`."
         ) from None
-    home.begin()
     if sys.argv[1:]:
-        request = read_request(Path.cwd())
-        request.settings |= json.loads(sys.argv[1])
-        with compute(validate(request)):
-            return
+        with session():
+            request = read_request(Path.cwd())
+            request.settings |= json.loads(sys.argv[1])
+            with compute(validate(request)):
+                return
     # Ray unpacks its own copy again when the first worker starts, from under this process.
-    with tempfile.TemporaryDirectory() as own:
+    with tempfile.TemporaryDirectory() as own, session():
         os.chdir(shutil.copytree(Path.cwd(), own, dirs_exist_ok=True))
         join_inputs()
         with for_a_cluster():

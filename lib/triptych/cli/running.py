@@ -14,7 +14,7 @@ from ..config.sweep import Sweep
 from ..engine.runner import rehearse
 from ..runs.differences import summed_up
 from ..runs.manifest import REPORT
-from ..sdk.blocks import Block, Note, Table, counted
+from ..views.blocks import Block, Note, Table, counted
 from .terminal import draw
 
 _SUMMARY_ROWS = 20

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..base.text import printable
-from ..sdk.blocks import Answer, Block, Note, Pictures, Table, Verbatim, cell_text
+from ..views.blocks import Answer, Block, Note, Pictures, Table, Verbatim, cell_text
 
 _FITTED_ROWS = 200
 

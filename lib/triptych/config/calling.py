@@ -11,8 +11,8 @@ import numpy as np
 
 from ..base.errors import InputError, excerpt
 from ..base.text import as_override
-from ..sdk.keys import Key, keys_of
-from ..sdk.kinds import Given, is_data, plain
+from ..definitions.keys import Key, keys_of
+from ..definitions.kinds import Given, is_data, plain
 from ..tracking.importing import TYPED
 from . import designs
 from .loading import load_job, target_of
@@ -23,6 +23,7 @@ _SETTINGS = {
     **{
         name: name for name in ("out", "name", "overwrite", "report", "where", "files", "libraries")
     },
+    **{name: name for name in ("ignore", "watch")},
     **{name: f"executor.{name}" for name in ("workers", "timeout", "address")},
 }
 

@@ -7,8 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..base.errors import InputError
-from ..base.sources import CONF
+from ..base.sources import folder_of
 
+CONF = Path(folder_of("conf"))
 ENTRY_POINT = "triptych.plugins"
 """Its value is a package that holds `job/` and `experiment/`, as a --config-dir does."""
 _TARGET = re.compile(r"""^[ {]*["']?_target_["']? *: *["']?([\w.:/-]+)""", re.M)

@@ -64,7 +64,7 @@ class Choices:
         chosen = {"executor": str(executor)} if executor else {}
         own = self._compose(chosen).values
         values = own | self._base(experiment, chosen).values
-        return values | ({"executor.kind": own.get("executor.kind", "ray")} if executor else {})
+        return values | ({"executor.kind": own.get("executor.kind", "auto")} if executor else {})
 
     def variants(self) -> Iterator[Variant]:
         experiments: Sequence[Any] = self._experiments or [None]

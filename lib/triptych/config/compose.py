@@ -15,9 +15,8 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ..base.errors import InputError, suggest
-from ..base.sources import CONF
 from . import yaml_files
-from .catalogue import Catalogue
+from .catalogue import CONF, Catalogue
 
 GROUPS = ("experiment", "job", "executor")
 _HYDRAS_OWN = {

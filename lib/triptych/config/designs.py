@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from ..base.errors import InputError, excerpt, suggest
 from ..base.text import as_text, say
+from ..definitions.inputs import InputFile
+from ..definitions.keys import Key
+from ..definitions.kinds import plain
 from ..runs.database import connect, sql_names
-from ..sdk.inputs import InputFile
-from ..sdk.keys import Key
-from ..sdk.kinds import plain
-from ..sdk.sheets import Sheet, read_sheet
+from ..sheets.reading import read_sheet
+from ..sheets.sheet import Sheet
 from .overrides import Assignment, check_point_count
 
 Row = dict[str, Any]

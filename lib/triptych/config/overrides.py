@@ -24,7 +24,7 @@ from hydra.errors import HydraException
 
 from ..base.errors import InputError, excerpt
 from ..base.text import say
-from ..sdk.keys import Key
+from ..definitions.keys import Key
 from .space import Dimension
 
 MAX_POINTS = 100_000

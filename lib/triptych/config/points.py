@@ -8,10 +8,10 @@ from typing import Any
 
 from ..base.errors import InputError, RunError, describe
 from ..base.fingerprint import fingerprint
-from ..sdk.building import build
-from ..sdk.inputs import InputFiles
-from ..sdk.keys import REQUIRED, Key, keys_of
-from ..sdk.kinds import PLAIN, plain
+from ..definitions.building import build
+from ..definitions.inputs import InputFiles
+from ..definitions.keys import REQUIRED, Key, keys_of
+from ..definitions.kinds import PLAIN, plain
 from ..tracking.recording import recording
 from .loading import LoadedJob
 from .settings import Seed
@@ -27,6 +27,8 @@ class Point:
     config: Any
     values: dict[str, Any]
     """By key, as they were asked for. In `config`, a key that does not matter is at its default."""
+    asked: dict[str, Any]
+    """The overrides and file values that it was made from."""
     moot: tuple[str, ...] = ()
     """The keys that do not matter."""
     refusal: str | None = None
@@ -74,7 +76,7 @@ def make_point(index: int, loaded: LoadedJob, asked: dict[str, Any], files: Inpu
         seed = build(Seed, {"seed": seed}, "", files).seed
     getters, conditional = _readers(loaded.job.config)
     try:
-        with recording(loaded.trace):
+        with recording(loaded.recorder):
             config = build(loaded.job.config, job_values(asked), "job.", files)
             values = {name: get(config) for name, get in getters.items()}
             moot = [key for key in conditional if not key.matters(_group(config, key))]
@@ -86,7 +88,7 @@ def make_point(index: int, loaded: LoadedJob, asked: dict[str, Any], files: Inpu
         # So that its tasks are the stored ones, whatever this key was when they ran.
         name, default = declared.name.rpartition(".")[2], copy.deepcopy(declared.default)
         object.__setattr__(_group(config, declared), name, default)
-    return Point(index, loaded, seed, config, values, tuple(key.name for key in moot))
+    return Point(index, loaded, seed, config, values, asked, tuple(key.name for key in moot))
 
 
 def job_values(asked: dict[str, Any]) -> dict[str, Any]:

@@ -13,10 +13,10 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.text import say
-from ..sdk.building import key_for, unknown_key
-from ..sdk.inputs import InputFiles
-from ..sdk.keys import REQUIRED, Key, keys_of
-from ..sdk.kinds import plain
+from ..definitions.building import key_for, unknown_key
+from ..definitions.inputs import InputFiles
+from ..definitions.keys import REQUIRED, Key, keys_of
+from ..definitions.kinds import plain
 from ..tracking.importing import resolve
 from . import designs
 from .choices import Choices, Variant, is_function

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..base.errors import InputError, excerpt
-from ..sdk.keys import key, keys_of
+from ..definitions.keys import key, keys_of
 
 
 @dataclass
@@ -20,6 +20,8 @@ class Settings:
     points: str | None = key(None, "a CSV or Parquet file with a row for each point")
     files: list[str] = key([], "files and folders that the job opens: sent, saved and watched")
     libraries: list[str] = key([], "libraries that a cluster needs for the job")
+    ignore: list[str] = key([], "paths and variables whose changes do not matter, or `network`")
+    watch: Literal["kernel", "python"] = key("kernel", "what sees the files that tasks use")
 
     def __post_init__(self) -> None:
         if not self.out:
@@ -45,15 +47,17 @@ class Seed:
 
 @dataclass
 class ExecutorConfig:
-    kind: Literal["ray", "inline"] = key("ray", "what runs the tasks; executor= sets it")
+    kind: Literal["auto", "local", "ray", "inline"] = key(
+        "auto", "what runs the tasks; executor= sets it"
+    )
     workers: int | None = key(None, "tasks at once", low=1, high=10_000, usual="every core")
     address: str | None = key(None, "a running Ray cluster: host:port, or auto on one of its nodes")
     timeout: float | None = key(None, "seconds after which a task is ended", low=0.01, high=10**7)
 
     def __post_init__(self) -> None:
-        if self.kind == "inline" and self.address:
+        if self.kind in ("inline", "local") and self.address:
             raise InputError(
-                "executor=inline runs here, not at executor.address. Drop one of them."
+                f"executor={self.kind} runs here, not at executor.address. Drop one of them."
             )
         if self.address is not None and (self.address in ("", "local") or "://" in self.address):
             raise InputError(

@@ -1,6 +1,5 @@
 """A request with every point validated: what the pipeline runs."""
 
-import glob
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +11,16 @@ from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
 from ..base.text import as_text
-from ..sdk.building import build, checked_values
-from ..sdk.inputs import InputFiles
-from ..sdk.keys import REQUIRED, keys_of
-from ..sdk.kinds import plain
-from ..tracking import modules
-from ..tracking.facts import FILE, FOLDER
+from ..definitions.building import build, checked_values
+from ..definitions.inputs import InputFiles
+from ..definitions.keys import REQUIRED, keys_of
+from ..definitions.kinds import PLAIN, Given, plain
+from ..definitions.own_code import Function
+from ..tracking.pickling import portable
 from ..tracking.portable import Portable
-from ..tracking.recording import file_fact
-from .loading import LoadedJob, load_job
+from . import live
+from .declared import declared_paths, watch_files
+from .loading import LoadedJob, by_hand, load_job
 from .points import TARGET, Point, job_values, make_point
 from .settings import SECTIONS, ExecutorConfig, SearchConfig, Seed, Settings
 from .space import Dimension
@@ -134,6 +134,12 @@ class Sweep:
         """The overrides that tell this point from the others."""
         return " ".join(f"{name}={as_text(value)}" for name, value in self.varying(point).items())
 
+    def afresh(self, point: Point) -> Point:
+        """The same point, with its job's modules run again."""
+        if point.refusal or point.loaded.is_function:
+            return point
+        return make_point(point.index, point.loaded.afresh(), point.asked, self.files)
+
     def add_trial(self, chosen: dict[str, Any]) -> Point:
         """A config that the job refuses is a trial that fails."""
         (loaded,), asked = self.jobs.values(), self.request.points[0] | chosen
@@ -144,7 +150,7 @@ class Sweep:
             usual = {name: key.default for name, key in keys_of(config).items()}
             values = usual | checked_values(config, job_values(asked), "job.", self.files)
             point = Point(
-                len(self.points), loaded, asked.get("seed", 0), None, values, (), str(error)
+                len(self.points), loaded, asked.get("seed", 0), None, values, asked, (), str(error)
             )
         self.points.append(point)
         vars(self).pop("common", None)
@@ -168,10 +174,11 @@ def validate(request: Request) -> Sweep:
         point = make_point(len(points), jobs[asked[TARGET]], asked, files)
         # An override can make two entries of an experiment the same point.
         points.setdefault(repr(point.parameters), point)
-    declared = _declared(settings, jobs, files)
+    declared = declared_paths(settings.files, jobs.values(), files)
     for loaded in jobs.values():
-        loaded.home.declared_as[:] = sorted({*settings.files, *map(str, loaded.job.files)})
-        _watch(loaded, declared)
+        own = [point for point in points.values() if point.loaded is loaded]
+        watch_files(loaded, settings.files, files, [point.values for point in own])
+        _add_members_set_by_hand(loaded, request, own)
     named = {loaded.job.name: loaded for loaded in jobs.values()}
     return Sweep(request, settings, executor, search, named, [*points.values()], files, declared)
 
@@ -200,28 +207,18 @@ def _check_search(
             checked_values(loaded.job.config, job_values(asked | {name: value}), "job.", files)
 
 
-def _declared(settings: Settings, jobs: dict[str, LoadedJob], files: InputFiles) -> dict[str, Path]:
-    declared = dict(files.declared)
-    wanted = [(name, Path()) for name in settings.files]
-    wanted += [(str(name), each.folder) for each in jobs.values() for name in each.job.files]
-    for name, folder in wanted:
-        found = [path for home in (Path(), folder) for path in _matching(home, name)]
-        if not found:
-            raise InputError(f"there is no file {name}. Give its path from {Path.cwd()}.")
-        declared |= {str(path): path for path in found}
-    return declared
-
-
-def _matching(home: Path, name: str) -> list[Path]:
-    path = home / Path(name).expanduser()
-    return [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-
-
-def _watch(loaded: LoadedJob, declared: dict[str, Path]) -> None:
-    """Declared files count for every task, whether or not Python sees them opened."""
-    readers = [own] if (own := modules.loaded.get(loaded.home.module)) else []
-    paths = [each for path in declared.values() for each in (path, *path.rglob("*"))]
-    loaded.home.declared[:] = [
-        file_fact(FOLDER if p.is_dir() else FILE, str(p), readers) for p in paths
+def _add_members_set_by_hand(loaded: LoadedJob, request: Request, points: list[Point]) -> None:
+    values = [
+        value for point in points for value in point.values.values() if type(value) not in PLAIN
     ]
-    loaded.home.settle(loaded.trace)
+    values += [each for dimension in request.space.values() for each in dimension.choices or ()]
+    items = (item for v in values for item in (v if isinstance(v, list) else [v]))
+    given = [item.code for item in items if isinstance(item, Given | Function)]
+    roots = loaded.recorder.roots
+    modules = {name for code in given for name in (*code.modules, *code.imports)}
+    live.refresh(modules - roots.modules - roots.whole)
+    name = by_hand(loaded.module)
+    if name not in loaded.code and (
+        members := live.set_by_hand(modules | roots.modules | roots.whole)
+    ):
+        loaded.code[name] = request.code[name] = portable(members, ".".join(next(iter(members))))

@@ -1,1 +1,1 @@
-"""Points become tasks, and tasks stored results. Ray is used in `executors` alone."""
+"""Turns points into tasks, and their results into a run folder."""

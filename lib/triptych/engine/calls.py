@@ -7,40 +7,36 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint, refuse
+from ..config.functions import FunctionTask
 from ..config.loading import LoadedJob
-from ..sdk.functions import FunctionTask
 from ..tracking.code import CodeHash, is_typed
-from ..tracking.portable import Portable, dumps
-from .messages import Callee
+from ..tracking.pickling import dumps, portable
+from ..worker.messages import TaskFunction
 from .task import Shared, Task
 
 
 class Calls:
-    """For one job, in one run."""
+    """Makes the keys and the packed arguments of one job's tasks."""
 
     def __init__(self, loaded: LoadedJob) -> None:
-        by_hand = loaded.home.set_by_hand
-        self._salt = (
-            loaded.job.name,
-            loaded.home.module,
-            by_hand and by_hand.digest,
-            loaded.home.declared_as,
-        )
-        self._callees: dict[int, tuple[Callee, Any]] = {}
-        self._prefixes: dict[Callee, str] = {}
+        spec = loaded.spec
+        by_hand = spec.set_by_hand and spec.set_by_hand.digest
+        self._salt = spec.name, spec.module, by_hand, loaded.declared_as
+        self._functions: dict[int, tuple[TaskFunction, Any]] = {}
+        self._prefixes: dict[TaskFunction, str] = {}
         self._classes: dict[type, str] = {}
         self._has_typed_classes = False
 
-    def callee(self, function: Callable[..., Any]) -> Callee:
-        if id(function) not in self._callees:
-            callee = _callee(function)
-            named = callee.code.digest if callee.code else (callee.module, callee.name)
-            self._prefixes[callee] = fingerprint((self._salt, named))
-            self._callees[id(function)] = callee, function
-        return self._callees[id(function)][0]
+    def task_function(self, function: Callable[..., Any]) -> TaskFunction:
+        if id(function) not in self._functions:
+            target = _sendable(function)
+            named = target.code.digest if target.code else (target.module, target.name)
+            self._prefixes[target] = fingerprint((self._salt, named))
+            self._functions[id(function)] = target, function
+        return self._functions[id(function)][0]
 
-    def key(self, callee: Callee, args: tuple[Any, ...]) -> bytes:
-        return bytes.fromhex(fingerprint((self._prefixes[callee], *args), self._stand_in))
+    def key(self, target: TaskFunction, args: tuple[Any, ...]) -> bytes:
+        return bytes.fromhex(fingerprint((self._prefixes[target], *args), self._stand_in))
 
     def pack(self, task: Task) -> None:
         """Leaves gaps where shared values go."""
@@ -48,8 +44,8 @@ class Calls:
         if gaps := [place for place, arg in enumerate(args) if type(arg) is Shared]:
             task.shared = tuple(args[place] for place in gaps)
             args = [None if type(arg) is Shared else arg for arg in args]
-        may_be_typed = self._has_typed_classes or (not task.key and task.callee.code is not None)
-        task.order = dumps((args, gaps)) if may_be_typed else pickle.dumps((args, gaps), 5)
+        may_be_typed = self._has_typed_classes or (not task.key and task.function.code is not None)
+        task.packed = dumps((args, gaps)) if may_be_typed else pickle.dumps((args, gaps), 5)
 
     def _stand_in(self, value: Any) -> str:
         """An argument's class, by its code if it has no file."""
@@ -61,12 +57,12 @@ class Calls:
         return self._classes[value]
 
 
-def _callee(function: Any) -> Callee:
+def _sendable(function: Any) -> TaskFunction:
     if isinstance(function, FunctionTask):
-        return Callee("", function.name, function.code)
+        return TaskFunction("", function.name, function.code)
     home, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
     if is_typed(function) and "<" not in function.__qualname__:
-        return Callee(home, name, Portable.of(function, name))
+        return TaskFunction(home, name, portable(function, name))
     if getattr(sys.modules.get(home), name, None) is not function:
         raise InputError(f"workers cannot find {function!r}. Define it at the top of a module.")
-    return Callee(home, name)
+    return TaskFunction(home, name)

@@ -4,24 +4,25 @@ import time
 from typing import Any
 
 from ..base.overlap import overlapping
-from .ledger import Ledger
-from .output import Output
-from .packing import pack, unpack
-from .store import Store
+from ..rows.output import Output
+from ..store.packing import pack, unpack
+from ..tracking.traces import in_order
+from .jobs import JobState
 
 _SPACING = 10
 """Work for this many times the last checkpoint's cost before saving another."""
 
 
 class Checkpoints:
-    """Of one point. Each takes the place of the last."""
+    """Saves a plan's state so that its point can resume. Only the newest checkpoint is kept."""
 
-    def __init__(self, key: bytes, output: Output, ledger: Ledger, store: Store) -> None:
-        self._key, self._output, self._ledger, self._store = key, output, ledger, store
+    def __init__(self, key: bytes, output: Output, job: JobState) -> None:
+        self._key, self._output, self._job = key, output, job
+        self._cache, self._store = job.cache, job.store
         self._saved_chunks: list[tuple[str, str, str]] = []
         self._chunks_seen = 0
         self._due = 0.0
-        ledger.touch(key)
+        job.cache.touch(key)
         self.why_not = ""
         """Why the last one could not be restored."""
 
@@ -36,19 +37,19 @@ class Checkpoints:
         self._chunks_seen = len(output.chunks)
         started = time.monotonic()
         rows = self._saved_chunks, output.shapes
-        saved = time.time_ns(), self._ledger.facts(), pack(state, lambda part: part), rows, seconds
-        store.save_checkpoint(self._ledger.job, self._key, saved)
+        saved = time.time_ns(), self._job.facts(), pack(state, lambda part: part), rows, seconds
+        store.save_checkpoint(self._cache.job, self._key, saved)
         now = time.monotonic()
         self._due = now + _SPACING * (now - started)
 
     def restore(self) -> tuple[Any, float] | None:
         """The state and its task seconds. Its rows take the place of those emitted so far."""
-        output, ledger = self._output, self._ledger
-        if (saved := self._store.load_checkpoint(ledger.job, self._key)) is None:
+        output, cache = self._output, self._cache
+        if (saved := self._store.load_checkpoint(cache.job, self._key)) is None:
             return None
         saved_at, facts, state, (saved_chunks, shapes), seconds = saved
-        self.why_not = ", ".join(ledger.checker.changes(sorted(facts))[:3])
-        if self.why_not or not ledger.trusts(saved_at):
+        self.why_not = ", ".join(cache.checker.changes(in_order(facts))[:3])
+        if self.why_not or not (cache.trusts(saved_at) and self._job.may_restore):
             return None
         try:
             chunks = [
@@ -61,5 +62,5 @@ class Checkpoints:
         output.chunks += chunks
         output.shapes = shapes
         self._saved_chunks, self._chunks_seen = saved_chunks, len(output.chunks)
-        ledger.restore(facts)
+        self._job.restored |= facts
         return unpack(state), seconds

@@ -5,14 +5,14 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from ..base.errors import RunError, TriptychError, describe, traceback_of
-from . import losses
-from .executors.interface import Executor, Flight
-from .messages import Bundle, Callee, Loss, Outcome, Reply
-from .packing import size_of
-from .task import Task
+from ..executors.interface import Executor, SharedBlock, Submission
+from ..store.packing import size_of
+from ..store.records import TaskResult
+from ..worker import losses
+from ..worker.messages import Bundle, Cause, Loss, Reply, TaskFunction
+from .task import Task, shared_block
 
 _MOST_TASKS = 1000
 _MOST_BYTES = 4 << 20
@@ -26,11 +26,18 @@ _SLOW_FACTOR, _SLOW_SECONDS = 8, 3
 
 @dataclass(slots=True)
 class _Cost:
-    """Of one function's tasks, lately."""
+    """The recent time and bytes of one function's tasks."""
 
     seconds: float = 0.0
     size: float = 0.0
     count: int = 0
+
+
+@dataclass(slots=True)
+class _Sent:
+    tasks: list[Task]
+    at: float
+    is_abandoned: bool = False
 
 
 class Dispatcher:
@@ -41,18 +48,19 @@ class Dispatcher:
         self._queue: list[tuple[int, int, Task]] = []
         """A heap by point, then by arrival: early points finish, and free their memory, first."""
         self._arrivals = itertools.count()
-        self._flights: dict[Flight, None] = {}
-        self._costs: dict[Callee, _Cost] = {}
-        self._sizes: dict[Callee, int] = {}
+        self._sent: dict[Submission, _Sent] = {}
+        self._costs: dict[TaskFunction, _Cost] = {}
+        self._sizes: dict[TaskFunction, int] = {}
         self._last_size = 1
-        self._handles: dict[Callee, Any] = {}
-        self._memory_seen: dict[Callee, int] = {}
-        self._unsent: list[tuple[Task, Outcome]] = []
+        self._large_functions: dict[TaskFunction, SharedBlock] = {}
+        self._memory_seen: dict[TaskFunction, int] = {}
+        self._unsent: list[tuple[Task, TaskResult]] = []
         self._has_cancelled = False
+        self.task_seconds = 0.0
 
     @property
     def free(self) -> int:
-        return self._executor.capacity - len(self._flights)
+        return self._executor.capacity - len(self._sent)
 
     @property
     def wants_more(self) -> bool:
@@ -60,18 +68,18 @@ class Dispatcher:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._flights or self._unsent)
+        return bool(self._sent or self._unsent)
 
-    def window(self, callee: Callee) -> int:
-        window = self._executor.capacity * self._sizes.get(callee, 1)
-        if self._executor.can_grow and (cost := self._costs.get(callee)):
+    def window(self, function: TaskFunction) -> int:
+        window = self._executor.capacity * self._sizes.get(function, 1)
+        if self._executor.can_grow and (cost := self._costs.get(function)):
             return max(window, min(_LOOK_AHEAD + window, int(_LOOK_AHEAD_BYTES / (cost.size + 1))))
         return window
 
     def add(self, task: Task) -> None:
-        if task.callee not in self._costs:
-            self._costs[task.callee] = _Cost(size=len(task.order))
-        heapq.heappush(self._queue, (task.run.point.index, next(self._arrivals), task))
+        if task.function not in self._costs:
+            self._costs[task.function] = _Cost(size=len(task.packed))
+        heapq.heappush(self._queue, (task.plan.priority, next(self._arrivals), task))
 
     def notice_cancelling(self) -> None:
         self._has_cancelled = True
@@ -81,32 +89,32 @@ class Dispatcher:
             self._abandon_cancelled()
         while self._queue and self.free > 0:
             if tasks := self._next_bundle():
-                self._send(tasks, len(self._flights) + 1 + len(self._queue) + points_to_come)
-        if self._executor.can_grow and self._flights:
+                self._send(tasks, len(self._sent) + 1 + len(self._queue) + points_to_come)
+        if self._executor.can_grow and self._sent:
             waiting = (len(self._queue) + points_to_come) // self._last_size
-            memory = next(reversed(self._flights)).memory
-            self._executor.show_demand(len(self._flights) + waiting, memory)
+            memory = next(reversed(self._sent)).memory
+            self._executor.show_demand(len(self._sent) + waiting, memory)
 
-    def collect(self, seconds: float) -> Iterator[tuple[Task, Outcome]]:
+    def collect(self, seconds: float) -> Iterator[tuple[Task, TaskResult]]:
         if self._unsent:
             unsent, self._unsent = self._unsent, []
             yield from unsent
             return
-        for flight, answer in self._executor.wait(seconds):
-            del self._flights[flight]
+        for submission, answer in self._executor.wait(seconds):
+            sent = self._sent.pop(submission)
             if isinstance(answer, Loss):
-                yield from self._lost(flight, answer)
+                yield from self._lost(sent, answer)
             else:
-                yield from self._replied(flight, answer)
+                yield from self._replied(sent.tasks, answer)
 
     def slow(self) -> Iterator[tuple[Task, float, float]]:
-        """Tasks that are out far longer than their fellows, running or in Ray's queue."""
-        for flight in itertools.islice(self._flights, self._executor.workers):
-            task, spent = flight.tasks[0], time.monotonic() - flight.started
-            cost = self._costs[task.callee]
+        """Tasks that are out far longer than their fellows, running or waiting for a worker."""
+        for sent in itertools.islice(self._sent.values(), self._executor.workers):
+            task, spent = sent.tasks[0], time.monotonic() - sent.at
+            cost = self._costs[task.function]
             if spent < _SLOW_SECONDS:
                 return
-            if cost.count >= 2 and spent > _SLOW_FACTOR * cost.seconds * len(flight.tasks):
+            if cost.count >= 2 and spent > _SLOW_FACTOR * cost.seconds * len(sent.tasks):
                 yield task, spent, cost.seconds
 
     @property
@@ -119,116 +127,123 @@ class Dispatcher:
         tasks, room, size = list[Task](), 1.0, 0
         while self._queue and len(tasks) < share and room > 1e-9 and size < _MOST_BYTES:
             task = self._queue[0][2]
-            part = 1.0 if task.losses else 1 / self._sizes.get(task.callee, 1)
+            part = 1.0 if task.losses else 1 / self._sizes.get(task.function, 1)
             if tasks and (part > room + 1e-9 or not _go_together(tasks[0], task)):
                 break
             heapq.heappop(self._queue)
-            if not task.cancelled and task.run.is_running:
+            if not task.cancelled and task.plan.is_running:
                 tasks.append(task)
-                room, size = room - part, size + len(task.order)
+                room, size = room - part, size + len(task.packed)
         return tasks
 
     def _send(self, tasks: list[Task], bundles_in_sight: int) -> None:
-        executor, first, account = self._executor, tasks[0], tasks[0].run.account
-        handles: dict[int, tuple[int, Any]] = {}
-
-        def place_of(handle: Any) -> int:
-            return handles.setdefault(id(handle), (len(handles), handle))[0]
-
-        callees: dict[Callee, int] = {}
-        orders = [
+        executor, first, job = self._executor, tasks[0], tasks[0].plan.job
+        functions: dict[TaskFunction, int] = {}
+        calls = [
             (
-                callees.setdefault(task.callee, len(callees)),
-                task.order,
-                tuple(place_of(shared.handle) for shared in task.shared) if task.shared else (),
-                bool(task.key),
+                functions.setdefault(task.function, len(functions)),
+                task.packed,
+                tuple(shared.block.name for shared in task.shared) if task.shared else (),
+                task.key,
             )
             for task in tasks
         ]
-        memory = max(first.needs.memory, self._memory_seen.get(first.callee, 0))
-        flight = Flight(tasks, memory // _MEMORY_STEP * _MEMORY_STEP, 0.0)
+        blocks = [shared.block for task in tasks for shared in task.shared]
+        large = {each: self._block_of(each) for each in functions if _is_large(each)}
+        memory = max(first.needs.memory, self._memory_seen.get(first.function, 0))
         try:
             executor.start()
-            sent = [place_of(self._handle(c)) if _is_large(c) else c for c in callees]
             idle_share = executor.workers // bundles_in_sight
-            cores = max(1, min(first.needs.cores, executor.cores_of_a_node, idle_share))
-            known = account.ledger.known_traces
-            seconds = 0.4 + self._bundle_seconds
-            bundle = Bundle(account.loaded.home, sent, orders, seconds, cores, known)
-            executor.submit(flight, bundle, [handle for _, handle in handles.values()])
+            bundle = Bundle(
+                job.spec,
+                [large[each].name if each in large else each for each in functions],
+                calls,
+                0.4 + self._bundle_seconds,
+                max(1, min(first.needs.cores, executor.cores_of_a_node, idle_share)),
+                job.cache.known_traces,
+            )
+            submission = Submission(
+                bundle,
+                {block.name: block for block in (*blocks, *large.values())},
+                first.function.name,
+                memory // _MEMORY_STEP * _MEMORY_STEP,
+                first.needs.memory,
+            )
+            executor.submit(submission)
         except RunError:
             raise
         except TriptychError as error:
-            self._unsent += [(t, Outcome(b"", describe(error), traceback_of(error))) for t in tasks]
+            failure = TaskResult(b"", describe(error), traceback_of(error))
+            self._unsent += [(task, failure) for task in tasks]
             return
-        flight.started = time.monotonic()
-        self._flights[flight] = None
+        self._sent[submission] = _Sent(tasks, time.monotonic())
 
-    def _handle(self, callee: Callee) -> Any:
-        if callee not in self._handles:
-            self._handles[callee] = self._executor.share(callee)
-        return self._handles[callee]
+    def _block_of(self, function: TaskFunction) -> SharedBlock:
+        if function not in self._large_functions:
+            self._large_functions[function] = shared_block(function)
+        return self._large_functions[function]
 
     def _abandon_cancelled(self) -> None:
         self._has_cancelled = False
-        for flight in self._flights:
-            is_unwanted = all(task.cancelled or not task.run.is_running for task in flight.tasks)
-            if is_unwanted and not flight.is_abandoned:
-                flight.is_abandoned = True
-                self._executor.abandon(flight)
+        for submission, sent in self._sent.items():
+            is_unwanted = all(task.cancelled or not task.plan.is_running for task in sent.tasks)
+            if is_unwanted and not sent.is_abandoned:
+                sent.is_abandoned = True
+                self._executor.abandon(submission)
 
-    def _replied(self, flight: Flight, reply: Reply) -> list[tuple[Task, Outcome]]:
-        flight.tasks[0].run.account.ledger.learn(reply)
-        done = [(t, Outcome(*each)) for t, each in zip(flight.tasks, reply.outcomes, strict=False)]
-        for task in flight.tasks[len(done) :]:
+    def _replied(self, tasks: list[Task], reply: Reply) -> list[tuple[Task, TaskResult]]:
+        tasks[0].plan.job.learn(reply, self._say)
+        done = [(t, TaskResult(*each)) for t, each in zip(tasks, reply.results, strict=False)]
+        for task in tasks[len(done) :]:
             self.add(task)
-        totals: dict[Callee, _Cost] = {}
-        for task, outcome in done:
-            total = totals.get(task.callee) or totals.setdefault(task.callee, _Cost())
-            total.seconds += outcome.seconds
-            total.size += len(task.order) + size_of(outcome.payload)
+        totals: dict[TaskFunction, _Cost] = {}
+        for task, result in done:
+            total = totals.get(task.function) or totals.setdefault(task.function, _Cost())
+            total.seconds += result.seconds
+            total.size += len(task.packed) + size_of(result.payload)
             total.count += 1
-        for callee, total in totals.items():
-            self._measure(callee, total)
+        for function, total in totals.items():
+            self._measure(function, total)
         return done
 
-    def _measure(self, callee: Callee, total: _Cost) -> None:
+    def _measure(self, function: TaskFunction, total: _Cost) -> None:
         """An estimate rises at once and falls slowly, and a bundle grows with what is known."""
-        cost, seconds, size = self._costs[callee], total.seconds, total.size
-        seconds, size = seconds / total.count, size / total.count
+        self.task_seconds += total.seconds
+        cost = self._costs[function]
+        seconds, size = total.seconds / total.count, total.size / total.count
         cost.seconds = max(seconds, (cost.seconds + seconds) / 2)
         cost.size = max(size, (cost.size + size) / 2)
         cost.count += total.count
-        if self._executor.has_overhead:
-            fitting = min(
-                self._bundle_seconds / (cost.seconds + 1e-6), _MOST_BYTES / (cost.size + 1)
-            )
-            self._sizes[callee] = max(1, min(int(fitting), _MOST_TASKS, 2 * cost.count))
-            self._last_size = self._sizes[callee]
+        fitting = min(self._bundle_seconds / (cost.seconds + 1e-6), _MOST_BYTES / (cost.size + 1))
+        self._last_size = max(1, min(int(fitting), _MOST_TASKS, 2 * cost.count))
+        self._sizes[function] = self._last_size
 
-    def _lost(self, flight: Flight, loss: Loss) -> Iterator[tuple[Task, Outcome]]:
-        """A bundle's tasks go again one by one, which shows which of them is to blame."""
-        name = flight.tasks[0].callee.name
-        if loss.cause == "memory" and not flight.is_abandoned:
+    def _lost(self, sent: _Sent, loss: Loss) -> Iterator[tuple[Task, TaskResult]]:
+        """Where it is not known which task is to blame, they all go again one by one."""
+        tasks = sent.tasks
+        if loss.cause is Cause.MEMORY and not sent.is_abandoned:
+            name = tasks[0].function.name
             self._say(
                 f"Ray's memory monitor killed {name}. It runs again with that much set aside."
             )
-            self._memory_seen[flight.tasks[0].callee] = loss.memory
-        for task in flight.tasks:
-            task.losses += loss.cause != "node"
-            if len(flight.tasks) == 1 and task.losses >= losses.TRIES.get(loss.cause, 10**9):
-                yield task, losses.failure_for(loss, name, self._timeout)
+            self._memory_seen[tasks[0].function] = loss.memory
+        suspects = tasks if loss.culprit is None else tasks[loss.culprit :][:1]
+        for task in tasks:
+            is_blamed = task in suspects and loss.cause is not Cause.UNFIT_NODE
+            task.losses += is_blamed
+            if is_blamed and len(suspects) == 1 and task.losses >= losses.TRIES[loss.cause]:
+                yield task, losses.failure_for(loss, task.function.name, self._timeout)
             else:
                 self.add(task)
 
 
 def _go_together(first: Task, other: Task) -> bool:
-    return first.run.account is other.run.account and (
+    return first.plan.job is other.plan.job and (
         first.needs is other.needs
         or (first.needs.memory // _MEMORY_STEP, first.needs.cores)
         == (other.needs.memory // _MEMORY_STEP, other.needs.cores)
     )
 
 
-def _is_large(callee: Callee) -> bool:
-    return callee.code is not None and len(callee.code.data) > _SHARED_FROM_BYTES
+def _is_large(function: TaskFunction) -> bool:
+    return function.code is not None and len(function.code.data) > _SHARED_FROM_BYTES

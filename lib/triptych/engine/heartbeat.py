@@ -5,19 +5,17 @@ import json
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from ..base.location import writing_to
-from ..config.sweep import Sweep
+from ..base.location import Location, writing_to
 from ..runs.status import BEAT_SECONDS, status_file
 from .progress import Status
-from .record import command_of
 
 
 @contextlib.contextmanager
-def beating(sweep: Sweep, status: Status, token: str) -> Iterator[None]:
+def beating(out: Location, name: str, about: dict[str, Any], status: Status) -> Iterator[None]:
     """The file stays afterwards, marked as ended, until the run is published."""
-    file, ended = status_file(sweep.out, sweep.name), threading.Event()
-    about = {"token": token, "command": command_of(sweep), "jobs": list(sweep.jobs)}
+    file, ended = status_file(out, name), threading.Event()
 
     def write() -> None:
         counts = {"points": status.points, "finished": status.finished}
@@ -32,7 +30,7 @@ def beating(sweep: Sweep, status: Status, token: str) -> Iterator[None]:
             with contextlib.suppress(OSError):
                 write()
 
-    with writing_to(sweep.out):
+    with writing_to(out):
         write()
     (thread := threading.Thread(target=repeat, daemon=True)).start()
     try:

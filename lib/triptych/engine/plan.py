@@ -4,58 +4,31 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
-import pyarrow as pa
-
-from .. import sdk
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
-from ..config.loading import LoadedJob
 from ..config.points import Point
-from ..sdk.cells import Columns
-from .calls import Calls
+from ..definitions.run import MAX_TASKS, Run
+from ..worker.messages import TaskFunction
 from .checkpoints import Checkpoints
-from .ledger import Ledger
-from .messages import Callee
-from .output import Output
-from .spool import Spool
-from .store import Store
+from .jobs import JobState
 from .stream import Stream
-from .task import Desk, Needs, Shared, Task, TaskError
+from .task import Needs, Shared, Task, TaskError, TaskQueue
 
 Value = TypeVar("Value")
 
-TASKS = pa.schema(
-    {
-        "function": pa.string(),
-        "seconds": pa.float64(),
-        "host": pa.string(),
-        "worker": pa.int64(),
-        "cached": pa.bool_(),
-        "log": pa.string(),
-    }
-)
 
+class Plan(Run):
+    """One point's running plan."""
 
-class Account:
-    """What all the points of one job share."""
-
-    def __init__(self, loaded: LoadedJob, ledger: Ledger, store: Store, spool: Spool) -> None:
-        self.loaded, self.ledger, self.store, self.spool = loaded, ledger, store, spool
-        self.calls = Calls(loaded)
-        tables = loaded.job.tables.items()
-        self.columns = {name: None if each is None else Columns(each) for name, each in tables}
-
-
-class PointRun(sdk.Run):
-    def __init__(self, point: Point, account: Account, desk: Desk) -> None:
+    def __init__(self, point: Point, job: JobState, queue: TaskQueue, priority: int) -> None:
         self.seed, self.seconds = point.seed, 0.0
-        self.point, self.account = point, account
-        self.output = Output(account.spool, account.columns)
+        self.point, self.job, self.priority = point, job, priority
+        self.output = job.new_output()
         self.fraction, self.note = 0.0, ""
         self.is_running, self.is_partial = True, False
         self.keys_out: set[bytes] = set()
         """Of the tasks that it waits for."""
-        self._desk = desk
+        self._queue = queue
         self._tasks_made = 0
 
     async def one(
@@ -67,9 +40,9 @@ class PointRun(sdk.Run):
         cores: int = 1,
     ) -> Value:
         task = self._task(
-            self.account.calls.callee(function), Needs(int(memory), cores, keep), args
+            self.job.calls.task_function(function), Needs(int(memory), cores, keep), args
         )
-        self._desk.request(task)
+        self._queue.request(task)
         await task
         value: Value = self.take(task)
         return value
@@ -84,11 +57,11 @@ class PointRun(sdk.Run):
         keep: bool = True,
         cores: int = 1,
     ) -> AsyncIterator[Value]:
-        callee, needs = self.account.calls.callee(function), Needs(int(memory), cores, keep)
-        stream = Stream(self._desk, callee, lambda a: self._task(callee, needs, a), calls, split)
+        target, needs = self.job.calls.task_function(function), Needs(int(memory), cores, keep)
+        stream = Stream(self._queue, target, lambda a: self._task(target, needs, a), calls, split)
         try:
             while task := stream.front():
-                if task.outcome is None:
+                if task.result is None:
                     await task
                 stream.pop()
                 yield self.take(task)
@@ -96,9 +69,9 @@ class PointRun(sdk.Run):
             stream.cancel()
 
     def shared(self, function: Callable[..., Value], *args: Any, memory: int = 0) -> Shared[Value]:
-        calls = self.account.calls
-        producer = self._task(calls.callee(function), Needs(int(memory), 1, False), args)
-        key = calls.key(producer.callee, args)
+        calls = self.job.calls
+        producer = self._task(calls.task_function(function), Needs(int(memory), 1, False), args)
+        key = calls.key(producer.function, args)
         calls.pack(producer)
         return Shared(key, producer)
 
@@ -109,7 +82,7 @@ class PointRun(sdk.Run):
         self.fraction, self.note = min(1.0, done / total) if total else 0.0, note
 
     def say(self, message: str) -> None:
-        self._desk.say(message)
+        self._queue.say(message)
 
     def out_of_time(self, limit: float | None) -> bool:
         met = limit is not None and self.seconds >= limit
@@ -128,26 +101,26 @@ class PointRun(sdk.Run):
 
     @cached_property
     def checkpoints(self) -> Checkpoints:
-        job, account = self.point.loaded, self.account
-        key = fingerprint((job.module, job.typed, job.home.declared_as, self.point.question))
-        return Checkpoints(bytes.fromhex(key), self.output, account.ledger, account.store)
+        loaded = self.job.loaded
+        key = fingerprint((loaded.module, loaded.typed, loaded.declared_as, self.point.question))
+        return Checkpoints(bytes.fromhex(key), self.output, self.job)
 
     def take(self, task: Task) -> Any:
-        """Account for a finished task, and hand over its value."""
-        done = task.outcome
+        """JobState for a finished task, and hand over its value."""
+        done = task.result
         assert done
-        row = task.callee.name, done.seconds, done.host, done.worker, task.cached, done.log
+        row = task.function.name, done.seconds, done.host, done.worker, task.cached, done.log
         self.output.add_row("tasks", row)
-        self.account.ledger.use(done.traces)
+        self.job.cache.traces_used.update(done.traces)
         if done.error is not None:
             raise TaskError(done.error, done.traceback)
         self.seconds += done.seconds
         value, task.value = task.value, None
         return value
 
-    def _task(self, callee: Callee, needs: Needs, args: tuple[Any, ...]) -> Task:
+    def _task(self, target: TaskFunction, needs: Needs, args: tuple[Any, ...]) -> Task:
         self._tasks_made += 1
-        if self._tasks_made > sdk.MAX_TASKS:
-            raise InputError(f"a point may run {sdk.MAX_TASKS:,} tasks. Give each task more work.")
-        key = self.account.calls.key(callee, args) if needs.is_kept else b""
-        return Task(self, callee, args, key, needs)
+        if self._tasks_made > MAX_TASKS:
+            raise InputError(f"a point may run {MAX_TASKS:,} tasks. Give each task more work.")
+        key = self.job.calls.key(target, args) if needs.is_kept else b""
+        return Task(self, target, args, key, needs)

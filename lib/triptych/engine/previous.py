@@ -1,134 +1,113 @@
 """The run that a folder holds already: whether it answers, or may be replaced, and what changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..base.errors import InputError, RunError
-from ..base.location import reason
-from ..config.sweep import Sweep
+from ..base.location import Location, reason
 from ..runs import differences
-from ..runs.manifest import PUBLISHING, Manifest, changed_files, parameters_of, version_of
+from ..runs.manifest import Manifest, changed_files, parameters_of, version_of
 from ..runs.publish import existing_manifest
-from ..runs.results import Results, runs_in
-from ..sdk.keys import keys_of
-from ..sdk.kinds import plain
-from ..tracking.facts import Checker, Fact
-from .record import Computed, search_of
+from ..runs.results import Results
+from ..runs.states import RunState
+from ..store.stamps import StampFile
+from ..tracking.checking import Checker
+from ..tracking.facts import Fact
+from .record import Computed
 
 
-def find(sweep: Sweep) -> Manifest | None:
-    """A run that asked the same keeps its name and identity, though its job has gained keys."""
+def find(folder: Location) -> Manifest | None:
     try:
-        previous = existing_manifest(sweep.folder)
-        if previous is None and not sweep.settings.name:
-            for folder, manifest in reversed(runs_in(sweep.out, f"{sweep.request.label}-")):
-                is_default = folder.name.endswith(manifest["identity"][:8])
-                if is_default and _asks_the_same(sweep, manifest):
-                    sweep.name, previous = folder.name, manifest
-                    break
+        return existing_manifest(folder)
     except OSError as error:
-        raise InputError(f"cannot read out={sweep.out}: {reason(error)}. Check out=.") from None
-    if previous and previous["identity"] != sweep.identity and _asks_the_same(sweep, previous):
-        sweep.name, sweep.identity = sweep.name, previous["identity"]
-    return previous
+        raise InputError(f"cannot read out={folder.parent}: {reason(error)}. Check out=.") from None
 
 
-def reasons_to_run(sweep: Sweep, previous: Manifest) -> Iterator[str]:
-    """Nothing, if the folder answers. The cheap checks come first."""
-    if sweep.request.force:
-        yield "--force"
-    if previous["identity"] != sweep.identity:
+def reasons_to_run(
+    folder: Location, previous: Manifest, wanted: Manifest, declared: Iterable[Fact], now: Checker
+) -> Iterator[str]:
+    """Nothing, if the folder answers what is `wanted`. The cheap checks come first."""
+    if previous["identity"] != wanted["identity"]:
         yield "the config is another"
         return
-    if previous["state"] != "complete":
+    if previous["state"] != RunState.COMPLETE:
         yield f"it is {previous['state']}"
     if "dependencies" not in previous:
         yield "it does not record what it was computed from"
         return
-    for name, loaded in sweep.jobs.items():
+    for name, job in wanted["jobs"].items():
         entry = previous["jobs"].get(name, {})
-        if (entry.get("module"), entry.get("typed")) != (loaded.module, loaded.typed or None):
+        if (entry.get("module"), entry.get("typed")) != (job["module"], job["typed"]):
             yield f"the code of {name} changed"
-    for name, digest in sweep.inputs.items():
+    for name, digest in wanted["inputs"].items():
         if previous["inputs"].get(name) != digest:
             yield f"{name} changed"
-    if previous["search"] != search_of(sweep):
+    if previous["search"] != wanted["search"]:
         yield "search.trials changed"
-    elif not sweep.request.space and not _has_the_same_points(sweep, previous):
+    elif not wanted["search"] and _asked(previous, wanted) != _asked(wanted, wanted):
         yield "its keys changed"
-    recorded = [Fact.from_json(entry) for entry in previous["dependencies"]]
-    yield from Checker().changes(recorded)
-    known = {(fact.kind, fact.name) for fact in recorded}
-    for fact in (fact for loaded in sweep.jobs.values() for fact in loaded.home.declared):
-        if (fact.kind, fact.name) not in known:
-            yield f"{fact.shown} is newly declared"
-    for path in changed_files(sweep.folder, previous):
-        yield f"{path} is damaged"
+    yield from StampFile(folder).changes(previous, now)
+    if declared := list(declared):
+        known = {(entry["kind"], entry["name"]) for entry in previous["dependencies"]}
+        new = (fact for fact in declared if (fact.kind, fact.name) not in known)
+        yield from (f"{fact.shown} is newly declared" for fact in new if not now.ignores(fact))
+    for path in changed_files(folder, previous):
+        yield f"{path} is not what the run wrote"
 
 
-def keep_the_better(sweep: Sweep, previous: Manifest, computed: Computed) -> None:
+def keep_the_better(
+    folder: Location, previous: Manifest, computed: Computed, may_overwrite: bool
+) -> None:
     state = computed.state
-    is_meant = sweep.settings.overwrite and state != "failed"
-    is_worse = computed.points_done < min(previous["points_done"], len(computed.endings))
-    if state != "complete" and is_worse and not is_meant and previous["state"] != PUBLISHING:
-        failure = next((each.error for each in computed.endings if each.error), None)
+    is_meant = may_overwrite and state != RunState.FAILED
+    is_worse = computed.points_done < min(previous["points_done"], len(computed.points))
+    is_whole = previous["state"] != RunState.PUBLISHING
+    if state != RunState.COMPLETE and is_worse and is_whole and not is_meant:
+        failure = next((each.error for each in computed.points if each.error), None)
         raise RunError(
-            f"the new run is {state}, with fewer points done, so the one in {sweep.folder} stays. "
+            f"the new run is {state}, with fewer points done, so the one in {folder} stays. "
             + (f"The first failure: {failure}. " if failure else "")
             + "What was computed is stored: mend the cause, or choose another name= to see it."
         )
 
 
-def succession(sweep: Sweep, previous: Manifest | None, draft: Results | None) -> dict[str, Any]:
-    """The new run's `version`, and what it `replaced`. An unfinished or damaged run that is only
-    being made whole is no version of its own."""
-    if previous is None or draft is None:
+def succession(
+    folder: Location, previous: Manifest | None, draft: Location, why: str | None, force: bool
+) -> dict[str, Any]:
+    """The new run's `version`, and what it `replaced`. An unfinished run that is only being made
+    whole is no version of its own. One with an altered file is: the user may have edited it."""
+    if previous is None:
         return {"version": 1, "replaced": None}
-    new, same = (
-        draft.manifest,
-        {"version": version_of(previous), "replaced": previous.get("replaced")},
-    )
-    if previous["state"] == PUBLISHING:
+    same = {"version": version_of(previous), "replaced": previous.get("replaced")}
+    if previous["state"] == RunState.PUBLISHING:
         return same
+    results = Results(draft)
+    new, altered = results.manifest, changed_files(folder, previous)
     changes = [*differences.parameter_changes(previous, new), *differences.changes(previous, new)]
-    is_damaged = bool(changed_files(sweep.folder, previous))
-    is_same_question = previous["identity"] == new["identity"] and not sweep.request.force
+    is_same_question = previous["identity"] == new["identity"] and not force
     made_alike = is_same_question and not differences.changes(previous, new)
-    if made_alike and (is_damaged or previous["state"] != "complete"):
+    is_edited = any((folder / path).exists() for path in altered)
+    if made_alike and not is_edited and (altered or previous["state"] != RunState.COMPLETE):
         return same
     if new["search"] and is_same_question:
-        trials = len(previous["config"]["points"]), len(sweep.points)
+        trials = len(previous["config"]["points"]), len(new["config"]["points"])
         changes = differences.changes(previous, new)
         changes += ["search.trials changed from {} to {}".format(*trials)] * (len(set(trials)) - 1)
     try:
-        tables = differences.differing_tables(Results(sweep.folder), draft)
+        tables = differences.differing_tables(Results(folder), results)
     except Exception:  # the old files cannot be read
         tables = [name for name in new["tables"] if name not in ("points", "tasks")]
-    changes = changes or ["--force" if sweep.request.force else "what it read changed"]
+    changes = changes or [why or "what it read changed"]
     replaced = {"version": version_of(previous), "changes": changes, "tables_changed": tables}
     return {"version": version_of(previous) + 1, "replaced": replaced}
 
 
-def _asks_the_same(sweep: Sweep, previous: Manifest) -> bool:
-    if sweep.request.space or previous.get("search") or previous["inputs"] != sweep.inputs:
-        return False
-    for name, loaded in sweep.jobs.items():
-        if loaded.is_function and previous["jobs"].get(name, {}).get("module") != loaded.module:
-            return False
-    return _has_the_same_points(sweep, previous)
-
-
-def _has_the_same_points(sweep: Sweep, previous: Manifest) -> bool:
-    """But for effort, and for new keys at their defaults."""
-    if len(previous["config"]["points"]) != len(sweep.points):
-        return False
-    for point, old in zip(sweep.points, parameters_of(previous), strict=True):
-        keys, new = keys_of(point.loaded.job.config), point.parameters
-        if repr(old) == repr(new):
-            continue
-        for name in old.keys() | new.keys():
-            key = keys.get(name.removeprefix("job.")) if name.startswith("job.") else None
-            was = old.get(name, plain(key.default) if key else ...)
-            if repr(was) != repr(new.get(name, ...)) and not (key and key.effort):
-                return False
-    return True
+def _asked(manifest: Manifest, wanted: Manifest) -> str:
+    """Its points' keys, but for those that only set the effort."""
+    effort = {name: set(job["effort"]) for name, job in wanted["jobs"].items()}
+    return repr(
+        [
+            sorted((k, v) for k, v in point.items() if k not in effort.get(point["job"], ()))
+            for point in parameters_of(manifest)
+        ]
+    )

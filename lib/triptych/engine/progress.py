@@ -1,4 +1,4 @@
-"""What the scheduler tells whoever is watching."""
+"""What the scheduler tells the display."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -27,8 +27,8 @@ class Status:
         return (self.finished + self.under_way) / self.points
 
 
-class Watcher:
-    """Hears a run's progress. This one stays silent."""
+class Display:
+    """Shows a run's progress. This base class shows nothing."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()
@@ -40,6 +40,9 @@ class Watcher:
 
     def update(self, status: Status) -> None:
         pass
+
+    def make_way(self) -> None:
+        """Stops drawing, since a task is about to prompt."""
 
     def say(self, message: str) -> None:
         pass

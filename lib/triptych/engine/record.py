@@ -1,12 +1,11 @@
-"""Writes what a run folder holds: the tables, the user's sources and the manifest."""
+"""Writes a run's tables, and completes its manifest."""
 
 import contextlib
-import dataclasses
 import platform
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,47 +15,71 @@ from ..base.errors import RunError, encodable
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
 from ..base.overlap import overlapping
-from ..base.sources import installed_version
-from ..base.text import as_text, redact
+from ..base.text import as_text
 from ..base.version import VERSION
-from ..config.loading import LoadedJob, view_facts
-from ..config.sweep import Sweep
-from ..runs.manifest import FORMAT_VERSION, SAVED, Manifest, sha256
+from ..rows.output import pieces_of
+from ..runs.manifest import FORMAT_VERSION, Manifest, parameters_of, sha256
 from ..runs.parquet import POINT, write_table
-from ..sdk.keys import keys_of
-from ..sdk.kinds import plain
-from ..tracking.facts import MODULE, Fact
-from . import saving
-from .output import pieces_of
-from .plan import TASKS
-from .scheduler import Ending
+from ..runs.states import PointState, RunState
+from ..tracking.facts import Fact, ModuleFact
+from ..tracking.libraries import version_of
+from ..tracking.traces import in_order
+from .outcomes import PointResult
 
+TASKS = pa.schema(
+    {
+        "function": pa.string(),
+        "seconds": pa.float64(),
+        "host": pa.string(),
+        "worker": pa.int64(),
+        "cached": pa.bool_(),
+        "log": pa.string(),
+    }
+)
 _COLUMN_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
 @dataclass(frozen=True)
 class Computed:
-    endings: list[Ending]
+    """What the engine hands over for writing."""
+
+    points: list[PointResult]
     schemas: Mapping[str, pa.Schema]
     facts: Mapping[str, set[Fact]]
     """By job."""
     seconds: float
 
     @property
-    def state(self) -> str:
-        states = {ending.state for ending in self.endings}
-        return next((state for state in ("failed", "partial") if state in states), "complete")
+    def state(self) -> RunState:
+        states = {point.state for point in self.points}
+        if PointState.FAILED in states:
+            return RunState.FAILED
+        return RunState.PARTIAL if PointState.PARTIAL in states else RunState.COMPLETE
 
     @property
     def points_done(self) -> int:
-        return sum(ending.state == "done" for ending in self.endings)
+        return sum(point.state is PointState.DONE for point in self.points)
+
+    @cached_property
+    def all_facts(self) -> list[Fact]:
+        """Tasks reach different parts of a module, and here each module has one fact for all."""
+        others, modules = [], dict[tuple[str, str], ModuleFact]()
+        for fact in in_order(set[Fact]().union(*self.facts.values())):
+            if isinstance(fact, ModuleFact):
+                first = modules.setdefault(fact.subject, fact)
+                modules[fact.subject] = first.joined_with(fact)
+            else:
+                others.append(fact)
+        return [*modules.values(), *others]
 
 
-def write_run(folder: Path, sweep: Sweep, computed: Computed) -> Manifest:
-    """All but the manifest, which is returned."""
-    points = _points(sweep, computed.endings)
+def write_run(
+    folder: Path, about: Manifest, kinds: Mapping[str, set[Any] | None], computed: Computed
+) -> Manifest:
+    """`about` is the config's part of the manifest, and `kinds` has each key's declared types."""
+    points = _points(about, kinds, computed.points)
     rows = {"points": write_table(folder / "points", points.schema, [points])}
-    outputs = [(index, ending.output) for index, ending in enumerate(computed.endings)]
+    outputs = [(index, point.output) for index, point in enumerate(computed.points)]
     for name, schema in {**computed.schemas, "tasks": TASKS}.items():
         try:
             pieces = pieces_of(name, schema, outputs)
@@ -66,61 +89,22 @@ def write_run(folder: Path, sweep: Sweep, computed: Computed) -> Manifest:
                 f"the rows of {name} do not fit one Parquet table ({error}). "
                 "Give each column one type. What was computed is stored."
             ) from None
-    home, facts = Location.parse(str(folder)), sorted(set().union(*computed.facts.values()))
+    home = Location.parse(str(folder))
+    for name, job in about["jobs"].items():
+        code = sorted({(f.name, f.digest) for f in computed.facts[name] if type(f) is ModuleFact})
+        job["source"] = fingerprint((code, job["typed"] or ""))
     return {
         "format_version": FORMAT_VERSION,
-        "name": sweep.name,
-        "state": computed.state,
+        "state": computed.state.value,
         "points_done": computed.points_done,
-        "points_left_out": sweep.request.left_out,
-        "identity": sweep.identity,
         "created": datetime.now(UTC).isoformat(timespec="microseconds"),
         "seconds": round(computed.seconds, 3),
-        "command": command_of(sweep),
         "versions": _versions(),
-        "inputs": sweep.inputs,
-        **saving.origin_of(sweep),
-        "jobs": {
-            name: _job(sweep, each, computed.facts[name]) for name, each in sweep.jobs.items()
-        },
-        "search": search_of(sweep),
+        **about,
         "tables": {
             name: {"rows": count, "files": _checksums(home / name)} for name, count in rows.items()
         },
-        "saved": saving.save(sweep, facts, folder / SAVED),
-        "dependencies": [fact.as_json() for fact in facts],
-        "config": {
-            "out": str(sweep.out),
-            "executor": dataclasses.asdict(sweep.executor),
-            "common": sweep.common,
-            "points": [sweep.varying(point) for point in sweep.points],
-        },
-    }
-
-
-def command_of(sweep: Sweep) -> str:
-    return shlex.join(map(redact, sweep.request.command))
-
-
-def search_of(sweep: Sweep) -> dict[str, Any] | None:
-    space = {name: dataclasses.asdict(each) for name, each in sweep.request.space.items()}
-    return dataclasses.asdict(sweep.search) | {"space": plain(space)} if space else None
-
-
-def _job(sweep: Sweep, loaded: LoadedJob, facts: set[Fact]) -> dict[str, Any]:
-    code = sorted((fact.name, fact.digest) for fact in facts if fact.kind == MODULE)
-    is_plain = loaded.is_function or not loaded.home.module
-    return {
-        "module": loaded.module,
-        "source": fingerprint((code, loaded.typed)),
-        "typed": loaded.typed or None,
-        "tables": list(loaded.job.tables),
-        "effort": [f"job.{name}" for name, key in keys_of(loaded.job.config).items() if key.effort],
-        **(
-            {"view": False, "checks": False}
-            if is_plain
-            else view_facts(loaded.module, sweep.request.config_dir)
-        ),
+        "dependencies": [fact.as_json() for fact in computed.all_facts],
     }
 
 
@@ -129,25 +113,22 @@ def _checksums(table: Location) -> dict[str, str]:
     return dict(zip(names, overlapping(lambda name: sha256(table / name), names), strict=True))
 
 
-def _points(sweep: Sweep, endings: list[Ending]) -> pa.Table:
-    declared: dict[str, set[Any]] = {"job": {str}, "seed": {int}}
-    for loaded in sweep.jobs.values():
-        for name, key in keys_of(loaded.job.config).items():
-            if not key.has_parts:
-                declared.setdefault(f"job.{name}", set()).add(str if key.item_kind else key.kind)
+def _points(
+    about: Manifest, declared: Mapping[str, set[Any] | None], results: list[PointResult]
+) -> pa.Table:
     columns = {
-        "point": pa.array(range(len(endings)), POINT.type),
-        "state": pa.array([ending.state for ending in endings]),
-        "error": pa.array([ending.error for ending in endings], pa.string()),
+        "point": pa.array(range(len(results)), POINT.type),
+        "state": pa.array([ended.state.value for ended in results]),
+        "error": pa.array([ended.error for ended in results], pa.string()),
     }
-    parameters = [point.parameters for point in sweep.points]
-    for name in {**dict.fromkeys(name for own in parameters for name in own), **declared}:
+    parameters = parameters_of(about)
+    for name in declared:
         values = [own.get(name) for own in parameters]
         spelt = name.replace(".", "_")
         columns[name if spelt in columns else spelt] = _column(values, declared.get(name))
-    if sweep.request.space:
-        columns["objective"] = pa.array([ending.objective for ending in endings], pa.float64())
-    columns["traceback"] = pa.array([ending.traceback for ending in endings], pa.string())
+    if about["search"]:
+        columns["objective"] = pa.array([ended.objective for ended in results], pa.float64())
+    columns["traceback"] = pa.array([ended.traceback for ended in results], pa.string())
     return pa.table(columns)
 
 
@@ -162,5 +143,5 @@ def _column(values: list[Any], kinds: set[Any] | None) -> pa.Array:
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: installed_version(name) for name in ("numpy", "numba", "pyarrow", "ray")}
+    libraries = {name: version_of(name) or "" for name in ("numpy", "numba", "pyarrow", "ray")}
     return {"triptych": VERSION, "python": platform.python_version(), **libraries}

@@ -1,46 +1,36 @@
 """One run from start to finish: reuse its folder, or replay its plans and publish."""
 
 import contextlib
-import gc
+import secrets
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-
-import pyarrow as pa
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..base import interrupts
 from ..base.errors import InputError, RunError, TriptychError
-from ..base.location import Location
-from ..config.points import Point
+from ..base.location import Location, writing_to
+from ..config.description import declared_kinds, description_of
+from ..config.session import current
 from ..config.sweep import Sweep
-from ..runs.manifest import Manifest, version_of, write_manifest
-from ..runs.publish import (
-    check_replaceable,
-    claim,
-    draft_of,
-    existing_manifest,
-    latest_name,
-    mark_latest,
-)
+from ..runs.manifest import SALT, SAVED, Manifest, version_of, write_manifest
+from ..runs.publish import check_replaceable, claim, draft_of, latest_name, mark_latest
 from ..runs.results import Results
+from ..runs.states import RunState
 from ..runs.status import read_status, status_file
 from ..runs.swapping import settle
-from ..tracking.facts import LIBRARY
+from ..store.stamps import StampFile, trust_untouched
+from ..tracking.checking import Checker
+from ..worker.client import interpreter_here
+from ..worker.messages import RunContext
 from . import previous as earlier
-from .cleaning import record_use
-from .executors.inline import ForkedExecutor, InlineExecutor
-from .executors.interface import Executor
 from .heartbeat import beating
-from .messages import Site
-from .progress import Status, Watcher
-from .record import Computed, write_run
-from .scheduler import Ending, Scheduler
-from .schemas import Inferred
-from .search import Search
-from .spool import Spool
-from .store import Store
+from .progress import Display, Status
+
+if TYPE_CHECKING:
+    from .computing import Computation
+    from .record import Computed
 
 
 @dataclass(frozen=True)
@@ -52,190 +42,182 @@ class Finished:
 
 
 @contextlib.contextmanager
-def execute(sweep: Sweep, watcher: Watcher) -> Iterator[Finished]:
+def execute(sweep: Sweep, display: Display) -> Iterator[Finished]:
     """A run that was computed keeps its folder from other runs until the block ends."""
+    run = _Run(sweep, display)
     settle(sweep.folder)
-    if finished := _answer(sweep, earlier.find(sweep)):
+    if finished := run.answer_from_its_folder():
         yield finished
         return
-    search = Search(sweep) if sweep.request.space else None
-    with claim(sweep.out, sweep.name, watcher.say):
-        previous = earlier.find(sweep) if sweep.folder.exists() else None
-        yield _answer(sweep, previous) or _compute_and_publish(sweep, search, previous, watcher)
+    from .computing import Computation
+
+    computation = Computation(sweep, display)
+    with claim(sweep.out, sweep.name, display.say):
+        yield run.answer_from_its_folder() or run.compute_and_publish(computation)
 
 
 def rehearse(sweep: Sweep) -> tuple[list[str | None], list[str]]:
     """For each point, why it would be computed, or None; and why the folder would be replaced.
     Writes nothing to `out`."""
-    previous = earlier.find(sweep)
-    reasons = list(earlier.reasons_to_run(sweep, previous)) if previous else []
-    if previous and not reasons and not sweep.request.space:
+    from .computing import Computation
+
+    run = _Run(sweep, Display())
+    reasons = list(run.reasons_to_run())
+    if run.previous and not reasons and not sweep.request.space:
         return [None] * len(sweep.points), []
-    with closing(Spool(sweep.out, scratch=True)) as spool:
-        store = Store(sweep.out, read_only=True)
-        scheduler = Scheduler(sweep, None, store, spool, Watcher(), Status(sweep.size))
-        search = Search(sweep) if sweep.request.space else None
-        endings, _ = _run_points(sweep, search, scheduler)
-    return [ending.error if ending.is_unstored else None for ending in endings], reasons
+    points = Computation(sweep, Display()).rehearse(run.checker)
+    return [point.error if point.is_unstored else None for point in points], reasons
 
 
-def executor_for(sweep: Sweep, site: Site, watcher: Watcher) -> Executor:
-    if sweep.executor.kind == "inline":
-        return ForkedExecutor(site) if site.timeout else InlineExecutor(site)
-    from .executors.on_ray import RayExecutor
+class _Run:
+    def __init__(self, sweep: Sweep, display: Display) -> None:
+        self._sweep, self._display = sweep, display
+        self._out, self._name, self._folder = sweep.out, sweep.name, sweep.folder
+        self._wanted = description_of(sweep)
+        self._why: str | None = None
+        self.previous: Manifest | None = None
+        self.checker = Checker(current().environment)
 
-    return RayExecutor(sweep, site, watcher)
+    def reasons_to_run(self) -> Iterator[str]:
+        """Looks at the folder afresh. Nothing if it answers, or holds no run."""
+        sweep = self._sweep
+        self.previous = earlier.find(self._folder)
+        self.checker = Checker(
+            current().environment, self._salt(), self._attempt(), sweep.settings.ignore
+        )
+        if self.previous:
+            yield from ["--force"] * sweep.request.force
+            declared = (fact for loaded in sweep.jobs.values() for fact in loaded.declared)
+            yield from earlier.reasons_to_run(
+                self._folder, self.previous, self._wanted, declared, self.checker
+            )
 
-
-def _answer(sweep: Sweep, previous: Manifest | None) -> Finished | None:
-    """The folder as it is, if that will do. Refuses if it will not, and may not be replaced."""
-    if previous is None:
-        return None
-    if (why := next(earlier.reasons_to_run(sweep, previous), None)) is None:
-        results = Results(sweep.folder)
-        if results.manifest["created"] != previous["created"]:
+    def answer_from_its_folder(self) -> Finished | None:
+        """The folder as it is, if that will do. Refuses if it will not, and may not be replaced."""
+        self._why, previous = next(self.reasons_to_run(), None), self.previous
+        if previous is None:
             return None
-        mark_latest(sweep.out, sweep.name)
-        with contextlib.suppress(OSError):
-            if (status := read_status(sweep.out, sweep.name)) and status["state"] == "stopped":
-                status_file(sweep.out, sweep.name).delete_file()
-        return Finished(results, reused=True)
-    check_replaceable(sweep.folder, why)
-    if previous["identity"] != sweep.identity and not sweep.settings.overwrite:
-        raise InputError(
-            f"{sweep.folder} holds a run with another config or input file. "
-            "Choose another name=, or add overwrite=true to replace it."
-        )
-    return None
+        if self._why is None:
+            results = Results(self._folder)
+            if results.manifest["created"] != previous["created"]:
+                return None
+            mark_latest(self._out, self._name)
+            with contextlib.suppress(OSError):
+                status = read_status(self._out, self._name)
+                if status and status["state"] == RunState.STOPPED:
+                    status_file(self._out, self._name).delete_file()
+            return Finished(results, reused=True)
+        check_replaceable(self._folder, self._why)
+        if previous["identity"] != self._wanted["identity"] and not self._sweep.settings.overwrite:
+            raise InputError(
+                f"{self._folder} holds a run with another config or input file. "
+                "Choose another name=, or add overwrite=true to replace it."
+            )
+        return None
 
+    def compute_and_publish(self, computation: "Computation") -> Finished:
+        from ..rows.spool import Spool
 
-def _compute_and_publish(
-    sweep: Sweep, search: Search | None, previous: Manifest | None, watcher: Watcher
-) -> Finished:
-    status, folder = Status(sweep.size), sweep.folder
-    site = Site(sweep.settings.out, sweep.name, uuid.uuid4().hex, sweep.executor.timeout)
-    site = site._replace(out=sweep.out.path) if sweep.out.is_local else site
-    with closing(Spool(sweep.out)) as spool, _announced(sweep, status, site):
-        computed = _compute(sweep, search, site, spool, watcher, status)
-        if previous:
-            try:
-                earlier.keep_the_better(sweep, previous, computed)
-            except RunError:
-                status.is_abandoned = True
-                raise
-        with draft_of(folder) as draft:
+        sweep, status, started = self._sweep, Status(self._sweep.size), time.time_ns()
+        context = self._context()
+        with closing(Spool(self._out)) as spool, self._announced(status, context):
+            computed = computation.compute(context, self.checker, spool, status)
+            if self.previous:
+                try:
+                    overwrite = sweep.settings.overwrite
+                    earlier.keep_the_better(self._folder, self.previous, computed, overwrite)
+                except RunError:
+                    status.is_abandoned = True
+                    raise
+            manifest = self._publish(computed)
+        results = Results(self._folder)
+        if results.manifest["created"] != manifest["created"]:
+            raise RunError(
+                f"another run has just replaced {self._folder}. "
+                f"See `triptych history {self._name}`."
+            )
+        if not sweep.executor.address:
+            trust_untouched(computed.all_facts, started - 2 * 10**9)
+        StampFile(self._folder).write(manifest, self.checker)
+        has_replaced = self.previous is not None and results.version > version_of(self.previous)
+        return Finished(results, reused=False, has_replaced=has_replaced)
+
+    def _publish(self, computed: "Computed") -> Manifest:
+        from ..config import saving
+        from ..config.loading import view_facts
+        from .record import write_run
+
+        sweep = self._sweep
+        about = description_of(sweep) if sweep.request.space else self._wanted
+        for name, loaded in sweep.jobs.items():
+            about["jobs"][name] |= view_facts(loaded, sweep.request.config_dir)
+        about |= saving.origin_of(sweep) | {"attempt": self.checker.attempt}
+        with draft_of(self._folder) as draft:
             copy = Location.parse(str(draft))
-            write_manifest(copy, manifest := write_run(draft, sweep, computed))
-            if previous := existing_manifest(folder):
-                check_replaceable(folder, "it was frozen while this ran")
-            succession = earlier.succession(sweep, previous, Results(copy) if previous else None)
-            write_manifest(copy, manifest | succession)
+            manifest = write_run(draft, about, declared_kinds(sweep), computed)
+            manifest["saved"] = saving.save(sweep, computed.all_facts, draft / SAVED)
+            write_manifest(copy, manifest)
+            if previous := earlier.find(self._folder):
+                check_replaceable(self._folder, "it was frozen while this ran")
+            self.previous = previous
+            force = sweep.request.force
+            manifest |= earlier.succession(self._folder, previous, copy, self._why, force)
+            write_manifest(copy, manifest)
             interrupts.check()
-    results = Results(folder)
-    if results.manifest["created"] != manifest["created"]:
-        raise RunError(
-            f"another run has just replaced {folder}. See `triptych history {sweep.name}`."
+        return manifest
+
+    def _context(self) -> RunContext:
+        sweep, checker, session = self._sweep, self.checker, current()
+        if not checker.salt:
+            checker.salt = secrets.token_hex(16)
+            with writing_to(self._out):
+                (self._out / SALT).write(checker.salt.encode())
+        here = interpreter_here(session.environment, session.path)
+        return RunContext(
+            token=secrets.token_hex(16),
+            out=self._out.path if self._out.is_local else sweep.settings.out,
+            name=self._name,
+            attempt=checker.attempt,
+            salt=checker.salt,
+            timeout=sweep.executor.timeout,
+            watch=sweep.settings.watch,
+            interpreter=None if sweep.executor.address else here,
         )
-    has_replaced = previous is not None and results.version > version_of(previous)
-    return Finished(results, reused=False, has_replaced=has_replaced)
 
+    def _salt(self) -> str:
+        with contextlib.suppress(OSError, UnicodeError):
+            return (self._out / SALT).read().decode()
+        return ""
 
-@contextlib.contextmanager
-def _announced(sweep: Sweep, status: Status, site: Site) -> Iterator[None]:
-    """The run is the latest from its start, so that `show` tells of it if it is killed."""
-    before, is_published = latest_name(sweep.out), False
-    mark_latest(sweep.out, sweep.name)
-    try:
-        with beating(sweep, status, site.token):
-            yield
-        is_published = True
-    except TriptychError:
-        status.is_abandoned |= not (status.computed_tasks or status.stored_tasks)
-        raise
-    finally:
-        with contextlib.suppress(OSError):
-            if is_published or status.is_abandoned:
-                status_file(sweep.out, sweep.name).delete_file()
-            mark_latest(sweep.out, before if status.is_abandoned else sweep.name)
+    def _attempt(self) -> str:
+        """That of the unfinished run which this one resumes, or else a new one."""
+        unfinished = read_status(self._out, self._name)
+        if not unfinished and self.previous and self.previous["state"] != RunState.COMPLETE:
+            unfinished = self.previous
+        return str((unfinished or {}).get("attempt") or secrets.token_hex(8))
 
-
-def _compute(
-    sweep: Sweep, search: Search | None, site: Site, spool: Spool, watcher: Watcher, status: Status
-) -> Computed:
-    started, store = time.monotonic(), Store(sweep.out)
-    executor = executor_for(sweep, site, watcher)
-    try:
-        scheduler = Scheduler(sweep, executor, store, spool, watcher, status)
-        with _rarely_collecting():
-            endings, schemas = _run_points(sweep, search, scheduler)
-    finally:
-        with interrupts.held():
-            try:
-                store.close()
-            finally:
-                executor.close()
-    interrupts.check()
-    status.is_last, status.active, status.slow, status.under_way = True, [], [], 0
-    watcher.update(status)
-    ledgers = {name: account.ledger for name, account in scheduler.accounts.items()}
-    record_use(sweep.out, sweep.name, ledgers.values())
-    facts = {name: ledger.facts() for name, ledger in ledgers.items()}
-    for name, ledger in ledgers.items():
-        for one, other in ledger.read_two_ways(facts[name]):
-            if one.kind != LIBRARY:
-                raise RunError(
-                    f"{one.shown} was not the same for all tasks, so the tables would mix two "
-                    "versions of it. If it changed while this ran, run the same command again."
-                )
-            watcher.say_once(f"Warning: tasks ran with {one.name} {one.digest} and {other.digest}.")
-    return Computed(endings, schemas, facts, time.monotonic() - started)
-
-
-@contextlib.contextmanager
-def _rarely_collecting() -> Iterator[None]:
-    """Thousands of tasks are alive at once, and Python would search them all for cycles often."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0], usual[1], 10 * usual[2])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-def _run_points(
-    sweep: Sweep, search: Search | None, scheduler: Scheduler
-) -> tuple[list[Ending], dict[str, pa.Schema]]:
-    """A sweep is one wave of points. A search chooses each wave from those before it."""
-    inferred = {name: Inferred() for name, schema in sweep.tables.items() if schema is None}
-    endings: list[Ending] = []
-    schemas = {}
-    for points in search.waves() if search else [sweep.points]:
-        wave = _once_each(points, scheduler)
-        for point, ending in zip(points, wave, strict=True) if inferred else ():
-            for name, table in inferred.items():
-                shapes = [shape for each, shape in ending.output.shapes if each == name]
-                if clash := table.take(shapes, point.index):
-                    ending.fail(clash)
-                    scheduler.note_failure(point, ending)
-        schemas = sweep.tables | {name: table.schema for name, table in inferred.items()}
-        endings += wave
-        if search and any(ending.is_unstored for ending in wave):
-            break
-        for failed in search.score(points, wave, schemas) if search else ():
-            scheduler.note_failure(*failed)
-    return endings, schemas
-
-
-def _once_each(points: list[Point], scheduler: Scheduler) -> list[Ending]:
-    """Points that differ only in keys that do not matter share the first one's rows."""
-    firsts: dict[str, Point] = {}
-    twins = [firsts.setdefault(point.question, point) if point.moot else point for point in points]
-    own = [point for point, twin in zip(points, twins, strict=True) if twin is point]
-    endings = {point.index: each for point, each in zip(own, scheduler.run(own), strict=True)}
-    for point, twin in zip(points, twins, strict=True):
-        if twin is not point:
-            first = endings[twin.index]
-            endings[point.index] = replace(first, output=first.output.without("tasks"))
-            scheduler.status.finished += 1
-            scheduler.status.failed += first.state == "failed"
-    return [endings[point.index] for point in points]
+    @contextlib.contextmanager
+    def _announced(self, status: Status, context: RunContext) -> Iterator[None]:
+        """The run is the latest from its start, so that `show` tells of it if it is killed."""
+        out, name = self._out, self._name
+        before, is_published = latest_name(out), False
+        command, jobs = self._wanted["command"], [*self._wanted["jobs"]]
+        about = {
+            "token": context.token,
+            "attempt": context.attempt,
+            "command": command,
+            "jobs": jobs,
+        }
+        mark_latest(out, name)
+        try:
+            with beating(out, name, about, status):
+                yield
+            is_published = True
+        except TriptychError:
+            status.is_abandoned |= not (status.computed_tasks or status.stored_tasks)
+            raise
+        finally:
+            with contextlib.suppress(OSError):
+                if is_published or status.is_abandoned:
+                    status_file(out, name).delete_file()
+                mark_latest(out, before if status.is_abandoned else name)

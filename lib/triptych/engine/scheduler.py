@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,71 +10,51 @@ from ..base import interrupts
 from ..base.away import with_advice
 from ..base.errors import RunError, traceback_of
 from ..config.points import Point
-from ..config.sweep import Sweep
-from ..tracking import seeding
-from ..tracking.facts import Checker
+from ..executors.interface import Executor
+from ..runs.states import PointState
+from ..store.packing import unpack
+from ..store.records import TaskResult
+from ..store.store import Store
 from ..tracking.recording import recording
+from ..worker import unseeded
+from ..worker.messages import TaskFunction
 from .dispatch import Dispatcher
-from .executors.interface import Executor
-from .ledger import Ledger
-from .messages import Callee, Outcome
-from .output import Output
-from .packing import unpack
-from .plan import Account, PointRun
-from .progress import Status, Watcher
-from .spool import Spool
-from .store import Store
-from .task import Shared, Task, TaskError
+from .jobs import JobState
+from .outcomes import PointResult
+from .plan import Plan
+from .progress import Display, Status
+from .task import Shared, Task, TaskError, shared_block
 
 _REPORT_SECONDS = 0.2
 _TURN_SECONDS = 0.05
 """Plans run for at most this long before the workers are seen to."""
 _FAILURES_SAID = 10
-
-
-@dataclass(slots=True)
-class Ending:
-    state: str
-    """`done`, `partial` or `failed`."""
-    output: Output
-    error: str | None = None
-    traceback: str | None = None
-    objective: float | None = None
-    is_unstored: bool = False
-    """In a dry run: it stopped at a task that would be computed."""
-
-    def fail(self, error: str, traceback: str | None = None) -> None:
-        self.state, self.error, self.traceback = "failed", error, traceback
-        self.output.keep_only("tasks")
+_ESTIMATED_FROM_SECONDS = 5
 
 
 class Scheduler:
     def __init__(
         self,
-        sweep: Sweep,
+        jobs: dict[str, JobState],
         executor: Executor | None,
         store: Store,
-        spool: Spool,
-        watcher: Watcher,
+        display: Display,
         status: Status,
+        label: Callable[[Point], str],
+        timeout: float | None,
     ) -> None:
         """With no executor it is a dry run: a task that is not stored fails, and says why."""
-        self._sweep, self._executor, self._store, self._watcher = sweep, executor, store, watcher
-        self._dispatcher = Dispatcher(executor or Executor(), self.say, sweep.executor.timeout)
-        self.status = status
-        checker = Checker()
-        self.accounts = {
-            name: Account(loaded, Ledger(loaded, store, checker, sweep.request.force), store, spool)
-            for name, loaded in sweep.jobs.items()
-        }
-        self._plans: dict[PointRun, Coroutine[Any, Any, None]] = {}
-        self._woken: deque[PointRun] = deque()
+        self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
+        self._dispatcher = Dispatcher(executor or Executor(), self.say, timeout)
+        self.status, self._label = status, label
+        self._plans: dict[Plan, Coroutine[Any, Any, None]] = {}
+        self._woken: deque[Plan] = deque()
         self._computing: dict[bytes, list[Task]] = {}
         """By key: the task that is being computed, then the same task as others asked for it."""
-        self._endings: dict[int, Ending] = {}
-        self._next_report = 0.0
+        self._results: dict[int, PointResult] = {}
+        self._next_report = self._stored_fraction = 0.0
 
-    def run(self, points: Iterable[Point]) -> list[Ending]:
+    def run(self, points: Iterable[Point]) -> list[PointResult]:
         unstarted, dispatcher = deque(points), self._dispatcher
         indices = [point.index for point in unstarted]
         try:
@@ -93,50 +72,50 @@ class Scheduler:
         finally:
             for plan in self._plans.values():
                 plan.close()
-        return [self._endings.pop(index) for index in indices]
+        return [self._results.pop(index) for index in indices]
 
     def request(self, task: Task) -> None:
-        account = task.run.account
-        if task.key and (stored := account.ledger.recall(task.key)) and self._reuse(task, stored):
+        job = task.plan.job
+        if task.key and (stored := job.cache.recall(task.key)) and self._reuse(task, stored):
             return
         if self._executor is None:
-            why = task.run.checkpoints.why_not or account.ledger.why_not(task.key)
-            self._settle(task, Outcome(b"", why))
+            why = task.plan.checkpoints.why_not or job.cache.why_not(task.key)
+            self._settle(task, TaskResult(b"", why))
             return
-        if not task.order:
-            account.calls.pack(task)
+        if not task.packed:
+            job.calls.pack(task)
         task.args = ()
         if task.key:
             alike = self._computing.setdefault(task.key, [])
             alike.append(task)
-            task.run.keys_out.add(task.key)
+            task.plan.keys_out.add(task.key)
             if len(alike) > 1:
                 return
         self._queue_when_ready(task)
 
     def cancel(self, task: Task) -> None:
-        if task.outcome is None and not task.cancelled:
+        if task.result is None and not task.cancelled:
             task.cancelled = True
             task.listeners.clear()
             self._dispatcher.notice_cancelling()
             self._hand_over(task)
 
-    def window(self, callee: Callee) -> int:
-        return self._dispatcher.window(callee)
+    def window(self, function: TaskFunction) -> int:
+        return self._dispatcher.window(function)
 
     def say(self, message: str) -> None:
-        self._watcher.say_once(message)
+        self._display.say_once(message)
 
-    def _start(self, unstarted: deque[Point]) -> PointRun:
+    def _start(self, unstarted: deque[Point]) -> Plan:
         point = unstarted.popleft()
-        run = PointRun(point, self.accounts[point.loaded.job.name], self)
+        run = Plan(point, self._jobs[point.loaded.job.name], self, point.index)
         self._plans[run] = _plan_of(point, run)
         return run
 
-    def _resume(self, run: PointRun) -> None:
+    def _resume(self, run: Plan) -> None:
         self._on_behalf_of(run, self._advance, run)
 
-    def _advance(self, run: PointRun) -> None:
+    def _advance(self, run: Plan) -> None:
         try:
             awaited = self._plans[run].send(None)
         except StopIteration:
@@ -147,12 +126,12 @@ class Scheduler:
             raise TypeError("a plan can await only run.one and run.stream, and not asyncio")
         awaited.listeners.append(lambda _: self._woken.append(run))
 
-    def _on_behalf_of(self, run: PointRun, action: Callable[..., None], *args: Any) -> None:
+    def _on_behalf_of(self, run: Plan, action: Callable[..., None], *args: Any) -> None:
         """Run some of a job's code. Its errors fail its point and leave the others alone."""
         if not run.is_running:
             return
         try:
-            with recording(run.account.loaded.trace):
+            with recording(run.job.loaded.recorder):
                 action(*args)
         except (RunError, KeyboardInterrupt):
             raise
@@ -161,32 +140,32 @@ class Scheduler:
             self._end(run, error)
         interrupts.check()
 
-    def _end(self, run: PointRun, error: BaseException | None) -> None:
+    def _end(self, run: Plan, error: BaseException | None) -> None:
         run.is_running = False
         self._plans.pop(run).close()
-        ending = Ending("partial" if run.is_partial else "done", run.output)
-        self._endings[run.point.index] = ending
+        ended = PointResult(PointState.PARTIAL if run.is_partial else PointState.DONE, run.output)
+        self._results[run.point.index] = ended
         self.status.finished += 1
         for task in [self._computing[key][0] for key in run.keys_out if key in self._computing]:
-            if task.run is run:
+            if task.plan is run:
                 self.cancel(task)
         if error is None:
             return
         self._dispatcher.notice_cancelling()
         if isinstance(error, TaskError):
-            ending.fail(str(error), error.traceback or None)
+            ended.fail(str(error), error.traceback or None)
         else:
-            ending.fail(with_advice(error), traceback_of(error))
-        ending.is_unstored = self._executor is None and not run.point.refusal
-        self.note_failure(run.point, ending)
+            ended.fail(with_advice(error), traceback_of(error))
+        ended.is_unstored = self._executor is None and not run.point.refusal
+        self.note_failure(run.point, ended)
 
-    def note_failure(self, point: Point, ending: Ending) -> None:
+    def note_failure(self, point: Point, ended: PointResult) -> None:
         self.status.failed += 1
         if self.status.failed <= _FAILURES_SAID:
-            label = self._sweep.label(point)
-            self._watcher.say(f"Point {point.index} failed ({label}): {ending.error}")
+            label = self._label(point)
+            self._display.say(f"Point {point.index} failed ({label}): {ended.error}")
 
-    def _reuse(self, task: Task, stored: Outcome) -> bool:
+    def _reuse(self, task: Task, stored: TaskResult) -> bool:
         try:
             task.value = unpack(stored.payload, self._store.load_part)
         except Exception:  # a part is gone, or a class that it names
@@ -203,13 +182,13 @@ class Scheduler:
         alike = self._computing.get(task.key)
         if alike and alike[0] is task:
             del self._computing[task.key]
-            if rest := [each for each in alike if not each.cancelled and each.run.is_running]:
+            if rest := [each for each in alike if not each.cancelled and each.plan.is_running]:
                 self._computing[task.key] = rest
                 self._queue_when_ready(rest[0])
 
     def _queue_when_ready(self, task: Task) -> None:
         for shared in task.shared:
-            if shared.handle is None:
+            if shared.block is None:
                 if not shared.requested:
                     shared.requested = True
                     shared.producer.listeners.append(partial(self._share, shared))
@@ -219,51 +198,53 @@ class Scheduler:
         self._dispatcher.add(task)
 
     def _share(self, shared: Shared[Any], producer: Task) -> None:
-        run, seconds = producer.run, producer.run.seconds
-        assert self._executor and producer.outcome
-        shared.handle = self._executor.share(run.take(producer))
-        shared.traces = producer.outcome.traces
+        run, seconds = producer.plan, producer.plan.seconds
+        assert producer.result
+        shared.block = shared_block(run.take(producer))
+        shared.traces = producer.result.traces
         # A replay skips this task, and must reach a time limit at the same place.
         run.seconds = seconds
 
     def _collect(self, seconds: float) -> None:
         finished = list(self._dispatcher.collect(seconds))
         interrupts.check()  # a task may have swallowed it, and returned anything
-        for index, (task, outcome) in enumerate(finished):
+        for index, (task, result) in enumerate(finished):
             if task.shared:
                 taken = (name for shared in task.shared for name in shared.traces)
-                outcome = outcome._replace(traces=tuple({*outcome.traces, *taken}))
-                finished[index] = task, outcome
-            if outcome.error is None:
+                result = result._replace(traces=tuple({*result.traces, *taken}))
+                finished[index] = task, result
+            if result.error is None:
                 self.status.computed_tasks += 1
                 if task.key:
-                    task.run.account.ledger.keep(task.key, outcome)
+                    task.plan.job.cache.keep(task.key, result)
         self._store.catch_up()
-        for task, outcome in finished:
+        for task, result in finished:
             alike = self._computing.pop(task.key, None) if task.key and not task.cancelled else None
             for each in alike or [task]:
                 if not each.cancelled:
                     each.cached = each is not task
                     self.status.stored_tasks += each.cached
-                    self._on_behalf_of(each.run, self._deliver, each, outcome)
+                    self._on_behalf_of(each.plan, self._deliver, each, result)
 
-    def _deliver(self, task: Task, outcome: Outcome) -> None:
-        if outcome.error is None:
+    def _deliver(self, task: Task, result: TaskResult) -> None:
+        if result.error is None:
             try:
-                task.value = unpack(outcome.payload, self._store.load_part)
+                task.value = unpack(result.payload, self._store.load_part)
             except OSError:
                 if (losses := task.losses) > 2:
                     raise
                 task.losses = losses + 1  # `clean` has taken its parts
                 self.request(task)
                 return
-        self._settle(task, outcome)
+        self._settle(task, result)
 
-    def _settle(self, task: Task, outcome: Outcome) -> None:
-        task.outcome, task.args, task.order = Outcome(b"", *outcome[1:]), (), b""
-        if outcome.is_unseeded:
-            self.say(f"Warning: {task.callee.name} draws unseeded random numbers. {seeding.ADVICE}")
-        task.run.keys_out.discard(task.key)
+    def _settle(self, task: Task, result: TaskResult) -> None:
+        task.result, task.args, task.packed = TaskResult(b"", *result[1:]), (), b""
+        if result.is_unseeded:
+            self.say(
+                f"Warning: {task.function.name} draws unseeded random numbers. {unseeded.ADVICE}"
+            )
+        task.plan.keys_out.discard(task.key)
         listeners, task.listeners = task.listeners, []
         for listener in listeners:
             listener(task)
@@ -272,19 +253,31 @@ class Scheduler:
         interrupts.check()
         if time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + _REPORT_SECONDS
-            label, status = self._sweep.label, self.status
+            label, status = self._label, self.status
             status.under_way = sum(run.fraction for run in self._plans)
             shown = [run for run, _ in zip(self._plans, range(Status.SHOWN), strict=False)]
             status.active = [(label(run.point), run.note) for run in shown]
             status.slow = [
-                f"slow: {task.callee.name} of point {task.run.point.index} "
-                f"({label(task.run.point)}) was sent {spent:.0f} s ago; others take {usual:.2g} s"
+                f"slow: {task.function.name} of point {task.plan.point.index} "
+                f"({label(task.plan.point)}) was sent {spent:.0f} s ago; others take {usual:.2g} s"
                 for (task, spent, usual), _ in zip(self._dispatcher.slow(), range(2), strict=False)
             ]
-            self._watcher.update(status)
+            self._display.update(status)
+            self._estimate()
+
+    def _estimate(self) -> None:
+        """Tells the executor how long the rest may take. Compiling and loading do not count."""
+        if self._executor and self.status.computed_tasks:
+            spent = self._dispatcher.task_seconds / self._executor.workers
+            done, left = self.status.fraction - self._stored_fraction, 1 - self.status.fraction
+            # With no progress to go by, work that has lasted will probably last as long again.
+            is_known = done > 0 and spent > _ESTIMATED_FROM_SECONDS
+            self._executor.expect(spent * left / done if is_known else spent)
+        else:
+            self._stored_fraction = self.status.fraction
 
 
-async def _plan_of(point: Point, run: PointRun) -> None:
+async def _plan_of(point: Point, run: Plan) -> None:
     if point.refusal:
         raise TaskError(point.refusal, "")
     await point.loaded.job.plan(point.config, run)

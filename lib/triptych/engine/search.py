@@ -20,13 +20,13 @@ from ..base.lazy import import_quietly
 from ..config.points import Point
 from ..config.space import Dimension
 from ..config.sweep import Sweep
+from ..definitions.keys import keys_of
+from ..definitions.kinds import plain
+from ..rows.output import pieces_of
 from ..runs.database import connect, identifier, sql_names
 from ..runs.parquet import POINT, Piece
-from ..sdk.keys import keys_of
-from ..sdk.kinds import plain
-from ..tracking.recording import note_libraries
-from .output import pieces_of
-from .scheduler import Ending
+from ..runs.states import PointState
+from .outcomes import PointResult
 
 
 class Search:
@@ -38,7 +38,7 @@ class Search:
         self._asked: list[Any] = []
         self._has_scored = False
         for loaded in sweep.jobs.values():
-            note_libraries(loaded.trace, ["optuna"])
+            loaded.recorder.roots.modules.add("optuna")
         level = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         with warnings.catch_warnings(action="ignore"):
@@ -62,24 +62,24 @@ class Search:
             yield [self._sweep.add_trial(self._chosen(trial.params)) for trial in self._asked]
 
     def score(
-        self, points: list[Point], endings: list[Ending], schemas: Mapping[str, pa.Schema]
-    ) -> Iterator[tuple[Point, Ending]]:
+        self, points: list[Point], results: list[PointResult], schemas: Mapping[str, pa.Schema]
+    ) -> Iterator[tuple[Point, PointResult]]:
         """Gives each trial its objective, and yields those that fail for want of one."""
-        if not self._has_scored and any(ending.state != "failed" for ending in endings):
+        if not self._has_scored and any(ended.state is not PointState.FAILED for ended in results):
             self._has_scored = True
             self._check_columns(schemas)
-        for trial, point, ending in zip(self._asked, points, endings, strict=True):
-            if ending.state != "failed":
+        for trial, point, ended in zip(self._asked, points, results, strict=True):
+            if ended.state is not PointState.FAILED:
                 try:
-                    ending.objective = self._objective(point, ending, schemas)
+                    ended.objective = self._objective(point, ended, schemas)
                 except ValueError as error:
-                    ending.fail(f"{self._key}: {error}")
-                    yield point, ending
-            if ending.objective is None:
+                    ended.fail(f"{self._key}: {error}")
+                    yield point, ended
+            if ended.objective is None:
                 # Told as the worst, so that the search leaves a region that fails.
                 self._study.tell(trial, math.inf if self._goal.minimize else -math.inf)
             else:
-                self._study.tell(trial, ending.objective)
+                self._study.tell(trial, ended.objective)
 
     def _chosen(self, proposed: dict[str, Any]) -> dict[str, Any]:
         space = self._sweep.request.space
@@ -118,10 +118,12 @@ class Search:
         except ValueError as error:
             raise InputError(f"{self._key}: {error}") from None
 
-    def _objective(self, point: Point, ending: Ending, schemas: Mapping[str, pa.Schema]) -> float:
+    def _objective(
+        self, point: Point, ended: PointResult, schemas: Mapping[str, pa.Schema]
+    ) -> float:
         tables = {}
         for name in (name for name in schemas if name in self._sql.lower()):
-            pieces = pieces_of(name, schemas[name], [(point.index, ending.output)])
+            pieces = pieces_of(name, schemas[name], [(point.index, ended.output)])
             read = [
                 pq.read_table(pa.BufferReader(p.data)) if isinstance(p, Piece) else p
                 for p in pieces

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .messages import Callee
-from .task import Desk, Task
+from ..worker.messages import TaskFunction
+from .task import Task, TaskQueue
 
 Call = tuple[Any, ...]
 
@@ -18,14 +18,14 @@ class Stream:
 
     def __init__(
         self,
-        desk: Desk,
-        callee: Callee,
+        queue: TaskQueue,
+        function: TaskFunction,
         make_task: Callable[[Call], Task],
         calls: Iterable[Any],
         split: Callable[[Any], Iterable[Any]] | None,
     ) -> None:
-        self._desk = desk
-        self._callee = callee
+        self._queue = queue
+        self._function = function
         self._make_task = make_task
         self._calls: Iterator[Any] = iter(calls)
         self._split = split
@@ -38,7 +38,7 @@ class Stream:
     def front(self) -> Task | None:
         """The next task. Nothing behind it starts unless it has to be computed."""
         task = self._start(0)
-        if task and task.outcome is None:
+        if task and task.result is None:
             self._run_ahead()
         return task
 
@@ -49,12 +49,12 @@ class Stream:
     def cancel(self) -> None:
         for entry in self._line:
             if isinstance(entry, Task):
-                self._desk.cancel(entry)
+                self._queue.cancel(entry)
         self._line.clear()
         self._calls = iter(())
 
     def _run_ahead(self) -> None:
-        window = self._desk.window(self._callee)
+        window = self._queue.window(self._function)
         while self._running < window and self._settled < _HORIZON * window:
             self._settled += 1
             if self._start(self._settled - 1) is None:
@@ -73,10 +73,10 @@ class Stream:
             return entry
         task = self._line[position] = self._make_task(entry)
         if task.key and task.key == self._last_key:
-            self._desk.say(_repeated(self._callee.name))
+            self._queue.say(_repeated(self._function.name))
         self._last_key = task.key
-        self._desk.request(task)
-        if task.outcome is None:
+        self._queue.request(task)
+        if task.result is None:
             self._running += 1
             task.listeners.append(self._finished)
         else:
@@ -90,7 +90,7 @@ class Stream:
             self._run_ahead()
 
     def _insert_children(self, parent: Task) -> None:
-        if self._split is None or (parent.outcome and parent.outcome.error is not None):
+        if self._split is None or (parent.result and parent.result.error is not None):
             return
         if children := list(self._split(parent.value)):
             position = self._line.index(parent) + 1

@@ -1,12 +1,19 @@
 """A task as the driver tracks it."""
 
+import io
+import pickle
+import uuid
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from .. import sdk
 from ..base.fingerprint import Named
-from .messages import Callee, Outcome
+from ..definitions import run as public
+from ..executors.interface import SharedBlock
+from ..store.records import TaskResult
+from ..tracking.pickling import Pickler
+from ..worker.messages import TaskFunction
+from ..worker.shared import pack_shared
 
 Value = TypeVar("Value")
 
@@ -21,6 +28,8 @@ class TaskError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Needs:
+    """What a plan said of a task: its bytes and cores, and whether to store its result."""
+
     memory: int
     cores: int
     is_kept: bool
@@ -28,16 +37,17 @@ class Needs:
 
 @dataclass(eq=False, slots=True)
 class Task:
-    run: Any
-    callee: Callee
+    plan: Any
+    """The `Plan` that asked for it."""
+    function: TaskFunction
     args: tuple[Any, ...]
     key: bytes
     """Its name in the store; empty if its result is not kept."""
     needs: Needs
-    order: bytes = b""
+    packed: bytes = b""
     """The arguments, packed at once if it may have to run, since the plan can change them."""
     shared: tuple[Any, ...] = ()
-    outcome: Outcome | None = None
+    result: TaskResult | None = None
     value: Any = None
     cancelled: bool = False
     cached: bool = False
@@ -45,19 +55,19 @@ class Task:
     listeners: list[Callable[["Task"], None]] = field(default_factory=list)
 
     def __await__(self) -> Generator["Task", None, None]:
-        if self.outcome is None:
+        if self.result is None:
             yield self
 
 
 @dataclass(eq=False)
-class Shared(sdk.Shared[Value], Named):
+class Shared(public.Shared[Value], Named):
     """A large value that many tasks read. It is computed only if one of them has to run."""
 
     key: bytes
     producer: Task
     requested: bool = False
-    handle: Any = None
-    """The executor's reference to the value, once there is one."""
+    block: Any = None
+    """The value, packed, once there is one."""
     traces: tuple[str, ...] = ()
     """What its producer read, which the tasks that take it depend on too."""
 
@@ -65,7 +75,13 @@ class Shared(sdk.Shared[Value], Named):
         return self.key
 
 
-class Desk(Protocol):
+def shared_block(value: Any) -> SharedBlock:
+    buffers: list[pickle.PickleBuffer] = []
+    Pickler(file := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(value)
+    return SharedBlock(uuid.uuid4().hex, pack_shared(file.getvalue(), buffers))
+
+
+class TaskQueue(Protocol):
     """Where a plan hands in its tasks."""
 
     def request(self, task: Task) -> None:
@@ -73,7 +89,7 @@ class Desk(Protocol):
 
     def cancel(self, task: Task) -> None: ...
 
-    def window(self, callee: Callee) -> int:
+    def window(self, function: TaskFunction) -> int:
         """How many of a stream's tasks to have under way."""
 
     def say(self, message: str) -> None:

@@ -65,6 +65,9 @@ def _made_from(manifest: Manifest) -> dict[tuple[str, str], tuple[str, Any]]:
     found = {("library", name): (name, v) for name, v in manifest["versions"].items()}
     for each in manifest.get("dependencies", ()):
         is_whole_version = each["name"] in ("python", "triptych") and each["kind"] == "library"
+        # A variable's hash is salted for each `out`, and the other kinds say only what was seen.
+        if each["kind"] not in ("library", "module", "file", "folder"):
+            continue
         name = each["name"] if each["kind"] in ("library", "module") else each["shown"]
         if not is_whole_version:
             found[each["kind"], name] = each["shown"], each["digest"]

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.location import Location
+from .migration import migrated
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -23,8 +24,8 @@ VERSIONS = ".versions"
 """In a run folder: the runs that it replaced, each in a folder named by its number."""
 LABELS = "labels.json"
 LOCKS = ".locks"
-PUBLISHING = "publishing"
-"""The state of a run on an object store while its files arrive."""
+SALT = ".salt"
+"""In `out`: random text that goes into the hashes of variables. It is in no run folder."""
 
 Manifest = dict[str, Any]
 
@@ -48,7 +49,7 @@ def read_manifest(folder: Location) -> Manifest:
         )
     if any(field not in manifest for field in _FIELDS):
         raise _damaged(folder)
-    return dict(manifest)
+    return migrated(manifest)
 
 
 def write_manifest(folder: Location, manifest: Manifest) -> None:

@@ -25,7 +25,6 @@ from .manifest import (
     LATEST,
     LOCKS,
     MANIFEST,
-    PUBLISHING,
     REPORT,
     STORE,
     VERSIONS,
@@ -36,6 +35,7 @@ from .manifest import (
     version_of,
     write_manifest,
 )
+from .states import RunState
 
 _TRANSFERS = 16
 
@@ -126,7 +126,7 @@ def draft_of(folder: Location) -> Iterator[Path]:
 def fetch(source: Location, out: Location, overwrite: bool, say: Callable[[str], None]) -> Location:
     """Copy a run into `out`, and check every file against its checksum."""
     manifest = read_manifest(source)
-    if manifest["state"] == PUBLISHING:
+    if manifest["state"] == RunState.PUBLISHING:
         raise InputError(f"{source} is still being written. Wait, or submit it again.")
     target = out / source.name
     with claim(out, source.name, say):
@@ -163,11 +163,15 @@ def _upload(draft: Location, folder: Location) -> None:
     old_files = (
         {REPORT, *listed_files(previous), *previous.get("replaces", [])} if previous else set()
     )
-    if previous and previous["state"] != PUBLISHING and version_of(previous) < version_of(manifest):
+    if (
+        previous
+        and previous["state"] != RunState.PUBLISHING
+        and version_of(previous) < version_of(manifest)
+    ):
         kept = folder / VERSIONS / str(version_of(previous))
         _copy(present & old_files, folder, kept)
         (folder / MANIFEST).copy_to(kept / MANIFEST)
-    write_manifest(folder, manifest | {"state": PUBLISHING, "replaces": sorted(old_files)})
+    write_manifest(folder, manifest | {"state": RunState.PUBLISHING, "replaces": sorted(old_files)})
     new_files = draft.files().keys() - {MANIFEST}
     _copy(new_files, draft, folder)
     for name in (present & old_files) - new_files:

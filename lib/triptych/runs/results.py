@@ -16,7 +16,6 @@ from . import swapping
 from .manifest import (
     LATEST,
     MANIFEST,
-    PUBLISHING,
     VERSIONS,
     Manifest,
     parameters_of,
@@ -24,6 +23,7 @@ from .manifest import (
     table_files,
     version_of,
 )
+from .states import PointState, RunState
 from .status import in_words, read_status
 
 
@@ -41,7 +41,7 @@ class Results(Mapping[str, Any]):
         self._stamp = _stamp(folder)
         self.manifest: Manifest = read_manifest(folder)
         self.views: Any = None
-        if self.manifest["state"] == PUBLISHING:
+        if self.manifest["state"] == RunState.PUBLISHING:
             raise InputError(f"{folder} is only half written. Wait, or run its command again.")
         for missing in sorted(table_files(self.manifest).keys() - folder.files().keys()):
             raise MissingFileError(
@@ -146,6 +146,15 @@ class Results(Mapping[str, Any]):
         return " ".join(words) or str(own["job"])
 
 
+def unfinished_points(run: Results) -> list[dict[str, Any]]:
+    if run.manifest["state"] == RunState.COMPLETE:
+        return []
+    rows = run["points"].to_table(["point", "job", "state", "error"]).to_pylist()
+    return [
+        {**r, "parameters": run.label(r["point"])} for r in rows if r["state"] != PointState.DONE
+    ]
+
+
 def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
     """Open a run: a folder, a URL, a name under `out` (by default `results`), or `latest`.
     With `@1` after it, its first version."""
@@ -236,7 +245,7 @@ def _latest(home: Location) -> Location:
 
 def _whole(folder: Location) -> Location:
     """On an object store, the last version stands in for one whose upload has not ended."""
-    if not folder.is_local and (manifest := read_manifest(folder))["state"] == PUBLISHING:
+    if not folder.is_local and (manifest := read_manifest(folder))["state"] == RunState.PUBLISHING:
         before = folder / VERSIONS / str(version_of(manifest) - 1)
         if (before / MANIFEST).exists():
             say(f"{folder} is only half written, so this is the version before it.")

@@ -9,6 +9,7 @@ import filelock
 
 from ..base.location import Location
 from .manifest import LOCKS
+from .states import RunState
 
 RUNNING = ".running"
 BEAT_SECONDS = 1
@@ -28,7 +29,7 @@ def read_status(out: Location, name: str) -> Progress | None:
         is_live = not status["has_ended"] and (
             _is_locked(out, name) if out.is_local else time.time() - status["at"] < _SILENT_SECONDS
         )
-        return status | {"state": "running" if is_live else "stopped"}
+        return status | {"state": RunState.RUNNING if is_live else RunState.STOPPED}
     return None
 
 
@@ -45,7 +46,7 @@ def in_words(name: str, status: Progress) -> str:
     done = (
         f"{status['finished']:,} of {status['points']:,} points and {status['tasks']:,} tasks done"
     )
-    if status["state"] == "running":
+    if status["state"] == RunState.RUNNING:
         return (
             f"{name} is still running, with {done}. If it is stopped, the same command resumes it."
         )

@@ -9,6 +9,7 @@ from ..base.errors import InputError, amount_of_memory, suggest
 from ..base.location import Location
 from .manifest import MANIFEST, changed_files, read_manifest
 from .results import Results, load
+from .states import RunState
 
 
 class Source(NamedTuple):
@@ -47,7 +48,7 @@ def table_as_parquet(run: Results, table: str, most_bytes: int) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    if run.manifest["state"] != "complete":
+    if run.manifest["state"] != RunState.COMPLETE:
         raise InputError(f"{run.name} is {run.manifest['state']}. Finish it first.")
     for path in changed_files(run.location, run.manifest, (table, "points")):
         raise InputError(f"{run.location / path} is not what its run wrote. Run that again.")

@@ -4,11 +4,11 @@ from ..base.arrays import Array
 from ..base.errors import InputError, excerpt
 from ..base.lazy import lazy_names
 from ..base.machine import require_memory
-from .inputs import InputFile
-from .job import Job
-from .keys import key
-from .own_code import Function
-from .run import MAX_TASKS, Run, Shared
+from ..definitions.inputs import InputFile
+from ..definitions.job import Job
+from ..definitions.keys import key
+from ..definitions.own_code import Function
+from ..definitions.run import MAX_TASKS, Run, Shared
 
 __all__ = [
     "MAX_TASKS",

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..rows.declared import Columns
 from ..runs.parquet import Piece, encode_piece
-from .cells import Columns
 
 _WORTH_A_FILE = 200_000
 

@@ -7,14 +7,14 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..base import clock
+from ..base.folders import cache_folder
+from ..base.numba_references import by_reference as by_reference
 from ..tracking.numba_cache import mend_numba
-from .references import by_reference as by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 signed = cast(Callable[[Any], int], np.int64)
@@ -38,7 +38,7 @@ def lean_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    folder = str(platformdirs.user_cache_path("triptych") / "kernels")
+    folder = str(Path(cache_folder(), "kernels"))
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         with contextlib.suppress(RuntimeError):  # nowhere to write, or typed in a notebook

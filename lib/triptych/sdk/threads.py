@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
+from ..base.cores import granted_cores
+
 Value = TypeVar("Value")
-granted_cores = ContextVar("granted_cores", default=1)
 
 
 def cores() -> int:

@@ -1,1 +1,1 @@
-"""What code and data a result was computed from."""
+"""What a result was computed from, and whether that still holds."""

@@ -7,13 +7,17 @@ one, into which Numba has frozen the helpers and globals that it names.
 import contextlib
 import dis
 import functools
+import itertools
+import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import ItemsView, Iterator, KeysView, ValuesView
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from ..base.fingerprint import fingerprint, reduced
+from . import sources
 from .places import file_of, find_module, is_source
 
 _CLASS_PLUMBING = (
@@ -48,15 +52,14 @@ def is_typed_module(name: str | None) -> bool:
         return True  # it runs a sweep as it is imported, which a worker must not do again
     if file is None or not is_source(file):
         return spec is None and file is None
-    return not _is_importable(str(name), file, tuple(sys.path))
+    # One that the job imported, a worker will import likewise, even if its folder left the path.
+    return name not in sources.imported and not _is_importable(str(name), file, tuple(sys.path))
 
 
 @functools.lru_cache(maxsize=1024)
 def _is_importable(name: str, file: str, _path: tuple[str, ...]) -> bool:
-    """A module that Triptych saw being imported is, even if its folder has left the path."""
     spec = find_module(name)
-    loader = type(getattr(sys.modules[name].__spec__, "loader", None))
-    return spec.origin == file if spec else loader.__module__.startswith("triptych.")
+    return spec is not None and spec.origin == file
 
 
 def plain_function(value: Any) -> Any:
@@ -83,8 +86,9 @@ class CodeHash:
         self._seen: dict[int, tuple[int, Any]] = {}
         self.modules: set[str] = set()
         """Those that the values name."""
-        self.wrappers: list[Any] = []
-        """Compiled or cached functions."""
+        self.module_values: set[str] = set()
+        """Those that are values themselves."""
+        self.has_sets = False
         self.functions: list[FunctionType] = []
         """Those that were hashed by their code."""
 
@@ -92,6 +96,9 @@ class CodeHash:
         return fingerprint(value, self._stand_in)
 
     def _stand_in(self, value: Any) -> Any:
+        self.has_sets |= value is set or value is frozenset
+        if value is os.environ:
+            return ["the environment"]
         if id(value) in self._seen:
             return ["again", self._seen[id(value)][0]]
         self._seen[id(value)] = len(self._seen), value
@@ -99,12 +106,16 @@ class CodeHash:
             return _instructions(value)
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
+            self.module_values.add(value.__name__)
             return ["module", value.__name__]
         if isinstance(value, FunctionType | type):
             return self._definition(value)
         if (inner := plain_function(value)) is not value:
-            self.wrappers.append(value)
             return [inner, repr(getattr(value, "targetoptions", None))]
+        if isinstance(value, MappingProxyType):
+            return ["view", dict(value)]
+        if isinstance(value, KeysView | ValuesView | ItemsView):
+            return ["view", list(value)]
         if isinstance(value, property):
             return [value.fget, value.fset]
         if isinstance(value, functools.cached_property):
@@ -160,7 +171,7 @@ def _is_editable(module: str) -> bool:
     file = file_of(loaded)
     if file is None:
         return hasattr(loaded, "__path__")
-    return is_source(file) or module.startswith("triptych.sdk")
+    return is_source(file) or module.startswith(("triptych.sdk", "triptych.base.numba"))
 
 
 def _text_of(module: str) -> bytes | None:
@@ -177,16 +188,45 @@ def _instructions(code: CodeType) -> list[Any]:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+    return (name for inner in _codes(code) for name in inner.co_names)
 
 
 def _cells(function: Any) -> Iterator[Any]:
     for cell in getattr(function, "__closure__", None) or ():
         with contextlib.suppress(ValueError):  # not yet filled
             yield cell.cell_contents
+
+
+def uses_of(hasher: CodeHash) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+    """The names and the text constants of the typed functions that a hasher has met. The names are
+    None if a module is passed around as a value, so that any part of it may be used."""
+    names, strings, after_a_dot = set[str](), set[str](), set[str]()
+    is_open = False
+    for function in hasher.functions:
+        home = function.__globals__
+        values = [home.get(name) for name in _names(function.__code__)]
+        values += [*(function.__defaults__ or ()), *_cells(function)]
+        strings.update(str(each) for each in values if isinstance(each, str | os.PathLike))
+        for code in _codes(function.__code__):
+            names.update(code.co_names)
+            strings.update(each for each in code.co_consts if isinstance(each, str))
+            for step, following in itertools.pairwise(dis.get_instructions(code)):
+                if step.opname == "LOAD_GLOBAL" and type(home.get(step.argval)) is ModuleType:
+                    after_a_dot.add(home[step.argval].__name__)
+                    is_open |= following.opname not in ("LOAD_ATTR", "LOAD_METHOD")
+    handed_over = {name.partition(".")[0] for name in hasher.module_values}
+    is_open |= bool(handed_over - {name.partition(".")[0] for name in after_a_dot})
+    is_open |= not names.isdisjoint(("getattr", "vars", "eval", "exec", "globals", "__dict__"))
+    strings = {text for text in strings if len(text) <= 1000}
+    names.update(word for text in strings for word in re.findall(r"\w+", text))
+    return None if is_open else tuple(sorted(names)), tuple(sorted(strings))
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
 
 
 def imports_in(code: CodeType, package: str = "") -> set[str]:

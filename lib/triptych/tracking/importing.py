@@ -1,7 +1,6 @@
 """Imports the user's own code, as a config names it: `FILE.py:NAME` or `module:name`."""
 
 import contextlib
-import importlib
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import PathFinder
@@ -10,13 +9,18 @@ from typing import Any
 
 from ..base.away import with_advice
 from ..base.errors import InputError, suggest
-from . import home, modules
 from .places import file_of, find_module
 from .portable import named
-from .recording import note_import
+from .recording import import_module
 
 TYPED = "<typed>"
 """In place of a module, for a function that has no file."""
+
+
+def import_from(folder: str) -> None:
+    """Puts a folder first on the path, until the command or call ends."""
+    if sys.path[:1] != [folder]:
+        sys.path.insert(0, folder)
 
 
 def resolve(target: str, config_dir: Path | None) -> tuple[str, list[str]]:
@@ -31,10 +35,10 @@ def resolve(target: str, config_dir: Path | None) -> tuple[str, list[str]]:
     if place == TYPED or target.startswith("triptych."):
         return target, folders
     for folder in reversed(folders):
-        home.import_from(folder)
+        import_from(folder)
     top = (place or target).partition(".")[0]
     if not find_module(top) and PathFinder.find_spec(top, [str(Path.cwd())]):
-        home.import_from(str(Path.cwd()))
+        import_from(str(Path.cwd()))
         folders.append(str(Path.cwd()))
     parent, _, last = target.rpartition(".")
     is_hydras = not colon and parent and target not in sys.modules and not find_module(target)
@@ -58,14 +62,13 @@ def _module_in(file: str, config_dir: Path | None) -> tuple[str, list[str]]:
 
 def import_own(module: str, folders: Sequence[str]) -> Any:
     for folder in reversed(folders):
-        home.import_from(folder)
+        import_from(folder)
     top = module.partition(".")[0]
-    if top != "triptych" and (own := PathFinder.find_spec(top, list(folders))) and own.origin:
-        modules.ensure(top)
-        if top in sys.modules and file_of(sys.modules[top]) != own.origin:
-            raise InputError(f"{own.origin} has the name of another Python module. Rename it.")
+    own = PathFinder.find_spec(top, list(folders)) if top != "triptych" else None
+    if own and own.origin and top in sys.modules and file_of(sys.modules[top]) != own.origin:
+        raise InputError(f"{own.origin} has the name of another Python module. Rename it.")
     try:
-        loaded = importlib.import_module(module)
+        return import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
@@ -73,8 +76,6 @@ def import_own(module: str, folders: Sequence[str]) -> Any:
             f"_target_: {module} names no Python module. "
             f"Put {module.replace('.', '/')}.py in the --config-dir folder."
         ) from None
-    note_import(module)
-    return loaded
 
 
 def member(module: Any, name: str) -> Any:

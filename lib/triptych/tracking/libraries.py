@@ -1,74 +1,70 @@
 """Installed libraries, known by their versions."""
 
-import platform
+import hashlib
+import re
 import sys
 from functools import cache
-from importlib import metadata
+from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
-
-from ..base.sources import PACKAGE, hash_files
 from ..base.version import VERSION
-from .places import releases_of
+from .places import libraries_of
 
-ALWAYS = ("python", "triptych", "numpy", "numba")
-"""Every result depends on these, and every node must have the driver's."""
+ALWAYS = ("python", "triptych")
+"""Every result depends on these."""
+REINSTALLABLE = "+files."
+"""In the version of a library that came from a folder or from git."""
+_first_seen: dict[str, str | None] = {}
 
 
 @cache
 def version_of(name: str) -> str | None:
-    if name == "python":
-        return ".".join(platform.python_version_tuple()[:2])
-    if name == "triptych":
-        return _own_version()
-    if name in ALWAYS and name in sys.modules:
-        return str(getattr(sys.modules[name], "__version__", None))
-    try:
-        return metadata.version(name)
-    except metadata.PackageNotFoundError:
+    if name in ALWAYS:
+        return "{}.{}".format(*sys.version_info) if name == "python" else VERSION
+    if (found := distribution(name)) is None:
         return None
+    version = "".join(_header(found, "Version")[:1])
+    origin = found.read_text("direct_url.json") or ""
+    if "dir_info" in origin or "vcs_info" in origin:  # it can be edited and keep its number
+        files = [line for line in (found.read_text("RECORD") or "").split() if "-info/" not in line]
+        version += REINSTALLABLE + hashlib.sha256("".join(files).encode()).hexdigest()[:8]
+    return version
 
 
 def running_version(name: str) -> str | None:
     """A library upgraded under a running Python goes on as the version that was imported."""
     installed = version_of(name)
-    top = name.replace("-", "_")
-    if top not in sys.modules:
+    if name.replace("-", "_") not in sys.modules:
         return installed
     first = _first_seen.setdefault(name, installed)
     return installed if first == installed else f"{first}, still loaded"
 
 
-_first_seen: dict[str, str | None] = {}
-
-
-@cache
-def behind(file: str) -> tuple[str, ...]:
+def behind(file: str) -> list[str]:
     """The libraries that own an installed file, and all that they require."""
     found: dict[str, None] = {}
-    waiting = list(releases_of(file))
+    waiting = list(libraries_of(file))
     while waiting:
-        name = canonicalize_name(waiting.pop())
+        name = re.sub(r"[-_.]+", "-", waiting.pop().lower())
         if name not in found and name != "triptych" and version_of(name):
             found[name] = None
             waiting += _required_by(name)
-    return tuple(found)
+    return list(found)
+
+
+def distribution(name: str) -> Any:
+    from importlib import metadata
+
+    return next(iter(metadata.distributions(name=name)), None)
 
 
 @cache
 def _required_by(name: str) -> list[str]:
-    names = []
-    for line in metadata.requires(name) or ():
-        try:
-            if "extra" not in line.partition(";")[2]:
-                names.append(Requirement(line).name)
-        except InvalidRequirement:
-            continue
-    return names
+    lines = _header(distribution(name), "Requires-Dist")
+    needed = (line for line in lines if "extra" not in line.partition(";")[2])
+    return [re.split(r"[^\w.-]", line)[0] for line in needed]
 
 
-@cache
-def _own_version() -> str:
-    """With a hash of the SDK, which is compiled into jobs and changes between releases."""
-    return f"{VERSION}+{hash_files(sorted((PACKAGE / 'sdk').glob('*.py')))[:8]}"
+def _header(found: Any, field: str) -> list[str]:
+    """`importlib.metadata` parses the whole description too, at up to 20 ms a library."""
+    text = found.read_text("METADATA") or found.read_text("PKG-INFO") or ""
+    return re.findall(rf"^{field}: *(\S.*)", text.partition("\n\n")[0], re.M)

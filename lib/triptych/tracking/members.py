@@ -1,11 +1,18 @@
 """Hashes of a module's members, to tell whether those in memory are what its file makes."""
 
 import contextlib
+import importlib
 from enum import Enum
 from types import FunctionType, ModuleType
 from typing import Any
 
 from .code import CodeHash, plain_function
+
+
+def survey(names: list[str]) -> dict[str, tuple[dict[str, str], dict[str, str]]]:
+    """A task: the hashes of each module's members and definitions, as its file alone makes them."""
+    modules = {name: importlib.import_module(name) for name in names}
+    return {name: (member_hashes(each), definitions(each)) for name, each in modules.items()}
 
 
 def member_hashes(module: ModuleType) -> dict[str, str]:

@@ -16,6 +16,7 @@ from ..base.fingerprint import fingerprint
 from .code import CodeHash
 from .libraries import behind, running_version
 from .places import file_of, is_source
+from .recording import unwatched
 
 _PYTHON = f".{sys.implementation.cache_tag}"
 
@@ -27,25 +28,26 @@ def mend_numba() -> None:
     for name in ("load_overload", "save_overload"):
         setattr(caching.Cache, name, _by_content(getattr(caching.Cache, name)))
 
-    class ClockStopper(event.Listener):  # type: ignore[misc]
+    caching.Cache.__init__ = _unwatched(caching.Cache.__init__)
+
+    class Compiling(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
             clock.pause()
+            unwatched.__enter__()
 
         def on_end(self, _: object) -> None:
+            unwatched.__exit__()
             clock.resume()
 
-    event.register("numba:compiler_lock", ClockStopper())
+    event.register("numba:compiler_lock", Compiling())
 
 
-def refresh_kernel(value: Any) -> None:
-    """Numba freezes the globals that a function names, and a notebook may have set one since."""
-    own = getattr(value, "__dict__", {}) if hasattr(type(value), "_reset_overloads") else {}
-    if "py_func" in own and not str(value.__module__).startswith("triptych."):
-        digest = CodeHash(into_files=True).of(own["py_func"])
-        if own.get("compiled_from") != digest and own["overloads"]:
-            value._reset_overloads()  # noqa: SLF001
-            value.disable_compile(False)
-        own["compiled_from"] = digest
+def _unwatched(usual: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        with unwatched:
+            return usual(*args)
+
+    return call
 
 
 def _digest(value: Any) -> str:

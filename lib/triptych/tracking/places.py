@@ -1,17 +1,20 @@
-"""Where code comes from: Python itself, an installed release, or a file that can be edited."""
+"""Where code comes from: Python itself, an installed library, or a file that can be edited."""
 
+import contextlib
+import os
+import re
 import sys
-import sysconfig
+from collections.abc import Mapping
 from functools import cache
-from importlib import metadata
 from importlib.machinery import ModuleSpec
-from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
 from ..base.sources import PACKAGE
 
-_STANDARD = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "platstdlib"))
-_SITES = ("site-packages", "dist-packages")
+STANDARD_LIBRARY = f"{os.path.dirname(os.__file__)}/"
+SITE = re.compile(r"(.*/(?:site|dist)-packages)/([^/]+)")
+"""A folder of installed libraries, and the first name below it."""
 
 
 def file_of(module: ModuleType | None) -> str | None:
@@ -28,54 +31,78 @@ def find_module(name: str) -> ModuleSpec | None:
         if not (folders := above.submodule_search_locations if above else None):
             return None
     try:
-        finders = (finder for finder in sys.meta_path if not hasattr(finder, "is_passive"))
-        return next(filter(None, (finder.find_spec(name, folders) for finder in finders)), None)
+        return next(filter(None, (each.find_spec(name, folders) for each in sys.meta_path)), None)
     except KeyError:  # a folder with no __init__.py, inside a package that is not imported
         spec = ModuleSpec(name, None, is_package=True)
-        spec.submodule_search_locations = [str(Path(folder, last)) for folder in folders or ()]
+        spec.submodule_search_locations = [os.path.join(folder, last) for folder in folders or ()]
         return spec
 
 
 @cache
 def is_source(file: str) -> bool:
-    """Whether this file can change with no change of any version number."""
-    path = Path(file)
-    if path.is_relative_to(PACKAGE):
-        return path.is_relative_to(PACKAGE / "jobs")
-    if site_of(file):
-        return not releases_of(file)
-    return not file.startswith((*_STANDARD, "<"))
+    """Whether a job's code in this file can change with no change of any version number."""
+    if file.startswith(f"{PACKAGE}/"):
+        return file.startswith(f"{PACKAGE}/jobs/")
+    is_pythons = file.startswith((STANDARD_LIBRARY, "<")) and not SITE.match(file)
+    return not is_pythons and file not in ("built-in", "frozen") and not libraries_of(file)
 
 
-def site_of(file: str) -> Path | None:
-    parts = Path(file).parts
-    ends = (end for end in range(len(parts) - 1, 0, -1) if parts[end - 1] in _SITES)
-    return next((Path(*parts[:end]) for end in ends), None)
+def is_jobs_code(code: CodeType, home: Mapping[str, Any]) -> bool:
+    """Whether code with these globals is from a source file, a script or a notebook's cell."""
+    file = code.co_filename
+    if file[:1] != "<":
+        return is_source(file)
+    return file == "<dynamic-code>" or home.get("__name__") == "__main__"  # the first is a pickle's
 
 
-def releases_of(file: str) -> tuple[str, ...]:
-    """The distributions that own this file's top package, if they came from an index."""
-    if (site := site_of(file)) is None:
-        return ()
-    return _owners(site, Path(file).relative_to(site).parts[0].partition(".")[0])
+def is_tracked(file: str) -> bool:
+    """Whether a file is known by its content. Triptych's own are, like a job's."""
+    return file.startswith(f"{PACKAGE}/") or is_source(file)
+
+
+def libraries_of(file: str) -> tuple[str, ...]:
+    """The installed libraries that hold this file's top package, wherever they were installed."""
+    folder, top = os.path.split(os.path.abspath(file))
+    while top:
+        if _records_in(folder) and (owners := _owners(folder, top.partition(".")[0])):
+            return owners
+        folder, top = os.path.split(folder)
+    return ()
+
+
+def forget_installs() -> None:
+    """Libraries may have been installed since this process last looked."""
+    for function in (is_source, _records_in, _owners, _tops_in):
+        function.cache_clear()
 
 
 @cache
-def _owners(site: Path, top: str) -> tuple[str, ...]:
-    # Most packages are named as their distribution is, which saves reading every record.
-    owners = list(metadata.distributions(name=top, path=[str(site)])) or [
-        each for each in metadata.distributions(path=[str(site)]) if _holds(each, top)
-    ]
-    # One installed from a folder or from git can be installed again, edited, as the same version.
-    if any(
-        "_info" in (text := each.read_text("direct_url.json") or "") and "archive_info" not in text
-        for each in owners
-    ):
-        return ()
-    return tuple(sorted(each.name for each in owners))
+def _records_in(folder: str) -> dict[str, str]:
+    """Each library's folder of metadata, by the library's name."""
+    # Outside a site folder, an .egg-info belongs to a project that is being developed.
+    ends = (".dist-info", ".egg-info") if SITE.match(f"{folder}/.") else ".dist-info"
+    with contextlib.suppress(OSError):
+        return {
+            re.sub(r"[_.]+", "-", name[: name.rindex(".")].partition("-")[0].lower()): name
+            for name in os.listdir(folder)
+            if name.endswith(ends)
+        }
+    return {}
 
 
-def _holds(distribution: metadata.Distribution, top: str) -> bool:
-    record = "\n" + (distribution.read_text("RECORD") or "")
-    listed = (distribution.read_text("top_level.txt") or "").split()
-    return top in listed or f"\n{top}/" in record or f"\n{top}." in record
+@cache
+def _owners(folder: str, top: str) -> tuple[str, ...]:
+    records = _records_in(folder)
+    # Most packages are named as their library is, which saves reading every record.
+    likely = top.lower().replace("_", "-")
+    if likely in records and top in (_tops_in(f"{folder}/{records[likely]}") or [top]):
+        return (likely,)
+    return tuple(sorted(n for n, own in records.items() if top in _tops_in(f"{folder}/{own}")))
+
+
+@cache
+def _tops_in(record: str) -> frozenset[str]:
+    for name in ("RECORD", "top_level.txt"):
+        with contextlib.suppress(OSError), open(f"{record}/{name}", "rb") as file:
+            return frozenset(map(os.fsdecode, set(re.findall(rb"\n([\w-]+)", b"\n" + file.read()))))
+    return frozenset()

@@ -1,253 +1,280 @@
-"""Watches what a job's code imports and opens, through Python's import function and audit hooks."""
+"""Watches a job's code from inside Python: its imports, the variables that it reads, and, where
+the kernel is not watching, its files and connections."""
 
-import builtins
 import contextlib
 import importlib
-import importlib.util
 import os
 import shlex
 import sys
-import sysconfig
-from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
-from pathlib import Path
-from types import FrameType
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.machinery import PathFinder, SourceFileLoader
+from types import CodeType, FrameType
 from typing import Any
 
-from ..base.sources import PACKAGE
-from . import libraries, modules
-from .facts import ABSENT, FILE, FOLDER, LIBRARY, MODULE, Fact, digest_of
-from .numba_cache import mend_numba
-from .places import file_of, is_source, site_of
-from .trace import Reader, Trace
+from . import sources
+from .facts import EVERY_VARIABLE, is_incidental
+from .files import Access, FileLog, whole_path
+from .places import is_jobs_code, is_source, is_tracked
+from .reach import Roots
 
-_BOOTSTRAP: Any = importlib._bootstrap  # type: ignore[attr-defined,unused-ignore]
-_SYSTEM = ("/proc/", "/sys/", "/dev/", f"{sysconfig.get_path('stdlib')}/")
-_MACHINERY = ("triptych", "numba", "llvmlite", "ray", "linecache", "tempfile", "coverage", "rich")
+BOOTSTRAP: Any = importlib._bootstrap  # type: ignore[attr-defined,unused-ignore]
+_MACHINERY = (
+    *("numba", "llvmlite", "ray", "linecache", "coverage", "rich", "importlib", "_frozen"),
+    *(f"triptych.{part}" for part in ("engine", "store", "tracking", "config", "rows", "exec")),
+    *("triptych.definitions.inputs", "triptych.sdk.kernels", "triptych.base.errors"),
+)
 """What these open on their own account is no input of the job's."""
-_WRITING = os.O_WRONLY | os.O_RDWR
+_READ_FOR_THE_CALLER = (
+    *("os", "posixpath", "pathlib", "collections", "_collections_abc", "string", "copy", "shutil"),
+    *("omegaconf", "antlr4", "dotenv", "decouple", "environs", "pydantic", "pydantic_settings"),
+)
+"""A variable that these read counts as read by the code that called them."""
 
-_trace: Trace | None = None
-_made: set[str] = set()
-"""Files that the running task made itself."""
+
+class Recorder:
+    """All that one job's code has been seen to use in this process."""
+
+    def __init__(self, files: FileLog | None) -> None:
+        self.files = files
+        self.roots = Roots()
+        self.variables: set[str] = set()
+        self.commands: set[str] = set()
+        self.servers: set[str] = set()
+        self.own_servers: list[Any] = []
+        self.has_loaded_a_library = False
+        """Through ctypes, so that it stays in the process."""
+
+
+class Unwatched:
+    """A block of Triptych's own work, whose files are no part of any result."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.tell: Callable[[bool], None] = lambda is_inside: None
+
+    def __enter__(self) -> None:
+        if _is_main_thread():
+            self.depth += 1
+            self.tell(True)
+
+    def __exit__(self, *_: object) -> None:
+        if _is_main_thread():
+            self.depth -= 1
+            self.tell(self.depth > 0)
+
+
+unwatched = Unwatched()
+current: Recorder | None = None
 
 
 class recording:
-    """Adds what the block reads to a trace."""
+    """Adds what the block uses to a recorder."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._own = trace
+    def __init__(self, recorder: Recorder) -> None:
+        self._own = recorder
 
     def __enter__(self) -> None:
-        global _trace
-        _install()
-        self._outer, _trace = _trace, self._own
-        modules.Finder.is_on = True
-        _mend_numba_if_loaded()
-        _made.clear()
+        global current
+        self._outer, current = current, self._own
 
     def __exit__(self, *_: object) -> None:
-        global _trace
-        _trace = self._outer
-        modules.Finder.is_on = _trace is not None
+        global current
+        current = self._outer
 
 
-def call(function: Callable[..., Any], args: Iterable[Any]) -> Any:
-    """Marks the place in the stack where Triptych ends and a task begins."""
-    return function(*args)
+def import_module(name: str) -> Any:
+    """Imports a module for the job. Unlike a computed import, it does not count it whole."""
+    __import__(name)
+    if current:
+        current.roots.modules.add(name)
+    return sys.modules[name]
 
 
-def note_import(name: str) -> None:
-    """Count a module as read by the job, as if the job had imported it."""
-    if _trace:
-        _link(_prefixes(name), [_trace], with_libraries=True)
+def note_name(name: str) -> None:
+    if current:
+        current.roots.names.add(name.partition(".")[0])
 
 
-def note_libraries(reader: Reader, names: Iterable[str]) -> None:
-    for name in names:
-        reader.add(Fact(LIBRARY, name, libraries.running_version(name) or ABSENT))
+@contextlib.contextmanager
+def hooks() -> Iterator[None]:
+    """Puts in what `recording` needs, and takes it out again."""
+    _add_audit_hook()
+    usual_find, usual_import = vars(PathFinder)["find_spec"], BOOTSTRAP._gcd_import
+    usual_class = type(os.environ)
 
+    def find_spec(kind: Any, name: str, *rest: Any, **named: Any) -> Any:
+        if current and _is_called_by_the_job(("importlib", "_frozen_importlib")):
+            current.roots.sought.add(name)
+        with unwatched:
+            return usual_find.__func__(kind, name, *rest, **named)
 
-def file_fact(kind: str, path: str, readers: Iterable[Reader] = ()) -> Fact:
-    whole = os.path.abspath(path)  # noqa: PTH100
-    if not os.path.isabs(path):  # noqa: PTH117
-        return Fact(kind, path, digest_of(kind, path), whole)
-    homes = {"": str(Path.cwd())} | {
-        each.live.__name__: str(Path(each.file).parent)
-        for each in readers
-        if isinstance(each, modules.Module)
-    }
-    anchors = tuple((name, os.path.relpath(whole, home)) for name, home in homes.items())
-    return Fact(kind, path, digest_of(kind, path), whole, anchors)
+    def computed_import(*args: Any) -> Any:
+        module = usual_import(*args)
+        if current and sys._getframe(1).f_code.co_name == "import_module":
+            is_editable = sources.source_of(name := module.__name__) is not None
+            if is_editable or _is_called_by_the_job(("importlib",)):
+                (current.roots.whole if is_editable else current.roots.modules).add(name)
+        return module
 
-
-@cache
-def _install() -> None:
-    sys.addaudithook(_audit)
-    sys.meta_path.insert(0, modules.Finder)
-    plain_import, plain_import_module = builtins.__import__, _BOOTSTRAP._gcd_import
-
-    def watched_import(
-        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        if _trace is None:
-            return plain_import(name, globals, locals, fromlist, level)
-        whole = _absolute(name, globals and globals.get("__package__"), level)
-        return _imported(whole, fromlist, plain_import, name, globals, locals, fromlist, level)
-
-    def watched_import_module(name: str, package: str | None = None, level: int = 0) -> Any:
-        if _trace is None:
-            return plain_import_module(name, package, level)
-        whole = _absolute(name, package, level)
-        return _imported(whole, (), plain_import_module, name, package, level)
-
-    builtins.__import__, _BOOTSTRAP._gcd_import = watched_import, watched_import_module
-
-
-def _absolute(name: str, package: str | None, level: int) -> str:
-    if not level or not package:
-        return name
-    return f"{package.rsplit('.', level - 1)[0]}.{name}".rstrip(".")
-
-
-def _imported(name: str, members: Any, plain: Callable[..., Any], *args: Any) -> Any:
-    importer = sys._getframe(2)
-    while importer.f_back and str(importer.f_globals.get("__name__")).startswith("importlib"):
-        importer = importer.f_back
-    is_own = _is_jobs(importer)
-    if not is_own and _is_installed(name):
-        return plain(*args)
-    names = _prefixes(name)
-    for each in [*names, *(f"{name}.{member}" for member in _members(name, members))]:
-        modules.ensure(each)
-    readers = _readers(importer)[:2]
+    PathFinder.find_spec = classmethod(find_spec)  # type: ignore[method-assign,assignment]
+    SourceFileLoader.get_code = _get_code  # type: ignore[method-assign,assignment]
+    BOOTSTRAP._gcd_import, os.environ.__class__ = computed_import, _Environment
     try:
-        return plain(*args)
-    except ModuleNotFoundError as error:
-        for reader in readers if is_own and error.name else ():
-            reader.add(Fact(MODULE, str(error.name), ABSENT))
-        raise
+        yield
     finally:
-        if is_own:
-            _mend_numba_if_loaded()
-        _link([*names, *(f"{name}.{each}" for each in _members(name, members))], readers, is_own)
+        PathFinder.find_spec = usual_find  # type: ignore[method-assign]
+        del SourceFileLoader.get_code
+        BOOTSTRAP._gcd_import, os.environ.__class__ = usual_import, usual_class
 
 
-def _members(module: str, named: Any) -> Any:
-    return getattr(sys.modules.get(module), "__all__", ()) if "*" in (named or ()) else named or ()
+def _get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+    file = str(loader.path)
+    with unwatched:
+        if not (current and is_source(file)):
+            if current and is_tracked(file):
+                sources.read(name, file)
+            return super(SourceFileLoader, loader).get_code(name)
+        if sys._getframe(2).f_code.co_name == "_load_unlocked":
+            current.roots.modules.add(name)
+            sources.imported.add(name)
+            return sources.read(name, file).code
+    # Loaded by its path, it is a file that the job reads like any other.
+    _note(Access.READ, file)
+    return sources.Source(name, file).code
 
 
-def _mend_numba_if_loaded() -> None:
-    if hasattr(sys.modules.get("numba"), "njit"):
-        mend_numba()
+class _Environment(os._Environ):  # type: ignore[type-arg]
+    def __getitem__(self, name: str) -> Any:
+        if current and _is_called_by_the_job(_READ_FOR_THE_CALLER):
+            is_one_of_all = sys._getframe(1).f_code.co_name in ("__iter__", "copy")
+            if not (is_incidental(name) and (is_one_of_all or EVERY_VARIABLE in current.variables)):
+                current.variables.add(name)
+        return super().__getitem__(name)
+
+    def __iter__(self) -> Iterator[Any]:
+        if current and _is_called_by_the_job(_READ_FOR_THE_CALLER):
+            current.variables.add(EVERY_VARIABLE)
+        return super().__iter__()
 
 
-def _link(names: list[str], readers: list[Reader], with_libraries: bool) -> None:
-    for name in names:
-        # One that failed as it ran has left sys.modules, but its failure came from its file.
-        module = modules.ensure(name) or (name not in sys.modules and modules.loaded.get(name))
-        for reader in readers:
-            if module:
-                reader.link(module)
-            elif with_libraries and (file := file_of(sys.modules.get(name))):
-                note_libraries(reader, libraries.behind(file))
-
-
-def _is_installed(name: str) -> bool:
-    file = file_of(sys.modules.get(name))
-    return name in sys.builtin_module_names or (file is not None and not is_source(file))
-
-
-def _prefixes(name: str) -> list[str]:
-    parts = name.split(".")
-    return [".".join(parts[: count + 1]) for count in range(len(parts))]
+def _is_called_by_the_job(through: tuple[str, ...]) -> bool:
+    frame: FrameType | None = sys._getframe(2)
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in through:
+        frame = frame.f_back
+    with unwatched:
+        return frame is not None and _is_jobs(frame)
 
 
 def _is_jobs(frame: FrameType) -> bool:
-    """Whether a frame runs a source file or a notebook's cell."""
-    file = frame.f_code.co_filename
-    return is_source(file) or (file[:1] == "<" and frame.f_globals.get("__name__") == "__main__")
+    return is_jobs_code(frame.f_code, frame.f_globals)
 
 
-def _readers(frame: FrameType | None) -> list[Reader]:
-    """The job, then the source modules on its stack from the innermost out."""
-    found: dict[Reader, None] = dict.fromkeys(filter(None, [_trace]))
-    while frame and not str(frame.f_globals.get("__name__")).startswith(_ENTRANCES):
-        if module := modules.loaded.get(frame.f_globals.get("__name__", "")):
-            found[module] = None
+def _is_main_thread() -> bool:
+    threading = sys.modules.get("threading")
+    return threading is None or threading.current_thread() is threading.main_thread()
+
+
+@cache
+def _add_audit_hook() -> None:
+    """Python cannot remove one, so outside `recording` it does nothing."""
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if current and event in _EVENTS and (current.files or event not in _FILE_EVENTS):
+            _EVENTS[event](current, *args)
+
+    sys.addaudithook(audit)
+
+
+def _is_for_the_job() -> bool:
+    """Whether the code that raised an audit event works for the job, and not for Triptych."""
+    if unwatched.depth and _is_main_thread():
+        return False
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "audit":
         frame = frame.f_back
-    return list(found)
-
-
-_ENTRANCES = ("triptych.engine.", "triptych.config.", "triptych.sdk.own_code")
-
-
-def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if _trace is None or event not in _EVENTS:
-        return
-    if event.startswith("tempfile.") or _is_for_the_job(sys._getframe(1)):
-        _EVENTS[event](sys._getframe(1), *args)
-
-
-def _is_for_the_job(frame: FrameType | None) -> bool:
-    while frame and not _is_jobs(frame) and frame.f_code is not call.__code__:
-        name = str(frame.f_globals.get("__name__"))
-        is_machinery = name.partition(".")[0] in _MACHINERY and not name.startswith("triptych.sdk")
-        if is_machinery or frame.f_code.co_name in ("_find_and_load", "rmtree"):
+    frame = frame and frame.f_back
+    while frame:
+        if str(frame.f_globals.get("__name__")).startswith(_MACHINERY):
             return False
+        if frame.f_code.co_name == "rmtree":
+            return False
+        if _is_jobs(frame):
+            break
         frame = frame.f_back
     return True
 
 
-def _note(frame: FrameType, kind: str, given: Any) -> None:
-    if isinstance(given, int) or _is_system(path := os.fsdecode(given or ".")):
-        return
-    whole = os.path.abspath(path)  # noqa: PTH100
-    if _made and (whole in _made or any(str(folder) in _made for folder in Path(whole).parents)):
-        return
-    readers = _readers(frame)
-    fact = file_fact(kind, path, readers)
-    for reader in readers:
-        reader.add(fact)
+def _seen(access: Access, *paths: Any) -> None:
+    if _is_for_the_job():
+        for path in paths:
+            _note(access, path)
 
 
-@lru_cache(maxsize=4096)
-def _is_system(path: str) -> bool:
-    return path.startswith((*_SYSTEM, f"{PACKAGE}/")) or site_of(path) is not None
+def _note(access: Access, given: Any, by_child: bool = False) -> None:
+    if current and current.files and not isinstance(given, int):
+        name, folder = os.fsdecode(given or "."), os.getcwd()
+        is_relative = not os.path.isabs(name) and folder == current.files.homes[""]
+        with unwatched:
+            current.files.note(access, whole_path(folder, name), is_relative, by_child)
 
 
-def _opened(frame: FrameType, given: Any, _: Any, flags: int) -> None:
-    if isinstance(given, int):
-        return
-    path = os.fsdecode(given)
-    if path.endswith(".pyc") and not flags & _WRITING and not _is_system(path):
-        raise OSError("bytecode can be stale")  # a loader called by hand then reads the source
-    if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-        _note(frame, FILE, path)
-    if flags & _WRITING and _trace:
-        _trace.written.add(whole := os.path.abspath(path))  # noqa: PTH100
-        if flags & (os.O_TRUNC | os.O_EXCL):
-            _made.add(whole)
+def _ran(recorder: Recorder, words: Any, folder: Any = None) -> None:
+    """Python cannot see what another program opens, but the files in its command are known."""
+    import shutil
+
+    with contextlib.suppress(ValueError, OSError, TypeError):
+        for text in map(os.fsdecode, words if isinstance(words, list | tuple) else [words]):
+            recorder.commands.add(text)
+            for word in {text, *shlex.split(text)} if recorder.files else ():
+                with unwatched:
+                    named = os.path.join(os.fsdecode(folder or ""), word), shutil.which(word)
+                for path in filter(os.path.isfile, filter(None, named)):
+                    _note(Access.READ, path, by_child=True)
 
 
-def _given_to_a_program(frame: FrameType, words: Any, folder: Any = None) -> None:
-    """What another program opens is unseen, but the files that its command names are known."""
-    with contextlib.suppress(ValueError, OSError):
-        for text in [words] if isinstance(words, str | bytes | os.PathLike) else words:
-            for word in {os.fsdecode(text), *shlex.split(os.fsdecode(text))}:
-                if _trace and os.path.isfile(path := Path(os.fsdecode(folder or ""), word)):  # noqa: PTH113
-                    _note(frame, FILE, path)
-                    _trace.written.add(os.path.abspath(path))  # noqa: PTH100
+def _loaded(recorder: Recorder, path: Any) -> None:
+    recorder.has_loaded_a_library = True
+    if recorder.files and path and os.path.isfile(path):
+        _note(Access.READ, path)
 
 
-_EVENTS: dict[str, Callable[..., None]] = {
-    "open": _opened,
-    "os.listdir": lambda frame, path: _note(frame, FOLDER, path),
-    "os.scandir": lambda frame, path: _note(frame, FOLDER, path),
-    "tempfile.mkstemp": lambda _, path: _made.add(path),
-    "tempfile.mkdtemp": lambda _, path: _made.add(path),
-    "os.system": _given_to_a_program,
-    "subprocess.Popen": lambda frame, _, words, cwd, __: _given_to_a_program(frame, words, cwd),
-    "ctypes.dlopen": lambda frame, path: _given_to_a_program(frame, [path or ""]),
-    "sqlite3.connect": lambda frame, path: _given_to_a_program(frame, [path]),
+def _opened_a_database(_: Recorder, path: Any) -> None:
+    if os.path.isfile(path):
+        _seen(Access.UPDATE, path)
+
+
+def _connected(recorder: Recorder, _: Any, address: Any) -> None:
+    own = []
+    for server in recorder.own_servers:
+        with contextlib.suppress(OSError):
+            own.append(server.getsockname())
+    if _is_for_the_job() and address is not None and address not in own:
+        is_tuple = isinstance(address, tuple)
+        recorder.servers.add("{}:{}".format(*address) if is_tuple else os.fsdecode(address))
+
+
+def _unpickled(recorder: Recorder, module: str, name: str) -> None:
+    if sources.source_of(module) or module not in sys.modules:
+        recorder.roots.modules.add(module)
+        note_name(name)
+
+
+_FILE_EVENTS: dict[str, Callable[..., None]] = {
+    "open": lambda _, path, mode, flags: _seen(Access.of_opening(flags), path),
+    "os.listdir": lambda _, path: _seen(Access.LIST, path),
+    "os.scandir": lambda _, path: _seen(Access.LIST, path),
+    "os.mkdir": lambda _, path, *rest: _seen(Access.WRITE, path),
+    "os.remove": lambda _, path, *rest: _seen(Access.WRITE, path),
+    "os.rename": lambda _, old, new, *rest: _seen(Access.WRITE, old, new),
+    "sqlite3.connect": _opened_a_database,
+    "socket.bind": lambda recorder, server, _: recorder.own_servers.append(server),
+    "socket.connect": _connected,
+    "socket.sendto": _connected,
+}
+_EVENTS: dict[str, Callable[..., None]] = _FILE_EVENTS | {
+    "os.system": _ran,
+    "subprocess.Popen": lambda recorder, _, words, folder, __: _ran(recorder, words, folder),
+    "ctypes.dlopen": _loaded,
+    "pickle.find_class": _unpickled,
 }

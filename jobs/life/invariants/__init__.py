@@ -1,0 +1,5 @@
+"""The search for a still life, an oscillator or a spaceship."""
+
+from triptych.sdk import lazy_names
+
+__getattr__ = lazy_names(__name__, JOB=".job", VIEW=".view")

@@ -1,0 +1,45 @@
+"""What a search for invariant figures found."""
+
+from collections.abc import Iterator
+
+from triptych.sdk.views import Answer, Block, Row, Table, counted
+
+from ..patterns_view import PatternsView
+from ..view import LifeView
+
+
+class InvariantsView(LifeView):
+    about = "A search in the 3D Game of Life for one figure that stays, repeats or travels."
+    flags = PatternsView.flags
+
+    def summary(self, top: int) -> Iterator[Block]:
+        rows = self.data.rows(
+            "select point, rule, s.job_want as want, found, attempts, strategy, code, cells, period"
+            " from life_searches s left join life_objects using (point, rule) order by point, rule"
+        )
+        first, finds = rows[0], sum(row["found"] for row in rows)
+        if len(rows) > 1:
+            yield Answer(f"{finds:,} of {len(rows):,} searches found their figure.")
+        elif finds:
+            yield Answer(
+                f"Found {first['code']} under {first['rule']} in "
+                f"{counted(first['attempts'], 'attempt')}."
+            )
+        else:
+            yield Answer(
+                f"No such figure under {first['rule']} in {counted(first['attempts'], 'attempt')}. "
+                "A larger job.attempts carries on from here."
+            )
+        yield Table("Searches", self.labelled(rows[:top]), len(rows))
+
+    def charts(self) -> Iterator[Block]:
+        return self.gallery()
+
+    def key_results(self) -> dict[int, Row]:
+        sql = "select point, count_if(found)::bigint as finds, sum(attempts)::bigint as attempts"
+        return {
+            row.pop("point"): row for row in self.data.rows(f"{sql} from life_searches group by 1")
+        }
+
+
+VIEW = InvariantsView

@@ -1,0 +1,252 @@
+"""A replayed history: which score predicts it best, and the ratings."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from triptych.sdk import InputError, charts, excerpt
+from triptych.sdk.views import Answer, Block, Choice, Flag, Note, Row, Table, View, counted
+
+from ..wording import COLUMNS, PLAYER, SCORE_NAMES, listed
+
+_RECORD = "point, player, games, wins, spicy_index, elo, mu, sigma"
+_SHOWN = ("pair_accuracy", "held_out_accuracy", "held_out_log_loss")
+_DEVIATIONS, _LINES, _MOST_DOTS = 3, 6, 400
+_CAUTIOUS = f"rating - {_DEVIATIONS} * coalesce(deviation, 0)"
+_MOST_VERDICTS = 20
+
+
+class ReplayView(View):
+    about = (
+        "A real history of matches is played in order, to rate its players and judge each score."
+    )
+    columns = COLUMNS
+    flags = (PLAYER, Flag("score", "the score for a replay's leaderboard"))
+
+    def summary(self, top: int) -> Iterator[Block]:
+        scores = self._scores
+        for point in self.points[: min(top, _MOST_VERDICTS)]:
+            yield from self._verdict(point, self._scores_of(point))
+        if (more := len(self.points) - min(top, _MOST_VERDICTS)) > 0:
+            yield Note(
+                f"{more:,} more points are not summed up. `triptych show --point K` gives any."
+            )
+        shown = [name for name in _SHOWN if any(row.get(name) is not None for row in scores)]
+        rows = [{name: row[name] for name in ("point", "score", *shown)} for row in scores]
+        title = "Pairs called right before each match"
+        title += "; held out is the second half" * (len(shown) > 1)
+        yield Table(title, self.labelled(rows[: max(top, 20)]), len(rows))
+        yield self._leaderboard(self.points[0], None, top)
+
+    def details(self, choice: Choice) -> Iterator[Block]:
+        if choice.player is not None:
+            yield from self._player(choice.player)
+        elif choice.score is not None:
+            yield self._leaderboard(self.only_point(), choice.score, choice.top)
+        else:
+            yield from self.summary(choice.top)
+
+    def charts(self) -> Iterator[Block]:
+        point = self.points[0]
+        if len(self.points) > 1:
+            yield Note(f"The charts are of point {point} alone, of {len(self.points):,}.")
+        score = self._score_for(point, None)
+        rows = self._leaders(point, score, 20)
+        names = [f"{place}. {row['player'][:30]}" for place, row in enumerate(rows, 1)]
+        errors = {"array": [2 * (row["deviation"] or 0) for row in rows], "thickness": 1}
+        dots = charts.bars(score, names, (row["rating"] for row in rows))
+        dots |= {"type": "scatter", "mode": "markers", "error_x": errors}
+        yield charts.bar_chart(
+            f"The leaders by {score}, give or take two deviations", [dots], score
+        )
+        if self._is_recent:
+            yield self._over_time(point, score, [row["player"] for row in rows[:_LINES]])
+            yield Note("A score's scale can drift over the years, so compare players on one date.")
+            yield from self._gaps(point)
+            yield from self._calibration(point)
+            sql = "select score, parameter, value from replay_parameters where point = ?"
+            if fitted := self.data.rows(sql, point):
+                yield Table("Parameters, as fitted on the first half", fitted)
+
+    def key_results(self) -> dict[int, Row]:
+        found: dict[int, Row] = {point: {} for point in self.points}
+        for row in self._scores:
+            own = found[row["point"]]
+            own[f"{row['score']}_accuracy"] = row["pair_accuracy"]
+            own |= {f"{row['score']}_{n}": row[n] for n in _SHOWN[1:] if row.get(n) is not None}
+        return found
+
+    def export(self, choice: Choice) -> bytes:
+        """The whole leaderboard, which serves as a roster too."""
+        point = self.only_point()
+        score = self._score_for(point, choice.score).replace("'", "''")
+        return self.as_file(
+            self._leaders_sql(point, f"'{score}'", "wins, spicy_index, elo, mu, sigma"),
+            choice.suffix,
+        )
+
+    @property
+    def _is_recent(self) -> bool:
+        """An older run has only the players and the scores' accuracy."""
+        return "replay_predictions" in self.run
+
+    def _scores_of(self, point: int) -> list[Row]:
+        return [row for row in self._scores if row["point"] == point]
+
+    @cached_property
+    def _scores(self) -> list[Row]:
+        by = "held_out_accuracy" if self._is_recent else "pair_accuracy"
+        return self.data.rows(f"from replay_scores order by point, {by} desc, score")
+
+    def _ranked(self, rows: list[Row]) -> tuple[str, list[Row]]:
+        """The measure that judges a point's scores, and those that have it, best first."""
+        first = rows[0]
+        if first.get("job_fit") and first["held_out_duels"] == first["held_out_pairs"] > 0:
+            judged = [row for row in rows if row["held_out_log_loss"] is not None]
+            return "log_loss", sorted(judged, key=lambda row: row["held_out_log_loss"])
+        return "accuracy", rows
+
+    def _verdict(self, point: int, rows: list[Row]) -> Iterator[Block]:
+        file, (measure, ranked) = self.parameters(point)["job.file"], self._ranked(rows)
+        file += f" ({self.label(point)})" * (len(self.points) > 1)
+        best, value, margin = ranked[0], f"held_out_{measure}", f"{measure}_margin"
+        matches = counted(best["matches"], "match", "matches")
+        if not self._is_recent:
+            yield Answer(f"{file} has {matches}. Run it again to tell the scores apart from noise.")
+        elif best[margin] is None:
+            yield Answer(f"{file}, with {matches}, is too short to tell the scores apart.")
+        else:
+            close = [row for row in ranked if abs(row[value] - best[value]) <= row[margin]]
+            names = listed([str(SCORE_NAMES.get(row["score"], row["score"])) for row in close])
+            figures = f"{best['held_out_accuracy']:.1%} of pairs right"
+            if measure == "log_loss":
+                figures = f"a log loss of {best[value]:.4f} and {figures}"
+            figures += f", in the second half of {matches}"
+            if len(close) == 1:
+                yield Answer(f"{file} is predicted best by {names}: {figures}.")
+            else:
+                yield Answer(
+                    f"On {file}, the difference between {names} is within noise. The first "
+                    f"has {figures}."
+                )
+            if not best["job_fit"]:
+                yield Note("job.fit=true adds scores that are fitted to this history.")
+        if lone := best["lone_matches"]:
+            yield Note(f"Left out, for having one team only: {counted(lone, 'match', 'matches')}.")
+        if large := best["oversized_matches"]:
+            yield Note(
+                "The spicy formula gives everyone 0 past 101 entrants, "
+                f"as in {counted(large, 'match', 'matches')} here."
+            )
+
+    def _score_for(self, point: int, wanted: str | None) -> str:
+        """By default, the best of those that know their own uncertainty."""
+        sql = f"select distinct score, deviation is not null as is_unsure from {self._ratings}"
+        kinds = self.data.rows(f"{sql} where point = ?", point)
+        if wanted is not None and wanted not in (names := sorted({row["score"] for row in kinds})):
+            raise InputError(f"--score {excerpt(wanted)}: this run has {', '.join(names)}.")
+        unsure = {row["score"] for row in kinds if row["is_unsure"]}
+        _, ranked = self._ranked(self._scores_of(point))
+        return wanted or next((row["score"] for row in ranked if row["score"] in unsure), "mu")
+
+    @property
+    def _ratings(self) -> str:
+        older = (
+            "(select point, 'mu' as score, player, mu as rating, sigma as deviation from "
+            "replay_players)"
+        )
+        return "replay_ratings" if self._is_recent else older
+
+    def _leaders_sql(self, point: int, score: str, records: str = "wins as first_or_tied") -> str:
+        return (
+            f"select player, games, {records}, rating, deviation, {_CAUTIOUS} as at_least "
+            f"from {self._ratings} join replay_players using (point, player) "
+            f"where point = {point} and score = {score} order by games = 0, at_least desc, player"
+        )
+
+    def _leaders(self, point: int, score: str, top: int) -> list[Row]:
+        return self.data.rows(f"{self._leaders_sql(point, '?')} limit ?", score, top)
+
+    def _leaderboard(self, point: int, wanted: str | None, top: int) -> Table:
+        score = self._score_for(point, wanted)
+        rows = [{"place": n, **row} for n, row in enumerate(self._leaders(point, score, top), 1)]
+        (count,) = self.data.rows("select count(*) n from replay_players where point = ?", point)
+        title = f"Leaderboard by {score}" + f", {self.label(point)}" * (len(self.points) > 1)
+        if all(row["deviation"] is None for row in rows):
+            rows = [
+                {k: v for k, v in row.items() if k not in ("deviation", "at_least")} for row in rows
+            ]
+            return Table(title, rows, count["n"])
+        return Table(
+            f"{title} (at_least is the rating less {_DEVIATIONS} deviations)", rows, count["n"]
+        )
+
+    def _player(self, name: str) -> Iterator[Block]:
+        if not (
+            rows := self.data.rows(f"select {_RECORD} from replay_players where player = ?", name)
+        ):
+            raise InputError(
+                f"there is no player {excerpt(name)}. Spell the name as the file does."
+            )
+        yield Table("Record", self.labelled(rows))
+        sql = f"select point, score, rating, deviation from {self._ratings} where player = ?"
+        yield Table("Ratings", self.labelled(self.data.rows(sql, name)))
+
+    def _over_time(self, point: int, score: str, players: list[str]) -> Block:
+        rows = self.data.rows(
+            "select player, match, date, rating from replay_predictions join replay_matches"
+            " using (point, match) where point = $1 and score = $2 and list_contains($3, player)"
+            " qualify (row_number() over (partition by player order by match desc) - 1)"
+            f" % (count(*) over (partition by player) // {_MOST_DOTS} + 1) = 0"
+            " order by list_position($3, player), match",
+            point,
+            score,
+            players,
+        )
+        x = "date" if all(row["date"] for row in rows) else "match"
+        spelt = [row | {"date": str(row["date"])} for row in rows]
+        title = (
+            f"The first {len(players)} over time: {score} before each match, at up to "
+            f"{_MOST_DOTS} of them"
+        )
+        return charts.chart(
+            title,
+            charts.lines(spelt, "player", x, "rating", mode="lines+markers", marker={"size": 3}),
+            x,
+            score,
+        )
+
+    def _gaps(self, point: int) -> Iterator[Block]:
+        measure, ranked = self._ranked(self._scores_of(point))
+        value, margin = f"held_out_{measure}", f"{measure}_margin"
+        if ranked[0][margin] is not None:
+            gaps = [abs(row[value] - ranked[0][value]) for row in ranked]
+            bars = charts.bars("gap", (row["score"] for row in ranked), gaps)
+            bars["error_x"] = {"array": [row[margin] for row in ranked], "thickness": 1}
+            title = f"How far each score is behind {ranked[0]['score']}, with 95% intervals"
+            yield charts.bar_chart(title, [bars], f"gap in held-out {measure.replace('_', ' ')}")
+
+    def _calibration(self, point: int) -> Iterator[Block]:
+        has_duels = any(row["held_out_duels"] for row in self._scores_of(point))
+        sql = (
+            "with duels as (select score, max(win_probability) as said,"
+            " (arg_max(rank, win_probability) = 1)::int as won from replay_predictions"
+            " where point = ? and held_out and win_probability != 0.5"
+            " group by score, match having max(rank) > 1)"
+            " select score, avg(said) as said, avg(won) as won, count(*) as n from duels"
+            " group by score, least(floor(said * 20), 19) order by score, said"
+        )
+        rows = self.data.rows(sql, point) if has_duels else []
+        if not (shown := [row for row in rows if row["n"] >= 10]):
+            yield Note("Calibration is drawn where there are enough held-out matches of two sides.")
+            return
+        ideal = charts.line(
+            "as forecast", (0.5, 1), (0.5, 1), line={"dash": "dot", "color": "#999"}
+        )
+        traces = [*charts.lines(shown, "score", "said", "won", mode="lines+markers"), ideal]
+        axes = "the favourite's chance", "how often the favourite won"
+        yield charts.chart("Calibration on the held-out matches that had a winner", traces, *axes)
+        if sparse := len(rows) - len(shown):
+            yield Note(f"Left out of that: {counted(sparse, 'dot')} of under ten matches.")
+
+
+VIEW = ReplayView

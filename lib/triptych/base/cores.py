@@ -1,0 +1,5 @@
+"""How many cores the running task was granted."""
+
+from contextvars import ContextVar
+
+granted_cores = ContextVar("granted_cores", default=1)

@@ -1,0 +1,1 @@
+"""Sending a run to a Ray cluster, following it, and bringing it home."""

@@ -1,0 +1,144 @@
+"""Copies of the code that a cluster needs, since its nodes share no disk with us."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from ..base.errors import InputError, amount_of_memory, excerpt
+from ..base.sources import PACKAGE
+from ..config import saving
+from ..config.sweep import Sweep
+from ..executors.interface import Shipment
+from ..tracking.code import imports_in
+from ..tracking.facts import Fact, LibraryFact, ModuleFact
+from ..tracking.libraries import REINSTALLABLE, distribution, version_of
+from ..tracking.places import find_module, is_source
+
+PACKAGE_BYTES = 90_000_000
+"""Ray's dashboard takes a package of up to 100 MiB."""
+
+
+def shipment_of(sweep: Sweep) -> Shipment:
+    def stage(folder: Path) -> dict[str, Any]:
+        job = stage_job(sweep, folder / "user")
+        return {"py_modules": [str(stage_package(folder))], "working_dir": str(job)}
+
+    modules = [loaded.spec.module for loaded in sweep.jobs.values() if loaded.spec.module]
+    return Shipment(stage, modules, list(libraries_of(sweep, declared_only=True)))
+
+
+def stage_package(folder: Path) -> Path:
+    """Triptych as one plain folder, however it is installed. A wheel would bring in pip."""
+    target = folder / "triptych"
+    litter = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(PACKAGE, target, ignore=litter)
+    for part in ("conf", "jobs"):
+        source = str(files(f"triptych.{part}"))
+        shutil.copytree(source, target / part, ignore=litter, dirs_exist_ok=True)
+    return target
+
+
+def stage_job(sweep: Sweep, target: Path) -> Path:
+    """The user's code and declared files, each where the job will look for it."""
+    facts = _code_facts(sweep)
+    contents = {"triptych.keep": b""}  # Ray refuses an empty folder
+    files = dict(saving.config_files(sweep)) | saving.declared_files(sweep)[0]
+    if sweep.request.config_dir:
+        folder = Path(sweep.request.config_dir)
+        files |= {path.relative_to(folder).as_posix(): path for path in _importable(folder)}
+    for loaded in sweep.jobs.values():
+        files |= _package_of(loaded.spec.module)
+    files |= _libraries_from_folders(facts)
+    if (size := sum(path.stat().st_size for path in files.values())) > PACKAGE_BYTES:
+        largest = max(files.values(), key=lambda path: path.stat().st_size)
+        raise InputError(
+            f"the job's code and declared files hold {amount_of_memory(size)}, and Ray sends up "
+            f"to {amount_of_memory(PACKAGE_BYTES)}. Take {largest} through a key of type "
+            "triptych.InputFile, which may hold 1 GB, or put it on the nodes."
+        )
+    contents |= {name: path.read_bytes() for name, path in files.items()}
+    contents |= saving.sources(facts)
+    saving.write_files(_imported_later(contents, sweep) | contents, target)
+    return target
+
+
+def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
+    """What the jobs need, as requirements: pinned to this machine's version unless one is given."""
+    wanted = [*sweep.settings.libraries, *(n for j in sweep.jobs.values() for n in j.job.libraries)]
+    if not declared_only:
+        used = (fact for fact in _code_facts(sweep) if isinstance(fact, LibraryFact))
+        wanted = [*sorted(fact.name for fact in used if REINSTALLABLE not in fact.digest), *wanted]
+    found: dict[str, str] = {}
+    for text in (text for text in wanted if text not in ("python", "triptych", "ray")):
+        try:
+            asked = Requirement(text)
+        except InvalidRequirement:
+            raise InputError(f"{excerpt(text)} is no library. Write it like scipy==1.16.") from None
+        version = None if asked.specifier else version_of(asked.name)
+        found[canonicalize_name(asked.name)] = f"{text}=={version}" if version else text
+    return found
+
+
+def _code_facts(sweep: Sweep) -> set[Fact]:
+    return {fact for loaded in sweep.jobs.values() for fact in loaded.code_facts()}
+
+
+def _libraries_from_folders(facts: set[Fact]) -> dict[str, Path]:
+    """No index has one that was installed from a folder or from git, so its Python is sent."""
+    found: dict[str, Path] = {}
+    for fact in facts:
+        if isinstance(fact, LibraryFact) and REINSTALLABLE in fact.digest:
+            own = [each for each in distribution(fact.name).files or () if each.parts[0] != ".."]
+            if not any(each.suffix == ".so" for each in own):
+                found |= {str(each): Path(each.locate()) for each in own if each.suffix != ".pyc"}
+    return found
+
+
+def _package_of(module: str) -> dict[str, Path]:
+    """A job's view, with its templates and scripts, is loaded only when the run has ended."""
+    top = module.partition(".")[0]
+    spec = find_module(top) if top not in ("", "triptych") else None
+    if not (spec and spec.origin and spec.submodule_search_locations and is_source(spec.origin)):
+        return {}
+    home = Path(spec.origin).parent
+    own = (path for path in home.rglob("*") if path.suffix in (".py", ".html", ".js", ".css"))
+    return {path.relative_to(home.parent).as_posix(): path for path in own if path.is_file()}
+
+
+def _importable(folder: Path) -> Iterator[Path]:
+    yield from sorted(path for path in folder.glob("*.py") if path.is_file())
+    for inner in sorted(folder.iterdir()):
+        if inner.name.isidentifier() and inner.is_dir() and any(inner.glob("*.py")):
+            yield from _importable(inner)
+
+
+def _imported_later(contents: dict[str, bytes], sweep: Sweep) -> dict[str, bytes]:
+    """Source modules named by imports inside functions, which have not run yet."""
+    found: dict[str, bytes] = {}
+    waiting = [name for path, text in contents.items() for name in _imports_in(path, text)]
+    waiting += [name for code in sweep.request.code.values() for name in code.imports]
+    seen = set()
+    while waiting:
+        if (name := waiting.pop()) in seen or name.startswith("triptych"):
+            continue
+        seen.add(name)
+        waiting += name.rpartition(".")[:1] if "." in name else ()
+        spec = find_module(name)
+        if spec and spec.origin and spec.origin.endswith(".py") and is_source(spec.origin):
+            path = ModuleFact(name, "", spec.origin).shown
+            found[path] = Path(spec.origin).read_bytes()
+            waiting += _imports_in(path, found[path])
+    return found
+
+
+def _imports_in(path: str, text: bytes) -> set[str]:
+    with contextlib.suppress(SyntaxError, ValueError):
+        if path.endswith(".py"):
+            return imports_in(compile(text, path, "exec"), ".".join(Path(path).parts[:-1]))
+    return set()

@@ -1,0 +1,279 @@
+"""Ray's Jobs API: sending a run to a cluster, and asking after it."""
+
+import contextlib
+import json
+import logging
+import re
+import shlex
+import tarfile
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from importlib.metadata import requires
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ..base.away import ON_A_CLUSTER
+from ..base.errors import InputError, RunError, TriptychError
+from ..base.fingerprint import fingerprint
+from ..base.lazy import import_quietly
+from ..base.location import Location
+from ..base.text import redact
+from ..config import saving
+from ..config.sweep import Sweep
+from ..executors.attached_ray import SUBMITTED, check_reachable, wrong_token
+from ..executors.private_ray import environment
+from ..tracking.libraries import version_of
+from ..tracking.states import sha256
+from ..worker.client import ONE_THREAD
+from .staging import PACKAGE_BYTES, libraries_of, stage_job, stage_package
+
+PIECES = "triptych-pieces.json"
+HOME_ON_HEAD = "~/triptych"
+"""A job's working folder is temporary, so a relative `out` goes here."""
+_POLL_SECONDS = 0.5
+_TIMEOUT_SECONDS = 10
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        self.address = address = address if "://" in address else f"http://{address}"
+        advice = "Give the dashboard's URL, like http://127.0.0.1:8265"
+        try:
+            url = urlsplit(address)
+            port = url.port or {"http": 80, "https": 443}[url.scheme]
+        except (ValueError, KeyError):
+            raise InputError(f"--address {address} is not an HTTP address. {advice}.") from None
+        check_reachable(f"{url.hostname}:{port}", f"--address {address}. {advice}")
+        jobs = import_quietly("ray.job_submission")
+        for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        self._check_version()
+        # The client would let these variables override the address that the user typed.
+        with self._explained(), environment({"RAY_ADDRESS": "", "RAY_API_SERVER_ADDRESS": ""}):
+            self._client: Any = jobs.JobSubmissionClient(address)
+
+    def submit(self, sweep: Sweep, install: bool) -> Any:
+        """Start the run, or find it if it is running already."""
+        folder = str(sweep.folder) if "://" in sweep.settings.out else _on_head(sweep, sweep.name)
+        about = {"triptych_run": sweep.name, "folder": folder, "identity": sweep.identity}
+        with tempfile.TemporaryDirectory() as scratch:
+            own, parts = _stage_request(sweep, Path(scratch))
+            about["content"] = _hash_of(sorted(path for path in own.rglob("*") if path.is_file()))
+            for job in self.submissions():
+                if not job.status.is_terminal() and about.items() <= job.metadata.items():
+                    return job
+            runtime = {
+                "py_modules": [str(each) for each in (stage_package(Path(scratch)), *parts)],
+                "working_dir": str(own),
+                "env_vars": {
+                    **ONE_THREAD,
+                    SUBMITTED: "1",
+                    ON_A_CLUSTER: "1",
+                    "PYTHONUNBUFFERED": "1",
+                },
+                **({"pip": requirements(sweep)} if install else {}),
+            }
+            name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', sweep.name)[:60]}-{uuid.uuid4().hex[:6]}"
+            with self._explained():
+                self._client.submit_job(
+                    entrypoint="python -m triptych.cli.remote",
+                    submission_id=name,
+                    runtime_env=runtime,
+                    metadata=about,
+                )
+        return self.find(name)
+
+    @contextlib.contextmanager
+    def copy_of(self, job: Any) -> Iterator[Path]:
+        """A run folder from the head's disk. The Jobs API sends no files but logs, so a short job
+        packs the folder among the head's logs, and deletes that when it is stopped."""
+        packer = Path(__file__).with_name("packer.py").read_text()
+        with self._explained():
+            words = ["python", "-c", packer, job.metadata["folder"]]
+            name = self._client.submit_job(entrypoint=shlex.join(words))
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                node, file = self._packed_by(name, job)
+                with self._explained(), Path(scratch, "run.tar").open("wb") as archive:
+                    asked = {"node_id": node, "filename": file, "lines": -1, "timeout": 3600}
+                    with self._get("v0/logs/file", params=asked, stream=True) as answer:
+                        answer.raise_for_status()
+                        archive.writelines(answer.iter_content(1 << 20))
+            finally:
+                with contextlib.suppress(RuntimeError, OSError):
+                    self._client.stop_job(name)
+            try:
+                with tarfile.open(Path(scratch, "run.tar")) as packed:
+                    packed.extractall(Path(scratch, "run"), filter="data")
+            except tarfile.TarError:
+                raise RunError("the copy from the head was cut short. Fetch it again.") from None
+            yield next(Path(scratch, "run").iterdir())
+
+    def _packed_by(self, packer: str, job: Any) -> tuple[str, str]:
+        while True:
+            with self._explained():
+                has_ended = self._client.get_job_status(packer).is_terminal()
+                log = self._client.get_job_logs(packer)
+            if found := re.search(r"^packed (\w+) (\S+)$", log, re.M):
+                return found[1], found[2]
+            if has_ended:
+                cause = (log.strip().splitlines() or ["it gave no reason"])[-1]
+                raise RunError(f"cannot fetch {job.metadata['folder']} from the head: {cause}.")
+            time.sleep(_POLL_SECONDS)
+
+    def submissions(self) -> list[Any]:
+        """Triptych's jobs on this cluster, oldest first."""
+        with self._explained():
+            jobs = [
+                job for job in self._client.list_jobs() if "triptych_run" in (job.metadata or {})
+            ]
+        return sorted((job for job in jobs if job.submission_id), key=lambda job: job.start_time)
+
+    def find(self, name: str | None) -> Any:
+        for job in reversed(self.submissions()):
+            if name in (None, "latest", job.submission_id, job.metadata["triptych_run"]):
+                return job
+        raise InputError(
+            f"{self.address} has no submission {name or 'yet'}. "
+            f"`triptych status --address {self.address}` lists them."
+        )
+
+    def log(self, job: Any, follow: bool) -> Iterator[str]:
+        """The log's text as it grows."""
+        seen = 0
+        while True:
+            with self._explained():
+                ended = not follow or self._client.get_job_status(job.submission_id).is_terminal()
+                text = self._client.get_job_logs(job.submission_id)
+            whole = len(text) if ended else text.rfind("\n") + 1
+            yield redact(text[seen:whole])
+            seen = max(seen, whole)
+            if ended:
+                return
+            time.sleep(_POLL_SECONDS)
+
+    def stop(self, job: Any) -> None:
+        with self._explained():
+            self._client.stop_job(job.submission_id)
+            for _ in range(int(_TIMEOUT_SECONDS / _POLL_SECONDS)):
+                if self._client.get_job_status(job.submission_id).is_terminal():
+                    return
+                time.sleep(_POLL_SECONDS)
+
+    def _get(self, path: str, **options: Any) -> Any:
+        """With a time limit, which Ray's client does not set."""
+        import requests  # type: ignore[import-untyped,unused-ignore]
+        from ray._private.authentication.http_token_authentication import (
+            get_auth_headers_if_auth_enabled,
+        )
+
+        url, headers = (
+            f"{self.address.rstrip('/')}/api/{path}",
+            get_auth_headers_if_auth_enabled({}),
+        )
+        return requests.get(url, headers=headers, timeout=_TIMEOUT_SECONDS, **options)
+
+    def _check_version(self) -> None:
+        with self._explained():
+            answer = self._get("version")
+            if answer.status_code in (401, 403):
+                raise InputError(wrong_token(self.address))
+            try:
+                theirs, ours = str(answer.json()["ray_version"]), str(version_of("ray"))
+            except (ValueError, KeyError, TypeError):
+                raise InputError(
+                    f"something answers at {self.address}, but it is not Ray's dashboard. "
+                    "Give its URL, like http://127.0.0.1:8265."
+                ) from None
+        if theirs.split(".")[:2] != ours.split(".")[:2]:
+            raise InputError(
+                f"the cluster at {self.address} runs Ray {theirs}, and Triptych needs {ours}. "
+                "Start the cluster with that version."
+            )
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        from ray.exceptions import AuthenticationError
+
+        try:
+            yield
+        except AuthenticationError:
+            raise InputError(wrong_token(self.address)) from None
+        except TriptychError:
+            raise
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200]
+            raise RunError(
+                f"Ray's Jobs API at {self.address} did not answer as it should ({cause}). "
+                "Check that this is the dashboard's URL."
+            ) from None
+
+
+def pinned_dependencies() -> list[str]:
+    """This machine's versions of what Triptych needs, less Ray, which the cluster runs."""
+    needed = [Requirement(line) for line in requires("triptych") or [] if "extra ==" not in line]
+    return [f"{each.name}=={version_of(each.name)}" for each in needed if each.name != "ray"]
+
+
+def requirements(sweep: Sweep) -> list[str]:
+    """The pins hold on this machine's Python. Another may not have those versions at all, and gets
+    the newest that Triptych allows."""
+    allowed = [Requirement(line) for line in requires("triptych") or [] if "extra ==" not in line]
+    bounds: dict[str, str] = {canonicalize_name(each.name): str(each) for each in allowed}
+    declared, python = libraries_of(sweep, declared_only=True), version_of("python")
+    pins = {canonicalize_name(Requirement(pin).name): pin for pin in pinned_dependencies()}
+    lines = []
+    for name, pin in (libraries_of(sweep) | pins | declared).items():
+        if pin in (
+            *sweep.settings.libraries,
+            *(n for j in sweep.jobs.values() for n in j.job.libraries),
+        ):
+            lines.append(pin)
+        else:
+            lines.append(f"{pin}; python_version == '{python}'")
+            lines.append(f"{bounds.get(name, name)}; python_version != '{python}'")
+    return lines
+
+
+def _hash_of(paths: list[Path]) -> str:
+    return fingerprint([(path.name, sha256(str(path))) for path in paths])
+
+
+def _on_head(sweep: Sweep, *below: str) -> str:
+    out = sweep.settings.out
+    return str(Path("" if out.startswith("~") else HOME_ON_HEAD, out, *below))
+
+
+def _stage_request(sweep: Sweep, scratch: Path) -> tuple[Path, list[Path]]:
+    """The working folder; and the input files, cut into packages of a size that Ray takes."""
+    folder, parts = stage_job(sweep, scratch / "user"), list[Path]()
+    shipped = saving.declared_files(sweep)[1]
+    pieces: dict[str, list[str]] = {}
+    for name, file in sweep.files.opened.items():
+        shipped[name] = saving.place_of_input(name, file.sha256)
+        pieces[shipped[name]] = []
+        for start in range(0, len(file.data), PACKAGE_BYTES):
+            parts.append(scratch / f"triptych_input_{file.sha256[:16]}_{len(parts)}")
+            piece = file.data[start : start + PACKAGE_BYTES]
+            saving.write_files({"__init__.py": b"", "data": piece}, parts[-1])
+            pieces[shipped[name]].append(parts[-1].name)
+    out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
+    where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
+    sweep.request.origin = saving.origin_of(sweep)
+    request = saving.request_for_elsewhere(sweep, shipped, **where)
+    saving.write_files({saving.REQUEST_FILE: request, PIECES: json.dumps(pieces).encode()}, folder)
+    return folder, parts
+
+
+def join_inputs() -> None:
+    """On the head: put each input file together from its packages."""
+    for place, packages in json.loads(Path(PIECES).read_text()).items():
+        data = b"".join((files(package) / "data").read_bytes() for package in packages)
+        Location.parse(place).write(data)

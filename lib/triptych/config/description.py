@@ -1,0 +1,51 @@
+"""The part of a run's manifest that is known from its config alone."""
+
+import dataclasses
+import shlex
+from typing import Any
+
+from ..base.text import redact
+from ..definitions.keys import keys_of
+from ..definitions.kinds import plain
+from ..runs.manifest import Manifest
+from .loading import LoadedJob
+from .sweep import Sweep
+
+
+def description_of(sweep: Sweep) -> Manifest:
+    """A search's has the points that it has tried so far."""
+    space = {name: dataclasses.asdict(each) for name, each in sweep.request.space.items()}
+    return {
+        "name": sweep.name,
+        "identity": sweep.identity,
+        "command": shlex.join(map(redact, sweep.request.command)),
+        "points_left_out": sweep.request.left_out,
+        "inputs": sweep.inputs,
+        "jobs": {name: _job(loaded) for name, loaded in sweep.jobs.items()},
+        "search": dataclasses.asdict(sweep.search) | {"space": plain(space)} if space else None,
+        "config": {
+            "out": str(sweep.out),
+            "executor": dataclasses.asdict(sweep.executor),
+            "common": sweep.common,
+            "points": [sweep.varying(point) for point in sweep.points],
+        },
+    }
+
+
+def declared_kinds(sweep: Sweep) -> dict[str, set[Any] | None]:
+    """The columns of the table `points` in order, each with the types that the jobs give it."""
+    declared: dict[str, set[Any]] = {"job": {str}, "seed": {int}}
+    for loaded in sweep.jobs.values():
+        for name, key in keys_of(loaded.job.config).items():
+            if not key.has_parts:
+                declared.setdefault(f"job.{name}", set()).add(str if key.item_kind else key.kind)
+    return dict.fromkeys(name for point in sweep.points for name in point.parameters) | declared
+
+
+def _job(loaded: LoadedJob) -> dict[str, Any]:
+    return {
+        "module": loaded.module,
+        "typed": loaded.typed or None,
+        "tables": list(loaded.job.tables),
+        "effort": [f"job.{name}" for name, key in keys_of(loaded.job.config).items() if key.effort],
+    }

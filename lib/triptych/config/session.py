@@ -1,0 +1,76 @@
+"""One command, or one call from Python. When it ends, the process is as it was found."""
+
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..tracking import libraries, places, sources
+from ..tracking.recording import hooks
+from ..worker import seeding
+
+
+@dataclass
+class Session:
+    environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+    """As it was before any job was loaded. Tasks start from this."""
+    path: list[str] = field(default_factory=lambda: list(sys.path))
+    modules: frozenset[str] = field(default_factory=lambda: frozenset(sys.modules))
+    """Those that the calling program had imported."""
+    jobs: dict[str, Any] = field(default_factory=dict)
+    """Those that have been loaded, by their targets."""
+
+
+_open: list[Session] = []
+
+
+def current() -> Session:
+    return _open[-1]
+
+
+@contextlib.contextmanager
+def session() -> Iterator[Session]:
+    """Inside another session, it is that one."""
+    if _open:
+        yield _open[-1]
+        return
+    _notice_changes_on_disk()
+    _open.append(own := Session())
+    try:
+        with hooks(), seeding.preserved():
+            yield own
+    finally:
+        _open.pop()
+        _unload_the_users_modules(own)
+        sys.path[:] = own.path
+        set_environment(own.environment)
+
+
+def set_environment(values: dict[str, str]) -> None:
+    for name in os.environ.keys() - values.keys():
+        del os.environ[name]
+    os.environ.update({name: v for name, v in values.items() if os.environ.get(name) != v})
+
+
+def _notice_changes_on_disk() -> None:
+    places.forget_installs()
+    libraries.version_of.cache_clear()
+    importlib.invalidate_caches()
+    shipped = [name for name in sources.loaded if name.startswith("triptych.jobs.")]
+    if any(sources.loaded[name].has_changed() for name in shipped):
+        sources.unload([name for name in sys.modules if name.startswith("triptych.jobs.")])
+        for name in shipped:
+            del sources.loaded[name]
+
+
+def _unload_the_users_modules(ended: Session) -> None:
+    """So that the next call imports them as their files, and the files that they read, then are."""
+    native = sources.native_packages(sys.modules.keys() - ended.modules)
+    own = [name for name in sources.loaded if not name.startswith("triptych")]
+    sources.unload(n for n in own if n in sources.imported and n.partition(".")[0] not in native)
+    for name in own:
+        del sources.loaded[name]
+    sources.imported.difference_update(own)

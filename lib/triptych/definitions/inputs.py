@@ -1,0 +1,156 @@
+"""Users' input files. Each is read once, so that its hash and its content always agree."""
+
+import contextlib
+import glob
+import hashlib
+import io
+import os
+import re
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import InputError, amount_of_memory
+from ..base.fingerprint import Named
+from ..base.location import reason
+from ..base.text import decode
+from ..runs.tables import Source, table_as_parquet, table_named
+from ..tracking.importing import explained, import_own, member, no_function, resolve
+from ..tracking.pickling import portable
+from .own_code import Function
+
+MAX_INPUT_BYTES = 10**9
+
+
+@dataclass(frozen=True)
+class InputFile(Named):
+    """A file named in a config. It carries its content, since workers share no disk."""
+
+    name: str
+    sha256: str
+    data: bytes = field(repr=False, compare=False)
+    source: Source | None = field(default=None, repr=False, compare=False)
+    """Where it is from, if it is a table of a run."""
+
+    def text(self) -> str:
+        return decode(self.data, name=self.name)
+
+    def table(self) -> Any:
+        """Parquet or CSV, as an Arrow table."""
+        import pyarrow as pa
+        from pyarrow import csv, parquet
+
+        if self.data.startswith(b"PAR1"):
+            return parquet.ParquetFile(pa.BufferReader(self.data)).read()
+        text = self.text()
+        heading = text.partition("\n")[0]
+        dialect = csv.ParseOptions(delimiter=max(",;\t", key=heading.count))
+        return csv.read_csv(pa.BufferReader(text.encode()), parse_options=dialect)
+
+    def hashed_as(self) -> list[str]:
+        return [self.name, self.sha256]
+
+
+class InputFiles:
+    """The files that one sweep names, by the names that its configs gave."""
+
+    def __init__(
+        self, config_dir: Path | None, shipped: Mapping[str, str], out: str = "results"
+    ) -> None:
+        self._config_dir = config_dir
+        self._shipped = shipped
+        self._out = out
+        self._texts_seen: set[str] = set()
+        self.opened: dict[str, InputFile] = {}
+        self.places: dict[str, Path] = {}
+        """Where those that were opened are."""
+        self.declared: dict[str, Path] = {}
+        """Files and folders that a task will open by itself."""
+        self.paths: dict[str, Path] = {}
+        """The values of keys that are paths."""
+        self.sources: dict[str, Source] = {}
+        self.functions: dict[str, str] = {}
+        """Those that keys name, each as `module:name`."""
+
+    def open(self, name: str, many: bool = False) -> InputFile:
+        """If it may be `many`, a folder or a glob comes as a zip of its files."""
+        if name not in self.opened:
+            found = None if name in self._shipped else table_named(name, self._out)
+            data = table_as_parquet(*found, MAX_INPUT_BYTES) if found else self._read(name, many)
+            if found:
+                self.sources[name] = Source.of(*found)
+            digest = hashlib.sha256(data).hexdigest()
+            self.opened[name] = InputFile(name, digest, data, self.sources.get(name))
+        return self.opened[name]
+
+    def function(self, name: str) -> Function:
+        target, folders = resolve(self._shipped.get(name, name), self._config_dir)
+        module, _, own = target.partition(":")
+        with explained(name, "function"):
+            home = import_own(module, folders)
+        if not callable(found := member(home, own)):
+            raise no_function(home, own)
+        self.functions[name] = target
+        return Function(name, portable(found, own))
+
+    def path(self, name: str) -> Path:
+        path = Path(self._shipped.get(name, name)).expanduser()
+        self.note_if_a_table(name)
+        self.paths[name] = path
+        if os.path.exists(path):  # noqa: PTH110
+            self.declared[name] = path
+        return path
+
+    def note_if_a_table(self, text: str) -> None:
+        """Text that is the folder of a run's table will be opened, perhaps where no hook sees."""
+        if "/" in text and "://" not in text and text not in self._texts_seen:
+            self._texts_seen.add(text)
+            with contextlib.suppress(InputError, OSError, ValueError):
+                if os.path.isdir(text) and (found := table_named(text, self._out)):  # noqa: PTH112
+                    self.sources[text], self.declared[text] = Source.of(*found), Path(text)
+
+    def _read(self, name: str, many: bool) -> bytes:
+        try:
+            path = Path(self._shipped.get(name, name)).expanduser()
+            if self._config_dir and not path.exists() and not (many and self._gather(path)):
+                path = self._config_dir / path
+            files = [path] if path.is_file() else self._gather(path) if many else []
+            if not files:
+                raise InputError(f"there is no file {name}. Give its path from {Path.cwd()}.")
+            if (size := sum(file.stat().st_size for file in files)) > MAX_INPUT_BYTES:
+                raise InputError(
+                    f"{name} holds {amount_of_memory(size)}, and the limit is "
+                    f"{amount_of_memory(MAX_INPUT_BYTES)}. Split it, or save it as Parquet."
+                )
+            self.places[name] = path
+            return path.read_bytes() if path.is_file() else _zipped(files)
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {reason(error)}.") from None
+
+    def _gather(self, path: Path) -> list[Path]:
+        """Sorted as people number files, with 10 after 9. The runs in `out` are no input."""
+        files = files_matching(path)
+        if not path.resolve().is_relative_to(out := Path(self._out).resolve()):
+            files = [file for file in files if not file.resolve().is_relative_to(out)]
+        return sorted(files, key=_with_numbers_padded)
+
+
+def files_matching(path: Path) -> list[Path]:
+    """Of a folder or a glob."""
+    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
+    return list(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))  # noqa: PTH207
+
+
+def _with_numbers_padded(path: Path) -> tuple[str, Path]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(30), str(path).lower()), path
+
+
+def _zipped(files: list[Path]) -> bytes:
+    """The same files give the same bytes, wherever they are and whenever they were saved."""
+    whole, top = io.BytesIO(), os.path.commonpath([file.parent for file in files])
+    with zipfile.ZipFile(whole, "w") as archive:
+        for file in files:
+            archive.writestr(zipfile.ZipInfo(file.relative_to(top).as_posix()), file.read_bytes())
+    return whole.getvalue()

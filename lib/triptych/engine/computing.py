@@ -1,0 +1,166 @@
+"""Takes a sweep's points to their results: one wave for a sweep, and several for a search."""
+
+import contextlib
+import gc
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from ..base import interrupts
+from ..base.errors import RunError
+from ..config.loading import LoadedJob
+from ..config.points import Point
+from ..config.sweep import Sweep
+from ..executors.choosing import executor_for
+from ..executors.interface import Executor, Shipment
+from ..rows.schemas import Inferred
+from ..rows.spool import Spool
+from ..runs.states import PointState
+from ..store.cleaning import record_use
+from ..store.store import Store
+from ..tracking.checking import Checker
+from ..worker.messages import RunContext
+from .cache import ResultCache
+from .consistency import Consistency
+from .jobs import JobState
+from .outcomes import PointResult
+from .progress import Display, Status
+from .record import Computed
+from .scheduler import Scheduler
+
+
+class Computation:
+    def __init__(self, sweep: Sweep, display: Display) -> None:
+        """Refuses a search that cannot work, before anything is written."""
+        self._sweep, self._display, self._search = sweep, display, None
+        self._jobs: dict[str, JobState] = {}
+        self._schemas = sweep.tables
+        self._plans_share_state = False
+        if sweep.request.space:
+            from .search import Search
+
+            self._search = Search(sweep)
+
+    def rehearse(self, checker: Checker) -> list[PointResult]:
+        """With no executor, each point stops at its first task that is not stored."""
+        with closing(Spool(self._sweep.out, scratch=True)) as spool:
+            store, status = Store(self._sweep.out, read_only=True), Status(self._sweep.size)
+            self._open_jobs(store, spool, checker, Consistency(checker, self._display.say))
+            return self._run_waves(self._scheduler(None, store, status))
+
+    def compute(
+        self, context: RunContext, checker: Checker, spool: Spool, status: Status
+    ) -> Computed:
+        sweep, display, started = self._sweep, self._display, time.monotonic()
+        store, consistency = Store(sweep.out), Consistency(checker, display.say_once)
+        executor = executor_for(sweep.executor, context, display, partial(_shipment, sweep))
+        try:
+            self._open_jobs(store, spool, checker, consistency)
+            with _rarely_collecting():
+                points = self._run_waves(self._scheduler(executor, store, status))
+        finally:
+            with interrupts.held():
+                try:
+                    store.close()
+                finally:
+                    executor.close()
+        interrupts.check()
+        status.is_last, status.active, status.slow, status.under_way = True, [], [], 0
+        display.update(status)
+        caches = [job.cache for job in self._jobs.values()]
+        record_use(sweep.out, sweep.name, [(bytes(c.keys_used), c.traces_used) for c in caches])
+        facts = {name: job.facts() for name, job in self._jobs.items()}
+        computed = Computed(points, self._schemas, facts, time.monotonic() - started)
+        consistency.finish(computed.all_facts)
+        return computed
+
+    def _open_jobs(
+        self, store: Store, spool: Spool, checker: Checker, consistency: Consistency
+    ) -> None:
+        for name, loaded in self._sweep.jobs.items():
+            cache = ResultCache(name, store, checker, self._sweep.request.force)
+            self._jobs[name] = JobState(loaded, cache, store, spool, consistency)
+
+    def _scheduler(self, executor: Executor | None, store: Store, status: Status) -> Scheduler:
+        label, timeout = self._sweep.label, self._sweep.executor.timeout
+        return Scheduler(self._jobs, executor, store, self._display, status, label, timeout)
+
+    def _run_waves(self, scheduler: Scheduler) -> list[PointResult]:
+        tables, search = self._sweep.tables, self._search
+        inferred = {name: Inferred() for name, schema in tables.items() if schema is None}
+        results: list[PointResult] = []
+        for points in search.waves() if search else [self._sweep.points]:
+            wave = self._once_each(points, scheduler)
+            for point, result in zip(points, wave, strict=True) if inferred else ():
+                for name, table in inferred.items():
+                    shapes = [shape for each, shape in result.output.shapes if each == name]
+                    if clash := table.take(shapes, point.index):
+                        result.fail(clash)
+                        scheduler.note_failure(point, result)
+            self._schemas = tables | {name: table.schema for name, table in inferred.items()}
+            results += wave
+            if search and any(result.is_unstored for result in wave):
+                break
+            for failed in search.score(points, wave, self._schemas) if search else ():
+                scheduler.note_failure(*failed)
+        return results
+
+    def _once_each(self, points: list[Point], scheduler: Scheduler) -> list[PointResult]:
+        """Points that differ only in keys that do not matter share the first one's rows."""
+        firsts: dict[str, Point] = {}
+        twins = [firsts.setdefault(p.question, p) if p.moot else p for p in points]
+        own = [point for point, twin in zip(points, twins, strict=True) if twin is point]
+        results = dict(zip((p.index for p in own), self._apart(own, scheduler), strict=True))
+        for point, twin in zip(points, twins, strict=True):
+            if twin is not point:
+                first = results[twin.index]
+                results[point.index] = replace(first, output=first.output.without("tasks"))
+                scheduler.status.finished += 1
+                scheduler.status.failed += first.state is PointState.FAILED
+        return [results[point.index] for point in points]
+
+    def _apart(self, points: list[Point], scheduler: Scheduler) -> list[PointResult]:
+        """Plans run side by side in this process. If they turn out to change their module's
+        objects, the points are run again one at a time, each with the job loaded afresh."""
+        if not self._plans_share_state:
+            jobs = self._sweep.jobs.values() if self._sweep.size > 1 else ()
+            snapshots = {loaded: loaded.snapshot() for loaded in jobs if not loaded.is_function}
+            counts = scheduler.status.finished, scheduler.status.failed
+            results = scheduler.run(points)
+            changes = {job: change for job, own in snapshots.items() if (change := own.change())}
+            if not changes:
+                return results
+            for loaded, change in changes.items():
+                self._keep_plans_apart(loaded, change)
+            scheduler.status.finished, scheduler.status.failed = counts
+        return [scheduler.run([self._sweep.afresh(point)])[0] for point in points]
+
+    def _keep_plans_apart(self, loaded: LoadedJob, change: str) -> None:
+        problem = f"the plan of {loaded.job.name} changes {change}"
+        if not loaded.can_be_loaded_afresh:
+            raise RunError(
+                f"{problem}, so its points would change one another. Keep that in a local "
+                "variable, or do not import the job's module before the call."
+            )
+        self._display.say_once(f"Points take turns, since {problem}.")
+        self._plans_share_state = True
+        self._jobs[loaded.job.name].may_restore = False
+
+
+def _shipment(sweep: Sweep) -> Shipment:
+    from ..cluster.staging import shipment_of
+
+    return shipment_of(sweep)
+
+
+@contextlib.contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """Thousands of tasks are alive at once, and Python would search them all for cycles often."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0], usual[1], 10 * usual[2])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -1,0 +1,108 @@
+"""Stops a run whose inputs change under it, so that no table mixes two versions of anything."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from ..base.errors import RunError
+from ..tracking.checking import Checker
+from ..tracking.facts import (
+    INSTALLED,
+    Fact,
+    FileFact,
+    FolderFact,
+    LibraryFact,
+    ModuleFact,
+    OutputFact,
+    PathFact,
+    ProbeFact,
+    ServerFact,
+    UpdatedFileFact,
+)
+from ..tracking.libraries import ALWAYS
+from ..tracking.states import ABSENT, content, stamp_of
+
+
+class Consistency:
+    def __init__(self, checker: Checker, say: Callable[[str], None]) -> None:
+        self._checker, self._say = checker, say
+        self._started = time.time_ns()
+        self.written: set[str] = set()
+        """The paths that this run's tasks have written."""
+        self._first: dict[tuple[str, str], Fact] = {}
+        self._made_for_a_plan: set[tuple[str, str]] = set()
+        """Each file's path and hash. A plan's tasks may pass files to one another."""
+
+    def take(self, facts: Iterable[Fact], host: str, has_a_plan: bool) -> None:
+        """New facts from a task process. Raises before their results are kept."""
+        for fact in facts:
+            if isinstance(fact, ModuleFact) or (type(fact) is LibraryFact and fact.name in ALWAYS):
+                self._check_code(fact, host)
+            elif isinstance(fact, OutputFact) and has_a_plan:
+                self._made_for_a_plan.add((fact.subject[1], fact.digest))
+            elif isinstance(fact, ServerFact) and not self._checker.ignores(fact):
+                self._say(
+                    f"A task connected to {fact.name}, so a later run will compute it again. "
+                    "If the server's answers do not matter, add ignore=[network]."
+                )
+            elif isinstance(fact, FileFact) and fact.digest != ABSENT:
+                self._compare(fact)
+
+    def finish(self, facts: Iterable[Fact]) -> None:
+        """All of the run's facts, those of stored results too."""
+        folders = {path.rpartition("/")[0] for path in self.written}
+        for fact in facts:
+            if isinstance(fact, OutputFact | LibraryFact):
+                self._compare(fact)
+            elif isinstance(fact, FolderFact | ProbeFact) or fact.digest == ABSENT:
+                is_own_doing = isinstance(fact, PathFact) and (
+                    fact.path in self.written or fact.path in folders
+                )
+                if isinstance(fact, FolderFact | ProbeFact | FileFact) and not is_own_doing:
+                    self._compare(fact)
+            elif isinstance(fact, FileFact):
+                self._compare(fact)
+                self._check_still_holds(fact)
+
+    def _check_code(self, fact: Fact, host: str) -> None:
+        if self._checker.change(fact) and fact.digest not in (ABSENT, INSTALLED):
+            is_gone = fact.state(self._checker) == ABSENT  # it may be on the nodes alone
+            if not is_gone:
+                raise RunError(
+                    f"{fact.shown} on {host} is not the one that this run began with. "
+                    "If you edited it, run the same command again."
+                )
+
+    def _compare(self, fact: Fact) -> None:
+        if (fact.subject[1], fact.digest) in self._made_for_a_plan or _is_not_comparable(fact):
+            return
+        first = self._first.setdefault(fact.subject, fact)
+        if first.digest == fact.digest or self._checker.ignores(fact):
+            return
+        if isinstance(fact, LibraryFact):
+            self._say(f"Warning: tasks ran with {fact.name} {first.digest} and {fact.digest}.")
+        elif isinstance(fact, OutputFact):
+            self._say(
+                f"Warning: points wrote different bytes to {fact.shown}, which now holds only the "
+                "last one's. Give each point a file of its own."
+            )
+        elif not (isinstance(fact, UpdatedFileFact) and isinstance(first, UpdatedFileFact)):
+            raise RunError(
+                f"{fact.shown} was not the same for all tasks, so the tables would mix two "
+                "versions of it. If it changed while this ran, run the same command again. "
+                f"If it does not matter, add ignore=[{fact.shown}]."
+            )
+
+    def _check_still_holds(self, fact: FileFact) -> None:
+        stamp = None if fact.path in self.written else stamp_of(fact.path)
+        is_touched = stamp is not None and stamp[3] > self._started and not _is_not_comparable(fact)
+        if is_touched and content(fact.path) != fact.digest and not self._checker.ignores(fact):
+            raise RunError(
+                f"{fact.shown} changed while this ran, so the tables would be out of date. Run "
+                f"the same command again. If it does not matter, add ignore=[{fact.shown}]."
+            )
+
+
+def _is_not_comparable(fact: Fact) -> bool:
+    """A pipe differs at each reading, and the system's own programs may differ between nodes."""
+    is_systems = isinstance(fact, PathFact) and fact.path.startswith(("/usr/", "/bin/", "/etc/"))
+    return fact.digest.startswith("a stream") or (is_systems and fact.subject[1].startswith(".."))

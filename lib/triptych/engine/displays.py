@@ -1,0 +1,106 @@
+"""Shows a run's progress in a terminal, in a notebook, or as plain lines on stderr."""
+
+import contextlib
+import html
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ..base.text import printable, redact, say
+from .progress import Display, Status
+
+_PLAIN_SECONDS = 5
+
+
+@contextlib.contextmanager
+def display_here() -> Iterator[Display]:
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if hasattr(shell, "kernel"):
+        yield NotebookBar()
+    elif not sys.stderr.isatty():
+        yield PlainLines()
+    else:
+        from rich.console import Console
+        from rich.live import Live
+
+        with Live(console=Console(stderr=True), transient=True, refresh_per_second=5) as live:
+            yield LiveDisplay(live)
+
+
+class PlainLines(Display):
+    def __init__(self) -> None:
+        super().__init__()
+        self._started = time.monotonic()
+        self._next_line = self._started + _PLAIN_SECONDS
+        self._has_slow = False
+
+    def update(self, status: Status) -> None:
+        is_newly_slow, self._has_slow = bool(status.slow) > self._has_slow, bool(status.slow)
+        if time.monotonic() >= self._next_line or status.is_last or is_newly_slow:
+            self._next_line = time.monotonic() + _PLAIN_SECONDS
+            notes = [f"{label}: {note}" for label, note in status.active[:2] if note]
+            say(" | ".join([_counts(status, self._started), *status.slow, *notes]))
+
+    def say(self, message: str) -> None:
+        say(message)
+
+
+class LiveDisplay(Display):
+    def __init__(self, live: Any) -> None:
+        super().__init__()
+        self._live = live
+        self._started = time.monotonic()
+
+    def update(self, status: Status) -> None:
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.text import Text
+
+        points = [
+            Text(printable(f"  {label}  {note}"), "dim", no_wrap=True, overflow="ellipsis")
+            for label, note in status.active
+        ]
+        bar = Group(ProgressBar(1, status.fraction, width=50), Text())
+        slow = [Text(printable(line), "yellow") for line in status.slow]
+        self._live.update(Group(bar, Text(_counts(status, self._started)), *slow, *points))
+
+    def say(self, message: str) -> None:
+        self._live.console.print(printable(redact(message)), markup=False, highlight=False)
+
+    def make_way(self) -> None:
+        self._live.stop()
+
+
+class NotebookBar(PlainLines):
+    _shown: Any = None
+
+    def update(self, status: Status) -> None:
+        lines = [_counts(status, self._started), *status.slow]
+        bar = f'<progress value="{status.fraction:.3f}"></progress> '
+        output = {"text/html": bar + "<br>".join(map(html.escape, lines)), "text/plain": lines[0]}
+        if self._shown is None:
+            display = sys.modules["IPython.display"].display
+            self._shown = display(output, raw=True, display_id=True)
+        else:
+            self._shown.update(output, raw=True)
+
+
+def _counts(status: Status, started: float) -> str:
+    elapsed = time.monotonic() - started
+    parts = [
+        f"{status.finished:,}/{status.points:,} points",
+        *([f"{status.failed:,} failed"] if status.failed else []),
+        f"{status.computed_tasks:,} tasks computed",
+        f"{status.stored_tasks:,} from the store",
+        f"{_duration(elapsed)} spent",
+    ]
+    if 0 < status.fraction < 1:
+        parts.append(f"about {_duration(elapsed * (1 / status.fraction - 1))} left")
+    return ", ".join(parts)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

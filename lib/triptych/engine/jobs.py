@@ -1,0 +1,73 @@
+"""What all the points of one job share during a run."""
+
+import fnmatch
+from collections.abc import Callable
+
+from ..config.loading import LoadedJob
+from ..rows.declared import Columns
+from ..rows.output import Output
+from ..rows.spool import Spool
+from ..store.records import TaskResult
+from ..store.store import Store
+from ..tracking.checking import Checker
+from ..tracking.facts import Fact, PatternFact
+from ..worker.messages import Reply
+from .cache import ResultCache
+from .calls import Calls
+from .consistency import Consistency
+
+
+class JobState:
+    def __init__(
+        self,
+        loaded: LoadedJob,
+        cache: ResultCache,
+        store: Store,
+        spool: Spool,
+        consistency: Consistency,
+    ) -> None:
+        self.loaded, self.cache, self.store = loaded, cache, store
+        self.spec, self.calls = loaded.spec, Calls(loaded)
+        self.restored: set[Fact] = set()
+        """The facts of the checkpoints that its plans went on from."""
+        self.may_restore = True
+        self._spool, self._consistency = spool, consistency
+        tables = loaded.job.tables.items()
+        self._columns = {name: None if each is None else Columns(each) for name, each in tables}
+        if loaded.declared:
+            cache.declare(loaded.declared)
+        consistency.take([*loaded.declared, *loaded.named], "", False)
+
+    def new_output(self) -> Output:
+        return Output(self._spool, self._columns)
+
+    def learn(self, reply: Reply, say: Callable[[str], None]) -> None:
+        """Takes in what a task process read and wrote."""
+        self._consistency.written |= reply.written
+        if reply.written and self.cache.checker.look_again(reply.written):
+            self.cache.check_again()
+        if facts := self.cache.new_facts_in(reply):
+            host = TaskResult(*reply.results[0]).host if reply.results else ""
+            self._consistency.take(facts, host, not self.loaded.is_function)
+        self.cache.learn(reply)
+        for note in reply.notes:
+            say(note)
+
+    def facts(self) -> set[Fact]:
+        """Of the job's own code in the driver, and of every result that it has been given."""
+        checker: Checker = self.cache.checker
+        # A guess at what the driver read is dropped where it turns out to be the run's own output.
+        written = self._consistency.written
+        outputs = written | {path.rpartition("/")[0] for path in written}
+        named = [
+            fact
+            for fact in self.loaded.named
+            if fact.name not in outputs and getattr(fact, "path", "") not in outputs
+            if not _matches_any(fact, written)
+        ]
+        own = self.loaded.facts(checker.environment, checker.salt, checker.attempt)
+        return {*own, *named} | self.restored | self.cache.facts()
+
+
+def _matches_any(fact: Fact, paths: set[str]) -> bool:
+    return isinstance(fact, PatternFact) and bool(fnmatch.filter(paths, fact.path))

@@ -1,0 +1,21 @@
+"""How a point ended."""
+
+from dataclasses import dataclass
+
+from ..rows.output import Output
+from ..runs.states import PointState
+
+
+@dataclass(slots=True)
+class PointResult:
+    state: PointState
+    output: Output
+    error: str | None = None
+    traceback: str | None = None
+    objective: float | None = None
+    is_unstored: bool = False
+    """In a dry run: it stopped at a task that would be computed."""
+
+    def fail(self, error: str, traceback: str | None = None) -> None:
+        self.state, self.error, self.traceback = PointState.FAILED, error, traceback
+        self.output.keep_only("tasks")

@@ -1,0 +1,1 @@
+"""Where task processes run: on this machine, or under Ray."""

@@ -1,0 +1,77 @@
+"""What the dispatcher needs of any executor."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..worker.messages import Bundle, Loss, Reply
+
+GRACE_SECONDS = 2
+"""An abandoned task gets this long to end, since stopping it costs its process."""
+
+
+@dataclass(eq=False)
+class SharedBlock:
+    """A value that several bundles read, packed once."""
+
+    name: str
+    data: bytearray
+
+
+@dataclass(eq=False)
+class Submission:
+    """A bundle that has been handed to an executor."""
+
+    bundle: Bundle
+    shared: Mapping[str, SharedBlock]
+    label: str
+    """The name of its first task, for messages."""
+    memory: int = 0
+    declared_memory: int = 0
+    """What its tasks asked for. `memory` is more if one was seen to use more."""
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """What a cluster's nodes need in order to run a job."""
+
+    stage: Callable[[Path], dict[str, Any]]
+    """Copies the code into an empty folder, and gives the `runtime_env` that sends it."""
+    modules: list[str]
+    libraries: list[str]
+
+
+Answer = tuple[Submission, Reply | Loss]
+
+
+class Executor:
+    """Runs bundles in task processes."""
+
+    workers = 1
+    capacity = 1
+    """How many bundles to keep submitted."""
+    cores_of_a_node = 1
+    can_grow = False
+
+    def start(self) -> None:
+        """Called before each bundle, so that nothing starts where everything is stored."""
+
+    def submit(self, submission: Submission) -> None:
+        raise NotImplementedError
+
+    def wait(self, seconds: float) -> list[Answer]:
+        """The bundles that have ended. Returns when there is one, or after about `seconds`."""
+        raise NotImplementedError
+
+    def abandon(self, submission: Submission) -> None:
+        """Nobody needs these tasks any more. `wait` still reports their end."""
+
+    def show_demand(self, bundles: int, memory: int) -> None:
+        """This many could run at once, if there were the workers."""
+
+    def expect(self, seconds: float) -> None:
+        """The work that is left looks like taking this long."""
+
+    def close(self) -> None:
+        """End whatever was started."""

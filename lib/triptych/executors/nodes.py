@@ -1,0 +1,100 @@
+"""A cluster's nodes as they come and go. No result is taken from one that has not been checked."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..base.errors import RunError
+from ..tracking.libraries import version_of
+from .interface import Shipment
+from .ray_worker import inspector
+
+_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "xxhash", "triptych.worker.watcher")
+_MUST_MATCH = ("numpy", "numba")
+_SURVEY_SECONDS = 2
+_ADVICE = "Install it there, or use `triptych submit --install`"
+
+
+class Nodes:
+    def __init__(self, ray: Any, shipment: Shipment | None, say: Callable[[str], None]) -> None:
+        """A private Ray has no `shipment`, since its one node is this machine."""
+        self._ray, self._shipment, self._say = ray, shipment, say
+        self._alive: dict[str, Any] = {}
+        self._checks: dict[str, Any] = {}
+        self._fit: set[str] = set()
+        self.unfit: dict[str, str] = {}
+        self._next_survey = 0.0
+        self.survey()
+        if self._checks:
+            ray.wait(list(self._checks.values()), num_returns=len(self._checks))
+        self._read_checks()
+        for problem in self.unfit.values():
+            raise RunError(f"{problem}. {_ADVICE}.")
+
+    def resources(self, name: str) -> list[float]:
+        """Of each node that takes tasks."""
+        usable = (node for key, node in self._alive.items() if key not in self.unfit)
+        return [node["Resources"].get(name, 0) for node in usable]
+
+    def is_checked(self, node: str) -> bool:
+        if node not in self._fit and node not in self.unfit and node not in self._checks:
+            self.survey()
+            if node not in self._alive:  # it has gone, unchecked
+                self.unfit[node] = ""
+        return node in self._fit or node in self.unfit
+
+    def follow(self) -> bool:
+        """Whether anything may have changed."""
+        for problem in self._read_checks():
+            self._say(f"The late {problem}, so it gets no tasks. {_ADVICE}.")
+            self._next_survey = 0
+        if self._shipment is None or time.monotonic() < self._next_survey:
+            return False
+        self.survey()
+        return True
+
+    def survey(self) -> None:
+        self._next_survey = time.monotonic() + _SURVEY_SECONDS
+        nodes = [node for node in self._ray.nodes() if node["Alive"]]
+        self._alive = {node["NodeID"]: node for node in nodes if node["Resources"].get("CPU")}
+        for node in self._alive.keys() - {*self._fit, *self.unfit, *self._checks}:
+            if self._shipment is None:
+                self._fit.add(node)
+            else:
+                versions = {name: version_of(name) for name in _MUST_MATCH}
+                asked = [*_NEEDED, *self._shipment.modules], versions, self._shipment.libraries
+                self._checks[node] = self._on(node, inspector(), *asked)
+
+    def _on(self, node: str, function: Callable[..., Any], *args: Any) -> Any:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        there = NodeAffinitySchedulingStrategy(node, soft=False)
+        return self._ray.remote(num_cpus=0, scheduling_strategy=there)(function).remote(*args)
+
+    def _read_checks(self) -> list[str]:
+        problems, waiting = [], list(self._checks.values())
+        ready = self._ray.wait(waiting, num_returns=len(waiting), timeout=0)[0] if waiting else []
+        for node in [node for node, reference in self._checks.items() if reference in ready]:
+            problem = self._answer(self._checks.pop(node), _cannot_start)
+            if problem is None:
+                self._fit.add(node)
+            elif about := next(
+                (n for n in self._ray.nodes() if n["NodeID"] == node and n["Alive"]), None
+            ):
+                place = (
+                    f"{about['NodeManagerHostname']} ({about['NodeManagerAddress']}, id {node[:8]})"
+                )
+                self.unfit[node] = f"node {place} {problem}"
+                problems.append(self.unfit[node])
+        return problems
+
+    def _answer(self, reference: Any, on_error: Callable[[Exception], str]) -> str | None:
+        try:
+            answer: str | None = self._ray.get(reference)
+        except self._ray.exceptions.RayError as error:
+            return on_error(error)
+        return answer
+
+
+def _cannot_start(error: Exception) -> str:
+    return f"cannot start a worker ({str(error).strip().splitlines()[-1]})"

@@ -1,0 +1,160 @@
+"""A private Ray that stays on 127.0.0.1 and asks the outside world nothing.
+
+Left alone, Ray listens on every interface, finds its address through an outside one and queries
+cloud metadata services, even with usage statistics off. These settings rest on Ray's source, which
+is why its version is bounded. Nothing else in Triptych, or in its tests, starts a Ray.
+"""
+
+import contextlib
+import logging
+import os
+import secrets
+import shutil
+import site
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ..base.lazy import import_quietly
+from ..base.machine import total_memory
+from ..worker.client import ONE_THREAD
+
+QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+INIT_ARGUMENTS: dict[str, Any] = {
+    "address": "local",  # never join a stray cluster
+    "num_gpus": 0,  # no accelerator probes
+    "resources": {"TPU": 0},
+    "include_dashboard": False,
+    "dashboard_host": "127.0.0.1",
+}
+
+
+def guard_environment(home: Path) -> dict[str, str]:
+    """The environment of Ray's processes, given a private folder to use as their home."""
+    # Ray asks the metadata services where it runs unless it finds this file in its home.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),  # `pip --user` installs are found through HOME
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # means "loopback only" on Linux too
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "disabled",
+        "RAY_GRAFANA_HOST": "DISABLED",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_TMPDIR": str(home),
+    }
+
+
+@contextlib.contextmanager
+def guarded() -> Iterator[Path]:
+    """Apply the guard for the block, and end whatever Ray processes the block leaves."""
+    # Socket paths are short, so a long TMPDIR will not do.
+    short = next(p for p in (os.getenv("RAY_TMPDIR"), tempfile.gettempdir(), "/tmp") if _fits(p))
+    home = Path(tempfile.mkdtemp(prefix="ray", dir=short))
+    try:
+        with environment(guard_environment(home)):
+            ray_constants = import_quietly("ray._private.ray_constants")
+
+            # The calling program may have imported Ray, which reads these once.
+            names = ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
+            before = {name: getattr(ray_constants, name) for name in names}
+            vars(ray_constants).update(dict.fromkeys(names, False))
+            try:
+                yield home
+            finally:
+                vars(ray_constants).update(before)
+    finally:
+        _end_processes_of(home)
+        shutil.rmtree(home, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def private_ray(workers: int) -> Iterator[None]:
+    user_home = str(Path.home())
+    for_workers = {
+        **ONE_THREAD,
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    with guarded(), environment(for_workers), own_signals():
+        import ray
+
+        try:
+            _forget_token()
+            ray.init(
+                num_cpus=workers, object_store_memory=_store_bytes(), **INIT_ARGUMENTS, **QUIET
+            )
+            with environment({"HOME": user_home}):
+                yield
+        finally:
+            ray.shutdown()
+    _forget_token()
+
+
+@contextlib.contextmanager
+def own_signals() -> Iterator[None]:
+    """Ray would put in two SIGTERM handlers. One exits with nothing tidied. The other, meant for
+    crashes, prints a stack and aborts the process three seconds later."""
+    from ray._private import ray_constants, utils
+
+    usual = utils.set_sigterm_handler, ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER
+    utils.set_sigterm_handler = lambda sigterm_handler: None
+    ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER = True
+    try:
+        yield
+    finally:
+        utils.set_sigterm_handler, ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER = usual
+
+
+@contextlib.contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def _fits(folder: str | None) -> bool:
+    return folder is not None and len(folder) < 24 and os.access(folder, os.W_OK)
+
+
+def _store_bytes() -> int:
+    return min(total_memory() // 4, 4 * 2**30)
+
+
+def _forget_token() -> None:
+    """Ray caches its token for the life of the process."""
+    raylet: Any = sys.modules["ray._raylet"]
+    raylet.AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _end_processes_of(home: Path) -> None:
+    """Kill this Ray's stragglers, known by the session folder that only they were given."""
+    ours = [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if any(f"{home}/ray/" in word for word in process.info["cmdline"] or ())
+        and _home_of(process) == str(home)
+    ]
+    for process in ours:
+        with contextlib.suppress(psutil.Error):
+            for member in (*process.children(recursive=True), process):
+                member.kill()
+    psutil.wait_procs(ours, timeout=0.5)
+
+
+def _home_of(process: psutil.Process) -> str | None:
+    try:
+        return process.environ().get("HOME")
+    except psutil.Error:
+        return None

@@ -1,0 +1,1 @@
+"""Turns what jobs emit and return into the rows of Arrow tables."""

@@ -1,0 +1,25 @@
+"""The states of points and runs, as tables and manifests spell them."""
+
+from enum import StrEnum
+
+
+class PointState(StrEnum):
+    DONE = "done"
+    PARTIAL = "partial"
+    """It met its time limit. Its rows so far are kept."""
+    FAILED = "failed"
+    """It has rows only in `points` and `tasks`."""
+
+
+class RunState(StrEnum):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    """Some point is partial, and none failed."""
+    FAILED = "failed"
+    """Some point failed."""
+    PUBLISHING = "publishing"
+    """On an object store, while its files arrive."""
+    RUNNING = "running"
+    """It has no folder yet, and its driver is alive."""
+    STOPPED = "stopped"
+    """It has no folder yet, and the same command would resume it."""

@@ -1,0 +1,77 @@
+"""From a file's bytes to one sheet, whatever its format and however many tables it holds."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from ..base.errors import InputError
+from .archives import members
+from .column import Column
+from .delimited import read_csv
+from .formats import Dialect, check_size
+from .headings import ByName, Names, Reader, plain
+from .sheet import Sheet
+from .typed import read_parquet, read_workbook
+
+_USUAL = Dialect()
+
+
+def read_sheet(
+    file: str, data: bytes, names: Names, required: Sequence[str], dialect: Dialect = _USUAL
+) -> Sheet:
+    """`names` maps each wanted column to its other headings."""
+    reader = ByName(names, required)
+    tables = [read_columns(*member, reader, dialect) for member in members(file, data)]
+    return joined(file, [sheet for sheets in tables for sheet in sheets])
+
+
+def read_columns(file: str, data: bytes, reader: Reader, dialect: Dialect) -> list[Sheet]:
+    """One table, or several sheets of a workbook."""
+    if data.startswith(b"PAR1"):
+        return [read_parquet(file, data, reader)]
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(file, data, reader, dialect)
+    return [_without_headings(read_csv(file, data, reader, dialect))]
+
+
+def _without_headings(sheet: Sheet) -> Sheet:
+    """Files that were put end to end have their headings again."""
+    if len(sheet.columns) < 2:
+        return sheet
+    is_heading = np.ones(len(sheet), bool)
+    for name in sheet.columns:
+        is_heading &= sheet[name].matches(r"\W*" + r"[\W_]*".join(plain(name)) + r"\W*")
+        if not is_heading.any():
+            return sheet
+    return sheet.take(np.flatnonzero(~is_heading))
+
+
+def joined(file: str, sheets: Sequence[Sheet]) -> Sheet:
+    """End to end. A column that one lacks is blank there."""
+    starts = [0, *accumulate(map(len, sheets))]
+    check_size(file, 0, starts[-1])
+    if not starts[-1]:
+        raise InputError(f"{file} has {'headings but ' * bool(sheets)}no rows. Add some.")
+    if len(sheets) == 1:
+        return replace(sheets[0], file=file)
+    origins = [(sheet.rows, sheet.locate) for sheet in sheets]
+
+    def locate(row: int) -> tuple[str, str]:
+        rows, own = origins[part := bisect.bisect_right(starts, row) - 1]
+        return own(int(rows[row - starts[part]]))
+
+    names = dict.fromkeys(name for sheet in sheets for name in sheet.columns)
+    forms = list(dict.fromkeys(sheet.form for sheet in sheets))
+    return Sheet(
+        file,
+        {n: Column.joined([sheet[n] for sheet in sheets]) for n in names},
+        np.arange(starts[-1]),
+        locate,
+        f"{len(sheets):,} tables ({'; '.join(forms[:3])}{'; and more' * (len(forms) > 3)})",
+        any(sheet.has_decimal_commas for sheet in sheets),
+        list(dict.fromkeys(heading for sheet in sheets for heading in sheet.ignored)),
+        [remark for sheet in sheets for remark in sheet.remarks][:3],
+    )

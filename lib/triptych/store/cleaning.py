@@ -1,0 +1,173 @@
+"""Drops stored results: all, the old, or those that no run in `out` rests on."""
+
+import contextlib
+import os
+import pickle
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..base.location import Location
+from ..runs.manifest import MANIFEST, STORE
+from ..runs.states import RunState
+from ..runs.status import unfinished_in
+from ..tracking.traces import Link
+from . import segments
+from .packing import Parts
+from .records import TaskResult
+from .store import CHECKPOINTS, PARTS, RESULTS
+
+_USES = "uses"
+_FRESH_SECONDS = 60
+"""A part is written before the result that names it."""
+
+
+def record_use(out: Location, run: str, used: list[tuple[bytes, set[str]]]) -> None:
+    """Notes the keys and traces that each of a run's jobs rests on, for `clean --unused`."""
+    with contextlib.suppress(OSError):
+        (out / STORE / _USES / run).write(pickle.dumps(used))
+
+
+@dataclass
+class Sizes:
+    """In bytes, by what they hold."""
+
+    held: dict[str, int] = field(default_factory=dict)
+    freed: dict[str, int] = field(default_factory=dict)
+
+    def add(self, path: str, size: int, freed: int) -> None:
+        kind, _, rest = path.partition("/")
+        names = {
+            RESULTS: f"results of {rest.partition('/')[0]}",
+            CHECKPOINTS: "checkpoints",
+            PARTS: "large results",
+        }
+        name = names.get(kind, "other")
+        self.held[name] = self.held.get(name, 0) + size
+        self.freed[name] = self.freed.get(name, 0) + freed
+
+
+def clean_all(out: Location, is_dry: bool) -> Sizes:
+    root, sizes = out / STORE, Sizes()
+    for path, size in _files(root).items():
+        sizes.add(path, size, size)
+        if not is_dry and root.is_local:
+            (root / path).delete_file()
+    if not is_dry:
+        _remove_empty_folders(root) if root.is_local else root.delete_folder()
+    return sizes
+
+
+def clean_some(out: Location, days: float | None, only_unused: bool, is_dry: bool) -> Sizes:
+    """A result goes if it meets every condition given. So does anything of an older layout."""
+    root, sizes = out / STORE, Sizes()
+    judge, files = _Judge(out, days, only_unused), _files(root)
+    for path in sorted(files, key=lambda path: path.startswith(PARTS)):
+        kind, _, rest = path.partition("/")
+        file = root / path
+        kept: bytes | None = b""
+        with contextlib.suppress(FileNotFoundError):
+            if file.name.startswith(".") or (kind == _USES and (out / rest / MANIFEST).exists()):
+                kept = None
+            elif kind == RESULTS:
+                kept = judge.segment(rest.partition("/")[0], file.read())
+            elif kind == CHECKPOINTS:
+                kept = judge.checkpoint(rest.partition("/")[0], file)
+            elif kind == PARTS and (rest in judge.parts or judge.may_yet_be_named(file)):
+                kept = None
+        sizes.add(path, files[path], 0 if kept is None else files[path] - len(kept))
+        if kept is not None and not is_dry:
+            if kept:
+                (file.parent / f"{file.name[:60]}-{time.time_ns()}").write(kept)
+            file.delete_file()
+    if root.is_local and not is_dry:
+        _remove_empty_folders(root)
+    return sizes
+
+
+class _Judge:
+    """Each verdict is None to keep the file as it is, or else what is left of it."""
+
+    def __init__(self, out: Location, days: float | None, only_unused: bool) -> None:
+        self._stored_by = time.time_ns() - int((days or 0) * 86400e9)
+        self._only_unused = only_unused
+        self._keys: set[int] = set()
+        self._traces: set[str] = set()
+        unfinished = unfinished_in(out).values()
+        self._unfinished_jobs = {job for run in unfinished for job in run["jobs"]}
+        self._is_running = any(run["state"] == RunState.RUNNING for run in unfinished)
+        self.parts: set[str] = set()
+        for name in _files(out / STORE / _USES) if only_unused else ():
+            if (out / name / MANIFEST).exists():
+                for keys, traces in pickle.loads((out / STORE / _USES / name).read()):
+                    self._keys.update(np.frombuffer(keys, "<u8").tolist())
+                    self._traces |= traces
+
+    def segment(self, job: str, data: bytes) -> bytes | None:
+        records = list(_records(data))
+        kept = [record for record, key, value in records if self._keeps(job, key, value)]
+        if len(kept) == len(records) > 0:
+            return None
+        index = np.array(
+            [(segments.prefix_of(each[4:]), len(each)) for each in kept], segments.ENTRY
+        )
+        return segments.head(index) + b"".join(kept) if kept else b""
+
+    def checkpoint(self, job: str, file: Location) -> bytes | None:
+        data = file.read()
+        key = data[4 : 4 + segments.KEY_BYTES]
+        if (value := segments.value_in(data, key)) is None:
+            return b""
+        saved_at, _, _, (chunks, _), _ = pickle.loads(value)
+        if not self._is_wanted(job, key, saved_at, ()):
+            return b""
+        self.parts.update(name for _, _, name in chunks)
+        return None
+
+    def may_yet_be_named(self, part: Location) -> bool:
+        age = time.time() - part.system.get_file_info(part.path).mtime_ns / 1e9
+        return self._is_running and bool(age < _FRESH_SECONDS)
+
+    def _keeps(self, job: str, key: bytes, value: bytes) -> bool:
+        if isinstance(record := pickle.loads(value), Link):
+            return True  # small, and later lists are built on it
+        result = TaskResult(*record[1:])
+        is_wanted = self._is_wanted(job, key, record[0], result.traces)
+        if is_wanted and isinstance(result.payload, Parts):
+            self.parts.update(map(str, result.payload.pieces))
+        return is_wanted
+
+    def _is_wanted(self, job: str, key: bytes, stored_at: int, traces: Iterable[str]) -> bool:
+        is_used = segments.prefix_of(key) in self._keys and self._traces.issuperset(traces)
+        is_needed = self._only_unused and (is_used or job in self._unfinished_jobs)
+        return is_needed or stored_at > self._stored_by
+
+
+def _records(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
+    index, start = segments.index_in(data), segments.head_length(data)
+    for length in [] if index is None else index["length"].tolist():
+        record, start = data[start : start + length], start + length
+        key = record[4 : 4 + segments.KEY_BYTES]
+        if (value := segments.value_in(record, key)) is not None:
+            yield record, key, value
+
+
+def _files(root: Location) -> dict[str, int]:
+    """On a disk, without following links, and though a running job comes and goes among them."""
+    if not root.is_local:
+        return root.files()
+    found = {}
+    for folder, _, names in os.walk(root.path):
+        for path in (Path(folder, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                found[path.relative_to(root.path).as_posix()] = path.lstat().st_size
+    return found
+
+
+def _remove_empty_folders(root: Location) -> None:
+    for folder, _, _ in os.walk(root.path, topdown=False):
+        with contextlib.suppress(OSError):
+            Path(folder).rmdir()

@@ -1,0 +1,111 @@
+"""The task store, `out/.store`: a log of results for each job, checkpoints, and large parts."""
+
+import contextlib
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..base.location import Location, writing_to
+from ..runs.manifest import STORE
+from . import segments
+from .packing import name_of
+from .segment_log import SegmentLog
+
+RESULTS, CHECKPOINTS, PARTS = "tasks", "plans", "parts"
+_WRITE_SECONDS = 1.0
+_SEGMENT_BYTES = 16 << 20
+
+
+def save_part(out: Location, part: bytes) -> str:
+    with contextlib.suppress(FileNotFoundError):  # `clean` has just taken the folder
+        (out / STORE / PARTS / name_of(part)).write(part)
+    return name_of(part)
+
+
+class Store:
+    def __init__(self, out: Location, read_only: bool = False) -> None:
+        self._out = out
+        self._read_only = read_only
+        self._logs: dict[str, SegmentLog] = {}
+        self._writing = threading.Lock()
+        self._written_at = time.monotonic()
+        self._closed = threading.Event()
+        self._failure: OSError | None = None
+        self._threads = [
+            threading.Thread(target=self._repeat, args=[action], daemon=True)
+            for action in (() if read_only else (self._write, self._merge))
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def log_of(self, job: str) -> SegmentLog:
+        if job not in self._logs:
+            self._logs[job] = SegmentLog(self._out / STORE / RESULTS / job)
+        return self._logs[job]
+
+    def catch_up(self) -> None:
+        """Called after putting. It waits only if the writer has fallen behind, or was kept from
+        running by a busy plan."""
+        is_late = self._out.is_local and time.monotonic() - self._written_at > _WRITE_SECONDS
+        is_full = any(log.unwritten_bytes > _SEGMENT_BYTES for log in self._logs.values())
+        with writing_to(self._out):
+            if self._failure:
+                raise self._failure
+            if is_late or is_full:
+                self._write()
+
+    def close(self) -> None:
+        self._closed.set()
+        with writing_to(self._out):
+            self._write()
+            for thread in self._threads:
+                thread.join()
+            if self._failure:
+                raise self._failure
+
+    def save_part(self, part: bytes) -> str:
+        with writing_to(self._out):
+            return name_of(part) if self._read_only else save_part(self._out, part)
+
+    def load_part(self, name: str) -> bytes:
+        part = (self._out / STORE / PARTS / name).read()
+        if name_of(part) != name:
+            raise OSError(f"the stored part {name} is damaged")
+        return part
+
+    def save_checkpoint(self, job: str, key: bytes, value: Any) -> None:
+        if not self._read_only:
+            with writing_to(self._out), contextlib.suppress(FileNotFoundError):
+                self._checkpoint(job, key).write(segments.record(key, pickle.dumps(value, 5)))
+
+    def load_checkpoint(self, job: str, key: bytes) -> Any:
+        with contextlib.suppress(OSError):
+            if value := segments.value_in(self._checkpoint(job, key).read(), key):
+                return pickle.loads(value)
+        return None
+
+    def _checkpoint(self, job: str, key: bytes) -> Location:
+        return self._out / STORE / CHECKPOINTS / job / key.hex()
+
+    def _repeat(self, action: Callable[[], None]) -> None:
+        due = time.monotonic() + _WRITE_SECONDS
+        while not self._closed.wait(due - time.monotonic()):
+            due = time.monotonic() + _WRITE_SECONDS
+            try:
+                action()
+            except OSError as error:
+                self._failure = error
+
+    def _write(self) -> None:
+        with self._writing:
+            for log in [] if self._read_only else list(self._logs.values()):
+                if log.unwritten_bytes:
+                    self._written_at = time.monotonic()
+                    log.write()
+
+    def _merge(self) -> None:
+        for log in list(self._logs.values()):
+            with contextlib.suppress(OSError):  # the segments that it would have merged stay
+                log.merge()

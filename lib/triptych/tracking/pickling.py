@@ -1,0 +1,96 @@
+"""Makes a `Portable`: typed code is pickled whole, and what a file holds is pickled by name."""
+
+import dataclasses
+import functools
+import io
+import os
+import sys
+from itertools import filterfalse
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+
+from ..base.errors import InputError, describe
+from .code import CodeHash, imports_in, is_typed, is_typed_module, plain_function, uses_of
+from .places import is_source
+from .portable import Portable, fill_class, named, whole_classes
+
+_CACHED_FUNCTION = type(functools.cache(len))
+
+
+def portable(value: Any, name: str) -> Portable:
+    """`name` is for the message, if the value cannot be sent."""
+    hasher = CodeHash(into_files=False)
+    try:
+        digest, data = hasher.of(value), dumps(value, hasher.has_sets)
+    except Exception as error:
+        raise InputError(
+            f"{name} uses something that cannot be sent to a worker ({describe(error)}). "
+            "Make that inside the function."
+        ) from None
+    homes = tuple(sorted(filterfalse(is_typed_module, hasher.modules)))
+    imports = {name for function in hasher.functions for name in imports_in(function.__code__)}
+    names, strings = uses_of(hasher)
+    return Portable(digest, data, homes, tuple(sorted(imports)), names, strings)
+
+
+def dumps(value: Any, has_sets: bool = False) -> bytes:
+    """With `has_sets`, only a `Portable` can load it."""
+    file = io.BytesIO()
+    (_SetPickler if has_sets else Pickler)(file, protocol=5).dump(value)
+    return file.getvalue()
+
+
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if value is os.environ:
+            return named, ("os", "environ")
+        if isinstance(plain_function(value), FunctionType | type) and has_a_file(value):
+            return named, (value.__module__, value.__qualname__)
+        if isinstance(value, FunctionType) and value is not named and is_typed(value):
+            return self._dynamic_function_reduce(value)
+        if isinstance(value, _CACHED_FUNCTION) and is_typed(value):
+            options = value.cache_parameters()
+            return _cached, (value.__wrapped__, options["maxsize"], options["typed"])
+        if value is dataclasses.MISSING:
+            return named, ("dataclasses", "MISSING")
+        parts = super().reducer_override(value)
+        if isinstance(value, type) and isinstance(parts, tuple) and len(parts) == 6:
+            whole_classes.add(value)
+            return (*parts[:5], functools.partial(fill_class, parts[5]))
+        return parts
+
+
+class _SetPickler(Pickler):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._sets: dict[int, tuple[int, Any]] = {}
+
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) in (set, frozenset) and all(type(i) in (str, bytes, tuple) for i in value):
+            number, _ = self._sets.setdefault(id(value), (len(self._sets), value))
+            return number, type(value) is frozenset, sorted(value, key=repr)
+        return None
+
+
+def has_a_file(value: Any) -> bool:
+    """Whether importing a source module gives this function or class, or a newer edit of it."""
+    home, name = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "<")
+    file = getattr(sys.modules.get(home), "__file__", None)
+    if "<" in name or not file or not is_source(file) or is_typed(value):
+        return False
+    found: Any = sys.modules[home]
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    # A decorator's product bears the name of what it wraps, and so does `njit(f)` made by hand.
+    return type(found) is type(value) and _depth(found) == _depth(value)
+
+
+def _cached(function: Any, size: int | None, is_typed: bool) -> Any:
+    return functools.lru_cache(size, is_typed)(function)
+
+
+def _depth(value: Any) -> int:
+    inner = getattr(value, "__dict__", {}).get("__wrapped__")
+    return 0 if inner is None else 1 + _depth(inner)

@@ -1,0 +1,85 @@
+"""Plotly figures as plain data. Building them through plotly.py would cost seconds."""
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .blocks import Chart
+
+Trace = dict[str, Any]
+COLOURS = [
+    "#2563eb", "#ea580c", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#64748b"
+]  # fmt: skip
+
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_SYMBOLS = ("circle", "diamond-open", "square-open", "x")
+
+
+def colours(count: int) -> list[str]:
+    """All different, however many. Further hues follow the golden angle."""
+    more = range(count - len(COLOURS))
+    return [*COLOURS, *(f"hsl({n * 137.5 % 360:.1f},65%,{(32, 58, 45)[n % 3]}%)" for n in more)]
+
+
+def told_apart(traces: Sequence[Trace]) -> list[Trace]:
+    """Lines get dashes and markers shapes, so that one that lies on another still shows."""
+    styled = []
+    for index, trace in enumerate(traces):
+        styles = {"line": {"dash": _DASHES[index % 4]}, "marker": {"symbol": _SYMBOLS[index % 4]}}
+        own = {part: style | trace.get(part, {}) for part, style in styles.items()}
+        styled.append(trace | own if trace.get("type") == "scatter" else trace)
+    return styled
+
+
+def text(value: object) -> str:
+    """Plotly reads tags in its labels, and `%{...}` in its templates."""
+    return html.escape(str(value), quote=False).replace("%{", "%&#123;")
+
+
+def line(name: str, x: Iterable[Any], y: Iterable[Any], **style: Any) -> Trace:
+    return {"type": "scatter", "mode": "lines", "name": text(name), "x": [*x], "y": [*y], **style}
+
+
+def lines(
+    rows: Iterable[Mapping[str, Any]], name: str, x: str, y: str, **style: Any
+) -> list[Trace]:
+    """One line for each value of the column `name`."""
+    groups: dict[str, list[Mapping[str, Any]]] = {}
+    for row in rows:
+        groups.setdefault(row[name], []).append(row)
+    return [
+        line(label, (row[x] for row in group), (row[y] for row in group), **style)
+        for label, group in groups.items()
+    ]
+
+
+def bars(name: str, labels: Iterable[str], lengths: Iterable[Any]) -> Trace:
+    names = [text(label) for label in labels]
+    return {"type": "bar", "orientation": "h", "name": text(name), "y": names, "x": [*lengths]}
+
+
+def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) -> Chart:
+    axis = {"gridcolor": "#e8eaee", "zeroline": False, "automargin": True}
+    base: dict[str, Any] = {
+        "xaxis": {**axis, "title": {"text": text(x)}, **layout.pop("xaxis", {})},
+        "yaxis": {**axis, "title": {"text": text(y), "standoff": 8}, **layout.pop("yaxis", {})},
+        "colorway": colours(len(traces)),
+        "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+        "height": 380,
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#30363f"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.02,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+        },
+        "hoverlabel": {"namelength": -1},
+    }
+    return Chart(title, {"data": told_apart(traces), "layout": base | layout})
+
+
+def bar_chart(title: str, traces: Sequence[Trace], x: str) -> Chart:
+    rows = len(traces[0]["y"]) if traces else 0
+    yaxis = {"type": "category", "autorange": "reversed", "ticksuffix": " "}
+    return chart(title, traces, x, "", barmode="stack", yaxis=yaxis, height=120 + 26 * rows)

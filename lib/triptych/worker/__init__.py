@@ -1,0 +1,1 @@
+"""The task process, which runs a job's tasks apart from the driver, and its watcher."""

@@ -1,0 +1,151 @@
+"""Starts a task process under its watcher, and runs bundles in it. Every executor uses this."""
+
+import contextlib
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..store.packing import unpack
+from ..store.records import TaskResult
+from ..tracking.facts import Fact
+from ..tracking.places import find_module
+from .capture import last_words
+from .channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, flags_in
+from .losses import loss_from
+from .messages import Bundle, Interpreter, JobSpec, Loss, Reply, RunContext, TaskCall, TaskFunction
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+_START = (
+    "import sys; sys.path[:] = sys.argv[4:]; from triptych.worker.watcher import main; "
+    "main(*map(int, sys.argv[1:4]))"
+)
+_EXIT_SECONDS = 5
+"""For the job's `atexit` functions."""
+_JOBS_KEPT_LOADED = 3
+
+
+def interpreter_here(environment: Mapping[str, str], own_path: list[str]) -> Interpreter:
+    """`own_path` is `sys.path` as it was before the job's folders were put on it."""
+    own, whole = ([os.path.abspath(folder) for folder in path] for path in (own_path, sys.path))
+    # A script's folder comes first on the path, and may hold a `random.py` of its own.
+    return Interpreter(os.getcwd(), dict(environment), [*own[1:], *own[:1]], whole)
+
+
+class TaskProcess:
+    def __init__(self, context: RunContext, job: JobSpec) -> None:
+        here = context.interpreter or interpreter_here(os.environ, sys.path)
+        self._hello = context._replace(interpreter=here), job, homes_of(job.module, here.folder)
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        ours, theirs = socket.socketpair()
+        with theirs, tempfile.TemporaryFile() as flags:
+            flags.truncate(FLAG_BYTES)
+            self._flags = flags_in(flags.fileno())
+            descriptors = theirs.fileno(), flags.fileno(), self._log.fileno()
+            printed = None if context.is_inline else self._log
+            self._watcher = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, *map(str, descriptors), *here.own_path],
+                stdin=subprocess.DEVNULL,
+                stdout=printed,
+                stderr=printed,
+                cwd=here.folder,
+                # With one hash seed, sets have one order in every task process.
+                env={**here.environment, **ONE_THREAD, "PYTHONHASHSEED": "0"},
+                pass_fds=descriptors,
+            )
+        self._channel = Channel(ours)
+        self._is_idle = self._has_begun = False
+
+    @property
+    def is_alive(self) -> bool:
+        return self._watcher.poll() is None
+
+    def run(self, bundle: Bundle, services: Mapping[str, Callable[..., Any]]) -> Reply | Loss:
+        """`services` answer what the process asks for on the way, such as a shared value."""
+        self._is_idle = False
+        try:
+            if not self._has_begun:
+                self._has_begun = True
+                self._channel.receive()
+                self._channel.send(self._hello)
+                self._channel.receive()
+            answer = self._channel.ask(*bundle)
+            while not isinstance(answer, Reply):
+                self._channel.send(services[answer[0]](*answer[1:]))
+                answer = self._channel.receive()
+        except (EOFError, ConnectionError):
+            self._watcher.wait()
+            words = last_words(self._log.fileno())
+            return loss_from(self._flags[EXIT_STATUS], words, self._flags[RUNNING])
+        self._is_idle = True
+        return answer
+
+    def kill(self) -> None:
+        """From any thread. A `run` that is under way returns a loss."""
+        self._watcher.terminate()
+
+    def close(self) -> None:
+        if self._is_idle:
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                self._channel.send(None)
+                self._channel.socket.settimeout(_EXIT_SECONDS)
+                self._channel.socket.recv(1)
+        self.kill()
+        self._watcher.wait()
+        self._channel.close()
+        self._log.close()
+
+
+class Slot:
+    """Runs one bundle at a time. Jobs never share a process, so each recent job has one."""
+
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
+        self.running: TaskProcess | None = None
+        self._processes: dict[str, TaskProcess] = {}
+
+    def run(self, bundle: Bundle, services: Mapping[str, Callable[..., Any]]) -> Reply | Loss:
+        name = bundle.job.name
+        if (process := self._processes.pop(name, None)) and not process.is_alive:
+            process.close()
+            process = None
+        if len(self._processes) >= _JOBS_KEPT_LOADED:
+            self._processes.pop(next(iter(self._processes))).close()
+        self._processes[name] = self.running = process or TaskProcess(self.context, bundle.job)
+        try:
+            answer = self.running.run(bundle, services)
+        finally:
+            self.running = None
+        if isinstance(answer, Loss) or answer.is_last:
+            self._processes.pop(name).close()
+        return answer
+
+    def close(self) -> None:
+        while self._processes:
+            self._processes.popitem()[1].close()
+
+
+def call_once(
+    function: Callable[[Any], Any], argument: Any, environment: dict[str, str], own_path: list[str]
+) -> tuple[Any, set[Fact]] | None:
+    """A function's value in a fresh task process, and the facts behind it. None if it fails."""
+    context = RunContext(uuid.uuid4().hex, interpreter=interpreter_here(environment, own_path))
+    job, call = JobSpec(function.__name__), TaskCall(0, pickle.dumps(((argument,), [])))
+    with contextlib.closing(TaskProcess(context, job)) as process:
+        reply = process.run(Bundle(job, [TaskFunction(function.__module__, job.name)], [call]), {})
+    if isinstance(reply, Loss) or (result := TaskResult(*reply.results[0])).error:
+        return None
+    return unpack(result.payload), {fact for link in reply.links.values() for fact in link.facts}
+
+
+def homes_of(module: str, folder: str) -> dict[str, str]:
+    """The folders from which a job may name its files: the working one, and its module's."""
+    spec = find_module(module) if module and not module.startswith("triptych.") else None
+    return {"": folder} | ({module: os.path.dirname(spec.origin)} if spec and spec.origin else {})
