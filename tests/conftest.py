@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import triptych
-from tests.support import USER_DIR
+from tests.support import USER_DIR, computed
 from tests.warm import KeptProcess
 from triptych.cli.main import main
 
@@ -64,6 +64,18 @@ def run():
 
     def call(*overrides):
         return triptych.run([*overrides, "executor=inline"], multirun=True, config_dir=USER_DIR)
+
+    return call
+
+
+@pytest.fixture
+def sweep(cli):
+    """A sweep in one task process that must end well. Gives the tasks that it computed."""
+
+    def call(*words):
+        status, _, err = cli("run", "-m", "executor=inline", "report=false", *words)
+        assert status == 0, err
+        return 0 if "complete already" in err else len(computed(triptych.load("latest")))
 
     return call
 

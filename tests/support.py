@@ -158,6 +158,17 @@ def xs(name="latest", **where):
     return [row["x"] for row in rows(triptych.load(name, **where), "t")]
 
 
+def values(column="value", name="latest", **where):
+    """A column of a bare function's results."""
+    return [row[column] for row in rows(triptych.load(name, **where), "results")]
+
+
+def function(body, top="", parameters="n: int = 1", file="sim.py"):
+    """Writes the function `f`, and gives the override that names it."""
+    write(file, f"{top}\n\ndef f({parameters}):\n{textwrap.indent(body, '    ')}\n")
+    return f"job={file}:f"
+
+
 def python(script, **options):
     """A script in a process of its own, which must end well."""
     write("script.py", textwrap.dedent(script))

@@ -24,7 +24,7 @@ class KeptProcess(TaskProcess):
             self.module, self.is_clean = job.module, True
 
     def run(self, bundle, services):
-        answer = super().run(bundle, services)
+        answer = yield from super().run(bundle, services)
         self.is_clean &= isinstance(answer, Reply) and not answer.is_last
         for link in answer.links.values() if self.is_clean else ():
             self.is_clean &= all(map(_is_shipped, link.facts))

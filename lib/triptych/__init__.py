@@ -9,9 +9,10 @@ from .base.version import VERSION as __version__
 if TYPE_CHECKING:
     from .api import load, run, sweep
     from .runs.results import Results
-    from .sdk import InputFile, Job, Run, key
+    from .sdk import Folder, InputFile, Job, Run, key
 
 __all__ = [
+    "Folder",
     "InputError",
     "InputFile",
     "Job",
@@ -34,6 +35,7 @@ def __dir__() -> list[str]:
 # Imported on first use, so that workers and `--help` load only what they need.
 __getattr__ = lazy_names(
     __name__,
+    Folder=".definitions.folder",
     InputFile=".definitions.inputs",
     Job=".definitions.job",
     Run=".definitions.run",

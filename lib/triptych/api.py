@@ -8,13 +8,15 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from .base import interrupts
-from .base.errors import RunError, describe
+from .base.errors import RunError, describe, encodable
 from .base.location import Location
 from .base.machine import runs_elsewhere
+from .base.ownership import sealed
 from .base.text import say
+from .runs import finding
 from .runs.differences import summed_up
-from .runs.manifest import REPORT
-from .runs.results import Results, load, unfinished_points
+from .runs.names import REPORT
+from .runs.results import Results, unfinished_points
 from .runs.states import PointState
 
 if TYPE_CHECKING:
@@ -81,6 +83,17 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
         return _submitted(prepared, str(address), bool(install))
 
 
+def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
+    """Open a run: a folder, a URL, a name under `out` (by default `results`), or `latest`.
+
+    With `@1` after it, its first version. A run that is still going is given as far as it has got.
+    """
+    # A job's result would be stored, so a job is given only runs that have ended.
+    is_in_a_job = getattr(sys.modules.get("triptych.tracking.recording"), "current", None)
+    opener = finding.load if is_in_a_job else finding.load_even_if_running
+    return opener(fspath(run), None if out is None else fspath(out))
+
+
 def prepare(
     overrides: Sequence[str],
     multirun: bool,
@@ -126,7 +139,7 @@ def compute(sweep: "Sweep") -> Iterator[Results]:
                 from .analysis.report import report
 
                 page = report(results, results.views)
-                (results.location / REPORT).write(page.encode(errors="replace"))
+                (results.location / REPORT).write(sealed(encodable(page).encode(), REPORT))
         except Exception as error:
             interrupts.check()
             say(f"The results are stored, but the report failed: {describe(error)}")

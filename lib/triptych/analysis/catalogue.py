@@ -12,9 +12,9 @@ from ..base.errors import InputError
 from ..base.location import Location, reason
 from ..base.text import as_text
 from ..runs.differences import in_brief, values_by_key
+from ..runs.finding import runs_in
 from ..runs.labels import Labels
 from ..runs.manifest import Manifest, version_of
-from ..runs.results import runs_in
 
 
 @dataclass(frozen=True)

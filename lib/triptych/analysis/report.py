@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ..base.text import as_text
 from ..runs.database import Database, distinct_names
+from ..runs.names import ARTIFACTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
 from ..views import charts
 from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
 from ..views.pages import render
-from . import logs, searches
+from . import gallery, logs, searches
 from .compare import compare, what_differs
 from .overlay import overlaid
 from .page import Section, kind_of, page
@@ -33,6 +34,8 @@ def report(run: Results, views: Views) -> str:
     for view in views.of(run):
         blocks = [*view.summary(_TOP), *view.charts()]
         sections.append(Section(view.job.capitalize(), blocks, view.about, view.columns))
+    if manifest.get("artifacts"):
+        sections.append(Section("Files", list(gallery.files_of(run))))
     if logged := list(logs.of_points(run, None, _LOGS)):
         sections.append(Section("Logs", logged))
     sections += [Section("Config", list(_config(run))), Section("Time", list(_time(run)))]
@@ -48,6 +51,8 @@ def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
     if not run.manifest.get("search"):
         for view in views.of(run):
             yield from view.summary(top)
+    if files := run.manifest.get("artifacts"):
+        yield Note(f"The tasks left {counted(len(files), 'file')} in {run.path}/{ARTIFACTS}.")
     if unfinished := unfinished_points(run):
         yield Table("Unfinished points", unfinished[:top], len(unfinished))
     if any(row["state"] == PointState.PARTIAL for row in unfinished):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ..base.errors import InputError, TriptychError, describe
 from ..base.text import as_text
-from ..runs.manifest import ACCOUNTS, changed_files, listed_files
+from ..runs.manifest import changed_files, listed_files
+from ..runs.names import ACCOUNTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState, RunState
 from ..views.blocks import Answer, Block, Note

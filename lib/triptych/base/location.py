@@ -3,6 +3,7 @@
 import contextlib
 import os
 import posixpath
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,6 +109,9 @@ class Location:
     def copy_to(self, target: "Location") -> None:
         if target.is_local:
             Path(target.path).parent.mkdir(parents=True, exist_ok=True)
+        if self.is_local and target.is_local:  # inside the kernel, which is several times quicker
+            shutil.copyfile(self.path, target.path)
+            return
         fs.copy_files(
             self.path,
             target.path,

@@ -139,7 +139,7 @@ def _added_parser(added: Any) -> _Parser:
     parser = _Parser(prog=f"triptych {added.name}", description=added.help, allow_abbrev=False)
     parser.add_argument("argument", nargs="?", help=added.argument)
     parser.add_argument("--point", type=whole, metavar="K", help="only this point")
-    parser.add_argument("-o", "--output", metavar="FILE", default=added.output, help=_OUTPUT)
+    parser.add_argument("-o", "--output", metavar="FILE", help=f"{_OUTPUT} [{added.output}]")
     parser.add_argument("--out", help=_OUT)
     parser.add_argument("--config-dir", metavar="DIR", help=_CONFIG_DIR)
     return parser
@@ -206,7 +206,7 @@ def _add_keeping(name: str, parser: _Parser) -> None:
     if name == "freeze":
         add("--undo", action="store_true", help="let it be replaced again")
     if name == "rerun":
-        add("overrides", nargs="*", metavar="executor=...", help="how to run it [as it ran]")
+        add("overrides", nargs="*", metavar="KEY=VALUE", help="executor keys, and withheld secrets")
     if name == "list":
         add("--tag", action="append", metavar="WORD", help="only runs with this tag")
         add("--job", metavar="NAME", help="only runs of this job")

@@ -8,9 +8,12 @@ from ..analysis.catalogue import Entry, entries_in, telling_keys
 from ..base.errors import InputError, amount_of_memory
 from ..base.location import Location, reason
 from ..config.catalogue import Catalogue
+from ..runs.deleting import delete_run, own_files
+from ..runs.differences import summed_up
+from ..runs.finding import load, versions_of
 from ..runs.labels import Labels
-from ..runs.manifest import MANIFEST, version_of
-from ..runs.results import load, versions_of
+from ..runs.manifest import version_of
+from ..runs.names import MANIFEST
 from ..runs.states import RunState
 from ..runs.status import in_words, unfinished_in
 from ..views.blocks import Note, Table
@@ -85,10 +88,12 @@ def _drop_versions(args: argparse.Namespace) -> None:
         raise InputError(f"{args.versions} is the newest whole version, which clean leaves alone.")
     for folder, manifest in earlier:
         if not is_numbered or version_of(manifest) == run.version:
-            size = amount_of_memory(sum(folder.files().values()))
+            own, sizes = own_files(folder, manifest), folder.files()
+            size = amount_of_memory(sum(sizes.get(name, 0) for name in (*own, MANIFEST)))
             if not args.dry_run:
-                (folder / MANIFEST).delete_file()  # first, so that half of it is never read
-                folder.delete_folder()
+                delete_run(folder, own)
+            if yours := sorted(sizes.keys() - {*own, MANIFEST}):
+                draw([Note(f"Kept in {folder}, as yours or edited: {summed_up(yours)}.")])
             verb = "Would free" if args.dry_run else "Freed"
             draw([Note(f"{verb} {size}: {run.home.name}@{version_of(manifest)}.")])
     if not earlier:

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 
 from ..base.errors import InputError, excerpt
 from ..runs.differences import summed_up
+from ..runs.finding import load, versions_of
 from ..runs.labels import Labels
 from ..runs.manifest import Manifest, version_of
-from ..runs.results import Results, load, versions_of
+from ..runs.results import Results
 from ..views.blocks import Block, Note, Table
 from .terminal import draw
 

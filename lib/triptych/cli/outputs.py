@@ -7,7 +7,8 @@ from pathlib import Path
 from ..base.errors import InputError
 from ..base.location import Location, reason
 from ..definitions.inputs import files_matching
-from ..runs.manifest import LABELS, MANIFEST, SAVED, VERSIONS, read_manifest, sha256
+from ..runs.manifest import read_manifest, sha256
+from ..runs.names import ARTIFACTS, LABELS, MANIFEST, SAVED, VERSIONS
 from ..runs.results import Results
 
 
@@ -49,6 +50,6 @@ def save(data: bytes, file: Location, runs: Sequence[Results]) -> Location:
 
 def _own_names(folder: Location) -> set[str]:
     try:
-        return {MANIFEST, LABELS, SAVED, VERSIONS, *read_manifest(folder)["tables"]}
+        return {MANIFEST, ARTIFACTS, LABELS, SAVED, VERSIONS, *read_manifest(folder)["tables"]}
     except InputError:  # another program's manifest
         return set()

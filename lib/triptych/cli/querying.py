@@ -15,7 +15,8 @@ from ..base.location import Location, reason
 from ..base.text import say
 from ..runs import formats
 from ..runs.database import Database
-from ..runs.results import Results, load
+from ..runs.finding import load_even_if_running
+from ..runs.results import Results
 from ..views.blocks import Note, Table, counted
 from .outputs import check_output
 from .terminal import draw
@@ -35,7 +36,7 @@ def query_command(args: argparse.Namespace) -> None:
     names = [
         entry.folder.shown if "://" in args.home else entry.folder.path for entry in entries
     ] or names
-    runs = [load(name, args.out) for name in names or ["latest"]]
+    runs = [load_even_if_running(name, args.out) for name in names or ["latest"]]
     data = _pooled(runs, args.distinct, is_quiet=args.all and not _reads_tables(sql, runs))
     if args.all:
         data.add("runs", runs_table(entries))

@@ -11,12 +11,14 @@ from ..analysis.compare import compare
 from ..analysis.report import comparison, report
 from ..analysis.verify import verify
 from ..analysis.views import Views
-from ..base.errors import InputError, MissingFileError
+from ..base.errors import InputError, MissingFileError, encodable
 from ..base.location import Location
+from ..base.ownership import free_name, sealed
 from ..base.text import say
 from ..definitions.inputs import InputFile, InputFiles
-from ..runs.manifest import REPORT
-from ..runs.results import Results, load, unfinished_points
+from ..runs.finding import load
+from ..runs.names import REPORT
+from ..runs.results import Results, unfinished_points
 from ..runs.tables import changed_sources
 from ..views.blocks import Note, Table, counted
 from ..views.commands import Choice, Flag
@@ -70,8 +72,8 @@ def report_command(args: argparse.Namespace) -> None:
         page, usual = report(runs[0], views), runs[0].location / REPORT
     else:
         page, usual = comparison(runs, views), Location.parse("comparison.html")
-    file = Location.parse(args.output) if args.output else usual
-    print(save(page.encode(errors="replace"), file, runs))
+    file = Location.parse(args.output) if args.output else free_name(usual)
+    print(save(sealed(encodable(page).encode(), REPORT), file, runs))
 
 
 def export_command(args: argparse.Namespace) -> None:
@@ -87,10 +89,12 @@ def export_command(args: argparse.Namespace) -> None:
 
 def own_command(args: argparse.Namespace) -> None:
     """A command that a job adds."""
-    call, file = _Call(args), Location.parse(args.output)
+    call, file = _Call(args), Location.parse(args.output or args.added.output)
+    file = file if args.output else free_name(file)
     if file.is_local and os.path.realpath(call.argument or "") == os.path.realpath(file.path):
         raise InputError(f"{file} is this command's own input. Choose another --output.")
-    print(save(args.added.action(call), file, call.runs))
+    data = args.added.action(call)
+    print(save(data if args.output else sealed(data, file.name), file, call.runs))
     if file.name.endswith(".html"):
         say("Open it in a browser.")
 

@@ -13,11 +13,11 @@ from .main import exit_status
 
 
 def drive() -> None:
-    """With an argument, which holds settings as JSON, it is a rerun."""
+    """With an argument, which holds settings as JSON, it is a rerun, and secrets come on stdin."""
     try:
         from ..api import compute, for_a_cluster
         from ..cluster.submission import join_inputs
-        from ..config.saving import read_request
+        from ..config.request_file import read_request
         from ..config.session import session
         from ..config.sweep import validate
         from .running import run_and_summarise
@@ -30,7 +30,7 @@ def drive() -> None:
         ) from None
     if sys.argv[1:]:
         with session():
-            request = read_request(Path.cwd())
+            request = read_request(Path.cwd(), json.load(sys.stdin))
             request.settings |= json.loads(sys.argv[1])
             with compute(validate(request)):
                 return
@@ -39,7 +39,7 @@ def drive() -> None:
         os.chdir(shutil.copytree(Path.cwd(), own, dirs_exist_ok=True))
         join_inputs()
         with for_a_cluster():
-            sweep = validate(read_request(Path.cwd()))
+            sweep = validate(read_request(Path.cwd(), {}))
         run_and_summarise(sweep)
 
 

@@ -14,12 +14,13 @@ from ..analysis.verify import file_problems
 from ..base.errors import InputError, TriptychError
 from ..base.location import Location
 from ..base.text import say
-from ..config.saving import REQUEST_FILE
+from ..config.request_file import REQUEST_FILE
 from ..runs import formats
 from ..runs.database import connect
 from ..runs.differences import changes, differing_tables, summed_up
-from ..runs.manifest import MANIFEST
-from ..runs.results import Results, load, unfinished_points
+from ..runs.finding import load
+from ..runs.names import MANIFEST
+from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
 from ..views.blocks import Answer, Block, Note, Table, counted
 from .restoring import restore
@@ -40,16 +41,17 @@ def rerun_command(args: argparse.Namespace) -> None:
             f"{run.name} holds no saved code, as it is an older run or its function was too large. "
             "Run its command under another name=, and `triptych compare` the two."
         )
+    settings, secrets = _settings(run, args.overrides)
     with tempfile.TemporaryDirectory(prefix="triptych") as scratch:
         out = Path(scratch, "out")
-        settings = _settings(run, args.overrides) | {
+        settings = settings | {
             "out": str(out),
             "name": _NAME,
             "report": False,
         }
         say(f"Running the code that is saved in {run.path}, with an empty store.")
-        restore(run, folder := Path(scratch, "work"), args.home)
-        status = _python(["-m", "triptych.cli.remote", json.dumps(settings)], folder)
+        restore(run, folder := Path(scratch, "work"), args.home, secrets)
+        status = _python(["-m", "triptych.cli.remote", json.dumps(settings)], folder, secrets)
         if not (out / _NAME / MANIFEST).exists():
             raise TriptychError(f"{run.path} could not be computed again (exit status {status}).")
         again = Results(Location.parse(str(out / _NAME)))
@@ -61,23 +63,33 @@ def rerun_command(args: argparse.Namespace) -> None:
         )
 
 
-def _settings(run: Results, overrides: list[str]) -> dict[str, Any]:
+def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """How to run it, and the secrets that it lacks. One that is not given may be a variable."""
+    needed = run.manifest.get("withheld", {}).get("needed", [])
+    secrets = {name: os.environ[name] for name in needed if name in os.environ}
     kind = run.manifest["config"]["executor"]["kind"]
     settings = {"executor.kind": kind, "executor.address": None, "executor.workers": None}
     for name, _, value in (text.partition("=") for text in overrides):
+        if name in needed:
+            secrets[name] = value
+            continue
         if name.partition(".")[0] != "executor":
             raise InputError(f"rerun takes only executor keys, and not {name}. Use `triptych run`.")
         settings["executor.kind" if name == "executor" else name] = value
-    return settings
+    return settings, secrets
 
 
-def _python(words: list[str], folder: Path) -> int:
+def _python(words: list[str], folder: Path, secrets: dict[str, str]) -> int:
     """A fresh one, which has imported none of the user's modules as they are today."""
     paths = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, paths))}
     options: Any = {"cwd": folder, "env": environment, "stdout": subprocess.DEVNULL}
+    options["stdin"] = subprocess.PIPE
     with subprocess.Popen([sys.executable, *words], stderr=subprocess.PIPE, **options) as child:
         try:
+            assert child.stdin
+            with child.stdin:
+                child.stdin.write(json.dumps(secrets).encode())
             for line in child.stderr or ():
                 say(line.decode(errors="replace").rstrip())
         except KeyboardInterrupt:

@@ -4,6 +4,7 @@ The rerun's tasks may write there, so what it takes from the user's own folders 
 """
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from ..base.errors import InputError, TriptychError
 from ..base.text import say
 from ..config.saving import place_of_input, write_files
 from ..definitions.inputs import InputFiles
-from ..runs.manifest import SAVED
+from ..runs.names import SAVED
 from ..runs.results import Results
+from ..secrecy.vault import MARKER
 from ..tracking import states
 from ..tracking.facts import Fact, FolderFact, ModuleFact, OutputFact, PathFact, PatternFact
 
@@ -20,12 +22,12 @@ _COPIED_UP_TO = 10**8
 """A larger file that the run only read is linked to."""
 
 
-def restore(run: Results, folder: Path, out: str) -> None:
+def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> None:
     """What the run knows only by its hash is taken from the working folder, or where it was."""
-    saved = run.manifest["saved"]
-    write_files({name: (run.location / SAVED / name).read() for name in saved}, folder)
-    _restore_inputs(run, folder, out)
     facts = [Fact.from_json(entry) for entry in run.manifest["dependencies"]]
+    saved = {name: (run.location / SAVED / name).read() for name in run.manifest["saved"]}
+    write_files(_with_secrets(run, saved, facts, secrets), folder)
+    _restore_inputs(run, folder, out)
     homes = {fact.name: Path(fact.shown).parent for fact in facts if isinstance(fact, ModuleFact)}
     outputs = {fact.path: fact for fact in facts if isinstance(fact, OutputFact)}
     for output in outputs.values():
@@ -66,6 +68,29 @@ def restore(run: Results, folder: Path, out: str) -> None:
         for above in (_inside(folder, place).parent for place in places_of(output)):
             if folder in above.parents and os.path.dirname(output.path) not in outputs:
                 above.mkdir(parents=True, exist_ok=True)
+
+
+def _with_secrets(
+    run: Results, saved: dict[str, bytes], facts: list[Fact], secrets: dict[str, str]
+) -> dict[str, bytes]:
+    """A module with a secret in it is taken from the user's folder, if it is there unchanged."""
+    missing = set(run.manifest.get("withheld", {}).get("needed", ())) - secrets.keys()
+    modules = {fact.shown: fact for fact in facts if isinstance(fact, ModuleFact)}
+    for name in (name for name, data in saved.items() if b"<withheld " in data):
+        text, own = os.fsdecode(saved[name]), modules.get(name)
+        places = [name, own.path] if own else []
+        if same := [path for path in places if own and states.content(path) == own.digest]:
+            saved[name] = Path(same[0]).read_bytes()
+            missing -= set(MARKER.findall(text)) - set(run.manifest["withheld"]["in_request"])
+        else:
+            saved[name] = os.fsencode(MARKER.sub(lambda m: secrets.get(m[1], m[0]), text))
+    if missing:
+        example = shlex.join(f"{name}=VALUE" for name in sorted(missing)[:5])
+        raise InputError(
+            f"{run.name} holds no secrets, and needs {len(missing):,}. Give each by its name, "
+            f"like `triptych rerun {run.name} {example}`, or set a variable of that name."
+        )
+    return saved
 
 
 def _inside(folder: Path, place: Path) -> Path:

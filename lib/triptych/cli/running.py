@@ -13,7 +13,7 @@ from ..base.text import say
 from ..config.sweep import Sweep
 from ..engine.runner import rehearse
 from ..runs.differences import summed_up
-from ..runs.manifest import REPORT
+from ..runs.names import REPORT
 from ..views.blocks import Block, Note, Table, counted
 from .terminal import draw
 

@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from ..base.errors import InputError, amount_of_memory, excerpt
 from ..base.sources import PACKAGE
+from ..base.text import say
 from ..config import saving
 from ..config.sweep import Sweep
 from ..executors.interface import Shipment
@@ -22,6 +23,7 @@ from ..tracking.places import find_module, is_source
 
 PACKAGE_BYTES = 90_000_000
 """Ray's dashboard takes a package of up to 100 MiB."""
+SENT_OF_A_KEYS_FOLDER = 100_000, PACKAGE_BYTES
 
 
 def shipment_of(sweep: Sweep) -> Shipment:
@@ -48,7 +50,12 @@ def stage_job(sweep: Sweep, target: Path) -> Path:
     """The user's code and declared files, each where the job will look for it."""
     facts = _code_facts(sweep)
     contents = {"triptych.keep": b""}  # Ray refuses an empty folder
-    files = dict(saving.config_files(sweep)) | saving.declared_files(sweep)[0]
+    declared, _, too_large = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)
+    for name in too_large:
+        say(f"{name} is too large to send, so the nodes must have it at that path.")
+    # A .rayignore would have Ray leave files out, and no setting stops that.
+    declared = {name: path for name, path in declared.items() if path.name != ".rayignore"}
+    files = dict(saving.config_files(sweep)) | declared
     if sweep.request.config_dir:
         folder = Path(sweep.request.config_dir)
         files |= {path.relative_to(folder).as_posix(): path for path in _importable(folder)}

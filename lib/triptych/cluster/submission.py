@@ -26,13 +26,14 @@ from ..base.lazy import import_quietly
 from ..base.location import Location
 from ..base.text import redact
 from ..config import saving
+from ..config.request_file import REQUEST_FILE, packed_request
 from ..config.sweep import Sweep
-from ..executors.attached_ray import SUBMITTED, check_reachable, wrong_token
+from ..executors.attached_ray import SEND_EVERY_FILE, SUBMITTED, check_reachable, wrong_token
 from ..executors.private_ray import environment
 from ..tracking.libraries import version_of
 from ..tracking.states import sha256
 from ..worker.client import ONE_THREAD
-from .staging import PACKAGE_BYTES, libraries_of, stage_job, stage_package
+from .staging import PACKAGE_BYTES, SENT_OF_A_KEYS_FOLDER, libraries_of, stage_job, stage_package
 
 PIECES = "triptych-pieces.json"
 HOME_ON_HEAD = "~/triptych"
@@ -81,7 +82,7 @@ class Cluster:
                 **({"pip": requirements(sweep)} if install else {}),
             }
             name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', sweep.name)[:60]}-{uuid.uuid4().hex[:6]}"
-            with self._explained():
+            with self._explained(), environment(SEND_EVERY_FILE):
                 self._client.submit_job(
                     entrypoint="python -m triptych.cli.remote",
                     submission_id=name,
@@ -254,7 +255,7 @@ def _on_head(sweep: Sweep, *below: str) -> str:
 def _stage_request(sweep: Sweep, scratch: Path) -> tuple[Path, list[Path]]:
     """The working folder; and the input files, cut into packages of a size that Ray takes."""
     folder, parts = stage_job(sweep, scratch / "user"), list[Path]()
-    shipped = saving.declared_files(sweep)[1]
+    shipped = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)[1]
     pieces: dict[str, list[str]] = {}
     for name, file in sweep.files.opened.items():
         shipped[name] = saving.place_of_input(name, file.sha256)
@@ -267,8 +268,8 @@ def _stage_request(sweep: Sweep, scratch: Path) -> tuple[Path, list[Path]]:
     out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
     where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
     sweep.request.origin = saving.origin_of(sweep)
-    request = saving.request_for_elsewhere(sweep, shipped, **where)
-    saving.write_files({saving.REQUEST_FILE: request, PIECES: json.dumps(pieces).encode()}, folder)
+    request = packed_request(sweep, shipped, None, **where)
+    saving.write_files({REQUEST_FILE: request, PIECES: json.dumps(pieces).encode()}, folder)
     return folder, parts
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.errors import InputError, excerpt
 from ..base.text import as_override
+from ..definitions.folder import folder_parameter
 from ..definitions.keys import Key, keys_of
 from ..definitions.kinds import Given, is_data, plain
 from ..tracking.importing import TYPED
@@ -44,6 +45,7 @@ class SweepCall:
             self._parameters = set(inspect.signature(function).parameters)
         except (TypeError, ValueError):
             self._parameters = set()
+        self._parameters -= {(folder_parameter(function) or [None])[0]}
         self.words, self._given = _split(overrides, self.own_option("points"))
         if executor := self.own_option("executor"):
             self.words.append(f"executor={executor}")

@@ -4,7 +4,6 @@ import dataclasses
 import shlex
 from typing import Any
 
-from ..base.text import redact
 from ..definitions.keys import keys_of
 from ..definitions.kinds import plain
 from ..runs.manifest import Manifest
@@ -18,7 +17,7 @@ def description_of(sweep: Sweep) -> Manifest:
     return {
         "name": sweep.name,
         "identity": sweep.identity,
-        "command": shlex.join(map(redact, sweep.request.command)),
+        "command": shlex.join(sweep.command),
         "points_left_out": sweep.request.left_out,
         "inputs": sweep.inputs,
         "jobs": {name: _job(loaded) for name, loaded in sweep.jobs.items()},

@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
+from ..definitions.folder import folder_parameter
 from ..definitions.inputs import InputFile
 from ..definitions.job import Job
 from ..definitions.keys import REQUIRED, key
 from ..definitions.kinds import is_data, options_of
 from ..definitions.run import Run
-from ..runs.manifest import ACCOUNTS
+from ..runs.names import ACCOUNTS
 from ..tracking.code import plain_function
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
@@ -35,6 +36,7 @@ class FunctionTask:
 
     name: str
     code: Portable
+    folder: tuple[str, int | None] | None
 
 
 def name_of(function: Any) -> str:
@@ -59,7 +61,8 @@ def function_job(function: Callable[..., Any]) -> Job:
             "Name its parameters; if it is a decorator's wrapper, add @functools.wraps."
         )
     fields, conversions = [], {}
-    for parameter in (each for each in named.values() if each.name not in _SUPPLIED):
+    folder = (folder_parameter(function) or [None])[0]
+    for parameter in (each for each in named.values() if each.name not in (*_SUPPLIED, folder)):
         hint, default, conversions[parameter.name] = _as_key(function, parameter)
         field = copy.copy(default) if isinstance(default, dataclasses.Field) else key(default)
         conversion = conversions[parameter.name]
@@ -68,8 +71,8 @@ def function_job(function: Callable[..., Any]) -> Job:
         fields.append((parameter.name, hint, field))
     positional = [n for n, each in named.items() if each.kind is each.POSITIONAL_ONLY]
     supplied = [each for each in _SUPPLIED if each in named]
-    call = partial(call_function, function, supplied, positional, conversions)
-    task: Any = FunctionTask(name, portable(call, name))
+    call = partial(call_function, function, supplied, positional, conversions, folder)
+    task: Any = FunctionTask(name, portable(call, name), ("folder", None) if folder else None)
 
     async def plan(config: Any, run: Run) -> None:
         run.emit(RESULTS, await run.one(task, run.seed, vars(config)))
@@ -90,6 +93,8 @@ def _as_key(function: Any, parameter: inspect.Parameter) -> tuple[Any, Any, str]
     library = str(getattr(options[0], "__module__", "")).partition(".")[0] if options else ""
     if library in _FRAMES and getattr(options[0], "__name__", "") == _FRAMES[library]:
         return InputFile | None if is_optional else InputFile, default, library
+    if library == "omegaconf":
+        return Any, default, library
     if library == "numpy" or "NDArray" in str(hint):
         return Any, default, "numpy" if "ndarray" in str(hint).lower() else ""
     if hint is Any and isinstance(default, Path):

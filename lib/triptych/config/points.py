@@ -12,6 +12,7 @@ from ..definitions.building import build
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, Key, keys_of
 from ..definitions.kinds import PLAIN, plain
+from ..secrecy.vault import Vault
 from ..tracking.recording import recording
 from .loading import LoadedJob
 from .settings import Seed
@@ -29,6 +30,7 @@ class Point:
     """By key, as they were asked for. In `config`, a key that does not matter is at its default."""
     asked: dict[str, Any]
     """The overrides and file values that it was made from."""
+    vault: Vault
     moot: tuple[str, ...] = ()
     """The keys that do not matter."""
     refusal: str | None = None
@@ -36,13 +38,14 @@ class Point:
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        """Plain values by their dotted keys."""
+        """Plain values by their dotted keys, with secrets withheld."""
         found = {"job": self.loaded.job.name, "seed": self.seed}
-        for name, value in self.values.items():
-            if type(value) in PLAIN:
-                found[f"job.{name}"] = value
+        for name, (dotted, is_secret, may_be_named) in _secrecy(self.loaded.job.config).items():
+            value = self.values[name]
+            if type(value) in PLAIN and type(value) is not str and not may_be_named:
+                found[dotted] = value
             else:
-                found |= _dotted(f"job.{name}", plain(value))
+                found |= _dotted(dotted, self.vault.mask(dotted, plain(value), is_secret))
         return found
 
     @property
@@ -88,7 +91,9 @@ def make_point(index: int, loaded: LoadedJob, asked: dict[str, Any], files: Inpu
         # So that its tasks are the stored ones, whatever this key was when they ran.
         name, default = declared.name.rpartition(".")[2], copy.deepcopy(declared.default)
         object.__setattr__(_group(config, declared), name, default)
-    return Point(index, loaded, seed, config, values, asked, tuple(key.name for key in moot))
+    return Point(
+        index, loaded, seed, config, values, asked, files.vault, tuple(key.name for key in moot)
+    )
 
 
 def job_values(asked: dict[str, Any]) -> dict[str, Any]:
@@ -99,6 +104,13 @@ def job_values(asked: dict[str, Any]) -> dict[str, Any]:
 def _readers(config: Any) -> tuple[dict[str, Any], list[Any]]:
     keys = keys_of(config)
     return {name: attrgetter(name) for name in keys}, [k for k in keys.values() if k.matters]
+
+
+@cache
+def _secrecy(config: Any) -> dict[str, tuple[str, bool | None, bool]]:
+    """For each key: its dotted name, its `secret`, and whether even a number may be one."""
+    keys = keys_of(config).items()
+    return {n: (f"job.{n}", key.secret, bool(key.secret) or "pass" in n.lower()) for n, key in keys}
 
 
 def _group(config: Any, declared: Key) -> Any:

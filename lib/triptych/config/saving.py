@@ -1,40 +1,29 @@
 """A run as a folder of its own: the request, the user's code and YAML, and the declared inputs.
 
 It is what a run folder keeps, what `rerun` starts from, and what `submit` sends. A file that a
-task merely opened is never copied: it could be a file of passwords.
+task merely opened is never copied, and neither is a secret.
 """
 
-import base64
 import contextlib
-import gzip
 import hashlib
-import json
 import os
-import pickle
-import subprocess
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..base.text import redact
-from ..definitions.kinds import PLAIN, Given
-from ..runs.migration import current_pickle, current_target
+from ..secrecy import rules
+from ..secrecy.vault import Vault
 from ..tracking import sources as modules
-from ..tracking.facts import Fact, ModuleFact
-from ..tracking.importing import import_from
-from ..tracking.pickling import dumps
-from ..tracking.portable import Portable
-from ..tracking.recording import Recorder, recording
+from ..tracking.facts import Fact, ModuleFact, OutputFact
 from .declared import files_in
-from .points import TARGET
-from .space import Dimension
-from .sweep import Request, Sweep
+from .request_file import REQUEST_FILE, packed_request
+from .sweep import Sweep
 
-REQUEST_FILE = "triptych-request.json.gz"
 INPUTS = "triptych-inputs"
 SAVED_UP_TO = 10**7
-_RECORDS = {kind.__name__: kind for kind in (Request, Dimension, Portable, Given)}
+_SAVED_OF_A_KEYS_FOLDER = 1000, 5 * SAVED_UP_TO
+"""Files and bytes. A `Path` key may name a whole data set."""
 
 
 def sources(facts: Iterable[Fact]) -> dict[str, bytes]:
@@ -49,7 +38,7 @@ def sources(facts: Iterable[Fact]) -> dict[str, bytes]:
 
 def config_files(sweep: Sweep) -> Iterator[tuple[str, Path]]:
     for name, path in sweep.request.config_files.items():
-        if os.path.isfile(path):  # noqa: PTH113
+        if Path(path).is_file():
             yield name, Path(path)
 
 
@@ -57,66 +46,80 @@ def place_of_input(name: str, sha256: str) -> str:
     return f"{INPUTS}/{sha256[:16]}/{Path(name).name.replace(':', '-')}"
 
 
-def declared_files(sweep: Sweep) -> tuple[dict[str, Path], dict[str, str]]:
-    """Each file by the place where the job will look for it; and for a path in a config that is
-    outside the project, or a function, the name that stands in for it."""
+def declared_files(
+    sweep: Sweep, limits: tuple[int, int] = _SAVED_OF_A_KEYS_FOLDER
+) -> tuple[dict[str, Path], dict[str, str], list[str]]:
+    """Each file by the place where the job will look for it. Then, for a function or for a path in
+    a config that is outside the project, the name that stands in for it. Last, the folders in
+    `Path` keys that hold more files or bytes than `limits`, and are left where they are."""
     homes = [Path.cwd(), *map(Path, sweep.request.folders)]
-    placed, moved = dict[str, Path](), dict(sweep.files.functions)
+    placed, moved, too_large = dict[str, Path](), dict(sweep.files.functions), list[str]()
     for name, path in sweep.declared.items():
-        whole = Path(os.path.abspath(path))  # noqa: PTH100
+        whole, is_a_key = Path(os.path.normpath(path.absolute())), name in sweep.files.paths
+        is_limited = is_a_key and whole.is_dir()
+        files = list(islice(files_in(whole), limits[0] + 1 if is_limited else None))
+        if is_limited and (len(files) > limits[0] or _size_of(files) > limits[1]):
+            too_large.append(name)
+            continue
         places = [whole.relative_to(each) for each in homes if whole.is_relative_to(each)]
-        if name in sweep.files.paths and (path.is_absolute() or not places):
+        if is_a_key and files and (path.is_absolute() or not places):
             moved[name] = place_of_input(name, hashlib.sha256(os.fsencode(name)).hexdigest())
             places = [Path(moved[name])]
-        for file in files_in(whole):
+        for file in files:
             placed |= {(place / file.relative_to(whole)).as_posix(): file for place in places}
-    return placed, moved
+    return placed, moved, too_large
 
 
-def request_for_elsewhere(sweep: Sweep, shipped: dict[str, str], **settings: Any) -> bytes:
-    """To be run with this folder as the working one."""
-    kept = {name: v for name, v in sweep.request.settings.items() if name not in ("files", "out")}
-    files = [name for name in sweep.settings.files if not Path(name).is_absolute()]
-    request = replace(
-        sweep.request,
-        command=[redact(word) for word in sweep.request.command],
-        settings=kept | {"name": sweep.name, "files": files} | settings,
-        config_dir=None,
-        folders=["."],
-        config_files={name: name for name, _ in config_files(sweep)},
-        shipped_files=shipped,
-    )
-    return gzip.compress(json.dumps(_encoded(request)).encode(), 1, mtime=0)
+class SavedFiles:
+    """What goes into a run folder's `_source`. Making it teaches the vault their secrets."""
 
+    def __init__(self, sweep: Sweep, facts: list[Fact], vault: Vault) -> None:
+        self._sweep, self._vault = sweep, vault
+        placed, self._shipped, _ = declared_files(sweep)
+        outputs = {fact.path for fact in facts if isinstance(fact, OutputFact)}
+        self._code = sources(facts) | _contents(config_files(sweep))
+        self._data = _contents((n, p) for n, p in placed.items() if str(p) not in outputs)
+        for name, file in sweep.files.opened.items():
+            self._shipped[name] = place_of_input(name, file.sha256)
+            if len(file.data) <= SAVED_UP_TO:
+                self._data[self._shipped[name]] = file.data
+        for name, text in self._code.items():
+            vault.learn_from_text(name, os.fsdecode(text), is_code=name.endswith(".py"))
+        self.left_out = [
+            name
+            for name, data in self._data.items()
+            if name not in self._code and _holds_a_secret(name, data, vault)
+        ]
+        """The data files that hold secrets."""
+        self.needed: list[str] = []
+        """The secrets that a rerun must be given."""
+        self.in_request: list[str] = []
 
-def read_request(folder: Path) -> Request:
-    """It can hold pickles, so only a command that runs the saved code calls this."""
-    import_from(str(folder))
-    text = gzip.decompress((folder / REQUEST_FILE).read_bytes())
-    with recording(Recorder(None)):
-        request: Request = json.loads(text, object_hook=_decoded)
-    for point in request.points:
-        point[TARGET] = current_target(point[TARGET])
-    request.config_dir, request.folders = str(folder), [str(folder)]
-    return request
+    def write(self, folder: Path) -> dict[str, str]:
+        """Returns each file's SHA-256."""
+        vault = self._vault
+        earlier, vault.withheld = vault.withheld, {}
+        known = [value.encode(errors="ignore") for value in vault.distinctive]
+        self.left_out += [
+            name
+            for name, data in self._data.items()
+            if name not in (*self._code, *self.left_out) and any(each in data for each in known)
+        ]
+        contents = {name: data for name, data in self._data.items() if name not in self.left_out}
+        for name, text in self._code.items():
+            contents[name] = os.fsencode(self._scrubbed(name, os.fsdecode(text)))
+        in_code, vault.withheld = vault.withheld, {}
+        if len(request := packed_request(self._sweep, self._shipped, vault)) <= 5 * SAVED_UP_TO:
+            contents[REQUEST_FILE] = request
+        self.in_request = list(vault.withheld)
+        self.needed = list(in_code | vault.withheld)
+        vault.withheld |= earlier | in_code
+        write_files(contents, folder)
+        return {name: hashlib.sha256(data).hexdigest() for name, data in sorted(contents.items())}
 
-
-def save(sweep: Sweep, facts: Iterable[Fact], folder: Path) -> dict[str, str]:
-    """Into a run folder. Returns each file's SHA-256."""
-    placed, shipped = declared_files(sweep)
-    contents = sources(facts)
-    for name, path in [*config_files(sweep), *placed.items()]:
-        with contextlib.suppress(OSError):
-            if path.stat().st_size <= SAVED_UP_TO:
-                contents.setdefault(name, path.read_bytes())
-    for name, file in sweep.files.opened.items():
-        shipped[name] = place_of_input(name, file.sha256)
-        if len(file.data) <= SAVED_UP_TO:
-            contents[shipped[name]] = file.data
-    if len(request := request_for_elsewhere(sweep, shipped)) <= 5 * SAVED_UP_TO:
-        contents[REQUEST_FILE] = request
-    write_files(contents, folder)
-    return {name: hashlib.sha256(data).hexdigest() for name, data in sorted(contents.items())}
+    def _scrubbed(self, name: str, text: str) -> str:
+        has_its_own = any(rules.by_name(text, name.endswith(".py"))) or any(rules.by_shape(text))
+        return self._vault.scrub(text) if has_its_own else self._vault.scrub_distinctive(text)
 
 
 def write_files(contents: dict[str, bytes], folder: Path) -> None:
@@ -127,46 +130,47 @@ def write_files(contents: dict[str, bytes], folder: Path) -> None:
 
 def origin_of(sweep: Sweep) -> dict[str, Any]:
     """What only the machine that the user typed on can know."""
-    sources = {name: source._asdict() for name, source in sweep.files.sources.items()}
-    return sweep.request.origin or {"sources": sources, "git": git_state(sweep)}
-
-
-def git_state(sweep: Sweep) -> dict[str, Any] | None:
-    """Of the repository that holds the user's job, or else the working folder."""
+    if sweep.request.origin:
+        return sweep.request.origin
     own = [job.folder for job in sweep.jobs.values() if not job.module.startswith("triptych.")]
+    sources = {name: source._asdict() for name, source in sweep.files.sources.items()}
+    return {"sources": sources, "git": _git_state(next(iter(own), None), sweep.out.name)}
+
+
+def _git_state(folder: Path | None, out: str) -> dict[str, Any] | None:
+    """Of the repository that holds the user's job, or else the working folder."""
+    import subprocess
+
     words = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-z"]
     try:
-        done = subprocess.run(words, cwd=next(iter(own), None), capture_output=True, timeout=10)
+        done = subprocess.run(words, cwd=folder, capture_output=True, timeout=10)
     except (OSError, subprocess.TimeoutExpired):
         return None
     lines = os.fsdecode(done.stdout).split("\0")
     commit = lines[0].removeprefix("# branch.oid ")
     if done.returncode or not commit.isalnum():
         return None
-    litter = (f"{sweep.out.name}/", "__pycache__/")
+    litter = (f"{out}/", "__pycache__/")
     edits = [
         e for e in lines if e[:1] in ("1", "2", "u") or (e[:1] == "?" and not e.endswith(litter))
     ]
     return {"commit": commit, "clean": not edits}
 
 
-def _encoded(value: Any) -> Any:
-    kind = type(value)
-    if kind in PLAIN:
-        return value
-    if kind is list:
-        return [_encoded(item) for item in value]
-    if kind is dict and all(type(name) is str and name[:1] != "@" for name in value):
-        return {k: v if type(v) in PLAIN else _encoded(v) for k, v in value.items()}
-    if kind in _RECORDS.values():
-        return {f"@{kind.__name__}": _encoded(vars(value))}
-    return {"@pickle": base64.b64encode(dumps(value)).decode()}
+def _contents(files: Iterable[tuple[str, Path]]) -> dict[str, bytes]:
+    found = {}
+    for name, path in files:
+        with contextlib.suppress(OSError):
+            if path.stat().st_size <= SAVED_UP_TO:
+                found[name] = path.read_bytes()
+    return found
 
 
-def _decoded(entry: dict[str, Any]) -> Any:
-    name = next(iter(entry), "")
-    if name == "@pickle":
-        return pickle.loads(current_pickle(base64.b64decode(entry[name])))
-    if name == "@Portable":
-        entry[name]["data"] = current_pickle(entry[name]["data"])
-    return _RECORDS[name[1:]](**entry[name]) if name.startswith("@") else entry
+def _holds_a_secret(name: str, data: bytes, vault: Vault) -> bool:
+    is_text = b"\0" not in data[:4096]
+    has_one = is_text and vault.learn_from_text(name, os.fsdecode(data))
+    return has_one or rules.is_secret_file(name)
+
+
+def _size_of(files: list[Path]) -> int:
+    return sum(file.stat().st_size for file in files)

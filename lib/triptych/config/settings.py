@@ -68,7 +68,7 @@ class ExecutorConfig:
 
 @dataclass
 class SearchConfig:
-    minimize: str | None = key(None, "what a search lowers: table.column (its mean), or SQL")
+    minimize: str | None = key(None, "what a search lowers: table.column, or SQL")
     maximize: str | None = key(None, "what a search raises")
     trials: int = key(50, "points that a search tries", low=1, high=10_000)
     wave: int = key(8, "trials chosen at a time, which run side by side", low=1, high=10_000)

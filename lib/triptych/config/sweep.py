@@ -10,8 +10,8 @@ import pyarrow as pa
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
-from ..base.text import as_text
-from ..definitions.building import build, checked_values
+from ..base.text import as_text, redact
+from ..definitions.building import build, checked_values, key_for
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, keys_of
 from ..definitions.kinds import PLAIN, Given, plain
@@ -126,6 +126,34 @@ class Sweep:
                 del shared[name]
         return common
 
+    @cached_property
+    def command(self) -> list[str]:
+        """The words that were typed, with secrets withheld."""
+        if self.request.space:  # a sweep's points have shown the vault their values
+            self.masked(self.request.points[0])
+        words = []
+        for word in self.request.command:
+            name, equals, text = word.partition("=")
+            is_secret = name.lstrip("+") in self.files.vault.withheld and "://" not in text
+            scrubbed = self.files.vault.scrub(text)
+            if is_secret and scrubbed == text:  # it is too short to be looked for
+                scrubbed = f"<withheld {name.lstrip('+')}>"
+            words.append(
+                f"{name}{equals}{scrubbed if '<withheld' in scrubbed else redact(scrubbed)}"
+            )
+        return words
+
+    def masked(self, asked: dict[str, Any]) -> dict[str, Any]:
+        """One of the request's points, with secrets withheld."""
+        loaded = next(each for each in self.jobs.values() if each.module == asked[TARGET])
+        keys, vault = keys_of(loaded.job.config), self.files.vault
+        return asked | {
+            f"job.{name}": vault.mask(f"job.{name}", value, key.secret)
+            for name, value in job_values(asked).items()
+            if (key := key_for(name, keys)) and type(value) in (str, int, float, list, dict)
+            if type(value) not in (int, float) or key.secret or "pass" in name.lower()
+        }
+
     def varying(self, point: Point) -> dict[str, Any]:
         shared = self.common[point.loaded.job.name]
         return {k: v for k, v in point.parameters.items() if k == "job" or k not in shared}
@@ -150,7 +178,15 @@ class Sweep:
             usual = {name: key.default for name, key in keys_of(config).items()}
             values = usual | checked_values(config, job_values(asked), "job.", self.files)
             point = Point(
-                len(self.points), loaded, asked.get("seed", 0), None, values, asked, (), str(error)
+                len(self.points),
+                loaded,
+                asked.get("seed", 0),
+                None,
+                values,
+                asked,
+                self.files.vault,
+                (),
+                str(error),
             )
         self.points.append(point)
         vars(self).pop("common", None)

@@ -17,6 +17,7 @@ from ..base.fingerprint import Named
 from ..base.location import reason
 from ..base.text import decode
 from ..runs.tables import Source, table_as_parquet, table_named
+from ..secrecy.vault import Vault
 from ..tracking.importing import explained, import_own, member, no_function, resolve
 from ..tracking.pickling import portable
 from .own_code import Function
@@ -62,6 +63,8 @@ class InputFiles:
         self._config_dir = config_dir
         self._shipped = shipped
         self._out = out
+        self.vault = Vault()
+        """The secrets among the configs' values."""
         self._texts_seen: set[str] = set()
         self.opened: dict[str, InputFile] = {}
         self.places: dict[str, Path] = {}

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.errors import InputError
-from ..runs.manifest import ACCOUNTS
+from ..runs.names import ACCOUNTS
 from .run import Run
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")

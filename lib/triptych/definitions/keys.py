@@ -37,6 +37,7 @@ def key(
     matters: Callable[[Any], bool] | None = None,
     many: bool = False,
     is_file: Callable[[str], bool] | None = None,
+    secret: bool | None = None,
 ) -> Any:
     """Declare a field of a job's config.
 
@@ -46,6 +47,7 @@ def key(
     one at its default. `matters(config)` says whether this key has any effect, given the others.
     An `InputFile` that may be `many` takes a folder or a glob too, which comes as a zip.
     `is_file` recognises text that names a file, which then comes as an `InputFile`.
+    A `secret` value is kept out of the run folder; by default the key's name decides.
     """
     notes = {name: value for name, value in locals().items() if name != "default"}
     if type(default).__hash__ is None:
@@ -77,6 +79,7 @@ class Key:
     matters: Callable[[Any], bool] | None = None
     many: bool = False
     is_file: Callable[[str], bool] | None = None
+    secret: bool | None = None
     is_array: bool = False
     has_own_default: bool = False
     """A function's default that no config can hold. While the key is None, that default serves."""

@@ -87,6 +87,8 @@ def is_data(value: Any) -> bool:
         return True
     if type(value) in (list, tuple, set, frozenset):
         return all(map(is_data, value))
+    if isinstance(value, Mapping) and not isinstance(value, dict):  # such as a DictConfig
+        return False
     return (members := as_fields(value)) is not None and all(map(is_data, members.values()))
 
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable
 
 from ..base.errors import RunError
-from ..store.packing import Parts
 from ..store.records import TaskResult
 from ..store.store import Store
 from ..tracking.checking import Checker
@@ -37,7 +36,8 @@ class ResultCache:
     def recall(self, key: bytes) -> TaskResult | None:
         """The newest stored result whose facts all hold."""
         for result in self._versions(key):
-            if not any(map(self._changes_in, result.traces)):
+            is_whole = not result.files or self._store.has_files(result.files)
+            if is_whole and not any(map(self._changes_in, result.traces)):
                 self.touch(key)
                 return result
         return None
@@ -50,12 +50,8 @@ class ResultCache:
 
     def keep(self, key: bytes, result: TaskResult) -> None:
         self.touch(key)
-        payload = result.payload
-        if isinstance(payload, Parts):
-            names = [p if isinstance(p, str) else self._store.save_part(p) for p in payload.pieces]
-            payload = Parts([*names], payload.size)
         traces = result.traces + self._for_every_task
-        self._log.put(key, pickle.dumps((time.time_ns(), payload, *result[1:-1], traces), 5))
+        self._log.put(key, pickle.dumps((time.time_ns(), *result[:-1], traces), 5))
 
     def declare(self, facts: Iterable[Fact]) -> None:
         """These count for every result that is kept from now on."""
@@ -63,6 +59,10 @@ class ResultCache:
         self._for_every_task = (link.name(),)
         self.traces_used.add(link.name())
         self.learn(Reply([], {link.name(): link}))
+
+    @property
+    def declared(self) -> str:
+        return "".join(self._for_every_task)
 
     def new_facts_in(self, reply: Reply) -> list[Fact]:
         new = (link for name, link in reply.links.items() if name not in self._learnt)

@@ -9,6 +9,7 @@ from ..base.errors import InputError
 from ..base.fingerprint import fingerprint, refuse
 from ..config.functions import FunctionTask
 from ..config.loading import LoadedJob
+from ..definitions.folder import folder_parameter
 from ..tracking.code import CodeHash, is_typed
 from ..tracking.pickling import dumps, portable
 from ..worker.messages import TaskFunction
@@ -49,6 +50,8 @@ class Calls:
 
     def _stand_in(self, value: Any) -> str:
         """An argument's class, by its code if it has no file."""
+        if type(value).__module__.startswith("omegaconf."):
+            return CodeHash(into_files=False).of(value)
         if not isinstance(value, type):
             refuse(value)
         if value not in self._classes:
@@ -59,10 +62,11 @@ class Calls:
 
 def _sendable(function: Any) -> TaskFunction:
     if isinstance(function, FunctionTask):
-        return TaskFunction("", function.name, function.code)
+        return TaskFunction("", function.name, function.code, function.folder)
+    folder = folder_parameter(function)
     home, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
     if is_typed(function) and "<" not in function.__qualname__:
-        return TaskFunction(home, name, portable(function, name))
+        return TaskFunction(home, name, portable(function, name), folder)
     if getattr(sys.modules.get(home), name, None) is not function:
         raise InputError(f"workers cannot find {function!r}. Define it at the top of a module.")
-    return TaskFunction(home, name)
+    return TaskFunction(home, name, None, folder)

@@ -1,10 +1,11 @@
 """A plan's saved state and rows, which hold only while all that went into them does."""
 
+import pickle
 import time
 from typing import Any
 
 from ..base.overlap import overlapping
-from ..rows.output import Output
+from ..rows.output import FILES, Output
 from ..store.packing import pack, unpack
 from ..tracking.traces import in_order
 from .jobs import JobState
@@ -36,8 +37,9 @@ class Checkpoints:
         self._saved_chunks += [(c.table, c.form, name) for c, name in zip(new, names, strict=True)]
         self._chunks_seen = len(output.chunks)
         started = time.monotonic()
+        packed = pack(state, None)
         rows = self._saved_chunks, output.shapes
-        saved = time.time_ns(), self._job.facts(), pack(state, lambda part: part), rows, seconds
+        saved = time.time_ns(), self._job.facts(), packed, rows, seconds
         store.save_checkpoint(self._cache.job, self._key, saved)
         now = time.monotonic()
         self._due = now + _SPACING * (now - started)
@@ -56,11 +58,15 @@ class Checkpoints:
                 output.spool.append(table, form, self._store.load_part(name))
                 for table, form, name in saved_chunks
             ]
+            value = unpack(state)
         except OSError:
+            return None
+        left = (pickle.loads(output.spool.read(each)) for each in chunks if each.form == FILES)
+        if not all(map(self._store.has_files, left)):
             return None
         output.keep_only("tasks")
         output.chunks += chunks
         output.shapes = shapes
         self._saved_chunks, self._chunks_seen = saved_chunks, len(output.chunks)
         self._job.restored |= facts
-        return unpack(state), seconds
+        return value, seconds

@@ -10,6 +10,7 @@ from functools import partial
 
 from ..base import interrupts
 from ..base.errors import RunError
+from ..config.description import description_of
 from ..config.loading import LoadedJob
 from ..config.points import Point
 from ..config.sweep import Sweep
@@ -17,6 +18,7 @@ from ..executors.choosing import executor_for
 from ..executors.interface import Executor, Shipment
 from ..rows.schemas import Inferred
 from ..rows.spool import Spool
+from ..runs.live import LiveFolder
 from ..runs.states import PointState
 from ..store.cleaning import record_use
 from ..store.store import Store
@@ -25,6 +27,7 @@ from ..worker.messages import RunContext
 from .cache import ResultCache
 from .consistency import Consistency
 from .jobs import JobState
+from .live import LiveWriter
 from .outcomes import PointResult
 from .progress import Display, Status
 from .record import Computed
@@ -48,24 +51,28 @@ class Computation:
         with closing(Spool(self._sweep.out, scratch=True)) as spool:
             store, status = Store(self._sweep.out, read_only=True), Status(self._sweep.size)
             self._open_jobs(store, spool, checker, Consistency(checker, self._display.say))
-            return self._run_waves(self._scheduler(None, store, status))
+            return self._run_waves(self._scheduler(None, store, status, None))
 
     def compute(
         self, context: RunContext, checker: Checker, spool: Spool, status: Status
     ) -> Computed:
         sweep, display, started = self._sweep, self._display, time.monotonic()
         store, consistency = Store(sweep.out), Consistency(checker, display.say_once)
-        executor = executor_for(sweep.executor, context, display, partial(_shipment, sweep))
+        executor = executor_for(
+            sweep.executor, context, store.deliver, display, partial(_shipment, sweep)
+        )
+        live = LiveWriter(LiveFolder(sweep.out, sweep.name), partial(description_of, sweep))
         try:
             self._open_jobs(store, spool, checker, consistency)
             with _rarely_collecting():
-                points = self._run_waves(self._scheduler(executor, store, status))
+                points = self._run_waves(self._scheduler(executor, store, status, live))
         finally:
             with interrupts.held():
                 try:
                     store.close()
                 finally:
                     executor.close()
+                    live.close()
         interrupts.check()
         status.is_last, status.active, status.slow, status.under_way = True, [], [], 0
         display.update(status)
@@ -83,9 +90,11 @@ class Computation:
             cache = ResultCache(name, store, checker, self._sweep.request.force)
             self._jobs[name] = JobState(loaded, cache, store, spool, consistency)
 
-    def _scheduler(self, executor: Executor | None, store: Store, status: Status) -> Scheduler:
+    def _scheduler(
+        self, executor: Executor | None, store: Store, status: Status, live: LiveWriter | None
+    ) -> Scheduler:
         label, timeout = self._sweep.label, self._sweep.executor.timeout
-        return Scheduler(self._jobs, executor, store, self._display, status, label, timeout)
+        return Scheduler(self._jobs, executor, store, self._display, status, label, timeout, live)
 
     def _run_waves(self, scheduler: Scheduler) -> list[PointResult]:
         tables, search = self._sweep.tables, self._search

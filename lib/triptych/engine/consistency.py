@@ -83,7 +83,7 @@ class Consistency:
         elif isinstance(fact, OutputFact):
             self._say(
                 f"Warning: points wrote different bytes to {fact.shown}, which now holds only the "
-                "last one's. Give each point a file of its own."
+                "last one's. Write it into a parameter of type triptych.Folder."
             )
         elif not (isinstance(fact, UpdatedFileFact) and isinstance(first, UpdatedFileFact)):
             raise RunError(

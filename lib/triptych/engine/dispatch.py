@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ..base.errors import RunError, TriptychError, describe, traceback_of
 from ..executors.interface import Executor, SharedBlock, Submission
@@ -106,6 +107,13 @@ class Dispatcher:
                 yield from self._lost(sent, answer)
             else:
                 yield from self._replied(sent.tasks, answer)
+
+    def yielded(self) -> Iterator[tuple[Task, int, list[dict[str, Any]]]]:
+        """The rows that running tasks have yielded since the last call, each lot with its start."""
+        for submission, sent in self._sent.items():
+            while submission.rows:
+                place, start, rows = submission.rows.popleft()
+                yield from ((task, start, rows) for task in sent.tasks[place : place + 1])
 
     def slow(self) -> Iterator[tuple[Task, float, float]]:
         """Tasks that are out far longer than their fellows, running or waiting for a worker."""

@@ -27,7 +27,7 @@ class JobState:
         consistency: Consistency,
     ) -> None:
         self.loaded, self.cache, self.store = loaded, cache, store
-        self.spec, self.calls = loaded.spec, Calls(loaded)
+        self.calls = Calls(loaded)
         self.restored: set[Fact] = set()
         """The facts of the checkpoints that its plans went on from."""
         self.may_restore = True
@@ -36,6 +36,7 @@ class JobState:
         self._columns = {name: None if each is None else Columns(each) for name, each in tables}
         if loaded.declared:
             cache.declare(loaded.declared)
+        self.spec = loaded.spec._replace(declared=cache.declared)
         consistency.take([*loaded.declared, *loaded.named], "", False)
 
     def new_output(self) -> Output:

@@ -106,7 +106,7 @@ class Plan(Run):
         return Checkpoints(bytes.fromhex(key), self.output, self.job)
 
     def take(self, task: Task) -> Any:
-        """JobState for a finished task, and hand over its value."""
+        """Note a finished task in the table `tasks`, and hand over its value."""
         done = task.result
         assert done
         row = task.function.name, done.seconds, done.host, done.worker, task.cached, done.log
@@ -115,6 +115,8 @@ class Plan(Run):
         if done.error is not None:
             raise TaskError(done.error, done.traceback)
         self.seconds += done.seconds
+        if done.files is not None:
+            self.output.add_files(done.files)
         value, task.value = task.value, None
         return value
 

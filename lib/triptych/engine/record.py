@@ -17,13 +17,17 @@ from ..base.location import Location
 from ..base.overlap import overlapping
 from ..base.text import as_text
 from ..base.version import VERSION
-from ..rows.output import pieces_of
+from ..rows.output import FILES, pieces_of
 from ..runs.manifest import FORMAT_VERSION, Manifest, parameters_of, sha256
+from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.parquet import POINT, write_table
 from ..runs.states import PointState, RunState
+from ..secrecy.tables import with_column_changed, without_secrets
+from ..secrecy.vault import Vault, mapped
 from ..tracking.facts import Fact, ModuleFact
 from ..tracking.libraries import version_of
 from ..tracking.traces import in_order
+from . import artifacts
 from .outcomes import PointResult
 
 TASKS = pa.schema(
@@ -74,21 +78,48 @@ class Computed:
 
 
 def write_run(
-    folder: Path, about: Manifest, kinds: Mapping[str, set[Any] | None], computed: Computed
+    folder: Path,
+    about: Manifest,
+    kinds: Mapping[str, set[Any] | None],
+    computed: Computed,
+    vault: Vault,
+    environment: Mapping[str, str],
+    store: Location,
 ) -> Manifest:
     """`about` is the config's part of the manifest, and `kinds` has each key's declared types."""
-    points = _points(about, kinds, computed.points)
-    rows = {"points": write_table(folder / "points", points.schema, [points])}
     outputs = [(index, point.output) for index, point in enumerate(computed.points)]
-    for name, schema in {**computed.schemas, "tasks": TASKS}.items():
+    rows = {"points": 0}
+    for name, schema in computed.schemas.items():
         try:
-            pieces = pieces_of(name, schema, outputs)
+            pieces = without_secrets(pieces_of(name, schema, outputs), schema, vault)
             rows[name] = write_table(folder / name, schema.insert(0, POINT), pieces)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
             raise RunError(
                 f"the rows of {name} do not fit one Parquet table ({error}). "
                 "Give each column one type. What was computed is stored."
             ) from None
+    files = []
+    if any(chunk.form == FILES for _, output in outputs for chunk in output.chunks):
+        for name in rows.keys() & {ARTIFACTS, ARTIFACT_FILES}:
+            raise RunError(
+                f"a job whose tasks take a Folder cannot have a table {name}. Rename it."
+            )
+        files = artifacts.write_artifacts(folder, outputs, store, vault)
+        listed = pa.Table.from_pylist(files, artifacts.SCHEMA)
+        rows[ARTIFACT_FILES] = write_table(folder / ARTIFACT_FILES, listed.schema, [listed])
+    facts = [fact.as_json() for fact in computed.all_facts]
+    facts = mapped(facts, vault.scrub_distinctive) if vault.distinctive else facts
+    about["search"] = mapped(about["search"], vault.scrub_distinctive)
+    # A library or a program may print a variable that the job's own code never read.
+    vault.learn_from_environment(environment)
+    tasks = (
+        with_column_changed(t, "log", vault.scrub_log) for t in pieces_of("tasks", TASKS, outputs)
+    )
+    rows["tasks"] = write_table(folder / "tasks", TASKS.insert(0, POINT), tasks)
+    points = _points(about, kinds, computed.points)
+    for column in ("error", "traceback"):
+        points = with_column_changed(points, column, vault.scrub_log)
+    rows["points"] = write_table(folder / "points", points.schema, [points])
     home = Location.parse(str(folder))
     for name, job in about["jobs"].items():
         code = sorted({(f.name, f.digest) for f in computed.facts[name] if type(f) is ModuleFact})
@@ -104,7 +135,8 @@ def write_run(
         "tables": {
             name: {"rows": count, "files": _checksums(home / name)} for name, count in rows.items()
         },
-        "dependencies": [fact.as_json() for fact in computed.all_facts],
+        "artifacts": {file["path"]: file["sha256"] for file in files},
+        "dependencies": facts,
     }
 
 

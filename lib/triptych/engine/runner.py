@@ -14,7 +14,8 @@ from ..base.location import Location, writing_to
 from ..config.description import declared_kinds, description_of
 from ..config.session import current
 from ..config.sweep import Sweep
-from ..runs.manifest import SALT, SAVED, Manifest, version_of, write_manifest
+from ..runs.manifest import Manifest, version_of, write_manifest
+from ..runs.names import SALT, SAVED, STORE
 from ..runs.publish import check_replaceable, claim, draft_of, latest_name, mark_latest
 from ..runs.results import Results
 from ..runs.states import RunState
@@ -143,19 +144,32 @@ class _Run:
         return Finished(results, reused=False, has_replaced=has_replaced)
 
     def _publish(self, computed: "Computed") -> Manifest:
-        from ..config import saving
         from ..config.loading import view_facts
+        from ..config.request_file import pickles_in
+        from ..config.saving import SavedFiles, origin_of
+        from . import withholding
         from .record import write_run
 
-        sweep = self._sweep
+        sweep, vault, environment = self._sweep, self._sweep.files.vault, current().environment
         about = description_of(sweep) if sweep.request.space else self._wanted
         for name, loaded in sweep.jobs.items():
             about["jobs"][name] |= view_facts(loaded, sweep.request.config_dir)
-        about |= saving.origin_of(sweep) | {"attempt": self.checker.attempt}
+        about |= origin_of(sweep) | {"attempt": self.checker.attempt}
+        saved = SavedFiles(sweep, computed.all_facts, vault)
+        withholding.learn_secrets(vault, computed.all_facts, pickles_in(sweep.request), environment)
         with draft_of(self._folder) as draft:
             copy = Location.parse(str(draft))
-            manifest = write_run(draft, about, declared_kinds(sweep), computed)
-            manifest["saved"] = saving.save(sweep, computed.all_facts, draft / SAVED)
+            checksums = saved.write(draft / SAVED)
+            kinds = declared_kinds(sweep)
+            manifest = write_run(
+                draft, about, kinds, computed, vault, environment, self._out / STORE
+            )
+            manifest["saved"] = checksums
+            if vault.withheld or saved.left_out:
+                withheld = {"secrets": [*vault.withheld], "files": saved.left_out}
+                withheld |= {"needed": saved.needed, "in_request": saved.in_request}
+                manifest["withheld"] = withheld
+                self._display.say(withholding.in_words(withheld))
             write_manifest(copy, manifest)
             if previous := earlier.find(self._folder):
                 check_replaceable(self._folder, "it was frozen while this ran")
@@ -181,6 +195,8 @@ class _Run:
             salt=checker.salt,
             timeout=sweep.executor.timeout,
             watch=sweep.settings.watch,
+            ignore=tuple(sweep.settings.ignore),
+            force=sweep.request.force,
             interpreter=None if sweep.executor.address else here,
         )
 

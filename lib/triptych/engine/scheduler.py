@@ -16,10 +16,12 @@ from ..store.packing import unpack
 from ..store.records import TaskResult
 from ..store.store import Store
 from ..tracking.recording import recording
+from ..views.blocks import cell_text
 from ..worker import unseeded
 from ..worker.messages import TaskFunction
 from .dispatch import Dispatcher
 from .jobs import JobState
+from .live import LiveWriter
 from .outcomes import PointResult
 from .plan import Plan
 from .progress import Display, Status
@@ -42,11 +44,12 @@ class Scheduler:
         status: Status,
         label: Callable[[Point], str],
         timeout: float | None,
+        live: LiveWriter | None,
     ) -> None:
         """With no executor it is a dry run: a task that is not stored fails, and says why."""
         self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
         self._dispatcher = Dispatcher(executor or Executor(), self.say, timeout)
-        self.status, self._label = status, label
+        self.status, self._label, self._live = status, label, live
         self._plans: dict[Plan, Coroutine[Any, Any, None]] = {}
         self._woken: deque[Plan] = deque()
         self._computing: dict[bytes, list[Task]] = {}
@@ -146,6 +149,8 @@ class Scheduler:
         ended = PointResult(PointState.PARTIAL if run.is_partial else PointState.DONE, run.output)
         self._results[run.point.index] = ended
         self.status.finished += 1
+        if self._live and run.point.loaded.is_function:
+            self._live.end(run.point.index, ended)
         for task in [self._computing[key][0] for key in run.keys_out if key in self._computing]:
             if task.plan is run:
                 self.cancel(task)
@@ -254,8 +259,10 @@ class Scheduler:
         if time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + _REPORT_SECONDS
             label, status = self._label, self.status
+            self._follow_rows()
             status.under_way = sum(run.fraction for run in self._plans)
-            shown = [run for run, _ in zip(self._plans, range(Status.SHOWN), strict=False)]
+            first = [run for run, _ in zip(self._plans, range(1000), strict=False)]
+            shown = sorted(first, key=lambda run: not run.note)[: Status.SHOWN]
             status.active = [(label(run.point), run.note) for run in shown]
             status.slow = [
                 f"slow: {task.function.name} of point {task.plan.point.index} "
@@ -264,6 +271,16 @@ class Scheduler:
             ]
             self._display.update(status)
             self._estimate()
+
+    def _follow_rows(self) -> None:
+        for task, start, rows in self._dispatcher.yielded():
+            task.plan.note = " ".join(
+                f"{name}={cell_text(value)}" for name, value in rows[-1].items()
+            )
+            if self._live and task.plan.is_running:
+                self._live.add(task.plan.point.index, start, rows)
+        if self._live:
+            self._live.write_if_due()
 
     def _estimate(self) -> None:
         """Tells the executor how long the rest may take. Compiling and loading do not count."""

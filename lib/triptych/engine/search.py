@@ -8,6 +8,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -23,7 +24,9 @@ from ..config.sweep import Sweep
 from ..definitions.keys import keys_of
 from ..definitions.kinds import plain
 from ..rows.output import pieces_of
-from ..runs.database import connect, identifier, sql_names
+from ..runs import curves
+from ..runs.cells import EXACT, is_number
+from ..runs.database import connect, identifier, literal, sql_names
 from ..runs.parquet import POINT, Piece
 from ..runs.states import PointState
 from .outcomes import PointResult
@@ -129,10 +132,38 @@ class Search:
                 for p in pieces
             ]
             tables[name] = pa.concat_tables([schemas[name].insert(0, POINT).empty_table(), *read])
+        if (end := self._end_of_its_curve(tables)) is not None:
+            return end
         rows = self._rows(tables, point.parameters)
         value = rows[0][0] if len(rows) == 1 and len(rows[0]) == 1 else rows
         if not isinstance(value, int | float | Decimal) or math.isnan(value):
             raise ValueError(f"it must give one number, and gave {excerpt(value)}")
+        return float(value)
+
+    def _end_of_its_curve(self, tables: dict[str, pa.Table]) -> float | None:
+        """None if the objective is SQL, or a mean over rows that repeat one measurement."""
+        name, _, column = str(self._goal.objective).partition(".")
+        if name not in tables or not is_number((table := tables[name]).field(column).type):
+            return None
+
+        def batches(columns: list[str]) -> Iterator[pa.RecordBatch]:
+            yield from table.select(columns).to_batches()
+
+        (loaded,) = self._sweep.jobs.values()
+        layout = curves.layout_of(batches, table.schema, loaded.is_function)
+        layout = layout if loaded.is_function else replace(layout, labels=())
+        if not (layout.step or layout.labels or table.field(column).type == EXACT):
+            return None
+        ends = curves.ends(batches, layout, column)
+        if len(ends) > 1:
+            label, (_, (value, *_)) = layout.labels[0], next(iter(ends))
+            rows = f"from {name} where {label} = {literal(str(value))}"
+            figure = f"arg_max({column}, {layout.step})" if layout.step else f"avg({column})"
+            raise ValueError(
+                f"{column} differs by {label}. Choose with SQL, like: select {figure} {rows}"
+            )
+        if not ends or math.isnan(value := next(iter(ends.values())).value):
+            raise ValueError(f"its last {column} is no finite number")
         return float(value)
 
     def _rows(

@@ -19,6 +19,11 @@ from .private_ray import QUIET, environment, own_signals
 SUBMITTED = "TRIPTYCH_SUBMITTED"
 """Set for a driver that `submit` started: Ray has shipped the code already."""
 TOKEN_ADVICE = "Put its token in RAY_AUTH_TOKEN, or set RAY_AUTH_MODE=disabled if it uses none"
+SEND_EVERY_FILE = {
+    "RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1",
+    "RAY_OVERRIDE_RUNTIME_ENV_DEFAULT_EXCLUDES": "",
+}
+"""Ray's packager would obey a .gitignore inside a declared folder, and drop one called venv."""
 _CONNECT_SECONDS = 5
 _ASK = """
 import os, sys
@@ -39,7 +44,7 @@ def attached_ray(address: str, shipment: Shipment) -> Iterator[None]:
         check_reachable(address, f"executor.address={address}. {advice}")
     with (
         tempfile.TemporaryDirectory() as folder,
-        environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}),
+        environment({"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", **SEND_EVERY_FILE}),
     ):
         ray, shipped = import_quietly("ray"), None
         if SUBMITTED not in os.environ:

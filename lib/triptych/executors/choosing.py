@@ -8,7 +8,7 @@ from ..config.settings import ExecutorConfig
 from ..worker.messages import RunContext
 from .auto import AutoExecutor
 from .inline import InlineExecutor
-from .interface import Executor, Shipment
+from .interface import Deliver, Executor, Shipment
 from .local import LocalExecutor
 
 
@@ -22,18 +22,19 @@ class Terminal(Protocol):
 def executor_for(
     config: ExecutorConfig,
     context: RunContext,
+    deliver: Deliver,
     terminal: Terminal,
     shipment: Callable[[], Shipment],
 ) -> Executor:
     def on_ray() -> Executor:
         from .on_ray import RayExecutor
 
-        return RayExecutor(config, context, terminal.say_once, shipment)
+        return RayExecutor(config, context, deliver, terminal.say_once, shipment)
 
     if config.kind == "inline":
-        return InlineExecutor(context, terminal.make_way)
+        return InlineExecutor(context, deliver, terminal.make_way)
     if config.kind == "ray" or config.address:
         return on_ray()
-    local = LocalExecutor(context, config.workers)
+    local = LocalExecutor(context, deliver, config.workers)
     has_its_own_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
     return local if config.kind == "local" or has_its_own_ray else AutoExecutor(local, on_ray)

@@ -3,14 +3,18 @@
 import sys
 from collections.abc import Callable
 
-from ..worker.client import Slot
+from ..worker.client import Services, Slot, Steps
 from ..worker.messages import Reply, RunContext
-from .interface import Answer, Executor, Submission
+from .interface import Answer, Deliver, Executor, Submission
 
 
 class InlineExecutor(Executor):
-    def __init__(self, context: RunContext, before_prompt: Callable[[], None]) -> None:
+    def __init__(
+        self, context: RunContext, deliver: Deliver, before_prompt: Callable[[], None]
+    ) -> None:
         self._slot, self._before_prompt = Slot(context._replace(is_inline=True)), before_prompt
+        self._deliver = deliver
+        self._running: tuple[Submission, Steps] | None = None
         self._waiting: dict[Submission, bool] = {}
         """Whether each is still wanted."""
 
@@ -18,18 +22,28 @@ class InlineExecutor(Executor):
         self._waiting[submission] = True
 
     def abandon(self, submission: Submission) -> None:
-        self._waiting[submission] = False
+        if submission in self._waiting:
+            self._waiting[submission] = False
 
     def wait(self, seconds: float) -> list[Answer]:
-        submission = next(iter(self._waiting))
-        if not self._waiting.pop(submission):
-            return [(submission, Reply([], {}))]
-        services: dict[str, Callable[..., object]] = {
-            "shared": lambda name: submission.shared[name].data,
-            "write": _write,
-            "input": self._input,
-        }
-        return [(submission, self._slot.run(submission.bundle, services))]
+        if self._running is None:
+            submission = next(iter(self._waiting))
+            if not self._waiting.pop(submission):
+                return [(submission, Reply([], {}))]
+            services: Services = {
+                "shared": lambda name: submission.shared[name].data,
+                "deliver": self._deliver,
+                "write": _write,
+                "input": self._input,
+            }
+            self._running = submission, self._slot.run(submission.bundle, services)
+        submission, steps = self._running
+        try:
+            submission.rows.extend(next(steps))
+        except StopIteration as end:
+            self._running = None
+            return [(submission, end.value)]
+        return []
 
     def close(self) -> None:
         self._slot.close()

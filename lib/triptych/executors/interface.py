@@ -1,10 +1,12 @@
 """What the dispatcher needs of any executor."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..worker.live import LiveRows
 from ..worker.messages import Bundle, Loss, Reply
 
 GRACE_SECONDS = 2
@@ -30,6 +32,8 @@ class Submission:
     memory: int = 0
     declared_memory: int = 0
     """What its tasks asked for. `memory` is more if one was seen to use more."""
+    rows: deque[LiveRows] = field(default_factory=deque)
+    """What its tasks have yielded so far. The executor adds, and the dispatcher takes."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Shipment:
     libraries: list[str]
 
 
+Deliver = Callable[[str, int, Any, bool], None]
+"""Takes a piece of a file for the store: its place there, its offset, its bytes, if it ends."""
 Answer = tuple[Submission, Reply | Loss]
 
 

@@ -7,9 +7,9 @@ import time
 
 from ..base.errors import InputError, RunError, amount_of_memory, describe
 from ..base.machine import total_memory, usable_cores
-from ..worker.client import Slot
+from ..worker.client import Services, Slot, to_the_end
 from ..worker.messages import Reply, RunContext
-from .interface import GRACE_SECONDS, Answer, Executor, Submission
+from .interface import GRACE_SECONDS, Answer, Deliver, Executor, Submission
 
 _SHARE_OF_MEMORY = 0.7
 """For tasks that declare theirs. Ray offers the same share."""
@@ -18,8 +18,8 @@ _SHARE_OF_MEMORY = 0.7
 class LocalExecutor(Executor):
     """A thread waits on each slot. Bundles start in order, when their cores and memory are free."""
 
-    def __init__(self, context: RunContext, workers: int | None) -> None:
-        self._context = context
+    def __init__(self, context: RunContext, deliver: Deliver, workers: int | None) -> None:
+        self._context, self._deliver = context, deliver
         self.workers = workers or usable_cores()
         self.capacity, self.cores_of_a_node = 2 * self.workers, min(self.workers, usable_cores())
         self._memory = int(_SHARE_OF_MEMORY * total_memory())
@@ -55,6 +55,8 @@ class LocalExecutor(Executor):
         with contextlib.suppress(queue.Empty):
             while True:
                 answer = self._answers.get(timeout=0 if answers else seconds)
+                if isinstance(answer, RunError):
+                    raise answer
                 if isinstance(answer, BaseException):
                     raise RunError(f"a task process could not be run: {describe(answer)}")
                 self._abandoned.pop(answer[0], None)
@@ -93,9 +95,14 @@ class LocalExecutor(Executor):
             self._answers.put(error)
 
     def _run(self, slot: Slot, submission: Submission) -> Answer:
-        services = {"shared": lambda name: submission.shared[name].data}
+        services: Services = {
+            "shared": lambda name: submission.shared[name].data,
+            "deliver": self._deliver,
+        }
         try:
-            return submission, slot.run(submission.bundle, services)
+            return submission, to_the_end(
+                slot.run(submission.bundle, services), submission.rows.extend
+            )
         finally:
             with self._changed:
                 del self._running[submission]

@@ -17,10 +17,10 @@ from ..base.machine import usable_cores
 from ..config.settings import ExecutorConfig
 from ..worker.messages import Cause, Loss, Reply, RunContext
 from .attached_ray import attached_ray
-from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission
+from .interface import GRACE_SECONDS, Answer, Deliver, Executor, SharedBlock, Shipment, Submission
 from .nodes import Nodes
 from .private_ray import private_ray
-from .ray_worker import performer
+from .ray_worker import performer, rows_prefix
 
 _DEMAND_SECONDS = 1
 _MOST_DEMAND = 10_000
@@ -31,10 +31,12 @@ class RayExecutor(Executor):
         self,
         config: ExecutorConfig,
         context: RunContext,
+        deliver: Deliver,
         say: Callable[[str], None],
         shipment: Callable[[], Shipment],
     ) -> None:
         self._config, self.context, self._say, self._shipment = config, context, say, shipment
+        self._deliver, self._next_rows = deliver, 0.0
         self._references: WeakKeyDictionary[SharedBlock, Any] = WeakKeyDictionary()
         self.can_grow = bool(self._config.address)
         self._session = contextlib.ExitStack()
@@ -90,12 +92,14 @@ class RayExecutor(Executor):
                 "label_selector": unfit,
             }
             self._remotes[demand] = self._ray.remote(num_cpus=bundle.cores, **options)(performer())
-        message = pickle.dumps((self.context, bundle, list(submission.shared)), 5)
+        message = pickle.dumps((self.context, bundle, list(submission.shared), id(submission)), 5)
         blocks = map(self._reference, submission.shared.values())
         self._submitted[self._remotes[demand].remote(message, *blocks)] = submission
 
     def wait(self, seconds: float) -> list[Answer]:
         self._stop_abandoned()
+        if time.monotonic() > self._next_rows:
+            self._take_rows()
         if self._nodes.follow():
             self._follow_nodes()
         ended: list[Answer] = []
@@ -103,7 +107,9 @@ class RayExecutor(Executor):
             submission = self._submitted.pop(reference)
             self._abandoned.pop(submission, None)
             try:
-                node, answer = self._ray.get(reference)
+                node, answer, pieces = self._ray.get(reference)
+                for place, start, data, is_last in pieces:
+                    self._deliver(place, start, self._ray.get(data), is_last)
                 self._unchecked.append((submission, node, answer))
             except self._ray.exceptions.RayError as error:
                 ended.append((submission, self._loss(error)))
@@ -134,8 +140,23 @@ class RayExecutor(Executor):
         if self._demand[0]:
             with contextlib.suppress(Exception):  # the cluster may be gone
                 self._request(0, 0)
+        if self._ray and self._config.address:
+            with contextlib.suppress(Exception):
+                self._take_rows()
         self._session.close()
         self._submitted.clear()
+
+    def _take_rows(self) -> None:
+        from ray.experimental import internal_kv
+
+        started, store = time.monotonic(), vars(internal_kv)
+        by_number = {id(each): each for each in self._submitted.values()}
+        for name in sorted(store["_internal_kv_list"](rows_prefix(self.context.token))):
+            number, rows = pickle.loads(store["_internal_kv_get"](name))
+            store["_internal_kv_del"](name)
+            if number in by_number:
+                by_number[number].rows.extend(rows)
+        self._next_rows = time.monotonic() + max(0.5, 10 * (time.monotonic() - started))
 
     def _reference(self, block: SharedBlock) -> Any:
         if block not in self._references:  # as an array, a worker reads it with no copy

@@ -2,18 +2,19 @@
 on a node that cannot even import Triptych."""
 
 import pickle
+import time
 from collections.abc import Callable
 from typing import Any
 
-from ..worker.client import Slot
+from ..worker.client import Services, Slot, to_the_end
 from ..worker.messages import Loss, Reply
 
 _slots: list[Slot] = []
 
 
-def performer() -> Callable[..., tuple[str, Any]]:
-    def perform_on_ray(message: bytes, *blocks: Any) -> tuple[str, Any]:
-        """The node, and an answer or a traceback."""
+def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
+    def perform_on_ray(message: bytes, *blocks: Any) -> tuple[str, Any, list[Any]]:
+        """The node, an answer or a traceback, and the pieces for the driver to store."""
         import traceback
 
         import ray
@@ -22,22 +23,42 @@ def performer() -> Callable[..., tuple[str, Any]]:
         try:
             from triptych.executors.ray_worker import run_bundle
 
-            return node, run_bundle(message, blocks)
+            return node, *run_bundle(message, blocks)
         except Exception:
-            return node, traceback.format_exc()
+            return node, traceback.format_exc(), []
 
     return perform_on_ray
 
 
-def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> Reply | Loss:
+def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, list[Any]]:
     """A Ray worker only passes bundles on to its task process."""
-    context, bundle, names = pickle.loads(message)
+    import ray
+    from ray.experimental import internal_kv
+
+    context, bundle, names, number = pickle.loads(message)
     if _slots and _slots[0].context.token != context.token:
         _slots.pop().close()
     if not _slots:
         _slots.append(Slot(context))
-    shared = dict(zip(names, blocks, strict=True))
-    return _slots[0].run(bundle, {"shared": lambda name: pickle.PickleBuffer(shared[name])})
+    shared, pieces = dict(zip(names, blocks, strict=True)), list[Any]()
+
+    def deliver(place: str, start: int, data: bytes, is_last: bool) -> None:
+        pieces.append((place, start, ray.put(data), is_last))  # Ray spills these to disk
+
+    def post(rows: Any) -> None:
+        name = f"{rows_prefix(context.token)}{time.time_ns()}-{number}".encode()
+        internal_kv._internal_kv_put(name, pickle.dumps((number, rows)))  # noqa: SLF001
+
+    services: Services = {
+        "shared": lambda name: pickle.PickleBuffer(shared[name]),
+        "deliver": deliver,
+    }
+    return to_the_end(_slots[0].run(bundle, services), post), pieces
+
+
+def rows_prefix(token: str) -> str:
+    """Of the entries in Ray's key-value store that carry running tasks' rows to the driver."""
+    return f"triptych-{token}-"
 
 
 def inspector() -> Callable[[list[str], dict[str, str], list[str]], str | None]:

@@ -12,12 +12,14 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.errors import suggest
+from ..runs.cells import column_of, converted
+from ..runs.names import ARTIFACT_FILES
 from ..runs.parquet import POINT, Piece, with_point
 from .declared import Columns
 from .inferred import PLAIN_TYPES, as_rows
 from .spool import Chunk, Spool
 
-ROWS, ARROW, PARQUET = "rows", "arrow", "parquet"
+ROWS, ARROW, PARQUET, FILES = "rows", "arrow", "parquet", "files"
 _FLUSH_BYTES = 1 << 20
 _FLUSH_TABLES = 256
 _SLICE_BYTES = 1 << 25
@@ -66,6 +68,28 @@ class Output:
         waiting += pickle.dumps(row, 5)
         if len(waiting) >= _FLUSH_BYTES:
             self._write(name)
+
+    def add_files(self, files: tuple[Any, ...]) -> None:
+        """Those that one task left in its folder."""
+        self.chunks.append(self.spool.append(ARTIFACT_FILES, FILES, pickle.dumps(files, 5)))
+
+    def files(self) -> Iterator[Any]:
+        """For each task that had a folder, what it left there."""
+        return (pickle.loads(self.spool.read(each)) for each in self.chunks if each.form == FILES)
+
+    def single_values(self, name: str) -> list[dict[str, Any]]:
+        """The numbers and text of an inferred table's rows, unless they are very many."""
+        rows: list[dict[str, Any]] = []
+        for chunk in (c for c in self.chunks if c.table == name and c.length < _SLICE_BYTES // 8):
+            data = self.spool.read(chunk)
+            if chunk.form == ROWS:
+                rows += _unpickled(data)
+            else:
+                table = pa.ipc.open_stream(data).read_all()
+                rows += table.select(
+                    [f.name for f in table.schema if _is_single(f.type)]
+                ).to_pylist()
+        return rows
 
     def flush(self) -> None:
         for name in [*self._rows, *self._tables]:
@@ -128,13 +152,12 @@ def pieces_of(
     rows, points, size = list[Any](), list[int](), 0
     for point, output in outputs:
         for chunk in output.chunks:
-            if chunk.table != name:
+            if chunk.table != name or chunk.form == FILES:
                 continue
             data = output.spool.read(chunk)
             if chunk.form == ROWS:
-                file, size = io.BytesIO(data), size + len(data)
-                while file.tell() < len(data):
-                    rows.append(pickle.load(file))
+                rows += _unpickled(data)
+                size += len(data)
                 points += [point] * (len(rows) - len(points))
             if rows and (chunk.form != ROWS or size >= _BATCH_BYTES):
                 yield _from_rows(rows, points, schema)
@@ -147,12 +170,22 @@ def pieces_of(
         yield _from_rows(rows, points, schema)
 
 
+def _unpickled(data: bytes) -> Iterator[Any]:
+    file = io.BytesIO(data)
+    while file.tell() < len(data):
+        yield pickle.load(file)
+
+
+def _is_single(kind: pa.DataType) -> bool:
+    return kind in PLAIN_TYPES.values() or pa.types.is_integer(kind) or kind == pa.float32()
+
+
 def _from_rows(rows: list[Any], points: list[int], schema: pa.Schema) -> pa.Table:
     if isinstance(rows[0], dict):
         columns: Any = [[row.get(name) for row in rows] for name in schema.names]
     else:
         columns = zip(*rows, strict=True)
-    arrays = [pa.array(values, kind) for values, kind in zip(columns, schema.types, strict=True)]
+    arrays = [column_of(values, kind) for values, kind in zip(columns, schema.types, strict=True)]
     return pa.Table.from_arrays(
         [pa.array(points, POINT.type), *arrays], schema=schema.insert(0, POINT)
     )
@@ -163,9 +196,9 @@ def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
         return table
     names = table.column_names
     columns = [
-        table[field.name].cast(field.type)
+        converted(table[field.name], field.type)
         if field.name in names
-        else pa.nulls(len(table), field.type)
+        else column_of([None] * len(table), field.type)
         for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from ..runs.cells import described, widest
 from .output import Shape
 
 
@@ -24,13 +25,12 @@ class Inferred:
         for name, kind in (column for shape in new for column in shape):
             known, first = types.get(name, (kind, point))
             try:
-                schemas = [pa.schema({name: each}) for each in (known, kind)]
-                wide = pa.unify_schemas(schemas, promote_options="permissive").types[0]
-            except pa.ArrowException:
+                wide = widest(known, kind)
+            except TypeError:
                 return (
-                    f"the result {name} is {kind} here, and {known} in point {first}. A column "
-                    "has one type: give None for a missing value, or use two names. "
-                    "What was computed is stored"
+                    f"the result {name} is {described(kind)} here, and {described(known)} in "
+                    f"point {first}. A column has one type: give None for a missing value, or "
+                    "use two names. What was computed is stored"
                 )
             types[name] = wide, point if pa.types.is_null(known) else first
         self._types = types

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..base.text import as_text
-from .manifest import ACCOUNTS, Manifest, parameters_of
+from .manifest import Manifest, parameters_of
+from .names import ACCOUNTS
 from .results import Results
 
 _SHOWN_VALUES = 8

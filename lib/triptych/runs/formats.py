@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..base.text import guard_cell
-from .database import connect
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -55,6 +54,8 @@ def _values(column: Any) -> list[Any]:
     try:
         return list(column.to_pylist())
     except (OverflowError, ValueError):
+        from .database import connect
+
         with connect(may_read_files=False) as connection:
             connection.register("one", pa.table({"value": column}))
             return [text for (text,) in connection.sql("select value::text from one").fetchall()]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.location import Location, reason
-from .manifest import LABELS
+from .names import LABELS
 
 
 @dataclass

@@ -8,24 +8,9 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.location import Location
 from .migration import migrated
+from .names import MANIFEST, SAVED
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-LATEST = ".latest"
-"""In `out`: the name of the run that was last made, reused or fetched."""
-STORE = ".store"
-"""In `out`: the results of tasks."""
-REPORT = "report.html"
-ACCOUNTS = ("points", "tasks")
-"""Tables about the work, which differ from one execution to the next."""
-SAVED = "_source"
-"""In a run folder: the user's code, YAML and inputs."""
-VERSIONS = ".versions"
-"""In a run folder: the runs that it replaced, each in a folder named by its number."""
-LABELS = "labels.json"
-LOCKS = ".locks"
-SALT = ".salt"
-"""In `out`: random text that goes into the hashes of variables. It is in no run folder."""
 
 Manifest = dict[str, Any]
 
@@ -90,7 +75,7 @@ def table_files(manifest: Manifest) -> dict[str, str | None]:
 
 def listed_files(manifest: Manifest) -> dict[str, str | None]:
     saved = {f"{SAVED}/{name}": checksum for name, checksum in manifest.get("saved", {}).items()}
-    return table_files(manifest) | saved
+    return table_files(manifest) | saved | dict(manifest.get("artifacts", {}))
 
 
 def changed_files(folder: Location, manifest: Manifest, within: Sequence[str] = ()) -> list[str]:

@@ -1,7 +1,8 @@
 """Names in stored runs that have since moved. They are mapped as a run is read."""
 
-import pickletools
 from typing import Any
+
+from ..base.pickles import with_strings_replaced
 
 _JOBS = {
     "triptych.jobs.grid_formula": "triptych.jobs.grid.formula",
@@ -32,13 +33,4 @@ def current_pickle(data: bytes) -> bytes:
     """The same pickle, with today's names for Triptych's modules. Nothing in it is run."""
     if not any(name.encode() in data for name in _MODULES):
         return data
-    steps = list(pickletools.genops(data))
-    ends = [start for _, _, start in steps[1:]]
-    pieces = []
-    for (step, value, start), end in zip(steps, [*ends, len(data)], strict=True):
-        if step.name == "SHORT_BINUNICODE" and value in _MODULES:
-            name = _MODULES[value].encode()
-            pieces.append(b"\x8c" + bytes([len(name)]) + name)
-        elif step.name != "FRAME":  # frames are optional, and their lengths would now be wrong
-            pieces.append(data[start:end])
-    return b"".join(pieces)
+    return with_strings_replaced(data, lambda text: _MODULES.get(text, text))

@@ -21,13 +21,6 @@ from ..base.overlap import overlapping
 from . import swapping
 from .labels import Labels
 from .manifest import (
-    LABELS,
-    LATEST,
-    LOCKS,
-    MANIFEST,
-    REPORT,
-    STORE,
-    VERSIONS,
     Manifest,
     changed_files,
     listed_files,
@@ -35,6 +28,7 @@ from .manifest import (
     version_of,
     write_manifest,
 )
+from .names import LABELS, LATEST, LOCKS, MANIFEST, REPORT, STORE, VERSIONS
 from .states import RunState
 
 _TRANSFERS = 16
@@ -44,7 +38,8 @@ def existing_manifest(folder: Location) -> Manifest | None:
     """The manifest of the run in this folder. A folder of anything else is never replaced."""
     if (folder / MANIFEST).exists():
         return read_manifest(folder)
-    if folder.is_file() or folder.files():
+    has_links = folder.is_local and any(path.is_symlink() for path in Path(folder.path).rglob("*"))
+    if folder.is_file() or folder.files() or has_links:
         raise InputError(f"{folder} exists and is not a run. Choose another name=, or move it.")
     return None
 
@@ -110,10 +105,10 @@ def claim(out: Location, name: str, say: Callable[[str], None]) -> Iterator[None
 def draft_of(folder: Location) -> Iterator[Path]:
     """An empty local folder, which becomes `folder` if the block ends well. The run that was there
     is kept if the new one's `version` is higher."""
-    draft = swapping.beside(folder, "new") if folder.is_local else Path(tempfile.mkdtemp())
+    with writing_to(folder):
+        draft = swapping.new_draft(folder) if folder.is_local else Path(tempfile.mkdtemp())
     try:
         with writing_to(folder):
-            draft.mkdir(exist_ok=True)
             yield draft
             if folder.is_local:
                 swapping.swap_in(draft, folder)
@@ -136,11 +131,13 @@ def fetch(source: Location, out: Location, overwrite: bool, say: Callable[[str],
                 f"{target} holds another run. Add --overwrite, or choose another --out."
             )
         is_other = present is not None and present["created"] != manifest["created"]
-        if is_other or not present or changed_files(target, present):
+        altered = changed_files(target, present) if present else []
+        is_edited = any((target / path).exists() for path in altered)
+        if is_other or not present or altered:
             names = {*listed_files(manifest), REPORT}
             if present:
                 check_replaceable(target, "it is not the one that is being fetched")
-                manifest["version"] = version_of(present) + is_other
+                manifest["version"] = version_of(present) + (is_other or is_edited)
             with draft_of(target) as draft:
                 copy = Location.parse(str(draft))
                 _copy(

@@ -1,36 +1,26 @@
 """A finished run, opened for reading."""
 
 import contextlib
-import os
-import re
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from os import PathLike, fspath
+from os import fspath
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ..base.errors import InputError, MissingFileError, suggest
-from ..base.location import Location, reason
-from ..base.text import as_text, say
-from . import swapping
-from .manifest import (
-    LATEST,
-    MANIFEST,
-    VERSIONS,
-    Manifest,
-    parameters_of,
-    read_manifest,
-    table_files,
-    version_of,
-)
+from ..base.location import Location
+from ..base.text import as_text
+from .manifest import Manifest, parameters_of, read_manifest, table_files, version_of
+from .names import ARTIFACT_FILES, MANIFEST, VERSIONS
 from .states import PointState, RunState
-from .status import in_words, read_status
 
 
 class Results(Mapping[str, Any]):
     """A run's manifest, and its tables by name as lazy Arrow datasets.
 
-    Beyond the mapping, `name`, `path`, `manifest` and `frame` are public.
+    Beyond the mapping, `name`, `path`, `manifest`, `frame`, `best`, `file`, `array` and
+    `to_xarray` are public.
     """
 
     as_html: ClassVar[Callable[["Results"], str] | None] = None
@@ -41,9 +31,12 @@ class Results(Mapping[str, Any]):
         self._stamp = _stamp(folder)
         self.manifest: Manifest = read_manifest(folder)
         self.views: Any = None
+        self.scratch: Any = None
+        """A temporary folder, which lasts as long as this object."""
+        self._layouts: dict[str, Any] = {}
         if self.manifest["state"] == RunState.PUBLISHING:
             raise InputError(f"{folder} is only half written. Wait, or run its command again.")
-        for missing in sorted(table_files(self.manifest).keys() - folder.files().keys()):
+        for missing in sorted(table_files(self.manifest).keys() - _files_in_tables(folder, self)):
             raise MissingFileError(
                 f"{folder} lacks {missing}. Copy it again, or run its command again."
             )
@@ -100,14 +93,124 @@ class Results(Mapping[str, Any]):
         return len(self.manifest["tables"])
 
     def __repr__(self) -> str:
-        return f"<Results {self.path}: {', '.join(self)}>"
+        unfinished = ", unfinished" * (self.manifest["state"] == RunState.RUNNING)
+        return f"<Results {self.name if unfinished else self.path}{unfinished}: {', '.join(self)}>"
 
     def _repr_html_(self) -> str | None:
         return Results.as_html(self) if Results.as_html else None
 
     def frame(self, table: str = "results") -> Any:
         """A table as a pandas DataFrame, with each row's parameters joined."""
-        return self.joined(table).to_pandas()
+        from .cells import to_pandas
+
+        return to_pandas(self.joined(table))
+
+    def best(self, column: str, goal: str, table: str = "results", **labels: Any) -> int:
+        """The best point by a column, where `goal` is "min" or "max".
+
+        A curve counts by its last row. Over seeds, settings are compared by their means, and the
+        best seed of the best one is given. `labels` choose among rows, as in `split="test"`.
+        """
+        from . import curves, ranking
+
+        self._check_column(table, column)
+        if goal not in ("min", "max"):
+            raise InputError(f'the goal is "min" or "max", and not {goal!r}.')
+        layout, points = self.layout(table), self.points_with(table)
+        for name in labels.keys() - set(layout.labels):
+            raise InputError(f"the rows of {table} do not differ by {name}. Leave it out.")
+        keys = ranking.swept_keys([self.parameters[point] for point in points])
+        ends = curves.ends(self.reader(table), layout, column)
+        repeats = [
+            each
+            for each in ranking.by_setting(ends, ranking.settings_of(self.parameters, points, keys))
+            if each.values
+            and labels.items() <= dict(zip(layout.labels, each.labels, strict=True)).items()
+        ]
+        if len(kinds := list(dict.fromkeys(each.labels for each in repeats))) > 1:
+            example = ", ".join(f"{n}={v!r}" for n, v in zip(layout.labels, kinds[-1], strict=True))
+            raise InputError(f"{column} differs by {' and '.join(layout.labels)}. Add {example}.")
+        if not repeats:
+            raise InputError(f"no point of {self.name} has a finite {column} there.")
+        values = ranking.ranked(repeats, goal == "min")[0].values
+        return (min if goal == "min" else max)(values, key=values.__getitem__)
+
+    def file(self, point: int, name: str) -> Path:
+        """A file, or a folder of files, that a point left. From a URL, it is a temporary copy."""
+        from pyarrow.dataset import field
+
+        rows = []
+        if ARTIFACT_FILES in self:
+            rows = self[ARTIFACT_FILES].to_table(filter=field("point") == int(point)).to_pylist()
+        name = fspath(name).strip("/")
+        own = [row for row in rows if f"{row['name']}/".startswith(f"{name}/")]
+        places = {row["path"].removesuffix(row["name"]) + name for row in own}
+        if len(places) != 1:
+            several = f"Several tasks left one: their paths are in {ARTIFACT_FILES}."
+            hint = several if places else suggest(name, (row["name"] for row in rows))
+            raise InputError(f"point {point} of {self.name} has no one file {name}. {hint}")
+        home = self.location
+        if not home.is_local:
+            self.scratch = self.scratch or tempfile.TemporaryDirectory(prefix="triptych")
+            for row in own:
+                (home / row["path"]).copy_to(Location.parse(self.scratch.name) / row["path"])
+        return Path(home.path if home.is_local else self.scratch.name, places.pop())
+
+    def array(self, column: str, table: str = "results") -> Any:
+        """A column as one NumPy array, whose first dimension is the points."""
+        from .arrays import stacked
+
+        self._check_column(table, column)
+        return stacked(self[table].to_table(["point", column]), column, self.points_with(table))
+
+    def to_xarray(self, table: str = "results") -> Any:
+        """A table as an xarray Dataset. Its dimensions are the swept keys, and a curve's step."""
+        from .arrays import as_dataset
+
+        rows = self[table].to_table()
+        return as_dataset(rows, self.parameters, self.points_with(table), self.layout(table))
+
+    def points_with(self, table: str) -> list[int]:
+        """Those of the jobs that fill this table, failed ones too."""
+        jobs = self._jobs_with(table)
+        return [point for point, own in enumerate(self.parameters) if own["job"] in jobs]
+
+    def layout(self, table: str) -> Any:
+        from .curves import layout_of
+
+        if table not in self._layouts:
+            modules = (self.manifest["jobs"][job]["module"] for job in self._jobs_with(table))
+            is_inferred = any(":" in module for module in modules)
+            self._layouts[table] = layout_of(self.reader(table), self.schema(table), is_inferred)
+        return self._layouts[table]
+
+    def parquet_files(self, table: str) -> Iterator[Any]:
+        from pyarrow import parquet
+
+        for path in self.files(table):
+            with parquet.ParquetFile(path, filesystem=self._folder.system) as file:
+                yield file
+
+    def reader(self, table: str) -> Callable[[list[str]], Iterator[Any]]:
+        """Reads some columns a batch at a time. It starts far quicker than a dataset does."""
+        return lambda columns: (
+            batch
+            for file in self.parquet_files(table)
+            for batch in file.iter_batches(columns=columns, use_threads=False)
+        )
+
+    def schema(self, table: str) -> Any:
+        return next(self.parquet_files(table)).schema_arrow
+
+    def _jobs_with(self, table: str) -> set[str]:
+        jobs = self.manifest["jobs"].items()
+        return {job for job, own in jobs if table in ("tasks", ARTIFACT_FILES, *own["tables"])}
+
+    def _check_column(self, table: str, column: str) -> None:
+        if table not in self:
+            raise InputError(f"{self.name} has no table {table}. {suggest(table, self)}")
+        if column not in (names := self.column_names(table)):
+            raise InputError(f"{table} has no column {column}. {suggest(column, names)}")
 
     def joined(self, table: str) -> Any:
         rows = self[table].to_table()
@@ -119,14 +222,11 @@ class Results(Mapping[str, Any]):
         return rows
 
     def column_names(self, table: str) -> list[str]:
-        from pyarrow import parquet
-
-        return list(parquet.read_schema(self.files(table)[0], filesystem=self._folder.system).names)
+        return list(self.schema(table).names)
 
     def parameter_columns(self, table: str, of_points: list[str]) -> set[str]:
         """The columns of `points` that belong to the jobs which fill this table."""
-        config, jobs = self.manifest["config"], self.manifest["jobs"]
-        own = {job for job, entry in jobs.items() if table == "tasks" or table in entry["tables"]}
+        config, own = self.manifest["config"], self._jobs_with(table)
         keys = {key for job in own for key in config["common"].get(job, ())}
         keys.update(key for point in config["points"] if point["job"] in own for key in point)
         return {key.replace(".", "_") for key in keys}.intersection(of_points)
@@ -155,102 +255,8 @@ def unfinished_points(run: Results) -> list[dict[str, Any]]:
     ]
 
 
-def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
-    """Open a run: a folder, a URL, a name under `out` (by default `results`), or `latest`.
-    With `@1` after it, its first version."""
-    try:
-        return Results(locate(fspath(run), None if out is None else fspath(out)))
-    except OSError as error:
-        raise InputError(f"cannot read the run: {reason(error)}. Check its name.") from None
-
-
-def locate(run: str, out: str | None) -> Location:
-    numbered = re.fullmatch(r"(.+?)/?@([0-9]{1,9})(\?.*)?", run)
-    if not numbered or any((each / MANIFEST).exists() for each in _candidates(run, out)):
-        return _whole(_newest(run, out))
-    folder, number = _newest(numbered[1] + (numbered[3] or ""), out), int(numbered[2])
-    if number == version_of(read_manifest(folder)):
-        return folder
-    if not (folder / VERSIONS / str(number) / MANIFEST).exists():
-        raise InputError(
-            f"{folder.name} has no version {number}. `triptych history {folder.name}` lists them."
-        )
-    return folder / VERSIONS / str(number)
-
-
-def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
-    """Oldest first, and the folder itself last."""
-    earlier = [each for each in (folder / VERSIONS).folders() if (each / MANIFEST).exists()]
-    found = [(each, read_manifest(each)) for each in [*earlier, folder]]
-    return sorted(
-        {version_of(run[1]): run for run in found}.values(), key=lambda r: version_of(r[1])
-    )
-
-
-def runs_in(out: Location, prefix: str = "") -> list[tuple[Location, Manifest]]:
-    """The runs that can be read, oldest first."""
-
-    def read(folder: Location) -> tuple[Location, Manifest] | None:
-        with contextlib.suppress(InputError, OSError):
-            return folder, read_manifest(folder)
-        return None
-
-    names = {folder.name for folder in ([] if out.is_file() else out.folders())}
-    for name in [name[1:-4] for name in names if re.fullmatch(r"\..+\.old", name)]:
-        swapping.settle(out / name)
-        names.add(name)
-    folders = [out / name for name in names if name.startswith(prefix) and name[0] != "."]
-    with ThreadPoolExecutor(1 if out.is_local else 32) as readers:
-        found = list(filter(None, (map if out.is_local else readers.map)(read, folders)))
-    return sorted(found, key=lambda run: (str(run[1]["created"]), run[0].name))
-
-
-def _candidates(run: str, out: str | None) -> list[Location]:
-    if "/" in run or run in (".", ".."):
-        return [Location.parse(run)]
-    return [Location.parse(out or "results") / run, *([] if out else [Location.parse(run)])]
-
-
-def _newest(run: str, out: str | None) -> Location:
-    home = Location.parse(out or "results")
-    candidates = [_latest(home)] if run == "latest" else _candidates(run, out)
-    for folder in candidates:
-        swapping.settle(folder)
-    found = [folder for folder in candidates if (folder / MANIFEST).exists()]
-    if len({os.path.realpath(folder.path) for folder in found}) > 1:
-        raise InputError(f"{run} could be ./{run} or {found[0]}. Write one of those.")
-    folder = (found or candidates)[0]
-    if status := read_status(folder.parent, folder.name):
-        if not found:
-            raise InputError(in_words(folder.name, status))
-        say(f"This is the last finished {folder.name}. A newer {in_words('one', status)}")
-    elif not folder.exists() and run == "latest":
-        raise InputError(
-            f"the latest run, {folder.name}, is no longer in {home}. Give its new place, or a "
-            "name from `triptych list`."
-        )
-    elif not folder.exists() and "/" not in run:
-        names = [each.name for each, _ in runs_in(home)]
-        raise InputError(f"there is no run {run} in {home}. {suggest(run, names)}")
-    return folder
-
-
-def _latest(home: Location) -> Location:
-    with contextlib.suppress(OSError, UnicodeError):
-        return home / (home / LATEST).read().decode()
-    if runs := runs_in(home):
-        return runs[-1][0]
-    raise InputError(f"there is no run in {home} yet. Try `triptych run`.")
-
-
-def _whole(folder: Location) -> Location:
-    """On an object store, the last version stands in for one whose upload has not ended."""
-    if not folder.is_local and (manifest := read_manifest(folder))["state"] == RunState.PUBLISHING:
-        before = folder / VERSIONS / str(version_of(manifest) - 1)
-        if (before / MANIFEST).exists():
-            say(f"{folder} is only half written, so this is the version before it.")
-            return before
-    return folder
+def _files_in_tables(folder: Location, tables: Iterable[str]) -> set[str]:
+    return {f"{table}/{name}" for table in tables for name in (folder / table).files()}
 
 
 def _stamp(folder: Location) -> tuple[Any, ...] | None:

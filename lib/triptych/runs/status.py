@@ -8,10 +8,9 @@ from typing import Any
 import filelock
 
 from ..base.location import Location
-from .manifest import LOCKS
+from .names import LOCKS, RUNNING
 from .states import RunState
 
-RUNNING = ".running"
 BEAT_SECONDS = 1
 _SILENT_SECONDS = 30
 
@@ -34,7 +33,7 @@ def read_status(out: Location, name: str) -> Progress | None:
 
 
 def unfinished_in(out: Location) -> dict[str, Progress]:
-    names = [] if out.is_file() else [n for n in (out / RUNNING).files() if not n.startswith(".")]
+    names = [] if out.is_file() else [n for n in (out / RUNNING).files() if n[0] != "."]
     return {name: status for name in sorted(names) if (status := read_status(out, name))}
 
 

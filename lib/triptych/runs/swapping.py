@@ -11,8 +11,15 @@ from pathlib import Path
 
 import filelock
 
+from ..base.errors import InputError
 from ..base.location import Location
-from .manifest import LOCKS, MANIFEST, REPORT, VERSIONS, listed_files, read_manifest, version_of
+from ..base.ownership import is_ours
+from .deleting import delete_run, remove_empty_folders
+from .manifest import listed_files, read_manifest, version_of
+from .names import LOCKS, MANIFEST, REPORT, VERSIONS
+
+DRAFT_MARK = ".triptych-draft"
+"""In a run folder that is being written, so that one left by a kill is known to be ours."""
 
 
 def beside(folder: Location, role: str) -> Path:
@@ -25,6 +32,15 @@ def was_cut_short(folder: Location) -> bool:
     return folder.is_local and beside(folder, "old").exists()
 
 
+def new_draft(folder: Location) -> Path:
+    for path in (beside(folder, "old"), draft := beside(folder, "new")):
+        if os.path.lexists(path):
+            raise InputError(f"{path} is in the way, and is not Triptych's. Move it.")
+    draft.mkdir(parents=True)
+    (draft / DRAFT_MARK).touch()
+    return draft
+
+
 def swap_in(draft: Path, folder: Location) -> None:
     real, old = Path(folder.path).resolve(), beside(folder, "old")
     with (draft / MANIFEST).open("rb") as manifest:
@@ -32,16 +48,25 @@ def swap_in(draft: Path, folder: Location) -> None:
     if real.exists():
         real.rename(old)
     draft.rename(real)
+    (real / DRAFT_MARK).unlink()
     _retire(old, real)
 
 
 def recover(folder: Location) -> None:
     """With the run's lock held."""
     real, old = Path(folder.path).resolve(), beside(folder, "old")
-    if old.exists() and not real.exists():
+    if (old / MANIFEST).exists() and not real.exists():
         old.rename(real)
     _retire(old, real)
-    shutil.rmtree(beside(folder, "new"), ignore_errors=True)
+    draft = beside(folder, "new")
+    if (draft / DRAFT_MARK).exists():
+        for entry in (entry for entry in draft.iterdir() if entry.name != DRAFT_MARK):
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    for mark in (draft / DRAFT_MARK, real / DRAFT_MARK):
+        with contextlib.suppress(OSError):
+            mark.unlink()
+    with contextlib.suppress(OSError):
+        draft.rmdir()
 
 
 def settle(folder: Location) -> None:
@@ -55,13 +80,17 @@ def settle(folder: Location) -> None:
 def _retire(old: Path, folder: Path) -> None:
     if (old / MANIFEST).exists():
         before, now = (read_manifest(Location.parse(str(each))) for each in (old, folder))
-        own = {MANIFEST, REPORT, *listed_files(before)}
+        place = Location.parse(str(old))
+        own = {MANIFEST, *listed_files(before), *[REPORT] * is_ours(place / REPORT)}
         for entry in sorted(old.iterdir()):
             _carry_over(entry, old, folder, own)
         if version_of(now) > version_of(before):
             (folder / VERSIONS).mkdir(exist_ok=True)
             old.rename(folder / VERSIONS / str(version_of(before)))
-    shutil.rmtree(old, ignore_errors=True)
+        else:
+            delete_run(place, own - {MANIFEST}, is_hidden=True)
+    if not old.is_symlink():
+        remove_empty_folders(old)
 
 
 def _carry_over(entry: Path, old: Path, folder: Path, own: set[str]) -> None:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from ..base.errors import InputError, amount_of_memory, suggest
 from ..base.location import Location
-from .manifest import MANIFEST, changed_files, read_manifest
-from .results import Results, load
+from .finding import load
+from .manifest import changed_files, read_manifest
+from .names import MANIFEST
+from .results import Results
 from .states import RunState
 
 

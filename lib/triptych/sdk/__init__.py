@@ -4,6 +4,7 @@ from ..base.arrays import Array
 from ..base.errors import InputError, excerpt
 from ..base.lazy import lazy_names
 from ..base.machine import require_memory
+from ..definitions.folder import Folder
 from ..definitions.inputs import InputFile
 from ..definitions.job import Job
 from ..definitions.keys import key
@@ -13,6 +14,7 @@ from ..definitions.run import MAX_TASKS, Run, Shared
 __all__ = [
     "MAX_TASKS",
     "Array",
+    "Folder",
     "Function",
     "InputError",
     "InputFile",

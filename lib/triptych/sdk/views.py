@@ -1,6 +1,5 @@
 """What a job needs to summarise, draw and check its own results."""
 
-from ..runs.database import Row
 from ..views.blocks import (
     Answer,
     Block,
@@ -15,7 +14,7 @@ from ..views.blocks import (
 )
 from ..views.commands import Call, Choice, Command, Flag
 from ..views.statistics import estimate
-from ..views.view import Check, View
+from ..views.view import Check, Row, View
 
 __all__ = [
     "Answer",

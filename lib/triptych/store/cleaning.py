@@ -1,8 +1,11 @@
 """Drops stored results: all, the old, or those that no run in `out` rests on."""
 
 import contextlib
+import fcntl
 import os
 import pickle
+import re
+import shutil
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,16 +14,29 @@ from pathlib import Path
 import numpy as np
 
 from ..base.location import Location
-from ..runs.manifest import MANIFEST, STORE
+from ..runs.deleting import remove_empty_folders
+from ..runs.finding import runs_in
+from ..runs.names import MANIFEST, STORE
 from ..runs.states import RunState
 from ..runs.status import unfinished_in
 from ..tracking.traces import Link
 from . import segments
-from .packing import Parts
+from .files import FILES, WORK
+from .packing import PARTS, Parts
 from .records import TaskResult
-from .store import CHECKPOINTS, PARTS, RESULTS
+from .stamps import MARK, STAMPS
+from .store import CHECKPOINTS, RESULTS
 
 _USES = "uses"
+_KINDS = RESULTS, CHECKPOINTS, PARTS, FILES, _USES, STAMPS, "results", "checkpoints"
+_OWN_NAMES = re.compile(
+    rf"({'|'.join(_KINDS)})/([^/]+/)*"
+    r"(\d+-\d{19}-[0-9a-f]{12}[-\d]*|[0-9a-f]{40}|[0-9a-f]{64}|\.[0-9a-f]{32}\.tmp)"
+    r"|[0-9a-f]{2}/[0-9a-f]{38}"
+)
+"""Segments, things named by a hash, and drafts, in this release's folders and earlier ones'."""
+_OPENINGS = {_USES: re.compile(rb"\x80[\x04\x05](\x95.{8})?\]", re.S), STAMPS: re.compile(MARK)}
+"""Files that are named after runs are known by how they begin."""
 _FRESH_SECONDS = 60
 """A part is written before the result that names it."""
 
@@ -44,6 +60,8 @@ class Sizes:
             RESULTS: f"results of {rest.partition('/')[0]}",
             CHECKPOINTS: "checkpoints",
             PARTS: "large results",
+            FILES: "files",
+            WORK: "folders of unfinished tasks",
         }
         name = names.get(kind, "other")
         self.held[name] = self.held.get(name, 0) + size
@@ -54,10 +72,11 @@ def clean_all(out: Location, is_dry: bool) -> Sizes:
     root, sizes = out / STORE, Sizes()
     for path, size in _files(root).items():
         sizes.add(path, size, size)
-        if not is_dry and root.is_local:
+        if not is_dry:
             (root / path).delete_file()
+    _clean_folders(root, time.time(), sizes, is_dry)
     if not is_dry:
-        _remove_empty_folders(root) if root.is_local else root.delete_folder()
+        _remove_empty_folders(root)
     return sizes
 
 
@@ -65,27 +84,49 @@ def clean_some(out: Location, days: float | None, only_unused: bool, is_dry: boo
     """A result goes if it meets every condition given. So does anything of an older layout."""
     root, sizes = out / STORE, Sizes()
     judge, files = _Judge(out, days, only_unused), _files(root)
-    for path in sorted(files, key=lambda path: path.startswith(PARTS)):
+    for path in sorted(files, key=lambda path: path.startswith((PARTS, FILES))):
         kind, _, rest = path.partition("/")
         file = root / path
         kept: bytes | None = b""
         with contextlib.suppress(FileNotFoundError):
-            if file.name.startswith(".") or (kind == _USES and (out / rest / MANIFEST).exists()):
+            if file.name.startswith(".") or (
+                kind in (_USES, STAMPS) and (out / rest / MANIFEST).exists()
+            ):
                 kept = None
             elif kind == RESULTS:
                 kept = judge.segment(rest.partition("/")[0], file.read())
             elif kind == CHECKPOINTS:
                 kept = judge.checkpoint(rest.partition("/")[0], file)
-            elif kind == PARTS and (rest in judge.parts or judge.may_yet_be_named(file)):
+            elif kind in (PARTS, FILES) and (rest in judge.parts or judge.may_yet_be_named(file)):
                 kept = None
         sizes.add(path, files[path], 0 if kept is None else files[path] - len(kept))
         if kept is not None and not is_dry:
             if kept:
                 (file.parent / f"{file.name[:60]}-{time.time_ns()}").write(kept)
             file.delete_file()
-    if root.is_local and not is_dry:
+    # An unfinished run rests on its tasks' folders.
+    is_spared = only_unused and judge.has_unfinished_runs
+    _clean_folders(root, 0 if is_spared else time.time() - (days or 0) * 86400, sizes, is_dry)
+    if not is_dry:
         _remove_empty_folders(root)
     return sizes
+
+
+def _clean_folders(root: Location, left_by: float, sizes: Sizes, is_dry: bool) -> None:
+    """Those of tasks that were stopped before a time. A running task holds its journal's lock."""
+    journals = Path(root.path, WORK).glob("[0-9a-f]" * 40 + ".journal") if root.is_local else ()
+    for journal in journals:
+        with contextlib.suppress(OSError), journal.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = [path.lstat() for path in (journal, *journal.with_suffix("").rglob("*"))]
+            size, is_old = sum(s.st_size for s in held), max(s.st_mtime for s in held) < left_by
+            sizes.add(WORK, size, size * is_old)
+            if is_old and not is_dry:
+                shutil.rmtree(journal.with_suffix(""), ignore_errors=True)
+                journal.unlink()
+    if not is_dry and root.is_local:
+        with contextlib.suppress(OSError):
+            Path(root.path, WORK).rmdir()
 
 
 class _Judge:
@@ -98,9 +139,12 @@ class _Judge:
         self._traces: set[str] = set()
         unfinished = unfinished_in(out).values()
         self._unfinished_jobs = {job for run in unfinished for job in run["jobs"]}
+        failed = (manifest["state"] != RunState.COMPLETE for _, manifest in runs_in(out))
+        self.has_unfinished_runs = bool(unfinished) or (only_unused and any(failed))
         self._is_running = any(run["state"] == RunState.RUNNING for run in unfinished)
         self.parts: set[str] = set()
-        for name in _files(out / STORE / _USES) if only_unused else ():
+        uses = [path for path in _files(out / STORE) if path.startswith(f"{_USES}/")]
+        for name in [path.partition("/")[2] for path in uses] if only_unused else ():
             if (out / name / MANIFEST).exists():
                 for keys, traces in pickle.loads((out / STORE / _USES / name).read()):
                     self._keys.update(np.frombuffer(keys, "<u8").tolist())
@@ -128,7 +172,10 @@ class _Judge:
         return None
 
     def may_yet_be_named(self, part: Location) -> bool:
-        age = time.time() - part.system.get_file_info(part.path).mtime_ns / 1e9
+        info = part.system.get_file_info(part.path)
+        age = time.time() - (
+            Path(part.path).stat().st_ctime if part.is_local else info.mtime_ns / 1e9
+        )
         return self._is_running and bool(age < _FRESH_SECONDS)
 
     def _keeps(self, job: str, key: bytes, value: bytes) -> bool:
@@ -138,6 +185,7 @@ class _Judge:
         is_wanted = self._is_wanted(job, key, record[0], result.traces)
         if is_wanted and isinstance(result.payload, Parts):
             self.parts.update(map(str, result.payload.pieces))
+        self.parts.update(file.sha256 for file in result.files or () if is_wanted)
         return is_wanted
 
     def _is_wanted(self, job: str, key: bytes, stored_at: int, traces: Iterable[str]) -> bool:
@@ -156,18 +204,28 @@ def _records(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
 
 
 def _files(root: Location) -> dict[str, int]:
-    """On a disk, without following links, and though a running job comes and goes among them."""
-    if not root.is_local:
-        return root.files()
-    found = {}
-    for folder, _, names in os.walk(root.path):
+    """The store's own files with their sizes. The folder may be a link to one with the user's."""
+    found = {} if root.is_local else root.files()
+    for folder, _, names in os.walk(root.path) if root.is_local else ():
         for path in (Path(folder, name) for name in names):
-            with contextlib.suppress(FileNotFoundError):
-                found[path.relative_to(root.path).as_posix()] = path.lstat().st_size
-    return found
+            with contextlib.suppress(FileNotFoundError):  # a running job comes and goes among them
+                if not path.is_symlink():
+                    found[path.relative_to(root.path).as_posix()] = path.stat().st_size
+    return {path: size for path, size in found.items() if _is_ours(root, path, size)}
+
+
+def _is_ours(root: Location, path: str, size: int) -> bool:
+    kind, _, name = path.partition("/")
+    if kind in _OPENINGS and "/" not in name:
+        with contextlib.suppress(OSError):
+            return bool(_OPENINGS[kind].match((root / path).read_range(0, 20)))
+    return bool(_OWN_NAMES.fullmatch(path)) or (path, size) == ("writable", 0)
 
 
 def _remove_empty_folders(root: Location) -> None:
-    for folder, _, _ in os.walk(root.path, topdown=False):
+    if root.is_local:
+        for kind in (*_KINDS, *(f"{number:02x}" for number in range(256))):
+            if not Path(root.path, kind).is_symlink():
+                remove_empty_folders(Path(root.path, kind))
         with contextlib.suppress(OSError):
-            Path(folder).rmdir()
+            Path(root.path).rmdir()

@@ -9,16 +9,18 @@ from functools import cache
 from typing import Any, NamedTuple
 
 _COMPRESS_FROM = 4096
-_PART_BYTES = 32 << 20
+PART_BYTES = 32 << 20
+PARTS = "parts"
+"""Their folder in the store."""
 
 
 class Parts(NamedTuple):
-    pieces: list[str | bytes]
-    """Each is the name of a file in the store, or bytes that are not there yet."""
+    pieces: list[str]
+    """The names of files in the store."""
     size: int
 
 
-Save = Callable[[bytes], str | bytes]
+Save = Callable[[bytes], str]
 
 
 def name_of(part: bytes) -> str:
@@ -41,7 +43,8 @@ def pack(value: Any, save: Save | None) -> bytes | Parts:
 def unpack(payload: bytes | Parts, load: Callable[[str], bytes] | None = None) -> Any:
     if isinstance(payload, bytes):
         return pickle.loads(_expanded(payload) if payload[:1] == b"z" else payload)
-    parts = (load(p) if load and isinstance(p, str) else p for p in payload.pieces)
+    assert load
+    parts = map(load, payload.pieces)
     with contextlib.closing(io.BufferedReader(_Source(map(_expanded, parts)))) as file:
         return pickle.load(file)
 
@@ -73,11 +76,11 @@ class _Sink:
         self._save = save
         self._waiting: list[Any] = []
         self._size = 0
-        self._parts: list[str | bytes] = []
+        self._parts: list[str] = []
 
     def write(self, data: Any) -> None:
         rest = data.raw() if isinstance(data, pickle.PickleBuffer) else memoryview(data)
-        while self._save and len(rest) >= (room := _PART_BYTES - self._size % _PART_BYTES):
+        while self._save and len(rest) >= (room := PART_BYTES - self._size % PART_BYTES):
             self._parts.append(self._save(_compressed(b"".join([*self._waiting, rest[:room]]))))
             self._waiting, self._size, rest = [], self._size + room, rest[room:]
         self._waiting.append(rest)

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from .files import LeftFile
+
 
 class TaskResult(NamedTuple):
     payload: Any
@@ -14,5 +16,7 @@ class TaskResult(NamedTuple):
     log: str | None = None
     is_unseeded: bool = False
     """It drew random numbers that nobody had seeded."""
+    files: tuple[LeftFile, ...] | None = None
+    """What it left in its folder; None if it has none."""
     traces: tuple[str, ...] = ()
     """The names of the lists of facts that it rests on."""

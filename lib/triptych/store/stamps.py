@@ -8,12 +8,13 @@ from operator import attrgetter
 from typing import Any
 
 from ..base.location import Location
-from ..runs.manifest import STORE, Manifest
+from ..runs.manifest import Manifest
+from ..runs.names import STORE
 from ..tracking import states
 from ..tracking.checking import Checker
 from ..tracking.facts import Fact, FileFact, OutputFact
 
-STAMPS = "stamps"
+STAMPS, MARK = "stamps", b"Triptych stamps\n"
 _STAMP = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
@@ -56,11 +57,11 @@ class StampFile:
             saved = dict(zip(("paths", "whole_paths", "stamps", "digests"), columns, strict=True))
             with contextlib.suppress(OSError):
                 about = {"for": _situation(manifest, now), "others": others}
-                self._file.write(marshal.dumps(saved | about))
+                self._file.write(MARK + marshal.dumps(saved | about))
 
     def _read(self) -> Any:
         with contextlib.suppress(OSError, EOFError, ValueError):
-            return marshal.loads(self._file.read()) if self._file.is_local else None
+            return marshal.loads(self._file.read()[len(MARK) :]) if self._file.is_local else None
         return None
 
 

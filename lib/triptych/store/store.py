@@ -1,27 +1,25 @@
 """The task store, `out/.store`: a log of results for each job, checkpoints, and large parts."""
 
 import contextlib
+import hashlib
+import os
 import pickle
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
+from ..base.folders import temporary_folder
 from ..base.location import Location, writing_to
-from ..runs.manifest import STORE
-from . import segments
-from .packing import name_of
+from ..runs.names import STORE
+from . import files, segments
+from .packing import PARTS, name_of
 from .segment_log import SegmentLog
 
-RESULTS, CHECKPOINTS, PARTS = "tasks", "plans", "parts"
+RESULTS, CHECKPOINTS = "tasks", "plans"
 _WRITE_SECONDS = 1.0
 _SEGMENT_BYTES = 16 << 20
-
-
-def save_part(out: Location, part: bytes) -> str:
-    with contextlib.suppress(FileNotFoundError):  # `clean` has just taken the folder
-        (out / STORE / PARTS / name_of(part)).write(part)
-    return name_of(part)
 
 
 class Store:
@@ -66,8 +64,38 @@ class Store:
                 raise self._failure
 
     def save_part(self, part: bytes) -> str:
-        with writing_to(self._out):
-            return name_of(part) if self._read_only else save_part(self._out, part)
+        if not self._read_only:
+            self.deliver(f"{PARTS}/{name_of(part)}", 0, part, True)
+        return name_of(part)
+
+    def deliver(self, place: str, start: int, data: Any, is_last: bool) -> None:
+        """Takes a part, or a file's pieces in order, from a process that cannot reach `out`."""
+        target = self._out / STORE / place
+        # The folder is missing only if `clean` has just taken it.
+        with writing_to(self._out), contextlib.suppress(FileNotFoundError):
+            if place.startswith(PARTS):
+                target.write(data)
+                return
+            folder = (
+                (self._out / STORE / files.FILES).path if target.is_local else temporary_folder()
+            )
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            name = hashlib.sha256(f"{id(self)} {threading.get_ident()} {os.getpid()}".encode())
+            draft = Path(folder, f".{name.hexdigest()[:32]}.tmp")
+            with draft.open("ab" if start else "wb") as file:
+                file.write(data)
+            if is_last and target.is_local:
+                files.move_in(str(draft), target.path)
+            elif is_last:
+                Location.parse(str(draft)).copy_to(target)
+                draft.unlink()
+
+    def has_files(self, left: Iterable[files.LeftFile]) -> bool:
+        for file in (file for file in left if file.data is None):
+            place = self._out / STORE / files.FILES / file.sha256
+            if not (files.is_intact(place.path, file.size) if place.is_local else place.exists()):
+                return False
+        return True
 
     def load_part(self, name: str) -> bytes:
         part = (self._out / STORE / PARTS / name).read()

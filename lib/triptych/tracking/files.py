@@ -14,7 +14,8 @@ from enum import Enum, auto
 from ..base.folders import cache_folder, user_caches
 from ..base.sources import PACKAGE
 from . import states
-from .facts import FileFact, FolderFact, OutputFact, PathFact, ProbeFact, UpdatedFileFact
+from .facts import Fact, FileFact, FolderFact, OutputFact, PathFact, ProbeFact, UpdatedFileFact
+from .journal import Journal
 from .places import SITE, STANDARD_LIBRARY, libraries_of
 from .states import ABSENT, FOLDER, Stamp
 
@@ -82,8 +83,8 @@ class FileLog:
         self.activity = Activity()
         self.own_folder = "\0"
         """The running task's. What it holds is a result, and no fact."""
+        self._journal: Journal | None = None
         self.before_writing: Callable[[str], None] = lambda path: None
-        self.on_fact: Callable[[PathFact], None] = lambda fact: None
         self._ignored = (STANDARD_LIBRARY, f"{PACKAGE}/", f"{cache_folder()}/")
         self._caches = f"{user_caches()}/"
         self._seen: dict[tuple[type[PathFact], str], PathFact] = {}
@@ -110,12 +111,24 @@ class FileLog:
         if access in (Access.WRITE, Access.UPDATE):
             self._note_write(access, path, is_relative)
         elif access is Access.APPEND:
-            self.activity.written.add(path)
+            self._add_written(path)
         elif libraries_of(path):
             self.activity.installed.add(path)
         else:
             self._note_read(access, path, is_relative, by_child)
         return True
+
+    def follow(self, folder: str | None) -> None:
+        """From now on the task has this folder, and facts go into its journal too."""
+        if self._journal:
+            self._journal.close()
+        self._journal = Journal(folder) if folder else None
+        self.own_folder = folder or "\0"
+
+    def note_server(self, fact: Fact) -> None:
+        if self._journal and fact.name not in self.activity.servers:
+            self._journal.add(fact)
+        self.activity.servers.add(fact.name)
 
     def take(self) -> Activity:
         """All since the last call."""
@@ -146,6 +159,11 @@ class FileLog:
         elif not os.path.isdir(path):
             self._made.add(path)
         self._written[path] = is_relative
+        self._add_written(path)
+
+    def _add_written(self, path: str) -> None:
+        if self._journal and path not in self.activity.written:
+            self._journal.add_written(path)
         self.activity.written.add(path)
 
     def _note_read(self, access: Access, path: str, is_relative: bool, by_child: bool) -> None:
@@ -181,7 +199,8 @@ class FileLog:
         if known is None or (not is_relative and not known.anchors):
             digest = known.digest if known else None
             known = self._seen[kind, path] = kind.at(path, self.homes, is_relative, digest)
-            self.on_fact(known)
+            if self._journal:
+                self._journal.add(known)
         return known
 
     def _as_input(

@@ -42,8 +42,14 @@ class Recorder:
         self.commands: set[str] = set()
         self.servers: set[str] = set()
         self.own_servers: list[Any] = []
+        self.on_variable: Callable[[str], None] = lambda name: None
         self.has_loaded_a_library = False
         """Through ctypes, so that it stays in the process."""
+
+    def note_variable(self, name: str) -> None:
+        if name not in self.variables:
+            self.variables.add(name)
+            self.on_variable(name)
 
 
 class Unwatched:
@@ -149,12 +155,12 @@ class _Environment(os._Environ):  # type: ignore[type-arg]
         if current and _is_called_by_the_job(_READ_FOR_THE_CALLER):
             is_one_of_all = sys._getframe(1).f_code.co_name in ("__iter__", "copy")
             if not (is_incidental(name) and (is_one_of_all or EVERY_VARIABLE in current.variables)):
-                current.variables.add(name)
+                current.note_variable(name)
         return super().__getitem__(name)
 
     def __iter__(self) -> Iterator[Any]:
         if current and _is_called_by_the_job(_READ_FOR_THE_CALLER):
-            current.variables.add(EVERY_VARIABLE)
+            current.note_variable(EVERY_VARIABLE)
         return super().__iter__()
 
 

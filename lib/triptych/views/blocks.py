@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 _LISTED = 12
+_MOST_DIGITS = 12
 _ROUNDING = 1e-13
 """A margin this small beside its mean is the rounding of floats."""
 
@@ -81,14 +82,33 @@ class Estimate:
 
     mean: float | None
     margin: float | None
+    digits: int = 0
+    """Significant ones, if more than usual are needed to tell it from its neighbours."""
 
     def __str__(self) -> str:
-        if self.mean is None or self.margin is None:
-            return cell_text(self.mean)
-        if self.margin <= _ROUNDING * abs(self.mean):
-            return f"{cell_text(self.mean)} ± 0"
-        decimals = max(0, -math.floor(math.log10(self.margin / 2)))
-        return f"{self.mean:,.{decimals}f} ± {self.margin:,.{decimals}f}"
+        mean, margin = self.mean, self.margin
+        if mean is None or not math.isfinite(mean):
+            return cell_text(mean)
+        if margin is None or margin <= _ROUNDING * abs(mean):
+            text = f"{mean:.{self.digits}g}" if self.digits else cell_text(mean)
+            return text if margin is None else f"{text} ± 0"
+        last = math.floor(math.log10(margin / 2))
+        first = math.floor(math.log10(max(abs(mean), margin)))
+        last = min(last, first + 1 - self.digits) if self.digits else last
+        if -5 <= first < 12:
+            return f"{mean:,.{max(0, -last)}f} ± {margin:,.{max(0, -last)}f}"
+        return f"{mean:.{first - last}e} ± {margin:.1e}"
+
+
+def told_apart(values: list[Estimate]) -> list[Estimate]:
+    """With enough digits that different values read differently, unless they differ by less than
+    their intervals."""
+    plain = [each for each in values if not each.margin and each.mean is not None]
+    wanted = len({f"{each.mean:.{_MOST_DIGITS}g}" for each in plain})
+    for digits in (0, *range(4, _MOST_DIGITS + 1)):
+        if len({str(Estimate(each.mean, None, digits)) for each in plain}) >= wanted:
+            break
+    return [each if each.margin else Estimate(each.mean, each.margin, digits) for each in values]
 
 
 Block = Answer | Note | Verbatim | Table | Chart | Pictures | Html
@@ -100,7 +120,11 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float) and math.isfinite(value):
-        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.{3 if abs(value) < 1 else 4}g}"
+        return (
+            f"{value:.0f}"
+            if 1000 <= abs(value) < 1e12
+            else f"{value:.{3 if abs(value) < 1 else 4}g}"
+        )
     if isinstance(value, bytes) and len(value) > _LISTED:
         return f"<{len(value):,} bytes>"
     if isinstance(value, list) and len(value) > _LISTED:

@@ -5,33 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..base.text import as_text
+from ..runs.ranking import Setting, hashable
 from . import charts
 from .blocks import Block, Chart, Estimate, Note, counted
-from .statistics import estimate
+from .summaries import short
 
 _MOST_LINES = len(charts.COLOURS)
 _MOST_MARKERS = 5000
-
-Setting = tuple[Any, ...]
-
-
-def swept_keys(parameters: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Less the seed, which only repeats."""
-    names = dict.fromkeys(name for own in parameters for name in own if name != "seed")
-    return [
-        name for name in names if any(p.get(name) != parameters[0].get(name) for p in parameters)
-    ]
-
-
-def over_seeds(
-    values: Mapping[int, float], parameters: Sequence[Mapping[str, Any]], keys: list[str]
-) -> dict[Setting, Estimate]:
-    """For each setting of the keys, the mean of its points' values."""
-    repeats: dict[Setting, list[float]] = {}
-    for point, value in sorted(values.items()):
-        setting = tuple(_hashable(parameters[point].get(key)) for key in keys)
-        repeats.setdefault(setting, []).append(value)
-    return {setting: estimate(each) for setting, each in repeats.items()}
 
 
 def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> Iterator[Block]:
@@ -65,7 +45,7 @@ def scatter(
     every = -(-len(pairs) // _MOST_MARKERS) or 1
     shown = [(x, y.mean if isinstance(y, Estimate) else y) for x, y in pairs[::every]]
     margins = [y.margin if isinstance(y, Estimate) else None for _, y in pairs[::every]]
-    levels = _ordered({_hashable(x) for x, _ in shown})
+    levels = _ordered({hashable(x) for x, _ in shown})
     trace = charts.line(result, placed([x for x, _ in shown], levels), (y for _, y in shown))
     trace |= {"mode": "markers", "opacity": 0.6, "text": [charts.text(n) for n in names[::every]]}
     if any(margin is not None for margin in margins):
@@ -76,10 +56,6 @@ def scatter(
     yield charts.chart(title, [trace], short(key), result, xaxis=axis_for(levels), yaxis=heights)
     if len(shown) < len(pairs):
         yield Note(f"{counted(len(shown), 'marker')} of {len(pairs):,} are drawn, evenly spaced.")
-
-
-def short(key: str) -> str:
-    return key.removeprefix("job.")
 
 
 def axis_for(levels: Sequence[Any]) -> dict[str, Any]:
@@ -122,10 +98,6 @@ def _heat_map(
     names, axis = list(map(short, keys)), {"type": "category", "showgrid": False}
     title = f"{result} by {' and '.join(names)}"
     return charts.chart(title, [trace], *names, xaxis=axis, yaxis=axis)
-
-
-def _hashable(value: Any) -> Any:
-    return as_text(value) if isinstance(value, list | dict) else value
 
 
 def _are_numbers(values: Any) -> bool:

@@ -6,21 +6,23 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError
-from ..base.text import as_text
 from ..runs import formats
-from ..runs.database import Database, Row, identifier, sql_names
-from ..runs.results import Results
-from . import effects
+from ..runs.cells import EXACT
+from ..runs.results import Results, unfinished_points
 from .blocks import Answer, Block, Note, Table, counted
 from .commands import Choice, Command, Flag
-from .statistics import from_moments
+from .plots import against_keys, curves_of
+from .previews import first_rows
+from .statistics import estimate, from_moments
+from .summaries import MOST_RESULTS, TableSummary
 
-_MOST_CHARTED = 8
+if TYPE_CHECKING:
+    from ..runs.database import Database
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,59 +46,60 @@ class View:
         self.run = run
         self.job = job
         self.points = points
-        self.data = Database([run], [None if len(points) == len(run.parameters) else points])
+
+    @cached_property
+    def data(self) -> "Database":
+        from ..runs.database import Database
+
+        is_whole = len(self.points) == len(self.run.parameters)
+        return Database([self.run], [None if is_whole else self.points])
 
     def summary(self, top: int) -> Iterator[Block]:
         """The answer and the key results, with at most `top` rows a table."""
-        from pyarrow.dataset import field
-
-        for table in self.run.manifest["jobs"][self.job]["tables"]:
-            own = self.run[table].filter(field("point").isin(self.points))
-            yield Answer(f"{table} has {counted(count := own.count_rows(), 'row')}.")
-            yield from self._by_setting(table, top)
-            yield Table(table, self.labelled(formats.rows_of(own.head(top))), count)
+        for table, summary in self._summaries.items():
+            rows, count = first_rows(self.run, table, self.points, top)
+            answers = [] if self.run.manifest.get("search") else list(summary.answers())
+            yield from answers or [Answer(f"{table} has {counted(count, 'row')}.")]
+            yield from summary.means(top)
+            yield Table(table, self.labelled(rows), count)
 
     def details(self, choice: Choice) -> Iterator[Block]:
         """For `triptych show`."""
         return self.summary(max(choice.top, 50))
 
     def charts(self) -> Iterator[Block]:
-        """What the report adds to the summary. By default, each result against each swept key."""
-        if self.run.manifest.get("search") or len(self.points) == 1:
-            return
-        tables = self.run.manifest["jobs"][self.job]["tables"]
-        results = [(table, column) for table in tables for column in self._numbers_in(table)]
-        for table, column in results[:_MOST_CHARTED]:
-            name, values = (
-                column if len(tables) == 1 else f"{table}.{column}",
-                self._values(table, column),
-            )
-            if self.run.manifest["tables"][table]["rows"] > len(self.run.parameters):
-                name = f"mean {name}"
-            if self._swept and values:
-                means = effects.over_seeds(values, self.run.parameters, self._swept)
-                yield from effects.effects(name, means, self._swept)
-            elif values:
-                pairs = [(self.parameters(point)["seed"], value) for point, value in values.items()]
-                yield from effects.scatter(name, "seed", pairs, "each point")
-            if (rows := self._not_finite(table, column)) or len(values) < len(self.points):
-                points = counted(len(self.points) - len(values), "point")
-                yield Note(
-                    f"Left out of {name}: {counted(rows, 'row')} with no finite value, "
-                    f"and {points} with none."
-                )
-        if left_out := [column for _, column in results[_MOST_CHARTED:]]:
+        """What the report adds. By default, the curves, and each result against each key."""
+        pairs = [(own, column) for own in self._summaries.values() for column in own.columns]
+        is_a_search = bool(self.run.manifest.get("search"))
+        for summary, column in pairs[:MOST_RESULTS]:
+            prefix = f"{summary.table}." * (len(self._summaries) > 1)
+            yield from curves_of(summary, column, prefix)
+            yield from () if is_a_search else against_keys(summary, column, prefix)
+        if left_out := [column for _, column in pairs[MOST_RESULTS:]]:
             yield Note(f"Not drawn: {', '.join(left_out)}. `triptych query` gives them.")
 
     def key_results(self) -> dict[int, Row]:
         """For `triptych compare`: a few figures for each point."""
+        from ..runs.database import identifier, sql_names
+
         found: dict[int, Row] = {point: {} for point in self.points}
-        for table in self.run.manifest["jobs"][self.job]["tables"]:
-            for column in self._numbers_in(table):
-                value = f"{identifier(column)}::double"
+        for table, summary in self._summaries.items():
+            schema = self.run.schema(table)
+            in_sql = dict(zip(schema.names, sql_names(schema.names), strict=True))
+            for column in summary.columns:
+                if (
+                    summary.layout.step
+                    or summary.layout.labels
+                    or schema.field(column).type == EXACT
+                ):
+                    for (point, labels), end in summary.ends(column).items():
+                        name = f"{table}.{summary.name_of(column)} {summary.labels_of(labels)}"
+                        found.get(point, {})[name.strip()] = estimate([end.value])
+                    continue
+                value = f"{identifier(in_sql[column])}::double"
                 means = self.means(value, f"{identifier(table)} where isfinite({value})")
                 for point, mean in means.items():
-                    found[point][f"{table}.{column}"] = mean
+                    found[point][f"{table}.{in_sql[column]}"] = mean
         return found
 
     def verify(self) -> Iterator[Check]:
@@ -146,44 +149,10 @@ class View:
         return self.points[0]
 
     @cached_property
-    def _swept(self) -> list[str]:
-        return effects.swept_keys([self.parameters(point) for point in self.points])
-
-    def _numbers_in(self, table: str) -> list[str]:
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
-        schema = self.run[table].schema
-        columns = list(zip(sql_names(schema.names), schema.types, strict=True))[1:]
-        names = [name for name, kind in columns if any(is_kind(kind) for is_kind in kinds)]
-        # A function that returns its own arguments has not measured them.
-        return [name for name in names if name != "seed" and f"job.{name}" not in self._swept]
-
-    def _values(self, table: str, column: str) -> dict[int, float]:
-        """By point, the mean of a column's finite values."""
-        value = f"{identifier(column)}::double"
-        sql = (
-            f"select point, favg({value}) as mean from {identifier(table)} where isfinite({value})"
-        )
-        return {row["point"]: row["mean"] for row in self.data.rows(f"{sql} group by 1 order by 1")}
-
-    def _not_finite(self, table: str, column: str) -> int:
-        condition = f"isfinite({identifier(column)}::double) is not true"
-        (row,) = self.data.rows(f"select count(*) as n from {identifier(table)} where {condition}")
-        return int(row["n"])
-
-    def _by_setting(self, table: str, top: int) -> Iterator[Block]:
-        """Where seeds repeat the settings, each result's mean over them."""
-        if len({self.parameters(point)["seed"] for point in self.points}) < 2:
-            return
-        rows: dict[Any, Row] = {}
-        for column in (columns := self._numbers_in(table))[:_MOST_CHARTED]:
-            means = effects.over_seeds(
-                self._values(table, column), self.run.parameters, self._swept
-            )
-            for setting, mean in means.items():
-                keys = dict(
-                    zip(map(effects.short, self._swept), map(as_text, setting), strict=True)
-                )
-                rows.setdefault(setting, keys)[column] = mean
-        some = f" of the first {_MOST_CHARTED} results" * (len(columns) > _MOST_CHARTED)
-        title = f"Means{some} over seeds (± is a 95% interval)"
-        yield Table(title, list(rows.values())[:top], len(rows))
+    def _summaries(self) -> dict[str, TableSummary]:
+        """A view of a whole job counts its failed points too, as seeds that are missing."""
+        every = [p for p, own in enumerate(self.run.parameters) if own["job"] == self.job]
+        failed = {row["point"] for row in unfinished_points(self.run)}
+        points = every if set(every) - failed <= set(self.points) else self.points
+        tables = self.run.manifest["jobs"][self.job]["tables"]
+        return {table: TableSummary(self.run, table, points) for table in tables}

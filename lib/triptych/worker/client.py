@@ -3,18 +3,21 @@
 import contextlib
 import os
 import pickle
+import select
 import socket
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from ..store.packing import unpack
 from ..store.records import TaskResult
 from ..tracking.facts import Fact
 from ..tracking.places import find_module
+from . import live
 from .capture import last_words
 from .channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, flags_in
 from .losses import loss_from
@@ -24,12 +27,17 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
 _START = (
-    "import sys; sys.path[:] = sys.argv[4:]; from triptych.worker.watcher import main; "
-    "main(*map(int, sys.argv[1:4]))"
+    "import sys; sys.path[:] = sys.argv[5:]; from triptych.worker.watcher import main; "
+    "main(*map(int, sys.argv[1:5]))"
 )
 _EXIT_SECONDS = 5
 """For the job's `atexit` functions."""
 _JOBS_KEPT_LOADED = 3
+_ROWS_SECONDS = 0.2
+
+Services = Mapping[str, Callable[..., Any]]
+"""They answer what a task process asks for on the way, such as a shared value."""
+Steps = Generator[list[live.LiveRows], None, Reply | Loss]
 
 
 def interpreter_here(environment: Mapping[str, str], own_path: list[str]) -> Interpreter:
@@ -44,11 +52,18 @@ class TaskProcess:
         here = context.interpreter or interpreter_here(os.environ, sys.path)
         self._hello = context._replace(interpreter=here), job, homes_of(job.module, here.folder)
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._rows_file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._rows = live.Reader(self._rows_file.fileno())
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as flags:
             flags.truncate(FLAG_BYTES)
             self._flags = flags_in(flags.fileno())
-            descriptors = theirs.fileno(), flags.fileno(), self._log.fileno()
+            descriptors = (
+                theirs.fileno(),
+                flags.fileno(),
+                self._log.fileno(),
+                self._rows_file.fileno(),
+            )
             printed = None if context.is_inline else self._log
             self._watcher = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *map(str, descriptors), *here.own_path],
@@ -67,25 +82,32 @@ class TaskProcess:
     def is_alive(self) -> bool:
         return self._watcher.poll() is None
 
-    def run(self, bundle: Bundle, services: Mapping[str, Callable[..., Any]]) -> Reply | Loss:
-        """`services` answer what the process asks for on the way, such as a shared value."""
+    def run(self, bundle: Bundle, services: Services) -> Steps:
+        """While it waits, it yields five times a second the rows that have come since."""
         self._is_idle = False
+        self._rows.clear()
         try:
             if not self._has_begun:
                 self._has_begun = True
                 self._channel.receive()
                 self._channel.send(self._hello)
                 self._channel.receive()
-            answer = self._channel.ask(*bundle)
-            while not isinstance(answer, Reply):
-                self._channel.send(services[answer[0]](*answer[1:]))
-                answer = self._channel.receive()
+            self._channel.send(tuple(bundle))
+            arrival, due = select.poll(), time.monotonic() + _ROWS_SECONDS
+            arrival.register(self._channel.socket, select.POLLIN)
+            while True:
+                if time.monotonic() > due:
+                    yield self._rows.take()
+                    due = time.monotonic() + _ROWS_SECONDS
+                if arrival.poll(1000 * _ROWS_SECONDS):
+                    if isinstance(answer := self._channel.receive(), Reply):
+                        self._is_idle = True
+                        return answer
+                    self._channel.send(services[answer[0]](*answer[1:]))
         except (EOFError, ConnectionError):
             self._watcher.wait()
             words = last_words(self._log.fileno())
             return loss_from(self._flags[EXIT_STATUS], words, self._flags[RUNNING])
-        self._is_idle = True
-        return answer
 
     def kill(self) -> None:
         """From any thread. A `run` that is under way returns a loss."""
@@ -101,6 +123,7 @@ class TaskProcess:
         self._watcher.wait()
         self._channel.close()
         self._log.close()
+        self._rows_file.close()
 
 
 class Slot:
@@ -111,7 +134,7 @@ class Slot:
         self.running: TaskProcess | None = None
         self._processes: dict[str, TaskProcess] = {}
 
-    def run(self, bundle: Bundle, services: Mapping[str, Callable[..., Any]]) -> Reply | Loss:
+    def run(self, bundle: Bundle, services: Services) -> Steps:
         name = bundle.job.name
         if (process := self._processes.pop(name, None)) and not process.is_alive:
             process.close()
@@ -120,7 +143,7 @@ class Slot:
             self._processes.pop(next(iter(self._processes))).close()
         self._processes[name] = self.running = process or TaskProcess(self.context, bundle.job)
         try:
-            answer = self.running.run(bundle, services)
+            answer = yield from self.running.run(bundle, services)
         finally:
             self.running = None
         if isinstance(answer, Loss) or answer.is_last:
@@ -132,6 +155,18 @@ class Slot:
             self._processes.popitem()[1].close()
 
 
+def to_the_end(
+    steps: Steps, on_rows: Callable[[list[live.LiveRows]], object] = lambda rows: None
+) -> Reply | Loss:
+    try:
+        while True:
+            if rows := next(steps):
+                on_rows(rows)
+    except StopIteration as end:
+        answer: Reply | Loss = end.value
+        return answer
+
+
 def call_once(
     function: Callable[[Any], Any], argument: Any, environment: dict[str, str], own_path: list[str]
 ) -> tuple[Any, set[Fact]] | None:
@@ -139,7 +174,8 @@ def call_once(
     context = RunContext(uuid.uuid4().hex, interpreter=interpreter_here(environment, own_path))
     job, call = JobSpec(function.__name__), TaskCall(0, pickle.dumps(((argument,), [])))
     with contextlib.closing(TaskProcess(context, job)) as process:
-        reply = process.run(Bundle(job, [TaskFunction(function.__module__, job.name)], [call]), {})
+        bundle = Bundle(job, [TaskFunction(function.__module__, job.name)], [call])
+        reply = to_the_end(process.run(bundle, {}))
     if isinstance(reply, Loss) or (result := TaskResult(*reply.results[0])).error:
         return None
     return unpack(result.payload), {fact for link in reply.links.values() for fact in link.facts}

@@ -27,8 +27,8 @@ _WORTH_COMPARING = 0.02
 
 
 class IsolatedJob:
-    def __init__(self, spec: JobSpec, recorder: Recorder) -> None:
-        self._spec, self._recorder = spec, recorder
+    def __init__(self, spec: JobSpec, recorder: Recorder, on_import: Callable[[], None]) -> None:
+        self._spec, self._recorder, self._on_import = spec, recorder, on_import
         self._functions: dict[Any, Callable[..., Any]] = {}
         self._snapshots: list[Snapshot] = []
         self._at_start = self._when_loaded = Surroundings.now()
@@ -167,7 +167,13 @@ class IsolatedJob:
                 is_own = spec.has_location and is_source(spec.origin)
             if self._library_depth:
                 return usual(spec)
-            return (self._import_own if is_own else self._import_library)(usual, spec)
+            module = (self._import_own if is_own else self._import_library)(usual, spec)
+            if not self._loading_depth:
+                with unwatched:
+                    self._library_depth += 1
+                    self._on_import()
+                    self._library_depth -= 1
+            return module
 
         BOOTSTRAP._load_unlocked = _load_unlocked
 

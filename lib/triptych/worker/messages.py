@@ -30,6 +30,8 @@ class RunContext(NamedTuple):
     salt: str = ""
     timeout: float | None = None
     watch: str = "kernel"
+    ignore: tuple[str, ...] = ()
+    force: bool = False
     is_inline: bool = False
     interpreter: Interpreter | None = None
     """None on a cluster, where each node has its own."""
@@ -42,6 +44,8 @@ class JobSpec(NamedTuple):
     module: str = ""
     """Empty if the job has no file."""
     set_by_hand: Portable | None = None
+    declared: str = ""
+    """Names the state of its declared files."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,8 @@ class TaskFunction:
     module: str
     name: str
     code: Portable | None = None
+    folder: tuple[str, int | None] | None = None
+    """The name and position of its parameter of type `Folder`."""
 
 
 class TaskCall(NamedTuple):

@@ -22,7 +22,8 @@ from ..tracking.facts import (
     VariableFact,
     is_incidental,
 )
-from ..tracking.files import CHANGED_AS_READ, Activity, FileLog
+from ..tracking.files import CHANGED_AS_READ, Access, Activity, FileLog
+from ..tracking.journal import Journal
 from ..tracking.places import SITE, file_of, is_tracked, libraries_of
 from ..tracking.reach import Reach
 from ..tracking.recording import Recorder, unwatched
@@ -50,7 +51,7 @@ class Observer:
     ) -> None:
         """With no `watcher` the kernel is not watching, and the facts err wide."""
         self._context, self._homes, self._watcher, self._flags = context, homes, watcher, flags
-        self._environment = dict(os.environ)
+        self.environment = dict(os.environ)
         self.recorder = Recorder(None if watcher else FileLog(homes))
         self._turns = self.recorder.files and Turns(context.token, self.recorder.files)
         self._lasting: set[Fact] = set()
@@ -68,9 +69,31 @@ class Observer:
         self.written: set[str] = set()
         self._newly_written: set[str] = set()
         self.notes: list[str] = []
+        self._journal: Journal | None = None
+        self._inherited: list[Fact] = []
+        self.recorder.on_variable = self._note_variable
         unwatched.tell = lambda is_inside: flags.__setitem__(UNWATCHED, is_inside)
         os.register_at_fork(after_in_child=lambda: setattr(unwatched, "tell", lambda _: None))
         self._add_lasting(map(LibraryFact.of, libraries.ALWAYS))
+
+    def keep_journal(self, journal: Journal, heading: Any, inherited: list[Fact]) -> None:
+        """Until the task ends. `inherited` are the facts of the checkpoint that it goes on from."""
+        self._inherited, self._journal = inherited, journal
+        wide = self._nearby.link(self.written, self._reach.strings).facts if self._nearby else ()
+        journal.begin(heading, [*self._lasting, *inherited, *wide])
+        self._ask_files("follow", journal.folder)
+
+    def note_imports(self) -> None:
+        """The running task has imported something, and may be killed before it ends."""
+        if self._journal:
+            before = set(self._lasting)
+            self._note_code()
+            for fact in self._lasting - before:
+                self._journal.add(fact)
+
+    def note_read(self, path: str) -> None:
+        self._ask_files("note", Access.READ, path, False)
+        self._flags[HAS_NEWS] = True
 
     def after_loading(self) -> None:
         """What the job wrote as it loaded is written again by every process, so it is no fact."""
@@ -79,13 +102,17 @@ class Observer:
     def after_task(self, args: Any, has_kept_something: bool) -> tuple[str, ...]:
         """The names of the traces that its result rests on."""
         recorder = self.recorder
-        is_quiet = self._watcher and not (self._flags[HAS_NEWS] or recorder.variables)
+        inherited, self._inherited = self._inherited, []
+        if self._journal:
+            self._journal = None
+            self._ask_files("follow", None)
+        is_quiet = self._watcher and not (self._flags[HAS_NEWS] or recorder.variables or inherited)
         if is_quiet and self._code_seen == (len(recorder.roots), len(sys.modules)):
             return (self.trace,)
         inputs, outputs = self._take(args)
         if has_kept_something or self._may_remember or recorder.has_loaded_a_library:
             self._add_lasting(inputs)
-        own = [fact for fact in inputs if fact not in self._lasting] + outputs
+        own = [fact for fact in (*inputs, *inherited) if fact not in self._lasting] + outputs
         names = [self._add_link(Link.of(self.trace, own)) if own else self.trace]
         if self._nearby:
             names.append(self._add_link(self._nearby.link(self.written, self._reach.strings)))
@@ -124,7 +151,7 @@ class Observer:
         self.written |= activity.written
         self.notes += [
             f"Tasks take turns, since each writes {os.path.relpath(path)}. "
-            "To run them side by side, give each point a file of its own."
+            "To run them side by side, write into a parameter of type triptych.Folder."
             for path in activity.waited_for
             if not os.path.isdir(path)
         ]
@@ -144,6 +171,17 @@ class Observer:
             ]
         recorder.variables, recorder.commands, recorder.servers = set(), set(), set()
         return inputs, [*activity.outputs]
+
+    def _ask_files(self, method: str, *args: Any) -> None:
+        if self._watcher:
+            self._watcher.ask(method, *args)
+        else:
+            getattr(self.recorder.files, method)(*args)
+
+    def _note_variable(self, name: str) -> None:
+        if self._journal and not name.endswith(_SET_FOR_TASKS):
+            with unwatched:
+                self._journal.add(VariableFact.of(name, self.environment, self._context.salt))
 
     def _activity(self) -> Activity:
         if self.recorder.files and self._turns:
@@ -177,7 +215,7 @@ class Observer:
             guessed.update(text for text in self._reach.strings if text.isupper())
             names.update(n for n in guessed if n.isidentifier() and not is_incidental(n))
         return [
-            VariableFact.of(name, self._environment, self._context.salt)
+            VariableFact.of(name, self.environment, self._context.salt)
             for name in names
             if not name.endswith(_SET_FOR_TASKS)
         ]

@@ -1,7 +1,6 @@
 """The task process: it loads one job, and runs bundles of its tasks until it is told to end."""
 
 import atexit
-import contextlib
 import faulthandler
 import os
 import pickle
@@ -12,22 +11,27 @@ import time
 import traceback
 import warnings
 from collections import Counter
-from functools import cached_property
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..base import clock
 from ..base.away import with_advice
 from ..base.cores import granted_cores
 from ..base.errors import traceback_of
+from ..rows import returned
 from ..store.packing import pack
 from ..tracking.recording import hooks, recording, unwatched
+from . import live
 from .capture import Capture
 from .channel import RUNNING, Channel
 from .isolation import IsolatedJob
 from .messages import Bundle, JobSpec, Reply, RunContext, TaskCall, TaskFunction
 from .observer import Observer
+from .outlet import Outlet
 from .shared import SharedValues
 from .unseeded import Probe
+
+if TYPE_CHECKING:
+    from .folders import TaskFolder
 
 _REPLY_BYTES = 16 << 20
 
@@ -39,15 +43,15 @@ def serve(
     driver: Channel,
     watcher: Channel | None,
     flags: Any,
-    log_file: int,
+    files: tuple[int, int],
 ) -> NoReturn:
     try:
         assert context.interpreter
-        capture = Capture(log_file, driver if context.is_inline else None)
+        capture = Capture(files[0], driver if context.is_inline else None)
         observer = Observer(context, homes, watcher, flags)
         sys.path[:], sys.argv = context.interpreter.path, [job.name]
         with hooks(), recording(observer.recorder):
-            runner = _Runner(context, job, driver, observer, capture, flags, log_file)
+            runner = _Runner(context, job, driver, observer, capture, flags, files)
             message = driver.ask()
             while message:
                 driver.send(runner.run(Bundle(*message)))
@@ -69,11 +73,12 @@ class _Runner:
         observer: Observer,
         capture: Capture,
         flags: Any,
-        log_file: int,
+        files: tuple[int, int],
     ) -> None:
         self._context, self._observer, self._capture = context, observer, capture
-        self._flags, self._log_file = flags, log_file
-        self._job = IsolatedJob(job, observer.recorder)
+        self._flags, (self._log_file, self._rows_file) = flags, files
+        self._outlet = Outlet(context, driver)
+        self._job = IsolatedJob(job, observer.recorder, observer.note_imports)
         self._shared = SharedValues(context.token, lambda name: driver.ask("shared", name))
         self._calls: Counter[str] = Counter()
         self._place = socket.gethostname(), os.getpid()
@@ -86,10 +91,10 @@ class _Runner:
         granted_cores.set(bundle.cores)
         deadline = time.monotonic() + bundle.seconds
         for place, call in enumerate(bundle.calls):
-            self._flags[RUNNING] = place
+            self._flags[RUNNING], live.destination = place, (self._rows_file, place)
             if result := self._run_task(bundle, TaskCall(*call)):
                 results.append(result)
-                size += len(result[0])
+                size += len(result[0]) + sum(len(file.data or b"") for file in result[-2] or ())
             if time.monotonic() > deadline or size > _REPLY_BYTES or job.needs_a_new_process:
                 break
         with unwatched:
@@ -106,6 +111,7 @@ class _Runner:
         job, timeout, args = self._job, self._context.timeout, None
         wanted, is_loaded = bundle.functions[call.function], False
         payload: Any = b""
+        folder, files, named = None, None, dict[str, Any]()
         error, trace, is_unseeded, kept = None, "", False, -1
         started = clock.working_seconds()
         try:
@@ -116,6 +122,9 @@ class _Runner:
             function = job.function(wanted) or self._load(wanted)
             is_loaded, kept = True, job.caches.fills + job.imports
             args = self._arguments(call)
+            if wanted.folder:
+                folder = self._open_folder(bundle.job, call.key)
+                args, named = _with_folder(args, wanted.folder, folder.path)
             self._calls[wanted.name] = count = self._calls[wanted.name] + 1
             job.begin_task()
             job.probe = Probe() if count.bit_count() == 1 else None
@@ -123,10 +132,15 @@ class _Runner:
                 faulthandler.dump_traceback_later(timeout, exit=True, file=self._log_file)
             started = clock.working_seconds()
             with warnings.catch_warnings():  # each task's own, though an earlier one gave the same
-                value = function(*args)
+                value = function(*args, **named)
             is_unseeded = job.probe is not None and job.probe.found_unseeded_draws()
-            payload = pack(value, self._save if call.key else None)
+            payload = pack(value, self._outlet.save_part if call.key else None)
+            del value
+            if folder:
+                with unwatched:
+                    files = folder.collect()
         except BaseException as failure:
+            payload = b""
             with unwatched:
                 error, trace = with_advice(failure), traceback_of(failure)
         if timeout:
@@ -141,10 +155,12 @@ class _Runner:
         with unwatched:
             traces = self._observer.after_task(args, kept != job.caches.fills + job.imports)
             self._capture.restore_streams()
+            if folder:
+                folder.close(has_finished=error is None)
             if is_loaded:
                 self._tidy(wanted)
         log = self._capture.take()
-        return payload, error, trace, seconds, *self._place, log, is_unseeded, traces
+        return payload, error, trace, seconds, *self._place, log, is_unseeded, files, traces
 
     def _load(self, wanted: TaskFunction) -> Any:
         function = self._job.load(wanted)
@@ -152,6 +168,15 @@ class _Runner:
         with unwatched:
             self._observer.after_loading()
         return function
+
+    def _open_folder(self, job: JobSpec, key: bytes) -> "TaskFolder":
+        with unwatched:
+            from .folders import TaskFolder
+
+            own = key or os.urandom(20)
+            folder = TaskFolder(self._context, job.declared, own, self._observer, self._outlet)
+        returned.own_folder = f"{folder.path}/"
+        return folder
 
     def _arguments(self, call: TaskCall) -> Any:
         args, gaps = pickle.loads(call.args)
@@ -174,25 +199,16 @@ class _Runner:
                 "functools.cache."
             )
 
-    def _save(self, part: bytes) -> str | bytes:
-        """Where this process cannot write to `out`, the driver copies the bytes there."""
-        with unwatched, contextlib.suppress(OSError):
-            from ..store.store import save_part
 
-            if self._out:
-                return save_part(self._out, part)
-        return part
-
-    @cached_property
-    def _out(self) -> Any:
-        from ..base.location import Location
-        from ..runs.status import holds_token
-
-        context = self._context
-        with contextlib.suppress(Exception):
-            if holds_token(out := Location.parse(context.out), context.name, context.token):
-                return out
-        return None
+def _with_folder(
+    args: Any, parameter: tuple[str, int | None], path: str
+) -> tuple[Any, dict[str, Any]]:
+    with unwatched:
+        from pathlib import Path
+    name, place = parameter
+    if place is None or place > len(args):
+        return args, {name: Path(path)}
+    return [*args[:place], Path(path), *args[place:]], {}
 
 
 def _show_warning(*about: Any, **_: Any) -> None:

@@ -5,6 +5,7 @@ import os
 import socket
 import struct
 
+from ..tracking.facts import ServerFact
 from ..tracking.files import Access, FileLog, whole_path
 from .seccomp import Call
 
@@ -33,8 +34,8 @@ _MACHINES_OWN_SOCKETS = ("/nscd/", "/dev/log", "/systemd/", "/dbus", "/.X11-unix
 
 
 class CallReader:
-    def __init__(self, log: FileLog, task_process: int) -> None:
-        self._log, self._pid = log, task_process
+    def __init__(self, log: FileLog, task_process: int, attempt: str) -> None:
+        self._log, self._pid, self._attempt = log, task_process, attempt
         self._memory = os.open(f"/proc/{task_process}/mem", os.O_RDONLY)
         self._own_sockets: set[str] = set()
         """Those that the task's own processes have bound, by inode."""
@@ -74,7 +75,7 @@ class CallReader:
         if b"\0" not in text:
             text = self._read(call.thread, call.args[place], 4096)
         name, folder, is_relative = os.fsdecode(text[: text.index(0)]), "", False
-        if "/site-packages/" in name and call.thread == self._pid and name.endswith(".pyc"):
+        if name.startswith(self._log.own_folder) and "/../" not in name:
             return False
         if not name.startswith("/"):
             number = _WORKING_FOLDER if at is None else call.args[at] & 0xFFFFFFFF
@@ -109,7 +110,7 @@ class CallReader:
         # Looking a name up asks port 53, and tries port 0 to choose among the answers.
         elif port in (0, 53) or self._is_own_port(call.thread, port):
             return False
-        self._log.activity.servers.add(server)
+        self._log.note_server(ServerFact(server, self._attempt))
         return True
 
     def _is_own_port(self, thread: int, port: int) -> bool:

@@ -24,9 +24,9 @@ from .turns import Turns
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
-def main(to_driver: int, flags_file: int, log_file: int) -> NoReturn:
+def main(to_driver: int, flags_file: int, log_file: int, rows_file: int) -> NoReturn:
     """The arguments are descriptors."""
-    for descriptor in (to_driver, flags_file, log_file):
+    for descriptor in (to_driver, flags_file, log_file, rows_file):
         os.set_inheritable(descriptor, False)
     driver, flags = Channel(socket.socket(fileno=to_driver)), flags_in(flags_file)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -41,7 +41,7 @@ def main(to_driver: int, flags_file: int, log_file: int) -> NoReturn:
         if is_watched:
             os.close(listener or 0)
         watcher = Channel(there) if is_watched else None
-        process.serve(context, job, homes, driver, watcher, flags, log_file)
+        process.serve(context, job, homes, driver, watcher, flags, (log_file, rows_file))
     there.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -61,7 +61,7 @@ def _watch(
     """Until the task process or the driver has gone."""
     reader, listener = None, None
     with contextlib.suppress(OSError):
-        reader = CallReader(log, child) if context.watch == "kernel" else None
+        reader = CallReader(log, child, context.attempt) if context.watch == "kernel" else None
     task.socket.send(b"y" if reader else b"n")
     signals, to_signals = os.pipe()
     os.set_blocking(to_signals, False)
@@ -94,9 +94,10 @@ def _watch(
             else:
                 with contextlib.suppress(EOFError, OSError):
                     method, *args = task.receive()
-                    flags[HAS_NEWS] = False
+                    if method == "take":
+                        flags[HAS_NEWS] = False
+                        turns.release()
                     task.send(getattr(log, method)(*args))
-                    turns.release()
 
 
 def _reap(child: int) -> int | None:

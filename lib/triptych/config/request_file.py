@@ -1,0 +1,110 @@
+"""A request as a file, which `rerun` and a cluster's head start from."""
+
+import base64
+import gzip
+import json
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..base.pickles import with_strings_replaced
+from ..definitions.kinds import PLAIN, Given
+from ..runs.migration import current_pickle, current_target
+from ..secrecy.vault import MARKER, Vault
+from ..tracking.importing import import_from
+from ..tracking.pickling import dumps
+from ..tracking.portable import Portable
+from ..tracking.recording import Recorder, recording
+from .points import TARGET
+from .space import Dimension
+from .sweep import Request, Sweep
+
+REQUEST_FILE = "triptych-request.json.gz"
+_RECORDS = {kind.__name__: kind for kind in (Request, Dimension, Portable, Given)}
+
+
+def packed_request(
+    sweep: Sweep, shipped: dict[str, str], vault: Vault | None, **settings: Any
+) -> bytes:
+    """To be run with its folder as the working one. With a `vault`, its secrets are withheld."""
+    asked = sweep.request
+    kept = {name: v for name, v in asked.settings.items() if name not in ("files", "out")}
+    files = [name for name in sweep.settings.files if not Path(name).is_absolute()]
+    request = replace(
+        asked,
+        command=sweep.command,
+        settings=kept | {"name": sweep.name, "files": files} | settings,
+        points=[sweep.masked(point) for point in asked.points] if vault else asked.points,
+        config_dir=None,
+        folders=["."],
+        config_files={name: name for name in asked.config_files},
+        shipped_files=shipped,
+    )
+    return gzip.compress(json.dumps(_encoded(request, vault)).encode(), 1, mtime=0)
+
+
+def pickles_in(value: Any) -> Iterator[bytes]:
+    """The typed code and the objects that a request holds."""
+    if isinstance(value, Portable):
+        yield value.data
+    elif isinstance(value, Request | Dimension | Given | list | dict):
+        inner = value if isinstance(value, list | dict) else vars(value)
+        for item in inner.values() if isinstance(inner, dict) else inner:
+            if type(item) not in PLAIN:
+                yield from pickles_in(item)
+
+
+def read_request(folder: Path, secrets: Mapping[str, str]) -> Request:
+    """It can hold pickles, so only a command that runs the saved code calls this."""
+
+    def supplied(text: str) -> str:
+        return MARKER.sub(lambda found: secrets.get(found[1], found[0]), text)
+
+    import_from(str(folder))
+    text = gzip.decompress((folder / REQUEST_FILE).read_bytes())
+    with recording(Recorder(None)):
+        request: Request = _decoded(json.loads(text), supplied if secrets else None)
+    for point in request.points:
+        point[TARGET] = current_target(point[TARGET])
+    request.config_dir, request.folders = str(folder), [str(folder)]
+    return request
+
+
+def _encoded(value: Any, vault: Vault | None) -> Any:
+    kind = type(value)
+    if kind in PLAIN:
+        return vault.scrub_distinctive(value) if vault and kind is str else value
+    if kind is list:
+        return [_encoded(item, vault) for item in value]
+    if kind is dict and all(type(name) is str and name[:1] != "@" for name in value):
+        return {name: _encoded(item, vault) for name, item in value.items()}
+    if kind is Portable and vault:  # its lists of names and constants could hold a secret too
+        value = replace(value, data=vault.scrub_pickle(value.data), names=None, strings=())
+    if kind in _RECORDS.values():
+        return {f"@{kind.__name__}": _encoded(vars(value), vault)}
+    data = vault.scrub_pickle(dumps(value)) if vault and kind is not bytes else dumps(value)
+    return {"@pickle": base64.b64encode(data).decode()}
+
+
+def _decoded(value: Any, supplied: Callable[[str], str] | None) -> Any:
+    def current(data: bytes) -> bytes:
+        is_whole = not supplied or b"<withheld " not in data
+        return current_pickle(data if is_whole else with_strings_replaced(data, supplied or str))
+
+    if isinstance(value, list):
+        return [_decoded(item, supplied) for item in value]
+    if not isinstance(value, dict):
+        return supplied(value) if supplied and isinstance(value, str) else value
+    kind = next(iter(value), "")
+    if kind == "@pickle":
+        return pickle.loads(current(base64.b64decode(value[kind])))
+    if kind == "@Portable":
+        data = pickle.loads(base64.b64decode(value[kind]["data"]["@pickle"]))
+        return Portable(
+            **_decoded(value[kind] | {"data": None}, supplied) | {"data": current(data)}
+        )
+    if kind.startswith("@"):
+        return _RECORDS[kind[1:]](**_decoded(value[kind], supplied))
+    return {name: _decoded(item, supplied) for name, item in value.items()}

@@ -1,0 +1,137 @@
+"""Finds a run by its name, its folder or its URL."""
+
+import contextlib
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike, fspath
+
+from ..base.errors import InputError, suggest
+from ..base.location import Location, reason
+from ..base.text import say
+from . import swapping
+from .live import LiveFolder
+from .manifest import Manifest, read_manifest, version_of
+from .names import LATEST, MANIFEST, VERSIONS
+from .results import Results
+from .states import RunState
+from .status import in_words, read_status
+
+
+def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
+    """Open a run: a folder, a URL, a name under `out` (by default `results`), or `latest`.
+    With `@1` after it, its first version."""
+    try:
+        return Results(locate(fspath(run), None if out is None else fspath(out)))
+    except OSError as error:
+        raise InputError(f"cannot read the run: {reason(error)}. Check its name.") from None
+
+
+def load_even_if_running(run: str, out: str | None) -> Results:
+    """A run that is under way, and has no finished version, is given as far as it has got. With
+    `@running` after its name, it is given even if it has one."""
+    name = run.removesuffix("@running")
+    with contextlib.suppress(InputError, OSError):
+        folder = (
+            _latest(Location.parse(out or "results"))
+            if name == "latest"
+            else _candidates(name, out)[0]
+        )
+        status = read_status(folder.parent, folder.name)
+        is_wanted = status and (name != run or not (folder / MANIFEST).exists())
+        scratch = LiveFolder(folder.parent, folder.name).as_run() if is_wanted else None
+        if status and scratch and status["state"] == RunState.RUNNING:
+            say(f"Unfinished: {in_words(folder.name, status)} These are its rows so far.")
+            results = Results(Location.parse(scratch.name) / folder.name)
+            results.scratch = scratch
+            return results
+    return load(name, out)
+
+
+def locate(run: str, out: str | None) -> Location:
+    numbered = re.fullmatch(r"(.+?)/?@([0-9]{1,9})(\?.*)?", run)
+    if not numbered or any((each / MANIFEST).exists() for each in _candidates(run, out)):
+        return _whole(_newest(run, out))
+    folder, number = _newest(numbered[1] + (numbered[3] or ""), out), int(numbered[2])
+    if number == version_of(read_manifest(folder)):
+        return folder
+    if not (folder / VERSIONS / str(number) / MANIFEST).exists():
+        raise InputError(
+            f"{folder.name} has no version {number}. `triptych history {folder.name}` lists them."
+        )
+    return folder / VERSIONS / str(number)
+
+
+def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
+    """Oldest first, and the folder itself last."""
+    earlier = [each for each in (folder / VERSIONS).folders() if (each / MANIFEST).exists()]
+    found = [(each, read_manifest(each)) for each in [*earlier, folder]]
+    return sorted(
+        {version_of(run[1]): run for run in found}.values(), key=lambda r: version_of(r[1])
+    )
+
+
+def runs_in(out: Location, prefix: str = "") -> list[tuple[Location, Manifest]]:
+    """The runs that can be read, oldest first."""
+
+    def read(folder: Location) -> tuple[Location, Manifest] | None:
+        with contextlib.suppress(InputError, OSError):
+            return folder, read_manifest(folder)
+        return None
+
+    names = {folder.name for folder in ([] if out.is_file() else out.folders())}
+    for name in [name[1:-4] for name in names if re.fullmatch(r"\..+\.old", name)]:
+        swapping.settle(out / name)
+        names.add(name)
+    folders = [out / name for name in names if name.startswith(prefix) and name[0] != "."]
+    with ThreadPoolExecutor(1 if out.is_local else 32) as readers:
+        found = list(filter(None, (map if out.is_local else readers.map)(read, folders)))
+    return sorted(found, key=lambda run: (str(run[1]["created"]), run[0].name))
+
+
+def _candidates(run: str, out: str | None) -> list[Location]:
+    if "/" in run or run in (".", ".."):
+        return [Location.parse(run)]
+    return [Location.parse(out or "results") / run, *([] if out else [Location.parse(run)])]
+
+
+def _newest(run: str, out: str | None) -> Location:
+    home = Location.parse(out or "results")
+    candidates = [_latest(home)] if run == "latest" else _candidates(run, out)
+    for folder in candidates:
+        swapping.settle(folder)
+    found = [folder for folder in candidates if (folder / MANIFEST).exists()]
+    if len({os.path.realpath(folder.path) for folder in found}) > 1:
+        raise InputError(f"{run} could be ./{run} or {found[0]}. Write one of those.")
+    folder = (found or candidates)[0]
+    if status := read_status(folder.parent, folder.name):
+        if not found:
+            raise InputError(in_words(folder.name, status))
+        say(f"This is the last finished {folder.name}. A newer {in_words('one', status)}")
+    elif not folder.exists() and run == "latest":
+        raise InputError(
+            f"the latest run, {folder.name}, is no longer in {home}. Give its new place, or a "
+            "name from `triptych list`."
+        )
+    elif not folder.exists() and "/" not in run:
+        names = [each.name for each, _ in runs_in(home)]
+        raise InputError(f"there is no run {run} in {home}. {suggest(run, names)}")
+    return folder
+
+
+def _latest(home: Location) -> Location:
+    with contextlib.suppress(OSError, UnicodeError):
+        return home / (home / LATEST).read().decode()
+    if runs := runs_in(home):
+        return runs[-1][0]
+    raise InputError(f"there is no run in {home} yet. Try `triptych run`.")
+
+
+def _whole(folder: Location) -> Location:
+    """On an object store, the last version stands in for one whose upload has not ended."""
+    if not folder.is_local and (manifest := read_manifest(folder))["state"] == RunState.PUBLISHING:
+        before = folder / VERSIONS / str(version_of(manifest) - 1)
+        if (before / MANIFEST).exists():
+            say(f"{folder} is only half written, so this is the version before it.")
+            return before
+    return folder

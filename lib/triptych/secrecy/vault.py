@@ -1,0 +1,142 @@
+"""The secrets that one run has met. Each has a name, and a marker stands for it in the folder."""
+
+import re
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from typing import Any
+
+from ..base.pickles import strings_in, with_strings_replaced
+from . import rules
+
+MARKER = re.compile(r"<withheld ([^<>]+)>")
+_SHORTEST = 4
+"""A shorter secret is taken out only where its key holds it."""
+_LIKE_THE_ENVIRONMENT = 5
+"""A pickle that holds this many of the variables holds a copy of the environment."""
+
+
+class Vault:
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        """By value."""
+        self._distinctive: set[str] = set()
+        """The values that are taken out wherever they stand, even inside a word."""
+        self.withheld: dict[str, None] = {}
+        """The names of those that were taken out of something."""
+        self._pattern: re.Pattern[str] | None = None
+
+    def add(self, name: str, value: str, is_certain: bool = False) -> str:
+        """Returns its marker. A second value under one name gets a number."""
+        if value not in self._names:
+            name = re.sub(r"[<>=\s'\"]+", "_", name)
+            taken = set(self._names.values())
+            numbered = (f"{name}#{n}" for n in range(2, len(taken) + 3))
+            self._names[value] = next(each for each in (name, *numbered) if each not in taken)
+            self._pattern = None
+        if rules.is_strong(value) or (is_certain and len(value) >= 6):
+            self._distinctive.add(value)
+        return f"<withheld {self._names[value]}>"
+
+    @property
+    def distinctive(self) -> list[str]:
+        return sorted(self._distinctive, key=len, reverse=True)
+
+    def mask(self, key: str, value: Any, is_secret: bool | None) -> Any:
+        """A key's plain value, fit for a table. `is_secret` is None unless the job has said."""
+        if is_secret is False or value is None or isinstance(value, bool) or value == "":
+            return value
+        if isinstance(value, list):
+            return [self.mask(key, item, is_secret) for item in value]
+        if isinstance(value, dict):
+            return {k: self.mask(f"{key}.{k}", v, is_secret) for k, v in value.items()}
+        is_named = rules.is_secret_name(key) and (isinstance(value, str) or "pass" in key.lower())
+        if (is_secret or is_named) and not str(value).startswith("<"):
+            return self._noted(self.add(key, str(value), is_certain=True))
+        for secret in list(rules.by_shape(value)) if isinstance(value, str) else ():
+            value = value.replace(secret, self._noted(self.add(key, secret, is_certain=True)))
+        return value
+
+    def learn_from_environment(self, environment: Mapping[str, str]) -> None:
+        for name, value in environment.items():
+            if len(value) >= _SHORTEST and rules.is_secret_name(name):
+                self.add(name, value)
+            elif "://" in value or len(value) < 200:
+                for secret in rules.by_shape(value):
+                    self.add(name, secret)
+
+    def learn_from_text(self, place: str, text: str, is_code: bool = False) -> bool:
+        """Whether the text holds a secret by the rules."""
+        found = [*rules.by_name(text, is_code), *((place, each) for each in rules.by_shape(text))]
+        if rules.is_secret_file(place):
+            pairs = re.findall(r"""(?m)^(?:export )?(\w+) *= *['"]?([^\s'"]+)""", text)
+            found += [pair for pair in pairs if rules.is_strong(pair[1])]
+        elif rules.is_secret_name(place.rpartition("/")[2].removesuffix(".txt")):
+            found += [(place, text.strip())] * rules.is_strong(text.strip())
+        for name, value in found:
+            self.add(name, value)
+        return bool(found)
+
+    def learn_from_pickle(self, data: bytes, environment: Mapping[str, str]) -> None:
+        """A pickled dict, such as a function's globals, has each name just before its value."""
+        texts = strings_in(data)
+        pairs = list(pairwise(texts))
+        copied = [(name, value) for name, value in pairs if environment.get(name) == value]
+        for name, value in copied if len(copied) >= _LIKE_THE_ENVIRONMENT else ():
+            if len(value) >= _SHORTEST:
+                self.add(name, value)
+        for name, value in pairs:
+            is_a_value = value and not (value.isidentifier() and not rules.is_strong(value))
+            if len(name) < 100 and is_a_value and rules.is_secret_name(name):
+                self.add(name, value)
+        for text in texts:
+            for secret in rules.by_shape(text):
+                self.add("a_global", secret)
+
+    def scrub(self, text: str) -> str:
+        """Takes out every known secret. One that could be an ordinary word must stand alone."""
+        if self._pattern is None:
+            values = sorted((v for v in self._names if len(v) >= _SHORTEST), key=len, reverse=True)
+            choices = [
+                re.escape(v) if v in self._distinctive else rf"(?<!\w){re.escape(v)}(?!\w)"
+                for v in values
+            ]
+            self._pattern = re.compile("|".join([MARKER.pattern, *choices]))
+        return self._pattern.sub(self._marker_for, text)
+
+    def scrub_distinctive(self, text: str) -> str:
+        """For results, where an ordinary word must be left as it is."""
+        for value in sorted((v for v in self._distinctive if v in text), key=len, reverse=True):
+            text = text.replace(value, self._noted(f"<withheld {self._names[value]}>"))
+        return text
+
+    def scrub_log(self, text: str) -> str:
+        self.learn_from_text("a_log", text)
+        return self.scrub(text)
+
+    def scrub_pickle(self, data: bytes) -> bytes:
+        def replace(text: str) -> str:
+            if text in self._names and len(text) >= _SHORTEST:
+                return self._noted(f"<withheld {self._names[text]}>")
+            return self.scrub_distinctive(text)
+
+        is_clean = not any(value.encode(errors="ignore") in data for value in self._names)
+        return data if is_clean else with_strings_replaced(data, replace)
+
+    def _marker_for(self, found: re.Match[str]) -> str:
+        name = self._names.get(found[0])
+        return self._noted(f"<withheld {name}>") if name else found[0]
+
+    def _noted(self, marker: str) -> str:
+        self.withheld[marker.removeprefix("<withheld ")[:-1]] = None
+        return marker
+
+
+def mapped(value: Any, change: Callable[[str], str]) -> Any:
+    """Plain data with every text in it changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, bytes):
+        return change(value.decode("latin-1")).encode("latin-1", "replace")
+    if isinstance(value, list | tuple):
+        return type(value)(mapped(item, change) for item in value)
+    return {k: mapped(v, change) for k, v in value.items()} if isinstance(value, dict) else value

@@ -1,0 +1,75 @@
+"""Gets a task's large results and files into the store, a piece at a time.
+
+A process that can reach `out` writes there itself. Any other hands the pieces to the driver.
+"""
+
+import contextlib
+import json
+import os
+from functools import cached_property
+from typing import Any
+
+from ..base.folders import write_whole
+from ..runs.names import RUNNING, STORE
+from ..store import files
+from ..store.packing import PART_BYTES, PARTS, name_of
+from ..tracking.recording import unwatched
+from .channel import Channel
+from .messages import RunContext
+
+
+class Outlet:
+    def __init__(self, context: RunContext, driver: Channel) -> None:
+        self._context, self._driver = context, driver
+
+    @cached_property
+    def store_folder(self) -> str | None:
+        """If the store is on a disk that this process shares with the driver."""
+        context = self._context
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            with open(f"{context.out}/{RUNNING}/{context.name}") as status:
+                is_this_run = json.load(status)["token"] == context.token
+            return os.path.realpath(f"{context.out}/{STORE}") if is_this_run else None
+        return None
+
+    @cached_property
+    def remote_store(self) -> Any:
+        """Its `Location`, if it is behind a URL that this process has the credentials for."""
+        context = self._context
+        with contextlib.suppress(Exception):
+            if "://" in context.out:
+                from ..base.location import Location
+                from ..runs.status import holds_token
+
+                if holds_token(out := Location.parse(context.out), context.name, context.token):
+                    return out / STORE
+        return None
+
+    def save_part(self, part: bytes) -> str:
+        name = name_of(part)
+        with unwatched:
+            with contextlib.suppress(OSError):
+                if self.store_folder:
+                    write_whole(f"{self.store_folder}/{PARTS}/{name}", part)
+                    return name
+                if self.remote_store:
+                    (self.remote_store / PARTS / name).write(part)
+                    return name
+            self._driver.ask("deliver", f"{PARTS}/{name}", 0, part, True)
+        return name
+
+    def save_file(self, path: str, size: int, sha256: str, may_move: bool) -> None:
+        place = f"{files.FILES}/{sha256}"
+        with contextlib.suppress(OSError):
+            if self.store_folder and files.is_intact(f"{self.store_folder}/{place}", size):
+                return
+            if self.store_folder and may_move:
+                return files.move_in(path, f"{self.store_folder}/{place}")
+            if self.remote_store:
+                from ..base.location import Location
+
+                return Location.parse(path).copy_to(self.remote_store / place)
+        with open(path, "rb") as file:
+            for start in range(0, size or 1, PART_BYTES):
+                piece = file.read(PART_BYTES)
+                self._driver.ask("deliver", place, start, piece, start + PART_BYTES >= size)
