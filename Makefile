@@ -2,19 +2,19 @@ PYTHON ?= python3
 UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecode -c constraints.txt
 
-.PHONY: run quick test firefox lint bench keys constraints
+.PHONY: run test test-slow firefox lint bench keys constraints
 .DELETE_ON_ERROR:
 
 run: .venv
 	.venv/bin/triptych run $(ARGS)
 
 # All but the tests marked slow, which start Ray, a browser or many processes, or search at length.
-quick: .venv
-	.venv/bin/pytest -n 2 --dist loadfile -x -m "not slow" $(ARGS)
+test: .venv
+	.venv/bin/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 # Three at a time fill two cores, as many tests wait. In name order the longest files start early.
-test: .venv
-	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+test-slow: .venv
+	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
 
 # Without a display, even a hidden Firefox has no WebGL.
 firefox: .venv
@@ -40,6 +40,7 @@ keys: .venv
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(UV) || { $(PYTHON) -m venv .venv && .venv/bin/pip install --quiet -c constraints.txt uv; }
 	$(INSTALL) -e '.[dev]'
+	.venv/bin/python -m compileall -q lib jobs
 	touch $@
 
 constraints:

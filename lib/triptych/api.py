@@ -20,6 +20,7 @@ from .runs.results import Results, unfinished_points
 from .runs.states import PointState
 
 if TYPE_CHECKING:
+    from .config.study import Study
     from .config.sweep import Sweep
     from .engine.runner import Finished
 
@@ -42,10 +43,12 @@ def run(
     config_dir: str | PathLike[str] | None = None,
     points: Any = None,
     force: bool = False,
+    partial: bool = False,
 ) -> Results:
     """Run what `triptych run` would, and open the results. A failed point raises RunError.
 
     `points` is a list of dicts, a DataFrame or a file's name, with a row for each point.
+    With `partial`, a study's steps go on from one that has failed points.
     """
     from .config.calling import from_run
     from .config.session import session
@@ -53,9 +56,15 @@ def run(
     words, given = from_run(overrides, points)
     multirun = multirun or bool({"-m", "--multirun"} & set(words))
     force = force or "--force" in words
-    words = [text for text in words if text not in ("-m", "--multirun", "--force")]
+    partial = partial or "--partial" in words
+    words = [text for text in words if text not in ("-m", "--multirun", "--force", "--partial")]
     folder = fspath(config_dir) if config_dir else None
     with session():
+        if study := prepare_study(words, folder, force, partial):
+            with interrupts.handled(signal.SIGINT):
+                results = compute_study(study)[0]
+            raise_if_failed(results)
+            return results
         return _results_of(prepare(words, multirun, folder, lambda: given), force)
 
 
@@ -65,7 +74,8 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     A list or a range is swept, and anything else is fixed. `overrides` are the command line's.
     Where the function has no parameter of that name, a keyword can also be `out`, `name`,
     `overwrite`, `report`, `where`, `points`, `files`, `libraries`, `executor`, `workers`,
-    `timeout`, `ignore`, `watch`, `search`, `force`, or `submit`: the URL of a cluster's dashboard.
+    `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `force`, or `submit`:
+    the URL of a cluster's dashboard.
     """
     from .config.calling import SweepCall
     from .config.session import session
@@ -111,6 +121,21 @@ def prepare(
             return validate(request)
 
 
+def prepare_study(
+    overrides: Sequence[str], config_dir: str | None, force: bool, partial: bool
+) -> "Study | None":
+    """None unless the overrides name an experiment that has steps."""
+    if not any(word.lstrip("+").startswith("experiment=") for word in overrides):
+        return None
+    from .config.steps import study_in
+
+    if study := study_in(overrides, config_dir):
+        study.is_partial = partial
+        for request in study.requests:
+            request.force = force
+    return study
+
+
 @contextlib.contextmanager
 def for_a_cluster() -> Iterator[None]:
     """This machine's memory says nothing about a config that will run elsewhere."""
@@ -124,7 +149,6 @@ def for_a_cluster() -> Iterator[None]:
 @contextlib.contextmanager
 def compute(sweep: "Sweep") -> Iterator[Results]:
     """No other run can take the folder until the block ends."""
-    from .analysis.views import Views
     from .engine.displays import display_here
     from .engine.runner import execute
 
@@ -132,21 +156,54 @@ def compute(sweep: "Sweep") -> Iterator[Results]:
         with display_here() as display:
             finished = stack.enter_context(execute(sweep, display))
         _say_what_became_of(finished)
-        results = finished.results
-        results.views = Views(sweep.request.config_dir, (j.module for j in sweep.jobs.values()))
-        try:
-            if sweep.settings.report and not (results.location / REPORT).exists():
-                from .analysis.report import report
+        _write_report(sweep, finished)
+        yield finished.results
 
-                page = report(results, results.views)
-                (results.location / REPORT).write(sealed(encodable(page).encode(), REPORT))
-        except Exception as error:
-            interrupts.check()
-            say(f"The results are stored, but the report failed: {describe(error)}")
-        yield results
+
+def compute_study(study: "Study") -> tuple[Results, dict[str, str]]:
+    """The study's own run, and for each step what was done."""
+    from .analysis.views import Views
+    from .engine.displays import display_here
+    from .engine.study import run_study
+
+    with display_here() as display:
+        results, steps = run_study(study, display, _write_report)
+    modules = (point["job._target_"] for request in study.requests for point in request.points)
+    results.views = Views(study.requests[0].config_dir, modules)
+    if study.requests[0].settings.get("report", True):
+        _report_on(results)
+    return results, {name: step.work for name, step in steps.items()}
+
+
+def _write_report(sweep: "Sweep", finished: "Finished") -> None:
+    from .analysis.views import Views
+
+    results = finished.results
+    results.views = Views(sweep.request.config_dir, (job.module for job in sweep.jobs.values()))
+    if sweep.settings.report:
+        _report_on(results)
+
+
+def _report_on(results: Results) -> None:
+    try:
+        if not (results.location / REPORT).exists():
+            from .analysis.report import report
+
+            page = report(results, results.views)
+            (results.location / REPORT).write(sealed(encodable(page).encode(), REPORT))
+    except Exception as error:
+        interrupts.check()
+        say(f"The results are stored, but the report failed: {describe(error)}")
 
 
 def raise_if_failed(results: Results) -> None:
+    if "steps" in results.manifest:
+        for step in (s for s in results.manifest["steps"] if s["state"] in ("failed", "stopped")):
+            cause = step["error"] or f"see `triptych show {step['run']}`."
+            error = RunError(f"the step {step['step']} failed: {cause}")
+            error.results = results
+            raise error
+        return
     if failed := [row for row in unfinished_points(results) if row["state"] == PointState.FAILED]:
         error = RunError(
             f"{len(failed):,} point{'s' * (len(failed) > 1)} failed, "

@@ -132,16 +132,15 @@ def test_a_swallowed_interrupt_stores_nothing_and_show_says_how_far_it_got(cli):
 
 
 @pytest.mark.slow
-def test_an_interrupt_that_one_task_swallows_does_not_disable_the_next():
+def test_a_task_cannot_swallow_an_interrupt():
     task = (
         "for turn in 'ab':\n    try:\n        Path(turn).touch()\n"
         "        time.sleep(600)\n    except: pass"
     )
     own_job(task, "import time")
     with started("run", *OWN, "executor=inline") as driver:
-        for turn in "ab":
-            wait_for(Path(turn).exists)
-            driver.send_signal(signal.SIGINT)
+        wait_for(Path("a").exists)
+        os.killpg(driver.pid, signal.SIGINT)
         assert driver.wait(60) == 130
 
 
@@ -151,4 +150,4 @@ def test_a_damaged_account_is_repaired_like_any_table(run, cli, table):
     file = Path(run("job=probe").files(table)[0])
     file.write_bytes(file.read_bytes()[:-9])
     assert cli("verify").status == 1
-    assert run("job=probe").version == 1 and cli("verify").status == 0
+    assert run("job=probe").version == 2 and cli("verify").status == 0

@@ -51,7 +51,7 @@ def test_every_job_gives_the_same_tables_inline_and_on_one_worker_or_two():
         [
             ("executor=inline", "null null null"),
             ("executor.workers=1", "9000 50 9"),
-            ("executor.workers=2", "1500 7 4"),
+            ("executor=ray executor.workers=2", "1500 7 4"),
         ]
     ):
         grid, life, season = batches.split()
@@ -65,7 +65,7 @@ def test_every_job_gives_the_same_tables_inline_and_on_one_worker_or_two():
             text = text.replace(f"job: {job},", f"job: {job}, job.batch: {batch},")
         Path("experiment").mkdir(exist_ok=True)
         Path("experiment/all.yaml").write_text(text)
-        done = command("run", "experiment=all", "--config-dir", ".", how, f"out={number}")
+        done = command("run", "experiment=all", "--config-dir", ".", *how.split(), f"out={number}")
         assert done.returncode == 0, done.stderr
         assert all(
             re.match(r"Starting Ray|\d+/14 points|h.csv: read as", line)
@@ -129,7 +129,7 @@ def is_loopback(text):
 def test_ray_gets_a_private_home_and_loopback_sockets_and_tasks_get_the_real_home():
     environment = safe_home()
     with started(
-        "run", *PROBE, marked(), "job.pause=1", "job.tasks=100", env=environment
+        "run", *PROBE, "executor=ray", marked(), "job.pause=1", "job.tasks=100", env=environment
     ) as driver:
         wait_for(lambda: len(marks()) > 2)
         servers = [p for p in family(driver) if p.name() in ("raylet", "gcs_server")]
@@ -154,7 +154,7 @@ def test_ray_gets_a_private_home_and_loopback_sockets_and_tasks_get_the_real_hom
 def test_a_whole_run_connects_to_nothing_outside():
     strace = require(shutil.which("strace"), "strace")
     tracing = [strace, "-f", "--seccomp-bpf", "-e", "trace=connect,sendto", "-o", "calls"]
-    assert command("run", *PROBE, prefix=tracing, env=safe_home()).returncode == 0
+    assert command("run", *PROBE, "executor=ray", prefix=tracing, env=safe_home()).returncode == 0
     peers = re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', Path("calls").read_text())
     assert peers and all(map(is_loopback, peers))
 
@@ -188,6 +188,8 @@ def test_a_task_that_the_memory_monitor_kills_is_tried_a_few_times_and_named():
     )
     threshold = {"RAY_memory_usage_threshold": "0.001", "RAY_min_memory_free_bytes": "-1"}
     threshold["RAY_memory_monitor_refresh_ms"] = "2000"
-    done = command("run", *OWN, "job.n=2", "executor.workers=1", env=os.environ | threshold)
+    done = command(
+        "run", *OWN, "job.n=2", "executor=ray", "executor.workers=1", env=os.environ | threshold
+    )
     assert done.returncode == 1 and "memory monitor killed task" in done.stderr
     assert re.search(r"It needs more than [\d.]+ [MG]B", done.stderr)

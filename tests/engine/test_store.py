@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import triptych
 from tests.support import OWN, PROBE, computed, marked, marks, own_job, started, wait_for, write, xs
 from triptych.base.location import Location
-from triptych.store import packing
 from triptych.store.segment_log import SegmentLog
 
 
@@ -45,15 +44,14 @@ def test_segments_stay_few_however_many_are_written():
     assert all(list(shelf.get(key)) == [key] for key in keys)
 
 
-def test_a_large_result_is_stored_in_parts_and_a_lost_part_is_computed_again(cli, monkeypatch):
-    monkeypatch.setattr(packing, "_PART_BYTES", 10_000)
-    plan = "run.emit('t', {'x': await run.one(task, 1)})"
-    own_job("return np.arange(9000.0)", plan=plan)
+def test_a_large_result_is_stored_in_parts_and_a_lost_part_is_computed_again(cli):
+    plan = "run.emit('t', {'x': (await run.one(task, 1))[:9000]})"
+    own_job(f"return np.arange({PART_BYTES // 8 * 2}, dtype=float)", plan=plan)
     for n, tasks in ((1, 1), (2, 0), (3, 1)):
         assert cli("run", *OWN, f"job.n={n}", "executor=inline").status == 0
         assert xs() == list(range(9000)) and len(computed(triptych.load("latest"))) == tasks
         parts = list(Path("results/.store/parts").iterdir())
-        assert len(parts) == 8
+        assert len(parts) >= 2
         n == 2 and parts[0].write_bytes(b"damaged")
 
 

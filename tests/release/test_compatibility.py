@@ -42,6 +42,7 @@ def test_the_public_names():
         "key",
         "InputFile",
         "Run",
+        "Folder",
         "TriptychError",
         "InputError",
         "RunError",
@@ -78,7 +79,29 @@ def test_an_older_run_says_what_it_cannot_show_and_its_points_are_still_checked(
     assert cli("verify", "old").status == cli("compare", "old", "old").status == 1
 
 
+def test_a_run_with_no_saved_code_is_not_rerun(cli):
+    status, _, err = cli("rerun", STORED / "grid")
+    assert status == 2 and "holds no saved code" in err
+
+
+WITH_SOURCE = Path(__file__).with_name("format_1_a49c8b9")
+SAMPLES = sorted(path.name for path in WITH_SOURCE.iterdir())
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_run_with_saved_source_opens_whole(cli, name):
+    results = triptych.load(shutil.copytree(WITH_SOURCE / name, f"results/{name}"))
+    for table, entry in results.manifest["tables"].items():
+        assert len(results[table].to_table()) == entry["rows"]
+    for words in (["show"], ["history"], ["query"]):
+        assert cli(*words, name).status == 0
+
+
 @pytest.mark.slow
-def test_an_older_run_of_a_shipped_job_can_be_rerun(cli):
-    status, out, err = cli("rerun", STORED / "grid")
-    assert status == 0 and "reproduced" in out and "holds no code" in err
+@pytest.mark.parametrize("name", [*SAMPLES, "versions@1"])
+def test_a_run_with_saved_source_verifies_and_is_reproduced(cli, name):
+    shutil.copytree(WITH_SOURCE, "results")
+    for words in (["verify"], ["report"], ["rerun"]):
+        status, out, err = cli(*words, name, *["executor=inline"] * (words == ["rerun"]))
+        assert status == 0, out + err
+    assert "is reproduced" in out

@@ -76,7 +76,7 @@ def test_a_large_input_is_known_by_its_hash(cli):
     cli("run", "job=sim.py:f", "job.file=big", "executor=inline")
     assert saved() == {"sim.py"} and cli("rerun").status == 0
     Path("big").unlink()
-    assert "too large to save" in cli("rerun").err
+    assert "big was not saved" in cli("rerun").err
 
 
 @pytest.mark.slow

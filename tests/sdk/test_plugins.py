@@ -148,5 +148,6 @@ def test_the_library_names_no_subject():
         r"(?i)\b(rle3|soups?|seasons?|spaceships?|roster|whites|job[=:] ?(grid|life))\b"
     )
     files = [path for path in (ROOT / "lib").rglob("*.*") if "__pycache__" not in path.parts]
+    files.remove(ROOT / "lib/triptych/runs/migration.py")  # it maps the jobs' old names
     named = [path for path in files if path.is_file() and words.search(path.read_text())]
     assert len(files) > 50 and not [path for path in named if "egg-info" not in str(path)]

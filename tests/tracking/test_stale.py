@@ -168,12 +168,10 @@ def test_a_declared_file_is_watched_though_c_opens_it(again):
 
 
 @pytest.mark.slow
-def test_force_sees_past_what_cannot_be_seen(again, monkeypatch):
-    own_job("return float(os.environ['X'])", "import os")
-    monkeypatch.setenv("X", "1")
-    again()
-    monkeypatch.setenv("X", "2")
-    assert (again(), again("--force"), again("job.n=1,2")) == (([1], 0), ([2], 1), ([2, 2], 1))
+def test_force_sees_past_what_cannot_be_seen(again):
+    own_job("return time.time()", "import time")
+    (first, _), same, (later, count) = again(), again(), again("--force")
+    assert same == (first, 0) and later > first and count == 1
 
 
 def install(name, version, text, requires=""):
@@ -317,11 +315,11 @@ def test_only_a_key_that_says_so_is_effort(again, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("naming", [[], ["name=x"]])
-def test_a_new_key_at_its_default_keeps_a_runs_name_and_identity(again, naming):
+def test_an_added_key_at_its_default_keeps_a_runs_name_and_identity(again, naming):
     own_job()
     again(*naming)
     before = triptych.load("latest")
-    own_job(keys="extra: int = 5")
+    own_job(keys="extra: int = triptych.key(5, added=True)")
     again(*naming)
     after = triptych.load("latest")
     assert (after.name, after.manifest["identity"]) == (

@@ -14,16 +14,17 @@ from ..views.blocks import Block, Html, Note, counted
 from ..views.pages import render
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg")
-_PAGE_BYTES, _MOST_PICTURES, _MOST_LINKS = 5 * 10**6, 300, 1000
+PAGE_BYTES, _MOST_PICTURES, _MOST_LINKS = 5 * 10**6, 300, 1000
 _SIDE, _OPENED_UP_TO, _SVG_UP_TO = 480, 10**8, 300_000
 
 
-def files_of(run: Results) -> Iterator[Block]:
+def files_of(run: Results, home: str = "", room: int = PAGE_BYTES) -> Iterator[Block]:
+    """`home` is the way from the page to the run folder, and `room` the bytes for pictures."""
     rows = run[ARTIFACT_FILES].to_table().to_pylist()
     pictures: dict[str, list[dict[str, Any]]] = {}
-    links, room, shown, unshown = [], _PAGE_BYTES, 0, 0
+    links, shown, unshown, allowed = [], 0, 0, room
     for row in rows:
-        row |= {"label": run.label(row["point"]), "link": quote(row["path"])}
+        row |= {"label": run.label(row["point"]), "link": quote(home + row["path"])}
         is_picture = row["name"].lower().endswith(_PICTURES)
         source = _embedded(run, row) if is_picture and room > 0 and shown < _MOST_PICTURES else None
         if source and (room := room - len(source)) > 0:
@@ -38,8 +39,8 @@ def files_of(run: Results) -> Iterator[Block]:
     yield Note(f"{total}. The links work while this page is in its run folder.")
     if unshown:
         yield Note(
-            f"{counted(unshown, 'picture')} could not be shown: a page holds up to "
-            f"{_MOST_PICTURES} pictures, and {amount_of_memory(_PAGE_BYTES)} of them."
+            f"{counted(unshown, 'picture')} could not be shown: there is room for "
+            f"{_MOST_PICTURES} pictures, and {amount_of_memory(allowed)} of them."
         )
     if len(links) > _MOST_LINKS:
         yield Note(f"{len(links) - _MOST_LINKS:,} more files are listed in `{ARTIFACT_FILES}`.")

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..base.text import as_text
-from ..runs.database import Database, distinct_names
-from ..runs.names import ARTIFACTS
+from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
 from ..views import charts
 from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
 from ..views.pages import render
-from . import gallery, logs, searches
-from .compare import compare, what_differs
-from .overlay import overlaid
+from . import gallery, logs, searches, studies
 from .page import Section, kind_of, page
 from .views import Views
 
@@ -23,7 +20,9 @@ _LOGS = 20
 
 def report(run: Results, views: Views) -> str:
     manifest = run.manifest
-    sections: list[Section] = []
+    if "steps" in manifest:
+        return _study_report(run, views)
+    sections = [Section("Caveats", caveats)] if (caveats := list(caveats_of(run))) else []
     if unfinished := unfinished_points(run):
         warning = Answer(f"{counted(len(unfinished), 'point')} did not finish.")
         sections.append(
@@ -46,11 +45,39 @@ def report(run: Results, views: Views) -> str:
     return page(run.name, facts, sections)
 
 
+def _study_report(study: Results, views: Views) -> str:
+    sections = [Section("Steps", [studies.drawing(study), *studies.steps_table(study)])]
+    for name, run in studies.runs_of(study):
+        room = gallery.PAGE_BYTES // len(study.manifest["steps"])
+        pictures = gallery.files_of(run, f"../{run.name}/", room) if ARTIFACT_FILES in run else ()
+        sections.append(Section(f"Step {name}", [*summary(run, views, 10), *pictures]))
+    sections.append(Section("Command", [Verbatim(study.manifest["command"])]))
+    return page(study.name, f"a study · {study.manifest['state']}", sections)
+
+
+def caveats_of(run: Results) -> Iterator[Block]:
+    for text in run.manifest.get("lacks", ()):
+        yield Answer(f"This rests on part of its input: {text}.")
+    if goal := run.manifest.get("precision"):
+        width = f"{goal['within']:.3g}" + " of the mean" * goal["relative"]
+        if wide := run.manifest["imprecise"]:
+            yield Answer(
+                f"For {counted(len(wide), 'setting')}, such as that of point {wide[0]}, "
+                f"{goal['of']} is not known within {width}: a seed failed, or "
+                "precision.max_seeds was met."
+            )
+        else:
+            yield Note(f"At every setting, the mean of {goal['of']} is known within {width}.")
+
+
 def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
     """What a run says when it ends."""
+    if "steps" in run.manifest:
+        yield from studies.steps_table(run)
     if not run.manifest.get("search"):
         for view in views.of(run):
             yield from view.summary(top)
+    yield from caveats_of(run)
     if files := run.manifest.get("artifacts"):
         yield Note(f"The tasks left {counted(len(files), 'file')} in {run.path}/{ARTIFACTS}.")
     if unfinished := unfinished_points(run):
@@ -68,6 +95,10 @@ def summary_html(run: Results) -> str:
 
 
 def comparison(runs: Sequence[Results], views: Views) -> str:
+    from ..runs.database import distinct_names
+    from .compare import compare, what_differs
+    from .overlay import overlaid
+
     names = distinct_names(runs)
     sections = [Section("Comparison", [Answer(what_differs(runs)), *compare(runs, views)])]
     if drawn := list(overlaid(runs, views)):
@@ -103,6 +134,8 @@ def _config(run: Results) -> Iterator[Block]:
 
 
 def _time(run: Results) -> Iterator[Block]:
+    from ..runs.database import Database
+
     data = Database([run])
     rows = data.rows(
         'select job, function, count(*) as tasks, count_if(cached)::bigint as "from the store",'

@@ -2,44 +2,67 @@
 
 import itertools
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from ..base.text import as_override
+from ..runs.names import FRONT
 from ..runs.results import Results
+from ..runs.states import PointState
 from ..views import charts, effects
 from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
+from ..views.statistics import estimate
 
+_FATES = {PointState.PRUNED: "were pruned", PointState.FAILED: "failed"}
 _OF_THE_SEARCH = ("search.", "name=", "overwrite=")
 
 
 def summary(run: Results, top: int) -> Iterator[Block]:
-    search, scores = run.manifest["search"], _scores(run)
-    goal = "lowest" if search["minimize"] else "highest"
-    ranked = sorted(scores, key=scores.__getitem__, reverse=goal == "highest")
-    failed = len(run.parameters) - len(scores)
-    trials = counted(len(run.parameters), "trial") + f", of which {failed:,} failed" * bool(failed)
-    if not ranked:
-        yield Answer(f"The search has no result: {trials}.")
+    goals, trials = _goals(run), _trials(run)
+    states = Counter(trial["state"] for trial in trials.values())
+    fates = [f"{states[state]:,} {words}" for state, words in _FATES.items() if states[state]]
+    count = counted(len(trials), "trial") + f", of which {' and '.join(fates)}" * bool(fates)
+    if not (scores := _scores(run, next(iter(goals)))):
+        yield Answer(f"The search has no result: {count}.")
         return
+    if len(goals) > 1:
+        front = run[FRONT].to_table().to_pylist()
+        yield Table(
+            "The Pareto front", [r | _chosen(run, r["point"]) for r in front[:top]], len(front)
+        )
+        yield Answer(
+            f"In {count}, {len(front):,} are beaten by no other on every goal. "
+            f"They are in the table {FRONT}."
+        )
+        return
+    way, text = goals["objective"]
+    ranked = sorted(scores, key=scores.__getitem__, reverse=way == "maximize")
     rows = [
         {"point": point, "objective": scores[point], **_chosen(run, point)}
         for point in ranked[:top]
     ]
     yield Table("Best trials", rows, len(ranked))
     ties = sum(score == scores[ranked[0]] for score in scores.values()) - 1
+    confirmed = run.manifest.get("confirmed")
+    mean = f"mean over {confirmed['seeds']} seeds of " if confirmed else ""
     yield Answer(
-        f"In {trials}, the {goal} {search['minimize'] or search['maximize']} is "
+        f"In {count}, the {'lowest' if way == 'minimize' else 'highest'} {mean}{text} is "
         f"{scores[ranked[0]]:.6g}, at point {ranked[0]}"
         + (f" and {counted(ties, 'other')}." if ties else ".")
     )
+    if confirmed:
+        yield Answer(_confirmation(confirmed["values"], confirmed["seeds"]))
     yield Note("To run the best config:")
     yield Verbatim(_command_for(run, ranked[0]))
 
 
 def drawn(run: Results) -> Iterator[Block]:
-    search, scores = run.manifest["search"], _scores(run)
-    if not scores:
+    search, goals = run.manifest["search"], _goals(run)
+    if not (scores := _scores(run, next(iter(goals)))):
+        return
+    if len(goals) > 1:
+        yield from (_front(run, *pair) for pair in itertools.combinations(list(goals)[:4], 2))
         return
     best = list(itertools.accumulate(scores.values(), min if search["minimize"] else max))
     traces = [
@@ -53,9 +76,51 @@ def drawn(run: Results) -> Iterator[Block]:
         yield from effects.scatter("objective", key, pairs, "each trial; other keys vary too")
 
 
-def _scores(run: Results) -> dict[int, float]:
-    objectives = run["points"].to_table(["objective"])["objective"].to_pylist()
-    return {point: score for point, score in enumerate(objectives) if score is not None}
+def _confirmation(values: list[float], seeds: int) -> str:
+    if not values:
+        return f"It failed on all of {seeds} fresh seeds."
+    found, lost = estimate(values), seeds - len(values)
+    interval = f" ± {found.margin:.2g} (95% interval)" if found.margin else ""
+    return (
+        f"On {counted(len(values), 'fresh seed')} it gives {found.mean:.6g}{interval}"
+        + (f", and it failed on {lost} more." if lost else ".")
+        + " Quote this figure, since the winner's own is flattered by the choice."
+    )
+
+
+def _front(run: Results, x: str, y: str) -> Block:
+    front = sorted(run[FRONT].to_table([x, y]).to_pylist(), key=lambda row: row[x])
+    every, goals = [_scores(run, name).values() for name in (x, y)], _goals(run)
+    best = [[row[name] for row in front] for name in (x, y)]
+    traces = [
+        charts.line("trials", *every, mode="markers", opacity=0.5),
+        charts.line("Pareto front", *best, mode="markers", marker={"size": 11}),
+    ]
+    return charts.chart("The trade-off", traces, *(" ".join(goals[name]) for name in (x, y)))
+
+
+def _goals(run: Results) -> dict[str, list[str]]:
+    search = run.manifest["search"]
+    way = "minimize" if search["minimize"] else "maximize"
+    return dict(search.get("goals") or {"objective": [way, search[way]]})
+
+
+def _trials(run: Results) -> dict[int, dict[str, Any]]:
+    """Each trial's row of the table `points`, by its first point. It failed if any seed did."""
+    names = [
+        n for n in run.column_names("points") if n in ("state", "trial", "confirms", *_goals(run))
+    ]
+    rows = (row for batch in run.reader("points")(names) for row in batch.to_pylist())
+    firsts, trials = dict[int, int](), dict[int, dict[str, Any]]()
+    for point, row in enumerate(rows):
+        if not row.get("confirms"):
+            trial = trials.setdefault(firsts.setdefault(row.get("trial", point), point), row)
+            trial |= {"state": row["state"]} if row["state"] == PointState.FAILED else {}
+    return trials
+
+
+def _scores(run: Results, goal: str) -> dict[int, float]:
+    return {point: row[goal] for point, row in _trials(run).items() if row[goal] is not None}
 
 
 def _chosen(run: Results, point: int) -> dict[str, Any]:
@@ -70,8 +135,11 @@ def _command_for(run: Results, point: int) -> str:
         values = {k.removeprefix("job."): v for k, v in own.items() if k != "job"}
         given = [f"{k}={v!r}" if k.isidentifier() else f"**{ {k: v}!r}" for k, v in values.items()]
         return f"triptych.sweep({typed.partition(':')[2]}, {', '.join(given)})"
+    several = ["-m"] * ("confirmed" in run.manifest)
     dropped = (*_OF_THE_SEARCH, *(f"{name}=" for name in run.manifest["search"]["space"]))
     kept = [w for w in words if w != "-m" and not w.lstrip("+").startswith(dropped)]
     if any(word.startswith("experiment=") for word in kept):
         kept += ["~search", "~name"]
-    return shlex.join([*kept, *(f"{name}={as_override(value)}" for name, value in chosen.items())])
+    return shlex.join(
+        [*kept, *several, *(f"{name}={as_override(value)}" for name, value in chosen.items())]
+    )

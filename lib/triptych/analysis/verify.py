@@ -16,6 +16,8 @@ from .views import Views
 def verify(run: Results, views: Views, point: int | None) -> Iterator[Block]:
     """Each check's verdict as it comes. Raises at the end unless all is well."""
     problems = list(file_problems(run))
+    for step in run.manifest.get("steps", ()):
+        yield from verify(run.step(step["step"]), views, None)
     problems += [
         f"point {row['point']} failed"
         for row in unfinished_points(run)

@@ -1,6 +1,7 @@
 """The errors that reach users as one short message."""
 
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,6 +31,15 @@ class RunError(TriptychError):
 
     results: Any = None
     """The run, if it was written with some points failed."""
+
+
+def post_mortem(error: BaseException) -> None:
+    import pdb
+
+    print(traceback_of(error), file=sys.stderr, flush=True)
+    debugger = pdb.Pdb(nosigint=True, readrc=False)
+    debugger.reset()
+    debugger.interaction(None, error.__traceback__)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

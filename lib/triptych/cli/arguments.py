@@ -24,6 +24,7 @@ COMMANDS = {
     "tag": ("keeping", "label a run with words, to find it by"),
     "note": ("keeping", "write a note on a run"),
     "rerun": ("rerunning", "compute a run again from the code in its folder, and compare"),
+    "debug": ("rerunning", "run one point here, and open the debugger where it fails"),
     "clean": ("housekeeping", "empty the task store, or a part of it; run folders stay"),
     "submit": ("cluster", "send a run to a Ray cluster"),
     "status": ("cluster", "show the state of submitted runs"),
@@ -154,9 +155,10 @@ def _command_parser(name: str) -> _Parser:
         add("--cfg", choices=["job"], help="print the resolved config, and run nothing")
         add("--dry-run", action="store_true", help="say what would be computed, and why")
         add("--force", action="store_true", help="compute everything again, whatever is stored")
+        add("--partial", action="store_true", help="let steps go on from one with failed points")
     if name not in ("clean", "status", "logs", "stop", "fetch"):
         add("--config-dir", metavar="DIR", help=_CONFIG_DIR)
-    if name in ("show", "verify", "export", "history", "freeze", "rerun"):
+    if name in ("show", "verify", "export", "history", "freeze", "rerun", "debug"):
         add("run", nargs="?", default="latest", metavar="RUN", help=_RUN)
     if name in ("compare", "report"):
         add("runs", nargs="*", default=["latest"], metavar="RUN", help=_RUN)
@@ -168,6 +170,8 @@ def _command_parser(name: str) -> _Parser:
         add("--json", action="store_true", help="print JSON")
     if name in ("show", "verify", "export"):
         add("--point", type=whole, metavar="K", help="only this point")
+    if name == "debug":
+        add("--point", type=whole, metavar="K", help="which one [the first that failed]")
     if name == "show":
         add("--top", type=whole, default=10, metavar="N", help="how many of the best to show [10]")
     _add_cluster(name, parser)
@@ -205,7 +209,7 @@ def _add_keeping(name: str, parser: _Parser) -> None:
         add("--remove", action="store_true", help="take these tags off")
     if name == "freeze":
         add("--undo", action="store_true", help="let it be replaced again")
-    if name == "rerun":
+    if name in ("rerun", "debug"):
         add("overrides", nargs="*", metavar="KEY=VALUE", help="executor keys, and withheld secrets")
     if name == "list":
         add("--tag", action="append", metavar="WORD", help="only runs with this tag")

@@ -6,30 +6,34 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from ..api import for_a_cluster, prepare
+from ..api import for_a_cluster
 from ..base.errors import InputError, RunError
 from ..base.location import Location, reason
 from ..base.text import printable, redact, say
 from ..cluster.submission import Cluster
+from ..config.steps import outlines_of
+from ..config.study import Study
 from ..runs.publish import fetch
 from ..views.blocks import Note, Table
-from .running import preview
+from .running import preview, work_of
 from .terminal import draw
 
 
 def submit_command(args: argparse.Namespace) -> None:
     with for_a_cluster():
-        sweep = prepare(args.overrides, args.multirun, args.config_dir)
+        work = work_of(args)
+        sweep = outlines_of(work)[0] if isinstance(work, Study) else work
     if sweep.executor.kind in ("inline", "local") or sweep.executor.address:
         raise InputError(
             "submit runs on the cluster at --address. Drop executor= or executor.address."
         )
-    if preview(sweep, args):
+    if preview(work, args):
         if args.dry_run and sweep.out.is_local:
             say(f"That is what {sweep.out} holds on this machine. The cluster was not asked.")
         return
     cluster = Cluster(args.address)
-    job = cluster.submit(sweep, args.install)
+    with for_a_cluster():
+        job = cluster.submit(work, args.install)
     draw([Note(job.submission_id)])
     say(f"Submitted as {job.submission_id}. {_how_to_copy(cluster, job)}")
     if not args.detach:

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..analysis import logs, searches
+from ..analysis import logs, searches, studies
 from ..analysis.compare import compare
-from ..analysis.report import comparison, report
+from ..analysis.report import caveats_of, comparison, report, summary
 from ..analysis.verify import verify
 from ..analysis.views import Views
 from ..base.errors import InputError, MissingFileError, encodable
@@ -20,7 +20,7 @@ from ..runs.finding import load
 from ..runs.names import REPORT
 from ..runs.results import Results, unfinished_points
 from ..runs.tables import changed_sources
-from ..views.blocks import Note, Table, counted
+from ..views.blocks import Answer, Note, Table, counted
 from ..views.commands import Choice, Flag
 from ..views.view import View
 from .arguments import whole
@@ -35,6 +35,12 @@ def show_command(args: argparse.Namespace) -> None:
     run = load(args.run, args.out)
     draw(labels_of(run))
     draw(Note(f"Out of date: {change}.") for change in changed_sources(run))
+    draw(caveats_of(run))
+    if "steps" in run.manifest:
+        for name, step in studies.runs_of(run):
+            draw([Answer(f"Step {name}"), *summary(step, Views(args.config_dir), args.top)])
+        draw(studies.steps_table(run))
+        return
     for view in _views(run, args):
         draw(view.details(_choice(args, view.flags)))
     unfinished = [row for row in unfinished_points(run) if args.point in (None, row["point"])]

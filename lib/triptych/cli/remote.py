@@ -13,13 +13,14 @@ from .main import exit_status
 
 
 def drive() -> None:
-    """With an argument, which holds settings as JSON, it is a rerun, and secrets come on stdin."""
+    """With an argument it is a rerun, which reads its settings and secrets from that descriptor."""
     try:
         from ..api import compute, for_a_cluster
         from ..cluster.submission import join_inputs
         from ..config.request_file import read_request
         from ..config.session import session
-        from ..config.sweep import validate
+        from ..config.study import Study
+        from ..config.sweep import Request, validate
         from .running import run_and_summarise
 
         import numba  # noqa: F401  # isort: skip
@@ -29,18 +30,22 @@ def drive() -> None:
             "Install it there, or use `triptych submit --install`."
         ) from None
     if sys.argv[1:]:
+        with os.fdopen(int(sys.argv[1])) as pipe:
+            asked = json.load(pipe)
         with session():
-            request = read_request(Path.cwd(), json.load(sys.stdin))
-            request.settings |= json.loads(sys.argv[1])
-            with compute(validate(request)):
+            request = read_request(Path.cwd(), asked["secrets"])
+            assert isinstance(request, Request)
+            request.settings |= asked["settings"]
+            sweep = validate(request)
+            with compute(sweep.alone(*asked["point"]) if asked["point"] else sweep):
                 return
     # Ray unpacks its own copy again when the first worker starts, from under this process.
     with tempfile.TemporaryDirectory() as own, session():
         os.chdir(shutil.copytree(Path.cwd(), own, dirs_exist_ok=True))
         join_inputs()
         with for_a_cluster():
-            sweep = validate(read_request(Path.cwd(), {}))
-        run_and_summarise(sweep)
+            work = read_request(Path.cwd(), {})
+            run_and_summarise(work if isinstance(work, Study) else validate(work))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""`triptych rerun`: a run computed again from its own folder, in an empty store."""
+"""`triptych rerun` and `debug`: a run, or one point, computed again from its own folder."""
 
 import argparse
+import contextlib
 import json
 import os
 import subprocess
@@ -31,9 +32,36 @@ _SHOWN_ROWS = 3
 
 
 def rerun_command(args: argparse.Namespace) -> None:
+    run = _with_saved_code(args)
+    with _computed_again(run, args, None) as again:
+        tables = differing_tables(run, again)
+        draw(_findings(run, again, tables))
+    if tables:
+        raise TriptychError(
+            f"{run.path} is not reproduced: the tables differ, in {', '.join(tables)}."
+        )
+
+
+def debug_command(args: argparse.Namespace) -> None:
+    run = _with_saved_code(args)
+    failed = (row["point"] for row in unfinished_points(run) if row["state"] == PointState.FAILED)
+    if (point := next(failed, None) if args.point is None else args.point) is None:
+        raise InputError(f"no point of {run.name} failed. Choose one with --point.")
+    if point >= len(run.parameters):
+        raise InputError(f"--point {point}: the run's points are 0 to {len(run.parameters) - 1}.")
+    with _computed_again(run, args, point) as again:
+        for row in (row for row in unfinished_points(again) if row["error"]):
+            raise TriptychError(f"point {point} failed: {row['error']}")
+    draw([Answer(f"Point {point} ({run.label(point)}) did not fail here.")])
+
+
+def _with_saved_code(args: argparse.Namespace) -> Results:
     if "=" in args.run:
         args.run, args.overrides = "latest", [args.run, *args.overrides]
     run = load(args.run, args.out)
+    if steps := run.manifest.get("steps"):
+        runs = ", ".join(step["run"] for step in steps)
+        raise InputError(f"{run.name} is a study. Name the run of one step: {runs}.")
     for problem in file_problems(run):
         raise TriptychError(f"{run.path} was altered: {problem}. There is nothing to confirm.")
     if REQUEST_FILE not in run.manifest.get("saved", {}):
@@ -41,26 +69,24 @@ def rerun_command(args: argparse.Namespace) -> None:
             f"{run.name} holds no saved code, as it is an older run or its function was too large. "
             "Run its command under another name=, and `triptych compare` the two."
         )
+    return run
+
+
+@contextlib.contextmanager
+def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -> Iterator[Results]:
+    """With a `point`, only that one, under the debugger."""
     settings, secrets = _settings(run, args.overrides)
     with tempfile.TemporaryDirectory(prefix="triptych") as scratch:
         out = Path(scratch, "out")
-        settings = settings | {
-            "out": str(out),
-            "name": _NAME,
-            "report": False,
-        }
+        settings |= {"out": str(out), "name": _NAME, "report": False}
+        settings |= {} if point is None else {"executor.kind": "inline", "executor.timeout": None}
         say(f"Running the code that is saved in {run.path}, with an empty store.")
         restore(run, folder := Path(scratch, "work"), args.home, secrets)
-        status = _python(["-m", "triptych.cli.remote", json.dumps(settings)], folder, secrets)
+        chosen = None if point is None else (point, run.parameters[point])
+        status = _drive({"settings": settings, "secrets": secrets, "point": chosen}, folder)
         if not (out / _NAME / MANIFEST).exists():
             raise TriptychError(f"{run.path} could not be computed again (exit status {status}).")
-        again = Results(Location.parse(str(out / _NAME)))
-        tables = differing_tables(run, again)
-        draw(_findings(run, again, tables))
-    if tables:
-        raise TriptychError(
-            f"{run.path} is not reproduced: the tables differ, in {', '.join(tables)}."
-        )
+        yield Results(Location.parse(str(out / _NAME)))
 
 
 def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
@@ -79,23 +105,27 @@ def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[
     return settings, secrets
 
 
-def _python(words: list[str], folder: Path, secrets: dict[str, str]) -> int:
-    """A fresh one, which has imported none of the user's modules as they are today."""
+def _drive(asked: dict[str, Any], folder: Path) -> int:
+    """In a fresh Python, which has imported none of the user's modules as they are today."""
     paths = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, paths))}
-    options: Any = {"cwd": folder, "env": environment, "stdout": subprocess.DEVNULL}
-    options["stdin"] = subprocess.PIPE
-    with subprocess.Popen([sys.executable, *words], stderr=subprocess.PIPE, **options) as child:
+    theirs, ours = os.pipe()
+    options: Any = {"cwd": folder, "env": environment, "pass_fds": [theirs]}
+    if not asked["point"]:  # the debugger needs the terminal
+        options |= {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    words = [sys.executable, "-m", "triptych.cli.remote", str(theirs)]
+    with subprocess.Popen(words, **options) as child:
         try:
-            assert child.stdin
-            with child.stdin:
-                child.stdin.write(json.dumps(secrets).encode())
+            os.close(theirs)
+            with os.fdopen(ours, "w") as pipe:
+                json.dump(asked, pipe)
             for line in child.stderr or ():
                 say(line.decode(errors="replace").rstrip())
+            child.wait()
         except KeyboardInterrupt:
             child.terminate()
             raise
-    return child.returncode
+    return int(child.returncode)
 
 
 def _findings(run: Results, again: Results, tables: list[str]) -> Iterator[Block]:

@@ -3,13 +3,13 @@
 import argparse
 from collections.abc import Iterator
 
-import yaml
-
 from ..analysis.report import summary
-from ..api import compute, prepare, raise_if_failed
+from ..analysis.studies import steps_table
+from ..api import compute, compute_study, prepare, prepare_study, raise_if_failed
 from ..base import interrupts
-from ..base.errors import describe
+from ..base.errors import InputError, describe
 from ..base.text import say
+from ..config.study import Study
 from ..config.sweep import Sweep
 from ..engine.runner import rehearse
 from ..runs.differences import summed_up
@@ -22,15 +22,27 @@ _MOST_REASONS = 10
 
 
 def run_command(args: argparse.Namespace) -> None:
+    if not preview(work := work_of(args), args):
+        run_and_summarise(work)
+
+
+def work_of(args: argparse.Namespace) -> Sweep | Study:
+    if study := prepare_study(args.overrides, args.config_dir, args.force, args.partial):
+        return study
+    if args.partial:
+        raise InputError("--partial is for an experiment that has steps. Drop it.")
     sweep = prepare(args.overrides, args.multirun, args.config_dir)
-    if not preview(sweep, args):
-        run_and_summarise(sweep)
-
-
-def preview(sweep: Sweep, args: argparse.Namespace) -> bool:
-    """Answer --cfg or --dry-run, if one was given."""
     sweep.request.force = args.force
-    if args.cfg:
+    return sweep
+
+
+def preview(sweep: Sweep | Study, args: argparse.Namespace) -> bool:
+    """Answer --cfg or --dry-run, if one was given."""
+    if isinstance(sweep, Study):
+        if args.cfg:
+            raise InputError("--cfg is for one run. For a study, use --dry-run.")
+        draw(_plan_of(sweep) if args.dry_run else ())
+    elif args.cfg:
         if sweep.request.space:
             sweep.add_trial({name: each.ends[0] for name, each in sweep.request.space.items()})
         print("---\n".join(_as_yaml(sweep, index) for index in range(len(sweep.points))), end="")
@@ -39,7 +51,18 @@ def preview(sweep: Sweep, args: argparse.Namespace) -> bool:
     return bool(args.cfg or args.dry_run)
 
 
-def run_and_summarise(sweep: Sweep) -> None:
+def run_and_summarise(sweep: Sweep | Study) -> None:
+    if isinstance(sweep, Study):
+        results, work = compute_study(sweep)
+        draw(steps_table(results, work))
+        draw(
+            [
+                Note(f"For more, run `triptych show` or open {REPORT}."),
+                Note(f"Run folder: {results.path}"),
+            ]
+        )
+        raise_if_failed(results)
+        return
     with compute(sweep) as results:
         try:
             blocks = list(summary(results, results.views, _SUMMARY_ROWS))
@@ -50,6 +73,13 @@ def run_and_summarise(sweep: Sweep) -> None:
         more = "For more, run `triptych show`" + f" or open {REPORT}" * sweep.settings.report
         draw([*blocks, Note(f"{more}."), Note(f"Run folder: {results.path}")])
         raise_if_failed(results)
+
+
+def _plan_of(study: Study) -> Iterator[Block]:
+    from ..engine.study import rehearse_study
+
+    for name, why in rehearse_study(study):
+        yield Note(f"{name} would be computed: {why}." if why else f"{name} would be left alone.")
 
 
 def _dry_run(sweep: Sweep) -> Iterator[Block]:
@@ -77,6 +107,8 @@ def _dry_run(sweep: Sweep) -> Iterator[Block]:
 
 
 def _as_yaml(sweep: Sweep, index: int) -> str:
+    import yaml
+
     point, settings, executor = sweep.points[index], sweep.settings, sweep.executor
     own = {k.removeprefix("job."): v for k, v in point.parameters.items() if k.startswith("job.")}
     tree = {

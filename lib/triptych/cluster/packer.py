@@ -1,5 +1,6 @@
 """Runs on a cluster's head, sent as text: packs a run folder where the dashboard can serve it."""
 
+import json
 import logging
 import signal
 import sys
@@ -20,7 +21,12 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         with tarfile.open(archive, "w") as packed:
-            packed.add(folder.resolve(), folder.name, filter=_without_versions)
+            steps = json.loads((folder / "manifest.json").read_bytes()).get("steps", ())
+            for run in (
+                folder,
+                *(folder.parent / step["run"] for step in steps if step["version"]),
+            ):
+                packed.add(run.resolve(), run.name, filter=_without_versions)
         print("packed", ray.get_runtime_context().get_node_id(), archive.name, flush=True)
         time.sleep(3600)
     finally:

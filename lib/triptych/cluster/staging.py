@@ -26,13 +26,15 @@ PACKAGE_BYTES = 90_000_000
 SENT_OF_A_KEYS_FOLDER = 100_000, PACKAGE_BYTES
 
 
-def shipment_of(sweep: Sweep) -> Shipment:
+def shipment_of(sweeps: list[Sweep]) -> Shipment:
     def stage(folder: Path) -> dict[str, Any]:
-        job = stage_job(sweep, folder / "user")
-        return {"py_modules": [str(stage_package(folder))], "working_dir": str(job)}
+        for sweep in sweeps:
+            stage_job(sweep, folder / "user")
+        return {"py_modules": [str(stage_package(folder))], "working_dir": str(folder / "user")}
 
-    modules = [loaded.spec.module for loaded in sweep.jobs.values() if loaded.spec.module]
-    return Shipment(stage, modules, list(libraries_of(sweep, declared_only=True)))
+    modules = {job.spec.module: None for sweep in sweeps for job in sweep.jobs.values()}
+    libraries = {name: None for sweep in sweeps for name in libraries_of(sweep, declared_only=True)}
+    return Shipment(stage, list(filter(None, modules)), list(libraries))
 
 
 def stage_package(folder: Path) -> Path:
@@ -46,7 +48,7 @@ def stage_package(folder: Path) -> Path:
     return target
 
 
-def stage_job(sweep: Sweep, target: Path) -> Path:
+def stage_job(sweep: Sweep, target: Path) -> None:
     """The user's code and declared files, each where the job will look for it."""
     facts = _code_facts(sweep)
     contents = {"triptych.keep": b""}  # Ray refuses an empty folder
@@ -72,7 +74,6 @@ def stage_job(sweep: Sweep, target: Path) -> Path:
     contents |= {name: path.read_bytes() for name, path in files.items()}
     contents |= saving.sources(facts)
     saving.write_files(_imported_later(contents, sweep) | contents, target)
-    return target
 
 
 def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:

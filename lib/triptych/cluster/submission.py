@@ -10,6 +10,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import requires
 from importlib.resources import files
 from pathlib import Path
@@ -26,8 +27,10 @@ from ..base.lazy import import_quietly
 from ..base.location import Location
 from ..base.text import redact
 from ..config import saving
-from ..config.request_file import REQUEST_FILE, packed_request
-from ..config.sweep import Sweep
+from ..config.request_file import REQUEST_FILE, movable_request, packed
+from ..config.steps import outlines_of
+from ..config.study import Study
+from ..config.sweep import Request, Sweep
 from ..executors.attached_ray import SEND_EVERY_FILE, SUBMITTED, check_reachable, wrong_token
 from ..executors.private_ray import environment
 from ..tracking.libraries import version_of
@@ -60,12 +63,14 @@ class Cluster:
         with self._explained(), environment({"RAY_ADDRESS": "", "RAY_API_SERVER_ADDRESS": ""}):
             self._client: Any = jobs.JobSubmissionClient(address)
 
-    def submit(self, sweep: Sweep, install: bool) -> Any:
+    def submit(self, work: Sweep | Study, install: bool) -> Any:
         """Start the run, or find it if it is running already."""
-        folder = str(sweep.folder) if "://" in sweep.settings.out else _on_head(sweep, sweep.name)
-        about = {"triptych_run": sweep.name, "folder": folder, "identity": sweep.identity}
+        sweeps, name = outlines_of(work) if isinstance(work, Study) else [work], work.name
+        is_shared = "://" in sweeps[0].settings.out
+        folder = str(sweeps[0].out / name) if is_shared else _on_head(sweeps[0], name)
+        about = {"triptych_run": name, "folder": folder}
         with tempfile.TemporaryDirectory() as scratch:
-            own, parts = _stage_request(sweep, Path(scratch))
+            own, parts = _stage(work, sweeps, Path(scratch))
             about["content"] = _hash_of(sorted(path for path in own.rglob("*") if path.is_file()))
             for job in self.submissions():
                 if not job.status.is_terminal() and about.items() <= job.metadata.items():
@@ -79,9 +84,13 @@ class Cluster:
                     ON_A_CLUSTER: "1",
                     "PYTHONUNBUFFERED": "1",
                 },
-                **({"pip": requirements(sweep)} if install else {}),
+                **(
+                    {"pip": sorted({line for each in sweeps for line in requirements(each)})}
+                    if install
+                    else {}
+                ),
             }
-            name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', sweep.name)[:60]}-{uuid.uuid4().hex[:6]}"
+            name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:60]}-{uuid.uuid4().hex[:6]}"
             with self._explained(), environment(SEND_EVERY_FILE):
                 self._client.submit_job(
                     entrypoint="python -m triptych.cli.remote",
@@ -111,11 +120,11 @@ class Cluster:
                 with contextlib.suppress(RuntimeError, OSError):
                     self._client.stop_job(name)
             try:
-                with tarfile.open(Path(scratch, "run.tar")) as packed:
-                    packed.extractall(Path(scratch, "run"), filter="data")
+                with tarfile.open(Path(scratch, "run.tar")) as whole:
+                    whole.extractall(Path(scratch, "run"), filter="data")
             except tarfile.TarError:
                 raise RunError("the copy from the head was cut short. Fetch it again.") from None
-            yield next(Path(scratch, "run").iterdir())
+            yield Path(scratch, "run", Path(job.metadata["folder"]).name)
 
     def _packed_by(self, packer: str, job: Any) -> tuple[str, str]:
         while True:
@@ -252,24 +261,30 @@ def _on_head(sweep: Sweep, *below: str) -> str:
     return str(Path("" if out.startswith("~") else HOME_ON_HEAD, out, *below))
 
 
-def _stage_request(sweep: Sweep, scratch: Path) -> tuple[Path, list[Path]]:
+def _stage(work: Sweep | Study, sweeps: list[Sweep], scratch: Path) -> tuple[Path, list[Path]]:
     """The working folder; and the input files, cut into packages of a size that Ray takes."""
-    folder, parts = stage_job(sweep, scratch / "user"), list[Path]()
-    shipped = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)[1]
-    pieces: dict[str, list[str]] = {}
-    for name, file in sweep.files.opened.items():
-        shipped[name] = saving.place_of_input(name, file.sha256)
-        pieces[shipped[name]] = []
-        for start in range(0, len(file.data), PACKAGE_BYTES):
-            parts.append(scratch / f"triptych_input_{file.sha256[:16]}_{len(parts)}")
-            piece = file.data[start : start + PACKAGE_BYTES]
-            saving.write_files({"__init__.py": b"", "data": piece}, parts[-1])
-            pieces[shipped[name]].append(parts[-1].name)
-    out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
-    where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
-    sweep.request.origin = saving.origin_of(sweep)
-    request = packed_request(sweep, shipped, None, **where)
-    saving.write_files({REQUEST_FILE: request, PIECES: json.dumps(pieces).encode()}, folder)
+    folder, parts, pieces = scratch / "user", list[Path](), dict[str, list[str]]()
+    requests: list[Request] = []
+    for sweep in sweeps:
+        stage_job(sweep, folder)
+        shipped = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)[1]
+        for name, file in sweep.files.opened.items():
+            shipped[name] = saving.place_of_input(name, file.sha256)
+            pieces[shipped[name]] = []
+            for start in range(0, len(file.data), PACKAGE_BYTES):
+                parts.append(scratch / f"triptych_input_{file.sha256[:16]}_{len(parts)}")
+                piece = file.data[start : start + PACKAGE_BYTES]
+                saving.write_files({"__init__.py": b"", "data": piece}, parts[-1])
+                pieces[shipped[name]].append(parts[-1].name)
+        out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
+        where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
+        sweep.request.origin = saving.origin_of(sweep)
+        requests.append(movable_request(sweep, shipped, None, **where))
+    sent: Request | Study = requests[0]
+    if isinstance(work, Study):
+        steps = zip(work.steps.items(), requests, strict=True)
+        sent = replace(work, steps={n: replace(step, request=own) for (n, step), own in steps})
+    saving.write_files({REQUEST_FILE: packed(sent), PIECES: json.dumps(pieces).encode()}, folder)
     return folder, parts
 
 

@@ -24,7 +24,7 @@ _SETTINGS = {
     **{
         name: name for name in ("out", "name", "overwrite", "report", "where", "files", "libraries")
     },
-    **{name: name for name in ("ignore", "watch")},
+    **{name: name for name in ("ignore", "watch", "zip")},
     **{name: f"executor.{name}" for name in ("workers", "timeout", "address")},
 }
 
@@ -49,8 +49,9 @@ class SweepCall:
         self.words, self._given = _split(overrides, self.own_option("points"))
         if executor := self.own_option("executor"):
             self.words.append(f"executor={executor}")
-        for name, value in (self.own_option("search") or {}).items():
-            self._given.settings[f"search.{name}"] = value
+        for group in ("search", "sample", "precision"):
+            for name, value in (self.own_option(group) or {}).items():
+                self._given.settings[f"{group}.{name}"] = value
         for name, setting in _SETTINGS.items():
             if (value := self.own_option(name)) is not None:
                 self._given.settings[setting] = value

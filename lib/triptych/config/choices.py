@@ -70,6 +70,8 @@ class Choices:
         experiments: Sequence[Any] = self._experiments or [None]
         for experiment in experiments:
             base, is_found = self._base(experiment), False
+            if base.steps:
+                raise InputError(f"experiment {experiment} has steps, so it must be run alone.")
             for entry in base.entries or [{}]:
                 swept = base.swept | entry
                 named = swept.get("job") or base.values.get("job") or base.job

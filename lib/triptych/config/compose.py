@@ -36,6 +36,7 @@ class Composed:
     """`hydra.sweeper.params`."""
     entries: list[dict[str, Any]]
     """The `sweeps:` list."""
+    steps: dict[str, dict[str, Any]]
     job: str | None
     files: tuple[Path, ...]
     """The user's, that were read."""
@@ -90,7 +91,11 @@ def _compose(choices: Mapping[str, str | None], chosen: list[Path], homes: list[
         raise InputError(
             f"{chosen[0]}: sweeps must be a list with entries like `- {{job: NAME, job.n: 9}}`."
         )
+    steps = tree.pop("steps", None) or {}
+    if not isinstance(steps, dict) or not all(isinstance(step, dict) for step in steps.values()):
+        raise InputError(f"{chosen[0]}: write each of the steps like `NAME: {{job: sim.py:f}}`.")
     return Composed(
+        steps={str(name): flatten(step) for name, step in steps.items()},
         values=flatten(tree),
         swept=flatten(hydra_node["sweeper"]["params"] or {}),
         entries=[flatten(entry) for entry in entries],

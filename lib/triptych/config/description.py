@@ -14,6 +14,7 @@ from .sweep import Sweep
 def description_of(sweep: Sweep) -> Manifest:
     """A search's has the points that it has tried so far."""
     space = {name: dataclasses.asdict(each) for name, each in sweep.request.space.items()}
+    search = {"space": space, "goals": sweep.search.goals}
     return {
         "name": sweep.name,
         "identity": sweep.identity,
@@ -21,7 +22,10 @@ def description_of(sweep: Sweep) -> Manifest:
         "points_left_out": sweep.request.left_out,
         "inputs": sweep.inputs,
         "jobs": {name: _job(loaded) for name, loaded in sweep.jobs.items()},
-        "search": dataclasses.asdict(sweep.search) | {"space": plain(space)} if space else None,
+        "search": plain(vars(sweep.search) | search) if space else None,
+        "precision": vars(sweep.precision) if sweep.precision.of else None,
+        "study": sweep.request.study,
+        "lacks": sweep.request.lacks,
         "config": {
             "out": str(sweep.out),
             "executor": dataclasses.asdict(sweep.executor),

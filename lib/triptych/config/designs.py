@@ -1,7 +1,11 @@
-"""Designs that are not a full grid: points listed in a table, and points kept by a condition."""
+"""Designs that are not a full grid: lists of points, samples, tied keys and conditions."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import difflib
+import math
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -10,10 +14,16 @@ from ..base.text import as_text, say
 from ..definitions.inputs import InputFile
 from ..definitions.keys import Key
 from ..definitions.kinds import plain
-from ..runs.database import connect, sql_names
-from ..sheets.reading import read_sheet
-from ..sheets.sheet import Sheet
 from .overrides import Assignment, check_point_count
+from .points import LABELS
+from .settings import SampleConfig
+from .space import Dimension
+
+if TYPE_CHECKING:
+    from ..sheets.sheet import Sheet
+
+_OF_POINTS = ("point", "state", "error", "traceback", "run", "objective", "trial", "confirms")
+_TOTAL = r"(?i)(grand |sub-?)?totals?:?|sum:?"
 
 Row = dict[str, Any]
 
@@ -32,30 +42,109 @@ def rows_given(points: Any) -> list[Row]:
 
 
 def rows_in(file: InputFile, keys: Mapping[str, Key]) -> list[Row]:
-    """A blank cell leaves its key as it is."""
+    """A blank cell leaves its key as it is. A column that is no key is a label."""
+    from ..sheets.reading import read_sheet
+
+    if not file.data.strip():
+        raise InputError(f"{file.name} is empty. Write a line of keys, then a line for each point.")
     if file.data.startswith(b"PAR1"):
         try:
-            return rows_given(file.table())
+            rows = rows_given(file.table())
         except (pa.ArrowException, OSError) as error:
             raise InputError(
                 f"cannot read {file.name} as Parquet ({error}). Save it again."
             ) from None
+        others = [c for c in file.table().column_names if c != "job" and not _is_a_key(c, keys)]
+        labels = _label_names(file.name, others, keys)
+        return [
+            _labelled({c: plain(v) if c in labels else v for c, v in row.items()}, labels)
+            for row in rows
+        ]
     names = {name: (name.removeprefix("job."),) for name in keys} | {"job": ()}
     sheet = read_sheet(file.name, file.data, names, [])
-    for heading in sheet.ignored:
+    if not sheet.columns:
         raise InputError(
-            f"{file.name}: the column {excerpt(heading)} is no key. {suggest(heading, keys)}"
+            f"{file.name}: no column is a key. {suggest(''.join(sheet.ignored[:1]), keys)}"
         )
+    if labels := _label_names(file.name, sheet.ignored, keys):
+        sheet = read_sheet(file.name, file.data, names | dict.fromkeys(labels, ()), [])
+    sheet = _without_its_total(sheet, keys)
     check_point_count(len(sheet), [file.name])
     columns = {name: _values(sheet, name, keys.get(name)) for name in sheet.columns}
     is_blank = {name: cells.matches("") for name, cells in sheet.columns.items()}
     return [
-        {name: values[row] for name, values in columns.items() if not is_blank[name][row]}
+        _labelled({n: values[row] for n, values in columns.items() if not is_blank[n][row]}, labels)
         for row in range(len(sheet))
     ]
 
 
-def _values(sheet: Sheet, name: str, declared: Key | None) -> list[Any]:
+def _is_a_key(column: str, keys: Mapping[str, Key]) -> bool:
+    return column.startswith("job.") or any(
+        f"{full_name(column, keys)}.".startswith(f"{k}.") for k in keys
+    )
+
+
+def _label_names(file: str, headings: Sequence[str], keys: Mapping[str, Key]) -> dict[str, str]:
+    """Each heading's column in the table `points`."""
+    names, bare = {}, [name.removeprefix("job.").lower() for name in keys]
+    for heading in headings:
+        name = "_".join(re.findall(r"\w+", heading.lower())) or "label"
+        if name.startswith("job_") or difflib.get_close_matches(name, bare, 1, 0.7):
+            raise InputError(
+                f"{file}: the column {excerpt(heading)} is no key. {suggest(heading, keys)}"
+            )
+        names[heading] = f"label_{name}" if name in _OF_POINTS else name
+    if names:
+        say(f"{file}: kept as labels, since they are no keys: {', '.join(names)}.")
+    return names
+
+
+def _labelled(row: Row, labels: Mapping[str, str]) -> Row:
+    own = {name: value for name, value in row.items() if name not in labels}
+    return own | ({LABELS: {name: row.get(c) for c, name in labels.items()}} if labels else {})
+
+
+def _without_its_total(sheet: "Sheet", keys: Mapping[str, Key]) -> "Sheet":
+    """A spreadsheet's last row may sum the others up."""
+    import numpy as np
+
+    for name, cells in sheet.columns.items():
+        if len(sheet) > 1 and re.fullmatch(_TOTAL, last := cells[len(sheet) - 1]):
+            is_text = name in keys and (keys[name].is_text or keys[name].kind is object)
+            if not (is_text and last in list(cells)[:-1]) and (not is_text or last[0].isupper()):
+                say(sheet.remark(len(sheet) - 1, "left out, as it is a total"))
+                return sheet.take(np.arange(len(sheet) - 1))
+    return sheet
+
+
+def zipped(axes: Mapping[str, list[Any]]) -> list[Row]:
+    if len({len(values) for values in axes.values()}) > 1 or not all(axes.values()):
+        counts = ", ".join(f"{name} has {len(values)}" for name, values in axes.items())
+        raise InputError(f"zip needs keys with as many values each, and {counts}.")
+    return [dict(zip(axes, row, strict=True)) for row in zip(*axes.values(), strict=True)]
+
+
+def sampled(space: Mapping[str, Dimension], config: SampleConfig) -> list[Row]:
+    if not space:
+        raise InputError("there is nothing to sample. Give a key like 'job.x=interval(0,1)'.")
+    from scipy.stats import qmc
+
+    method: Any = qmc.Sobol if config.method == "sobol" else qmc.LatinHypercube
+    with warnings.catch_warnings(action="ignore"):  # Sobol is most even at a power of two
+        shares = method(len(space), rng=config.seed).random(config.points).tolist()
+    names = sorted(space)  # so that the order of the overrides changes nothing
+    return [
+        {n: _at(space[n], share) for n, share in zip(names, row, strict=True)} for row in shares
+    ]
+
+
+def _at(dimension: Dimension, share: float) -> float:
+    low, high = dimension.low, dimension.high + dimension.is_whole
+    value = low * (high / low) ** share if dimension.is_log else low + (high - low) * share
+    return min(math.floor(value), int(dimension.high)) if dimension.is_whole else value
+
+
+def _values(sheet: "Sheet", name: str, declared: Key | None) -> list[Any]:
     cells = list(sheet[name])
     if declared is None or (declared.is_text and declared.kind):
         return cells
@@ -85,6 +174,8 @@ def full_name(column: str, keys: Mapping[str, Key]) -> str:
 
 def meeting(condition: str, rows: list[Row], keys: Mapping[str, Key]) -> list[bool]:
     """For each row of parameters, whether it meets an SQL condition."""
+    from ..runs.database import connect, sql_names
+
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {
         name.replace(".", "_"): _column([row.get(name) for row in rows], keys.get(name))

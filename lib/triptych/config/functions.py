@@ -18,7 +18,6 @@ from ..definitions.inputs import InputFile
 from ..definitions.job import Job
 from ..definitions.keys import REQUIRED, key
 from ..definitions.kinds import is_data, options_of
-from ..definitions.run import Run
 from ..runs.names import ACCOUNTS
 from ..tracking.code import plain_function
 from ..tracking.pickling import portable
@@ -74,8 +73,12 @@ def function_job(function: Callable[..., Any]) -> Job:
     call = partial(call_function, function, supplied, positional, conversions, folder)
     task: Any = FunctionTask(name, portable(call, name), ("folder", None) if folder else None)
 
-    async def plan(config: Any, run: Run) -> None:
-        run.emit(RESULTS, await run.one(task, run.seed, vars(config)))
+    async def plan(config: Any, run: Any) -> None:
+        if limits := run.point.limits:
+            rows, run.is_pruned = await run.one(task, run.seed, vars(config), limits)
+        else:
+            rows = await run.one(task, run.seed, vars(config))
+        run.emit(RESULTS, rows)
 
     return Job(_job_name(name), dataclasses.make_dataclass("Config", fields), {RESULTS: None}, plan)
 

@@ -30,10 +30,12 @@ from .space import Dimension
 MAX_POINTS = 100_000
 _PLAIN_TEXT_KEYS = (
     *("out", "name", "where", "points"),
-    *("executor.address", "search.minimize", "search.maximize"),
+    *("executor.address", "search.minimize", "search.maximize", "precision.of"),
 )
 """Taken as typed: a URL or SQL breaks the grammar, and a name like 1e3 is no number."""
-_CALL = re.compile(r"(choice|range|interval|tag|sort|shuffle|glob|logspace|int|float|str)\(")
+_CALL = re.compile(
+    r"(choice|range|interval|tag|sort|shuffle|glob|logspace|linspace|int|float|str)\("
+)
 _WORD = re.compile(
     r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|\$\{[^}]*\}|(?:^|(?<=[,\[(]))[\w.+\- ]+(?=[,\])]|$)"""
 )
@@ -84,7 +86,7 @@ class Assignment:
         if isinstance(sweep, IntervalSweep):
             raise InputError(
                 f"{self.key}={self.text} lists no values. Use a,b,c, range(start,stop,step) or "
-                "logspace(first,last,count); or search it, with search.minimize=TABLE.COLUMN."
+                "logspace(first,last,count); or add search.minimize= or sample.points=."
             )
         if not isinstance(sweep, ChoiceSweep):
             raise InputError(
@@ -106,7 +108,9 @@ class Assignment:
             return None
         sweep: Any = parsed.value()
         if not isinstance(sweep, IntervalSweep):
-            is_ordered = isinstance(sweep, RangeSweep) or self.text.startswith("logspace")
+            is_ordered = isinstance(sweep, RangeSweep) or self.text.startswith(
+                ("logspace", "linspace")
+            )
             return Dimension(choices=self.values(declared), is_ordered=is_ordered)
         low, high, is_log = sweep.start or 0, sweep.end or 0, "log" in sweep.tags
         is_whole = isinstance(sweep.start, int) or (declared is not None and declared.kind is int)
@@ -129,7 +133,9 @@ class Assignment:
             return [text]
         if max(_depths(text)) > _DEEPEST:
             raise InputError(f"{self.key} is nested over {_DEEPEST} deep. Flatten it.")
-        is_listed = not re.search(r"\b(range|interval|logspace|sort|int|float|str|glob)\(", text)
+        is_listed = not re.search(
+            r"\b(range|interval|logspace|linspace|sort|int|float|str|glob)\(", text
+        )
         try:
             spelt = _WORD.sub(_as_text, text) if is_text and is_listed else text
             return _parser().parse_override(f"key={spelt}")
@@ -208,10 +214,22 @@ def _logspace(first: Any, last: Any, count: int) -> ChoiceSweep:
     return ChoiceSweep(list=[float(f"{value:.12g}") for value in values])
 
 
+def _linspace(first: Any, last: Any, count: int) -> ChoiceSweep:
+    if not (math.isfinite(first) and math.isfinite(last) and 2 <= count <= MAX_POINTS):
+        raise InputError("linspace(first,last,count) takes the ends themselves, like 0,1,5.")
+    start, width = Decimal(str(first)), Decimal(str(last)) - Decimal(str(first))
+    return ChoiceSweep(list=[float(start + width * index / (count - 1)) for index in range(count)])
+
+
 @cache
 def _parser() -> OverridesParser:
     functions = create_functions()
-    own: dict[str, Any] = {"sort": _sort, "shuffle": _shuffle, "logspace": _logspace}
+    own: dict[str, Any] = {
+        "sort": _sort,
+        "shuffle": _shuffle,
+        "logspace": _logspace,
+        "linspace": _linspace,
+    }
     for name, function in own.items():
         functions.definitions.pop(name, None)
         functions.register(name, function)

@@ -18,6 +18,9 @@ from .loading import LoadedJob
 from .settings import Seed
 
 TARGET = "job._target_"
+LABELS, SHOWN = "labels", "shown"
+"""In what a point is made from: further columns for `points`, and the text to show for a key that
+names a step."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +38,22 @@ class Point:
     """The keys that do not matter."""
     refusal: str | None = None
     """Why the job would not take a config that a search proposed."""
+    limits: Any = None
+    """Where a search that prunes would stop it."""
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
         """Plain values by their dotted keys, with secrets withheld."""
         found = {"job": self.loaded.job.name, "seed": self.seed}
-        for name, (dotted, is_secret, may_be_named) in _secrecy(self.loaded.job.config).items():
+        for name, (full, is_secret, may_be_named) in _secrecy(self.loaded.job.config).items():
             value = self.values[name]
             if type(value) in PLAIN and type(value) is not str and not may_be_named:
-                found[dotted] = value
+                found[full] = value
             else:
-                found |= _dotted(dotted, self.vault.mask(dotted, plain(value), is_secret))
-        return found
+                found |= dotted(full, self.vault.mask(full, plain(value), is_secret))
+        for name, value in self.asked.get(LABELS, {}).items():
+            found[name] = self.vault.mask(name, value, None)
+        return found | dict(self.asked.get(SHOWN, ()))
 
     @property
     def identity(self) -> str:
@@ -118,11 +125,11 @@ def _group(config: Any, declared: Key) -> Any:
     return reduce(getattr, declared.name.split(".")[:-1], config)
 
 
-def _dotted(name: str, value: Any) -> dict[str, Any]:
+def dotted(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict) or not value:
         return {name: value}
     return {
-        k: v for part, inner in value.items() for k, v in _dotted(f"{name}.{part}", inner).items()
+        k: v for part, inner in value.items() for k, v in dotted(f"{name}.{part}", inner).items()
     }
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.text import say
-from ..definitions.building import key_for, unknown_key
+from ..definitions.building import build, key_for, unknown_key
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, Key, keys_of
 from ..definitions.kinds import plain
@@ -23,13 +23,15 @@ from .choices import Choices, Variant, is_function
 from .compose import interpolate, no_such_setting, refers
 from .loading import LoadedJob, load_job
 from .overrides import MAX_POINTS, Assignment, check_point_count
-from .points import TARGET
-from .settings import RUN_KEYS, Seed
+from .points import LABELS, TARGET
+from .settings import RUN_KEYS, SampleConfig, Seed
 from .space import Dimension
-from .sweep import Request
+from .sweep import Request, section
 from .yaml_files import unmarked
 
 _SEED = keys_of(Seed)["seed"]
+_DESIGNS = ("where", "points", "zip", "sample.points")
+_GOALS = ("search.minimize", "search.maximize")
 _MOST_BEFORE_WHERE = 10 * MAX_POINTS
 
 
@@ -41,6 +43,8 @@ class FromPython:
     settings: dict[str, Any] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     code: dict[str, Any] = field(default_factory=dict)
+    swept: dict[str, Any] = field(default_factory=dict)
+    """Lists in a step's YAML."""
 
 
 @dataclass
@@ -49,6 +53,8 @@ class _Grid:
     keys: dict[str, Key]
     axes: dict[str, list[Any]]
     job: str
+    tied: list[dict[str, Any]] = field(default_factory=lambda: [{}])
+    """The values of the keys that move together, or that are sampled."""
 
     def defaults(self) -> dict[str, Any]:
         return {
@@ -88,13 +94,19 @@ class _Expansion:
         self._meanings: dict[str, str] = {}
         self._folders: dict[str, None] = {}
         self._space: dict[str, Dimension] = {}
+        self._seeds: list[int] = []
         self._settings = self._run_settings()
-        self._is_search = any(self._settings.get(f"search.{to}") for to in ("minimize", "maximize"))
+        self._sample = build(
+            SampleConfig, section(self._settings, "sample."), "sample.", InputFiles(None, {})
+        )
+        self._is_search = any(map(self._settings.get, _GOALS))
         self._files = InputFiles(self._config_dir, {}, str(self._settings.get("out", "results")))
 
     def request(self, command: list[str]) -> Request:
         grids = [self._grid(variant) for variant in self._choices.variants()]
-        for name in sorted({*self._typed, *self._removed, *self._given.axes} - self._known):
+        for name in sorted(
+            {*self._typed, *self._removed, *self._given.axes, *self._given.swept} - self._known
+        ):
             raise self._unknown(name)
         for name, experiment in self._choices.keys_in_experiments().items():
             if name not in self._known:
@@ -115,6 +127,7 @@ class _Expansion:
             self._space,
             len(pairs) - len(kept),
             self._choices.files() | {f"points/{p.name}": name for name, p in files.items()},
+            seeds=self._seeds,
         )
 
     def _run_settings(self) -> dict[str, Any]:
@@ -129,7 +142,9 @@ class _Expansion:
                 values[name] = found
             elif more:
                 raise InputError(f"{name} cannot be swept. Give it one value.")
-        return values | self._given.settings
+        values |= self._given.settings
+        goals = (name for name in _GOALS if isinstance(values.get(name), list | tuple))
+        return values | {name: ",".join(values[name]) for name in goals}
 
     def _resolved_settings(self, points: list[tuple[_Grid, dict[str, Any]]]) -> dict[str, Any]:
         """`name=n${job.n}` works where it comes to the same for every point."""
@@ -171,7 +186,7 @@ class _Expansion:
             if name not in (TARGET, "job") and not _is_among(name, keys):
                 raise unknown_key(name, list(keys))
         axes: dict[str, list[Any]] = {}
-        layers = [variant.values, variant.swept, self._typed, self._given.axes]
+        layers = [variant.values, variant.swept, self._given.swept, self._typed, self._given.axes]
         for layer, name in ((each, name) for each in layers for name in each):
             if _is_among(name, keys) and name not in self._choices.names:
                 self._known.add(name)
@@ -179,21 +194,32 @@ class _Expansion:
                     axes.pop(name, None)
                     self._space.pop(name, None)
                     axes |= self._axis(name, keys.get(name), layer, variant)
-        return _Grid(loaded, keys, {TARGET: [target], **axes}, variant.job)
+        grid = _Grid(loaded, keys, {TARGET: [target], **axes}, variant.job)
+        if names := self._settings.get("zip"):
+            names = [
+                designs.full_name(name, keys) for name in RUN_KEYS["zip"].check(names, self._files)
+            ]
+            grid.tied = designs.zipped({name: grid.axes.pop(name, []) for name in names})
+        if self._sample.points and not self._is_search:
+            sampled, self._space = designs.sampled(self._space, self._sample), {}
+            check_point_count(len(grid.tied) * len(sampled), ["zip", "sample.points"])
+            grid.tied = [row | drawn for row in grid.tied for drawn in sampled]
+        return grid
 
     def _axis(
         self, name: str, declared: Key | None, layer: Mapping[str, Any], variant: Variant
     ) -> dict[str, list[Any]]:
-        """Empty if the key is searched."""
+        """Empty if the key is searched or sampled."""
         written = layer[name]
         if layer is variant.values:
             return {
                 name: _whole([unmarked(written, bool(declared and declared.is_text))], declared)
             }
-        if layer is variant.swept:
+        if layer is variant.swept or layer is self._given.swept:
             written = _in_a_sweep(name, written, declared)
         if isinstance(written, Assignment):
-            if self._is_search and (dimension := written.dimension(declared)):
+            is_drawn = self._is_search or (self._sample.points and "interval(" in written.text)
+            if is_drawn and name != "seed" and (dimension := written.dimension(declared)):
                 self._space[name] = dimension
                 return {}
             values = written.values(declared)
@@ -208,25 +234,25 @@ class _Expansion:
             values = (
                 _whole(values, replace(declared, kind=int)) if declared.kind is object else values
             )
+        if self._is_search and name == "seed":
+            self._seeds = list(dict.fromkeys(values)) if len(values) > 1 else []
         if self._is_search and len(values) > 1:
-            self._space[name] = Dimension(choices=values)
+            self._space |= {} if name == "seed" else {name: Dimension(choices=values)}
             return {}
         return {name: _whole(values, declared)}
 
     def _check_search(self, grids: list[_Grid]) -> None:
-        if len(grids) > 1 or self._given.rows or {"where", "points"} & self._settings.keys():
+        if len(grids) > 1 or self._given.rows or any(map(self._settings.get, _DESIGNS)):
             raise InputError(
-                "a search is of one job, with no where= or points=. Narrow it to that."
+                f"a search is of one job, with none of {', '.join(_DESIGNS)}. Narrow it to that."
             )
-        if "seed" in self._space:
-            raise InputError("a search would only find the luckiest seed. Give seed one value.")
         if not self._space:
             raise InputError("there is nothing to search. Give a key like 'job.x=interval(0,1)'.")
 
     def _points(self, grids: list[_Grid]) -> Iterator[tuple[_Grid, dict[str, Any]]]:
         listed = [self._listed(grid, grids) for grid in grids]
         sizes = [
-            len(r) * math.prod(map(len, g.axes.values()))
+            len(r) * len(g.tied) * math.prod(map(len, g.axes.values()))
             for g, r in zip(grids, listed, strict=True)
         ]
         swept = [name for grid in grids for name, values in grid.axes.items() if len(values) > 1]
@@ -234,8 +260,9 @@ class _Expansion:
         check_point_count(sum(sizes), list(dict.fromkeys(swept)) or ["points"], limit)
         for grid, rows in zip(grids, listed, strict=True):
             may_refer = any(refers(values) for values in grid.axes.values())
-            for row, chosen in itertools.product(rows, itertools.product(*grid.axes.values())):
-                point = dict(zip(grid.axes, chosen, strict=True)) | row
+            crossed = itertools.product(*grid.axes.values())
+            for row, tied, chosen in itertools.product(rows, grid.tied, crossed):
+                point = dict(zip(grid.axes, chosen, strict=True)) | tied | row
                 if may_refer and (wanted := [k for k, v in point.items() if refers(v)]):
                     for name in (k for k in self._space if k in repr(point)):
                         raise InputError(f"{wanted[0]} cannot refer to {name}, which is searched.")
@@ -248,7 +275,7 @@ class _Expansion:
         rows, place = self._given.rows, "points"
         if file := self._settings.get("points"):
             rows, place = designs.rows_in(self._files.open(file), every_key), file
-        names = {c: designs.full_name(c, every_key) for row in rows for c in row}
+        names = {c: designs.full_name(c, every_key) for row in rows for c in row if c != LABELS}
         for name in set(names.values()) - {"job"}:
             if not _is_among(name, every_key):
                 raise InputError(f"{place}: {unknown_key(name, list(every_key))}")
@@ -259,7 +286,10 @@ class _Expansion:
             raise InputError(f"{place} has points of job {job}. Add it to job=, with -m.")
         own = {column for column, name in names.items() if _is_among(name, grid.keys)}
         mine = (row for row in rows if row.get("job", grid.job) in (grid.job, grid.loaded.job.name))
-        return [{names[c]: v for c, v in row.items() if c in own} for row in mine] if rows else [{}]
+        kept = own | {LABELS}
+        return (
+            [{names.get(c, c): row[c] for c in row if c in kept} for row in mine] if rows else [{}]
+        )
 
     def _meeting_the_condition(
         self, points: list[tuple[_Grid, dict[str, Any]]]
@@ -268,9 +298,10 @@ class _Expansion:
             return points
         grids = {id(grid): grid for grid, _ in points}
         usual = {n: {"job": grid.loaded.job.name} | grid.defaults() for n, grid in grids.items()}
-        rows = [usual[id(grid)] | point for grid, point in points]
+        rows: list[dict[str, Any]] = [usual[id(grid)] | point for grid, point in points]
         for row in rows:
             del row[TARGET]
+            row.update(row.pop(LABELS, {}))
         keys = {name: key for grid in grids.values() for name, key in grid.keys.items()}
         kept = list(itertools.compress(points, designs.meeting(condition, rows, keys)))
         if not kept:

@@ -19,20 +19,25 @@ from ..tracking.portable import Portable
 from ..tracking.recording import Recorder, recording
 from .points import TARGET
 from .space import Dimension
+from .study import Step, Study
 from .sweep import Request, Sweep
 
 REQUEST_FILE = "triptych-request.json.gz"
-_RECORDS = {kind.__name__: kind for kind in (Request, Dimension, Portable, Given)}
+_RECORDS = {kind.__name__: kind for kind in (Request, Study, Step, Dimension, Portable, Given)}
 
 
-def packed_request(
+def packed(work: Request | Study, vault: Vault | None = None) -> bytes:
+    return gzip.compress(json.dumps(_encoded(work, vault)).encode(), 1, mtime=0)
+
+
+def movable_request(
     sweep: Sweep, shipped: dict[str, str], vault: Vault | None, **settings: Any
-) -> bytes:
+) -> Request:
     """To be run with its folder as the working one. With a `vault`, its secrets are withheld."""
     asked = sweep.request
     kept = {name: v for name, v in asked.settings.items() if name not in ("files", "out")}
     files = [name for name in sweep.settings.files if not Path(name).is_absolute()]
-    request = replace(
+    return replace(
         asked,
         command=sweep.command,
         settings=kept | {"name": sweep.name, "files": files} | settings,
@@ -42,7 +47,6 @@ def packed_request(
         config_files={name: name for name in asked.config_files},
         shipped_files=shipped,
     )
-    return gzip.compress(json.dumps(_encoded(request, vault)).encode(), 1, mtime=0)
 
 
 def pickles_in(value: Any) -> Iterator[bytes]:
@@ -56,7 +60,7 @@ def pickles_in(value: Any) -> Iterator[bytes]:
                 yield from pickles_in(item)
 
 
-def read_request(folder: Path, secrets: Mapping[str, str]) -> Request:
+def read_request(folder: Path, secrets: Mapping[str, str]) -> Request | Study:
     """It can hold pickles, so only a command that runs the saved code calls this."""
 
     def supplied(text: str) -> str:
@@ -65,11 +69,12 @@ def read_request(folder: Path, secrets: Mapping[str, str]) -> Request:
     import_from(str(folder))
     text = gzip.decompress((folder / REQUEST_FILE).read_bytes())
     with recording(Recorder(None)):
-        request: Request = _decoded(json.loads(text), supplied if secrets else None)
-    for point in request.points:
-        point[TARGET] = current_target(point[TARGET])
-    request.config_dir, request.folders = str(folder), [str(folder)]
-    return request
+        work: Request | Study = _decoded(json.loads(text), supplied if secrets else None)
+    for request in work.requests if isinstance(work, Study) else [work]:
+        for point in request.points:
+            point[TARGET] = current_target(point[TARGET])
+        request.config_dir, request.folders = str(folder), [str(folder)]
+    return work
 
 
 def _encoded(value: Any, vault: Vault | None) -> Any:

@@ -17,7 +17,7 @@ from ..secrecy.vault import Vault
 from ..tracking import sources as modules
 from ..tracking.facts import Fact, ModuleFact, OutputFact
 from .declared import files_in
-from .request_file import REQUEST_FILE, packed_request
+from .request_file import REQUEST_FILE, movable_request, packed
 from .sweep import Sweep
 
 INPUTS = "triptych-inputs"
@@ -109,7 +109,8 @@ class SavedFiles:
         for name, text in self._code.items():
             contents[name] = os.fsencode(self._scrubbed(name, os.fsdecode(text)))
         in_code, vault.withheld = vault.withheld, {}
-        if len(request := packed_request(self._sweep, self._shipped, vault)) <= 5 * SAVED_UP_TO:
+        request = packed(movable_request(self._sweep, self._shipped, vault), vault)
+        if len(request) <= 5 * SAVED_UP_TO:
             contents[REQUEST_FILE] = request
         self.in_request = list(vault.withheld)
         self.needed = list(in_code | vault.withheld)

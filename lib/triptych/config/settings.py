@@ -1,5 +1,6 @@
 """The keys that are not a job's own."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +19,7 @@ class Settings:
     report: bool = key(True, "write report.html")
     where: str | None = key(None, "keep the points that meet this SQL, like job_p <= job_n")
     points: str | None = key(None, "a CSV or Parquet file with a row for each point")
+    zip: list[str] = key([], "swept keys that move together, instead of being crossed")
     files: list[str] = key([], "files and folders that the job opens: sent, saved and watched")
     libraries: list[str] = key([], "libraries that a cluster needs for the job")
     ignore: list[str] = key([], "paths and variables whose changes do not matter, or `network`")
@@ -68,21 +70,57 @@ class ExecutorConfig:
 
 @dataclass
 class SearchConfig:
-    minimize: str | None = key(None, "what a search lowers: table.column, or SQL")
+    minimize: str | None = key(None, "what a search lowers: table.column, several in [...], or SQL")
     maximize: str | None = key(None, "what a search raises")
     trials: int = key(50, "points that a search tries", low=1, high=10_000)
     wave: int = key(8, "trials chosen at a time, which run side by side", low=1, high=10_000)
-
-    def __post_init__(self) -> None:
-        if self.minimize and self.maximize:
-            raise InputError("a search has one goal. Drop search.minimize or search.maximize.")
+    prune: str | None = key(None, "stop trials that trail along this column, such as epoch")
 
     @property
-    def objective(self) -> str | None:
-        return self.minimize or self.maximize
+    def goals(self) -> dict[str, tuple[str, str]]:
+        """Each one's direction and text, by its column in the table `points`."""
+        goals = []
+        for way, text in (("minimize", self.minimize), ("maximize", self.maximize)):
+            is_a_list = re.fullmatch(r"\[?\s*\w+\.\w+(\s*,\s*\w+\.\w+)*\s*\]?", text or "")
+            parts = re.findall(r"[\w.]+", text or "") if is_a_list else filter(None, [text])
+            goals += [(way, part, part.partition(".")[2] if is_a_list else way) for part in parts]
+        if len(goals) == 1:
+            return {"objective": goals[0][:2]}
+        named = {f"objective_{name}": (way, text) for way, text, name in goals}
+        if len(named) < len(goals):
+            raise InputError("two of the search's goals are columns of one name. Use SQL for one.")
+        return named
 
 
-SECTIONS = {"": Settings, "executor.": ExecutorConfig, "search.": SearchConfig}
+@dataclass
+class SampleConfig:
+    points: int | None = key(
+        None, "draw this many points from the keys' intervals", low=1, high=10**5
+    )
+    method: Literal["sobol", "lhs"] = key("sobol", "Sobol's sequence, or a Latin hypercube")
+    seed: int = key(0, "which such sample", low=0)
+
+
+@dataclass
+class PrecisionConfig:
+    of: str | None = key(None, "add seeds until this mean is precise: table.column, or SQL")
+    within: float | None = key(None, "the half-width that its 95% interval may have", low=0)
+    relative: bool = key(False, "whether `within` is a share of the mean")
+    max_seeds: int = key(1000, "the most that one setting gets", low=2, high=10**5)
+
+    def __post_init__(self) -> None:
+        if bool(self.of) != bool(self.within):
+            raise InputError("give both precision.of=TABLE.COLUMN and a precision.within above 0.")
+
+
+ADAPTIVE = ("search.", "precision.")
+SECTIONS = {
+    "": Settings,
+    "executor.": ExecutorConfig,
+    "search.": SearchConfig,
+    "sample.": SampleConfig,
+    "precision.": PrecisionConfig,
+}
 RUN_KEYS = {
     prefix + name: declared
     for prefix, section in SECTIONS.items()

@@ -1,6 +1,8 @@
 """A request with every point validated: what the pipeline runs."""
 
-from dataclasses import astuple, dataclass, field
+import copy
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from ..base.fingerprint import fingerprint
 from ..base.location import Location
 from ..base.text import as_text, redact
 from ..definitions.building import build, checked_values, key_for
-from ..definitions.inputs import InputFiles
+from ..definitions.inputs import InputFile, InputFiles
 from ..definitions.keys import REQUIRED, keys_of
 from ..definitions.kinds import PLAIN, Given, plain
 from ..definitions.own_code import Function
@@ -21,8 +23,16 @@ from ..tracking.portable import Portable
 from . import live
 from .declared import declared_paths, watch_files
 from .loading import LoadedJob, by_hand, load_job
-from .points import TARGET, Point, job_values, make_point
-from .settings import SECTIONS, ExecutorConfig, SearchConfig, Seed, Settings
+from .points import TARGET, Point, dotted, job_values, make_point
+from .settings import (
+    ADAPTIVE,
+    SECTIONS,
+    ExecutorConfig,
+    PrecisionConfig,
+    SearchConfig,
+    Seed,
+    Settings,
+)
 from .space import Dimension
 
 _ABSENT = object()
@@ -50,6 +60,13 @@ class Request:
     origin: dict[str, Any] = field(default_factory=dict)
     """For the manifest, from the machine that submitted it."""
     force: bool = False
+    seeds: list[int] = field(default_factory=list)
+    """Those that each trial of a search gets, if there are several."""
+    study: str | None = None
+    """The name of the study that it is a step of."""
+    lacks: list[str] = field(default_factory=list)
+    """What the steps before it left unfinished."""
+    is_debugged: bool = False
 
 
 @dataclass
@@ -58,6 +75,7 @@ class Sweep:
     settings: Settings
     executor: ExecutorConfig
     search: SearchConfig
+    precision: PrecisionConfig
     jobs: dict[str, LoadedJob]
     points: list[Point]
     """A search adds to them as it goes."""
@@ -67,7 +85,14 @@ class Sweep:
 
     @property
     def size(self) -> int:
-        return self.search.trials if self.request.space else len(self.points)
+        """How many points it will have, as far as that can be known."""
+        seeds = len(self.request.seeds) or 1
+        return self.search.trials * seeds if self.request.space else len(self.points)
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether results decide which points it has."""
+        return bool(self.request.space or self.precision.of)
 
     @cached_property
     def identity(self) -> str:
@@ -83,7 +108,8 @@ class Sweep:
         }
         space = {name: plain(astuple(each)) for name, each in sorted(self.request.space.items())}
         goal = self.search.minimize, self.search.maximize, self.search.wave
-        return fingerprint((loaded.module, asked.get("seed", 0), fixed, space, goal))
+        more = filter(None, (self.search.prune, self.request.seeds))
+        return fingerprint((loaded.module, asked.get("seed", 0), fixed, space, goal, *more))
 
     @cached_property
     def tables(self) -> dict[str, pa.Schema | None]:
@@ -129,8 +155,8 @@ class Sweep:
     @cached_property
     def command(self) -> list[str]:
         """The words that were typed, with secrets withheld."""
-        if self.request.space:  # a sweep's points have shown the vault their values
-            self.masked(self.request.points[0])
+        for asked in () if self.points else self.request.points:
+            self.masked(asked)  # as a point does, this shows the vault its values
         words = []
         for word in self.request.command:
             name, equals, text = word.partition("=")
@@ -168,11 +194,33 @@ class Sweep:
             return point
         return make_point(point.index, point.loaded.afresh(), point.asked, self.files)
 
-    def add_trial(self, chosen: dict[str, Any]) -> Point:
+    def alone(self, index: int, parameters: dict[str, Any]) -> "Sweep":
+        """One point of its run, to be debugged. `parameters` are from the run's manifest."""
+        seed = {"seed": parameters["seed"]}
+        if self.request.space:
+            asked = self.request.points[0] | seed
+            for name, dimension in self.request.space.items():
+                shown = {k: v for k, v in parameters.items() if f"{k}.".startswith(f"{name}.")}
+                alike = (v for v in dimension.choices or () if dotted(name, plain(v)) == shown)
+                asked[name] = next(alike, parameters.get(name))
+        else:  # a later point is an earlier one with a further seed
+            alike = (p for p in self.points if p.parameters | seed == parameters)
+            asked = (self.points[index] if index < len(self.points) else next(alike)).asked | seed
+        kept = {k: v for k, v in self.request.settings.items() if not k.startswith(ADAPTIVE)}
+        request = replace(self.request, points=[asked], space={}, settings=kept, is_debugged=True)
+        return validate(request)
+
+    def add_point(self, asked: dict[str, Any]) -> Point:
+        loaded = next(each for each in self.jobs.values() if each.module == asked[TARGET])
+        self.points.append(make_point(len(self.points), loaded, asked, self.files))
+        vars(self).pop("common", None)
+        return self.points[-1]
+
+    def add_trial(self, chosen: dict[str, Any], limits: Any = None) -> Point:
         """A config that the job refuses is a trial that fails."""
         (loaded,), asked = self.jobs.values(), self.request.points[0] | chosen
         try:
-            point = make_point(len(self.points), loaded, asked, self.files)
+            point = replace(make_point(len(self.points), loaded, asked, self.files), limits=limits)
         except InputError as error:
             config = loaded.job.config
             usual = {name: key.default for name, key in keys_of(config).items()}
@@ -193,18 +241,24 @@ class Sweep:
         return point
 
 
-def validate(request: Request) -> Sweep:
+def validate(request: Request, tables: Mapping[str, InputFile] | None = None) -> Sweep:
+    """`tables` are input files that are open already."""
     config_dir = Path(request.config_dir) if request.config_dir else None
-    settings, executor, search = (
-        build(section, _section(request.settings, prefix), prefix, InputFiles(None, {}))
-        for prefix, section in SECTIONS.items()
+    settings, executor, search, _, precision = (
+        build(kind, section(request.settings, prefix), prefix, InputFiles(None, {}))
+        for prefix, kind in SECTIONS.items()
     )
     files = InputFiles(config_dir, request.shipped_files, settings.out)
+    files.opened |= tables or {}
+    files.sources |= {each.name: each.source for each in files.opened.values() if each.source}
     targets = dict.fromkeys(asked[TARGET] for asked in request.points)
-    jobs = {target: load_job(target, request.folders, request.code) for target in targets}
+    # Two steps may share a job, and each declares its own files.
+    jobs = {each: copy.copy(load_job(each, request.folders, request.code)) for each in targets}
     if len({loaded.job.name for loaded in jobs.values()}) < len(jobs):
         raise InputError(f"two of {', '.join(jobs)} give their Job the same name. Rename one.")
-    _check_search(request, search, jobs, files)
+    if precision.of and request.space:
+        raise InputError("precision.of is for a sweep. In a search, use seed=range(COUNT).")
+    _check_search(request, jobs, files)
     points: dict[str, Point] = {}
     for asked in [] if request.space else request.points:
         point = make_point(len(points), jobs[asked[TARGET]], asked, files)
@@ -216,22 +270,22 @@ def validate(request: Request) -> Sweep:
         watch_files(loaded, settings.files, files, [point.values for point in own])
         _add_members_set_by_hand(loaded, request, own)
     named = {loaded.job.name: loaded for loaded in jobs.values()}
-    return Sweep(request, settings, executor, search, named, [*points.values()], files, declared)
+    sections = settings, executor, search, precision
+    return Sweep(request, *sections, named, [*points.values()], files, declared)
 
 
-def _section(values: dict[str, Any], prefix: str) -> dict[str, Any]:
+def section(values: dict[str, Any], prefix: str) -> dict[str, Any]:
     own = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
     return {name: value for name, value in own.items() if "." not in name}
 
 
-def _check_search(
-    request: Request, search: SearchConfig, jobs: dict[str, LoadedJob], files: InputFiles
-) -> None:
+def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFiles) -> None:
     if not request.space:
-        for name in _section(request.settings, "search.").keys() & {"trials", "wave"}:
+        for name in section(request.settings, "search.").keys() & {"trials", "wave", "prune"}:
             raise InputError(f"search.{name} is for a search. Add search.minimize=TABLE.COLUMN.")
         return
     (loaded,), (asked,) = jobs.values(), request.points
+    request.seeds = [build(Seed, {"seed": seed}, "", files).seed for seed in request.seeds]
     if "seed" in asked:
         asked["seed"] = build(Seed, {"seed": asked["seed"]}, "", files).seed
     given = {**asked, **request.space}

@@ -17,7 +17,7 @@ import numpy as np
 from ..base.errors import InputError, suggest
 from ..tracking.pickling import portable
 from .inputs import InputFile, InputFiles
-from .kinds import Given, checked_by_pydantic, is_subclass, options_of, plain
+from .kinds import Given, GivenFiles, checked_by_pydantic, is_subclass, options_of, plain
 from .own_code import Function
 
 REQUIRED: Any = dataclasses.MISSING
@@ -123,7 +123,7 @@ class Key:
         return self._check_one(value, self.kind, files)
 
     def _as_given(self, value: Given | None) -> Given | None:
-        if value and self.kind not in (object, InputFile):
+        if value and self.kind not in (object, InputFile) and not isinstance(value, GivenFiles):
             raise InputError(f"it must be {_KIND_NAMES.get(self.kind, 'plain values')}.")
         return value
 

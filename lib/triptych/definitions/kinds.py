@@ -39,6 +39,10 @@ class Given(Named):
         return self.code.digest
 
 
+class GivenFiles(Given):
+    """Stands for a path, and carries what is there."""
+
+
 def options_of(hint: Any) -> tuple[Any, ...]:
     is_union = typing.get_origin(hint) in (Union, types.UnionType)
     return typing.get_args(hint) if is_union else (hint,)

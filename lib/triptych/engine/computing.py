@@ -1,9 +1,6 @@
-"""Takes a sweep's points to their results: one wave for a sweep, and several for a search."""
+"""Takes a sweep's points to their results: a wave at a time."""
 
-import contextlib
-import gc
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -14,8 +11,8 @@ from ..config.description import description_of
 from ..config.loading import LoadedJob
 from ..config.points import Point
 from ..config.sweep import Sweep
-from ..executors.choosing import executor_for
-from ..executors.interface import Executor, Shipment
+from ..executors.interface import Executor
+from ..executors.pool import Pool, Share, Waiting, to_the_end
 from ..rows.schemas import Inferred
 from ..rows.spool import Spool
 from ..runs.live import LiveFolder
@@ -32,40 +29,44 @@ from .outcomes import PointResult
 from .progress import Display, Status
 from .record import Computed
 from .scheduler import Scheduler
+from .waves import Waves
 
 
 class Computation:
     def __init__(self, sweep: Sweep, display: Display) -> None:
         """Refuses a search that cannot work, before anything is written."""
-        self._sweep, self._display, self._search = sweep, display, None
+        self._sweep, self._display, self._waves = sweep, display, Waves(sweep.points)
         self._jobs: dict[str, JobState] = {}
         self._schemas = sweep.tables
         self._plans_share_state = False
         if sweep.request.space:
             from .search import Search
 
-            self._search = Search(sweep)
+            self._waves = Search(sweep)
+        elif sweep.precision.of:
+            from .precision import Precision
+
+            self._waves = Precision(sweep)
 
     def rehearse(self, checker: Checker) -> list[PointResult]:
         """With no executor, each point stops at its first task that is not stored."""
         with closing(Spool(self._sweep.out, scratch=True)) as spool:
             store, status = Store(self._sweep.out, read_only=True), Status(self._sweep.size)
             self._open_jobs(store, spool, checker, Consistency(checker, self._display.say))
-            return self._run_waves(self._scheduler(None, store, status, None))
+            scheduler = self._scheduler(None, RunContext(""), store, status, None)
+            return to_the_end(self._run_waves(scheduler), Pool(Executor, is_shared=False))
 
     def compute(
-        self, context: RunContext, checker: Checker, spool: Spool, status: Status
-    ) -> Computed:
+        self, context: RunContext, checker: Checker, spool: Spool, status: Status, pool: Pool
+    ) -> Waiting[Computed]:
         sweep, display, started = self._sweep, self._display, time.monotonic()
         store, consistency = Store(sweep.out), Consistency(checker, display.say_once)
-        executor = executor_for(
-            sweep.executor, context, store.deliver, display, partial(_shipment, sweep)
-        )
+        executor = Share(pool)
         live = LiveWriter(LiveFolder(sweep.out, sweep.name), partial(description_of, sweep))
         try:
             self._open_jobs(store, spool, checker, consistency)
-            with _rarely_collecting():
-                points = self._run_waves(self._scheduler(executor, store, status, live))
+            scheduler = self._scheduler(executor, context, store, status, live)
+            points = yield from self._run_waves(scheduler)
         finally:
             with interrupts.held():
                 try:
@@ -75,11 +76,12 @@ class Computation:
                     live.close()
         interrupts.check()
         status.is_last, status.active, status.slow, status.under_way = True, [], [], 0
+        status.points = len(points)
         display.update(status)
         caches = [job.cache for job in self._jobs.values()]
         record_use(sweep.out, sweep.name, [(bytes(c.keys_used), c.traces_used) for c in caches])
         facts = {name: job.facts() for name, job in self._jobs.items()}
-        computed = Computed(points, self._schemas, facts, time.monotonic() - started)
+        computed = Computed(points, self._schemas, facts, time.monotonic() - started, self._waves)
         consistency.finish(computed.all_facts)
         return computed
 
@@ -91,17 +93,23 @@ class Computation:
             self._jobs[name] = JobState(loaded, cache, store, spool, consistency)
 
     def _scheduler(
-        self, executor: Executor | None, store: Store, status: Status, live: LiveWriter | None
+        self,
+        executor: Executor | None,
+        context: RunContext,
+        store: Store,
+        status: Status,
+        live: LiveWriter | None,
     ) -> Scheduler:
-        label, timeout = self._sweep.label, self._sweep.executor.timeout
-        return Scheduler(self._jobs, executor, store, self._display, status, label, timeout, live)
+        label = self._sweep.label
+        return Scheduler(self._jobs, executor, store, self._display, status, label, context, live)
 
-    def _run_waves(self, scheduler: Scheduler) -> list[PointResult]:
-        tables, search = self._sweep.tables, self._search
+    def _run_waves(self, scheduler: Scheduler) -> Waiting[list[PointResult]]:
+        tables, status = self._sweep.tables, scheduler.status
         inferred = {name: Inferred() for name, schema in tables.items() if schema is None}
         results: list[PointResult] = []
-        for points in search.waves() if search else [self._sweep.points]:
-            wave = self._once_each(points, scheduler)
+        for points in self._waves.waves():
+            status.points = max(status.points, len(self._sweep.points))
+            wave = yield from self._once_each(points, scheduler)
             for point, result in zip(points, wave, strict=True) if inferred else ():
                 for name, table in inferred.items():
                     shapes = [shape for each, shape in result.output.shapes if each == name]
@@ -110,18 +118,19 @@ class Computation:
                         scheduler.note_failure(point, result)
             self._schemas = tables | {name: table.schema for name, table in inferred.items()}
             results += wave
-            if search and any(result.is_unstored for result in wave):
+            if any(result.is_unstored for result in wave):
                 break
-            for failed in search.score(points, wave, self._schemas) if search else ():
+            for failed in self._waves.take(points, wave, self._schemas):
                 scheduler.note_failure(*failed)
         return results
 
-    def _once_each(self, points: list[Point], scheduler: Scheduler) -> list[PointResult]:
+    def _once_each(self, points: list[Point], scheduler: Scheduler) -> Waiting[list[PointResult]]:
         """Points that differ only in keys that do not matter share the first one's rows."""
         firsts: dict[str, Point] = {}
         twins = [firsts.setdefault(p.question, p) if p.moot else p for p in points]
         own = [point for point, twin in zip(points, twins, strict=True) if twin is point]
-        results = dict(zip((p.index for p in own), self._apart(own, scheduler), strict=True))
+        ended = yield from self._apart(own, scheduler)
+        results = dict(zip((point.index for point in own), ended, strict=True))
         for point, twin in zip(points, twins, strict=True):
             if twin is not point:
                 first = results[twin.index]
@@ -130,21 +139,24 @@ class Computation:
                 scheduler.status.failed += first.state is PointState.FAILED
         return [results[point.index] for point in points]
 
-    def _apart(self, points: list[Point], scheduler: Scheduler) -> list[PointResult]:
+    def _apart(self, points: list[Point], scheduler: Scheduler) -> Waiting[list[PointResult]]:
         """Plans run side by side in this process. If they turn out to change their module's
         objects, the points are run again one at a time, each with the job loaded afresh."""
         if not self._plans_share_state:
             jobs = self._sweep.jobs.values() if self._sweep.size > 1 else ()
             snapshots = {loaded: loaded.snapshot() for loaded in jobs if not loaded.is_function}
             counts = scheduler.status.finished, scheduler.status.failed
-            results = scheduler.run(points)
+            results = yield from scheduler.run(points)
             changes = {job: change for job, own in snapshots.items() if (change := own.change())}
             if not changes:
                 return results
             for loaded, change in changes.items():
                 self._keep_plans_apart(loaded, change)
             scheduler.status.finished, scheduler.status.failed = counts
-        return [scheduler.run([self._sweep.afresh(point)])[0] for point in points]
+        results = []
+        for point in points:
+            results += yield from scheduler.run([self._sweep.afresh(point)])
+        return results
 
     def _keep_plans_apart(self, loaded: LoadedJob, change: str) -> None:
         problem = f"the plan of {loaded.job.name} changes {change}"
@@ -156,20 +168,3 @@ class Computation:
         self._display.say_once(f"Points take turns, since {problem}.")
         self._plans_share_state = True
         self._jobs[loaded.job.name].may_restore = False
-
-
-def _shipment(sweep: Sweep) -> Shipment:
-    from ..cluster.staging import shipment_of
-
-    return shipment_of(sweep)
-
-
-@contextlib.contextmanager
-def _rarely_collecting() -> Iterator[None]:
-    """Thousands of tasks are alive at once, and Python would search them all for cycles often."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0], usual[1], 10 * usual[2])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)

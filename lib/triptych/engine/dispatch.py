@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..base.errors import RunError, TriptychError, describe, traceback_of
-from ..executors.interface import Executor, SharedBlock, Submission
+from ..executors.interface import Executor, Sender, SharedBlock, Submission
 from ..store.packing import size_of
 from ..store.records import TaskResult
 from ..worker import losses
@@ -42,10 +42,8 @@ class _Sent:
 
 
 class Dispatcher:
-    def __init__(
-        self, executor: Executor, say: Callable[[str], None], timeout: float | None
-    ) -> None:
-        self._executor, self._say, self._timeout = executor, say, timeout
+    def __init__(self, executor: Executor, sender: Sender, say: Callable[[str], None]) -> None:
+        self._executor, self._sender, self._say = executor, sender, say
         self._queue: list[tuple[int, int, Task]] = []
         """A heap by point, then by arrival: early points finish, and free their memory, first."""
         self._arrivals = itertools.count()
@@ -68,8 +66,8 @@ class Dispatcher:
         return len(self._queue) < self.free * self._last_size
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._sent or self._unsent)
+    def must_wait(self) -> bool:
+        return bool(self._sent) and not self._unsent
 
     def window(self, function: TaskFunction) -> int:
         window = self._executor.capacity * self._sizes.get(function, 1)
@@ -96,12 +94,12 @@ class Dispatcher:
             memory = next(reversed(self._sent)).memory
             self._executor.show_demand(len(self._sent) + waiting, memory)
 
-    def collect(self, seconds: float) -> Iterator[tuple[Task, TaskResult]]:
+    def collect(self) -> Iterator[tuple[Task, TaskResult]]:
         if self._unsent:
             unsent, self._unsent = self._unsent, []
             yield from unsent
             return
-        for submission, answer in self._executor.wait(seconds):
+        for submission, answer in self._executor.wait(0):
             sent = self._sent.pop(submission)
             if isinstance(answer, Loss):
                 yield from self._lost(sent, answer)
@@ -171,6 +169,7 @@ class Dispatcher:
                 job.cache.known_traces,
             )
             submission = Submission(
+                self._sender,
                 bundle,
                 {block.name: block for block in (*blocks, *large.values())},
                 first.function.name,
@@ -240,7 +239,10 @@ class Dispatcher:
             is_blamed = task in suspects and loss.cause is not Cause.UNFIT_NODE
             task.losses += is_blamed
             if is_blamed and len(suspects) == 1 and task.losses >= losses.TRIES[loss.cause]:
-                yield task, losses.failure_for(loss, task.function.name, self._timeout)
+                yield (
+                    task,
+                    losses.failure_for(loss, task.function.name, self._sender.context.timeout),
+                )
             else:
                 self.add(task)
 

@@ -1,6 +1,7 @@
 """How a point ended."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..rows.output import Output
 from ..runs.states import PointState
@@ -12,7 +13,8 @@ class PointResult:
     output: Output
     error: str | None = None
     traceback: str | None = None
-    objective: float | None = None
+    columns: dict[str, Any] | None = None
+    """What a search adds to its row of the table `points`."""
     is_unstored: bool = False
     """In a dry run: it stopped at a task that would be computed."""
 

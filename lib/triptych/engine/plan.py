@@ -25,7 +25,7 @@ class Plan(Run):
         self.point, self.job, self.priority = point, job, priority
         self.output = job.new_output()
         self.fraction, self.note = 0.0, ""
-        self.is_running, self.is_partial = True, False
+        self.is_running, self.is_partial, self.is_pruned = True, False, False
         self.keys_out: set[bytes] = set()
         """Of the tasks that it waits for."""
         self._queue = queue

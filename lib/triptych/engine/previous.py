@@ -1,7 +1,7 @@
 """The run that a folder holds already: whether it answers, or may be replaced, and what changed."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError, RunError
 from ..base.location import Location, reason
@@ -13,7 +13,9 @@ from ..runs.states import RunState
 from ..store.stamps import StampFile
 from ..tracking.checking import Checker
 from ..tracking.facts import Fact
-from .record import Computed
+
+if TYPE_CHECKING:
+    from .record import Computed
 
 
 def find(folder: Location) -> Manifest | None:
@@ -32,6 +34,8 @@ def reasons_to_run(
         return
     if previous["state"] != RunState.COMPLETE:
         yield f"it is {previous['state']}"
+    if previous.get("lacks", []) != wanted["lacks"]:
+        yield "what the steps before it lack changed"
     if "dependencies" not in previous:
         yield "it does not record what it was computed from"
         return
@@ -44,6 +48,8 @@ def reasons_to_run(
             yield f"{name} changed"
     if previous["search"] != wanted["search"]:
         yield "search.trials changed"
+    elif previous.get("precision") != wanted["precision"]:
+        yield "the precision that is asked for changed"
     elif not wanted["search"] and _asked(previous, wanted) != _asked(wanted, wanted):
         yield "its keys changed"
     yield from StampFile(folder).changes(previous, now)
@@ -56,7 +62,7 @@ def reasons_to_run(
 
 
 def keep_the_better(
-    folder: Location, previous: Manifest, computed: Computed, may_overwrite: bool
+    folder: Location, previous: Manifest, computed: "Computed", may_overwrite: bool
 ) -> None:
     state = computed.state
     is_meant = may_overwrite and state != RunState.FAILED
@@ -104,10 +110,11 @@ def succession(
 
 def _asked(manifest: Manifest, wanted: Manifest) -> str:
     """Its points' keys, but for those that only set the effort."""
+    first = len(wanted["config"]["points"]) if wanted["precision"] else None
     effort = {name: set(job["effort"]) for name, job in wanted["jobs"].items()}
     return repr(
         [
             sorted((k, v) for k, v in point.items() if k not in effort.get(point["job"], ()))
-            for point in parameters_of(manifest)
+            for point in parameters_of(manifest)[:first]
         ]
     )

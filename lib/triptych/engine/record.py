@@ -21,7 +21,7 @@ from ..rows.output import FILES, pieces_of
 from ..runs.manifest import FORMAT_VERSION, Manifest, parameters_of, sha256
 from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.parquet import POINT, write_table
-from ..runs.states import PointState, RunState
+from ..runs.states import FINISHED, PointState, RunState
 from ..secrecy.tables import with_column_changed, without_secrets
 from ..secrecy.vault import Vault, mapped
 from ..tracking.facts import Fact, ModuleFact
@@ -29,6 +29,7 @@ from ..tracking.libraries import version_of
 from ..tracking.traces import in_order
 from . import artifacts
 from .outcomes import PointResult
+from .waves import Waves
 
 TASKS = pa.schema(
     {
@@ -52,6 +53,7 @@ class Computed:
     facts: Mapping[str, set[Fact]]
     """By job."""
     seconds: float
+    waves: Waves
 
     @property
     def state(self) -> RunState:
@@ -62,7 +64,7 @@ class Computed:
 
     @property
     def points_done(self) -> int:
-        return sum(point.state is PointState.DONE for point in self.points)
+        return sum(point.state in FINISHED for point in self.points)
 
     @cached_property
     def all_facts(self) -> list[Fact]:
@@ -98,6 +100,8 @@ def write_run(
                 f"the rows of {name} do not fit one Parquet table ({error}). "
                 "Give each column one type. What was computed is stored."
             ) from None
+    for name, table in computed.waves.tables.items():
+        rows[name] = write_table(folder / name, table.schema, [table])
     files = []
     if any(chunk.form == FILES for _, output in outputs for chunk in output.chunks):
         for name in rows.keys() & {ARTIFACTS, ARTIFACT_FILES}:
@@ -132,6 +136,7 @@ def write_run(
         "seconds": round(computed.seconds, 3),
         "versions": _versions(),
         **about,
+        **computed.waves.findings,
         "tables": {
             name: {"rows": count, "files": _checksums(home / name)} for name, count in rows.items()
         },
@@ -158,8 +163,12 @@ def _points(
         values = [own.get(name) for own in parameters]
         spelt = name.replace(".", "_")
         columns[name if spelt in columns else spelt] = _column(values, declared.get(name))
-    if about["search"]:
-        columns["objective"] = pa.array([ended.objective for ended in results], pa.float64())
+    added = [ended.columns or {} for ended in results]
+    for goal in about["search"]["goals"] if about["search"] else ():
+        columns[goal] = pa.array([own.get(goal) for own in added], pa.float64())
+    if any("trial" in own for own in added):
+        columns["trial"] = pa.array([own.get("trial") for own in added], pa.int64())
+        columns["confirms"] = pa.array([own.get("confirms", False) for own in added])
     columns["traceback"] = pa.array([ended.traceback for ended in results], pa.string())
     return pa.table(columns)
 

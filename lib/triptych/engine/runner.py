@@ -14,6 +14,8 @@ from ..base.location import Location, writing_to
 from ..config.description import declared_kinds, description_of
 from ..config.session import current
 from ..config.sweep import Sweep
+from ..executors.interface import Executor, Shipment
+from ..executors.pool import Pool, Waiting, to_the_end
 from ..runs.manifest import Manifest, version_of, write_manifest
 from ..runs.names import SALT, SAVED, STORE
 from ..runs.publish import check_replaceable, claim, draft_of, latest_name, mark_latest
@@ -45,16 +47,39 @@ class Finished:
 @contextlib.contextmanager
 def execute(sweep: Sweep, display: Display) -> Iterator[Finished]:
     """A run that was computed keeps its folder from other runs until the block ends."""
+    with contextlib.ExitStack() as held:
+        with closing(pool_for([sweep], display)) as pool:
+            finished = to_the_end(stages(sweep, display, pool, held), pool)
+        yield finished
+
+
+def stages(
+    sweep: Sweep, display: Display, pool: Pool, held: contextlib.ExitStack
+) -> Waiting[Finished]:
+    """If it computes, it leaves the lock on its folder in `held`."""
     run = _Run(sweep, display)
     settle(sweep.folder)
     if finished := run.answer_from_its_folder():
-        yield finished
-        return
+        return finished
     from .computing import Computation
 
     computation = Computation(sweep, display)
-    with claim(sweep.out, sweep.name, display.say):
-        yield run.answer_from_its_folder() or run.compute_and_publish(computation)
+    held.enter_context(claim(sweep.out, sweep.name, display.say))
+    return run.answer_from_its_folder() or (yield from run.compute_and_publish(computation, pool))
+
+
+def pool_for(sweeps: list[Sweep], display: Display) -> Pool:
+    def shipment() -> Shipment:
+        from ..cluster.staging import shipment_of
+
+        return shipment_of(sweeps)
+
+    def executor() -> Executor:
+        from ..executors.choosing import executor_for
+
+        return executor_for(sweeps[0].executor, display, shipment)
+
+    return Pool(executor, is_shared=len(sweeps) > 1)
 
 
 def rehearse(sweep: Sweep) -> tuple[list[str | None], list[str]]:
@@ -64,7 +89,7 @@ def rehearse(sweep: Sweep) -> tuple[list[str | None], list[str]]:
 
     run = _Run(sweep, Display())
     reasons = list(run.reasons_to_run())
-    if run.previous and not reasons and not sweep.request.space:
+    if run.previous and not reasons and not sweep.is_adaptive:
         return [None] * len(sweep.points), []
     points = Computation(sweep, Display()).rehearse(run.checker)
     return [point.error if point.is_unstored else None for point in points], reasons
@@ -109,20 +134,22 @@ class _Run:
                     status_file(self._out, self._name).delete_file()
             return Finished(results, reused=True)
         check_replaceable(self._folder, self._why)
-        if previous["identity"] != self._wanted["identity"] and not self._sweep.settings.overwrite:
+        study = self._sweep.request.study
+        may_go = self._sweep.settings.overwrite or (study and previous.get("study") == study)
+        if previous["identity"] != self._wanted["identity"] and not may_go:
             raise InputError(
                 f"{self._folder} holds a run with another config or input file. "
                 "Choose another name=, or add overwrite=true to replace it."
             )
         return None
 
-    def compute_and_publish(self, computation: "Computation") -> Finished:
+    def compute_and_publish(self, computation: "Computation", pool: Pool) -> Waiting[Finished]:
         from ..rows.spool import Spool
 
         sweep, status, started = self._sweep, Status(self._sweep.size), time.time_ns()
         context = self._context()
         with closing(Spool(self._out)) as spool, self._announced(status, context):
-            computed = computation.compute(context, self.checker, spool, status)
+            computed = yield from computation.compute(context, self.checker, spool, status, pool)
             if self.previous:
                 try:
                     overwrite = sweep.settings.overwrite
@@ -151,7 +178,7 @@ class _Run:
         from .record import write_run
 
         sweep, vault, environment = self._sweep, self._sweep.files.vault, current().environment
-        about = description_of(sweep) if sweep.request.space else self._wanted
+        about = description_of(sweep) if sweep.is_adaptive else self._wanted
         for name, loaded in sweep.jobs.items():
             about["jobs"][name] |= view_facts(loaded, sweep.request.config_dir)
         about |= origin_of(sweep) | {"attempt": self.checker.attempt}
@@ -197,6 +224,7 @@ class _Run:
             watch=sweep.settings.watch,
             ignore=tuple(sweep.settings.ignore),
             force=sweep.request.force,
+            is_debugged=sweep.request.is_debugged,
             interpreter=None if sweep.executor.address else here,
         )
 

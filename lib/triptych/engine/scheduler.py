@@ -8,9 +8,10 @@ from typing import Any
 
 from ..base import interrupts
 from ..base.away import with_advice
-from ..base.errors import RunError, traceback_of
+from ..base.errors import RunError, post_mortem, traceback_of
 from ..config.points import Point
-from ..executors.interface import Executor
+from ..executors.interface import Executor, Sender
+from ..executors.pool import Waiting
 from ..runs.states import PointState
 from ..store.packing import unpack
 from ..store.records import TaskResult
@@ -18,7 +19,7 @@ from ..store.store import Store
 from ..tracking.recording import recording
 from ..views.blocks import cell_text
 from ..worker import unseeded
-from ..worker.messages import TaskFunction
+from ..worker.messages import RunContext, TaskFunction
 from .dispatch import Dispatcher
 from .jobs import JobState
 from .live import LiveWriter
@@ -43,12 +44,13 @@ class Scheduler:
         display: Display,
         status: Status,
         label: Callable[[Point], str],
-        timeout: float | None,
+        context: RunContext,
         live: LiveWriter | None,
     ) -> None:
         """With no executor it is a dry run: a task that is not stored fails, and says why."""
         self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
-        self._dispatcher = Dispatcher(executor or Executor(), self.say, timeout)
+        sender, self._is_debugged = Sender(context, store.deliver), context.is_debugged
+        self._dispatcher = Dispatcher(executor or Executor(), sender, self.say)
         self.status, self._label, self._live = status, label, live
         self._plans: dict[Plan, Coroutine[Any, Any, None]] = {}
         self._woken: deque[Plan] = deque()
@@ -57,7 +59,7 @@ class Scheduler:
         self._results: dict[int, PointResult] = {}
         self._next_report = self._stored_fraction = 0.0
 
-    def run(self, points: Iterable[Point]) -> list[PointResult]:
+    def run(self, points: Iterable[Point]) -> Waiting[list[PointResult]]:
         unstarted, dispatcher = deque(points), self._dispatcher
         indices = [point.index for point in unstarted]
         try:
@@ -68,9 +70,10 @@ class Scheduler:
                     if time.monotonic() > turn_ends:
                         break
                 dispatcher.launch(len(unstarted) + len(self._woken))
-                if dispatcher.is_busy:
-                    can_go_on = self._woken or (unstarted and dispatcher.wants_more)
-                    self._collect(0 if can_go_on else _REPORT_SECONDS)
+                can_go_on = self._woken or (unstarted and dispatcher.wants_more)
+                yield _REPORT_SECONDS if dispatcher.must_wait and not can_go_on else 0
+                if self._executor:
+                    self._collect()
                 self._report()
         finally:
             for plan in self._plans.values():
@@ -146,7 +149,8 @@ class Scheduler:
     def _end(self, run: Plan, error: BaseException | None) -> None:
         run.is_running = False
         self._plans.pop(run).close()
-        ended = PointResult(PointState.PARTIAL if run.is_partial else PointState.DONE, run.output)
+        state = PointState.PRUNED if run.is_pruned else PointState.DONE
+        ended = PointResult(PointState.PARTIAL if run.is_partial else state, run.output)
         self._results[run.point.index] = ended
         self.status.finished += 1
         if self._live and run.point.loaded.is_function:
@@ -161,6 +165,8 @@ class Scheduler:
             ended.fail(str(error), error.traceback or None)
         else:
             ended.fail(with_advice(error), traceback_of(error))
+            if self._is_debugged:
+                post_mortem(error)
         ended.is_unstored = self._executor is None and not run.point.refusal
         self.note_failure(run.point, ended)
 
@@ -210,8 +216,8 @@ class Scheduler:
         # A replay skips this task, and must reach a time limit at the same place.
         run.seconds = seconds
 
-    def _collect(self, seconds: float) -> None:
-        finished = list(self._dispatcher.collect(seconds))
+    def _collect(self) -> None:
+        finished = list(self._dispatcher.collect())
         interrupts.check()  # a task may have swallowed it, and returned anything
         for index, (task, result) in enumerate(finished):
             if task.shared:

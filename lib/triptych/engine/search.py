@@ -1,188 +1,202 @@
-"""A search for the best config: Optuna's TPE proposes trials a wave at a time.
-
-Each wave is chosen from all the waves before it and from nothing else, so the trials do not depend
-on the number of workers. Resuming is replaying: the same proposals find their tasks in the store.
-"""
+"""A search for the best config: Optuna's TPE proposes trials a wave at a time."""
 
 import math
-import re
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from decimal import Decimal
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
-import duckdb
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ..base.errors import InputError, excerpt, suggest
+from ..base.errors import InputError
 from ..base.lazy import import_quietly
 from ..config.points import Point
 from ..config.space import Dimension
 from ..config.sweep import Sweep
 from ..definitions.keys import keys_of
-from ..definitions.kinds import plain
-from ..rows.output import pieces_of
-from ..runs import curves
-from ..runs.cells import EXACT, is_number
-from ..runs.database import connect, identifier, literal, sql_names
-from ..runs.parquet import POINT, Piece
+from ..runs.names import FRONT
+from ..runs.parquet import POINT
 from ..runs.states import PointState
+from .objective import Objective
 from .outcomes import PointResult
+from .pruning import Pruner
+from .waves import Schemas, Waves, table_of
 
 
-class Search:
+@dataclass
+class _Trial:
+    number: int
+    proposal: Any
+    """Optuna's trial."""
+    chosen: dict[str, Any]
+    points: list[tuple[Point, PointResult]] = field(default_factory=list)
+    values: list[list[float]] = field(default_factory=list)
+    """For each point that has them, its objectives."""
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.values) == len(self.points)
+
+    @property
+    def means(self) -> list[float]:
+        return [
+            each[0] if len(each) == 1 else fmean(each) for each in zip(*self.values, strict=True)
+        ]
+
+
+class Search(Waves):
     def __init__(self, sweep: Sweep) -> None:
-        optuna = import_quietly("optuna")
-        self._sweep, self._goal = sweep, sweep.search
-        self._key = "search.minimize" if self._goal.minimize else "search.maximize"
+        super().__init__([])
+        self._sweep, self._config, goals = sweep, sweep.search, sweep.search.goals.values()
+        self._signs = [1 if way == "minimize" else -1 for way, _ in goals]
+        self._objectives = [Objective(f"search.{way}", text, sweep.tables) for way, text in goals]
         self._space = {name: _distribution(each) for name, each in sweep.request.space.items()}
-        self._asked: list[Any] = []
-        self._has_scored = False
-        for loaded in sweep.jobs.values():
-            loaded.recorder.roots.modules.add("optuna")
-        level = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            seed = sweep.request.points[0].get("seed", 0) % 2**32
-            # The liar counts a wave's earlier trials as bad ones, which spreads the wave out.
-            sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True, multivariate=True)
-            direction = self._key.removeprefix("search.")
-            self._study = optuna.create_study(direction=direction, sampler=sampler)
-        optuna.logging.set_verbosity(level)
-        self._connection = connect(may_read_files=False, threads=1)  # so that sums repeat exactly
-        self._sql = self._query()
+        self._seeds = sweep.request.seeds or [sweep.request.points[0].get("seed", 0)]
+        self._trial_of: dict[int, _Trial] = {}
+        (self._loaded,) = sweep.jobs.values()
+        self._loaded.recorder.roots.modules.add("optuna")
+        self._study = _new_study([way for way, _ in goals], self._seeds[0])
+        self._pruner = self._new_pruner()
+        self._is_checked = False
         if all(schema is not None for schema in sweep.tables.values()):
-            self._has_scored = True
-            self._check_columns(sweep.tables)
+            self._check(sweep.tables)
 
     def waves(self) -> Iterator[list[Point]]:
-        for first in range(0, self._goal.trials, self._goal.wave):
-            count = min(self._goal.wave, self._goal.trials - first)
+        trials: list[_Trial] = []
+        while left := self._config.trials - len(trials):
+            # Until some trials have ended nothing can be pruned, so the first waves are small.
+            most = max(2, len(trials)) if self._pruner else left
             with warnings.catch_warnings(action="ignore"):
-                self._asked = [self._study.ask(self._space) for _ in range(count)]
-            yield [self._sweep.add_trial(self._chosen(trial.params)) for trial in self._asked]
-
-    def score(
-        self, points: list[Point], results: list[PointResult], schemas: Mapping[str, pa.Schema]
-    ) -> Iterator[tuple[Point, PointResult]]:
-        """Gives each trial its objective, and yields those that fail for want of one."""
-        if not self._has_scored and any(ended.state is not PointState.FAILED for ended in results):
-            self._has_scored = True
-            self._check_columns(schemas)
-        for trial, point, ended in zip(self._asked, points, results, strict=True):
-            if ended.state is not PointState.FAILED:
-                try:
-                    ended.objective = self._objective(point, ended, schemas)
-                except ValueError as error:
-                    ended.fail(f"{self._key}: {error}")
-                    yield point, ended
-            if ended.objective is None:
-                # Told as the worst, so that the search leaves a region that fails.
-                self._study.tell(trial, math.inf if self._goal.minimize else -math.inf)
+                asked = [
+                    self._study.ask(self._space) for _ in range(min(self._config.wave, left, most))
+                ]
+            wave = [_Trial(each.number, each, self._chosen(each.params)) for each in asked]
+            if self._pruner:  # the first seed decides, and only those that last get the others
+                yield self._points_of(wave, self._seeds[:1], self._pruner.limits())
+                if more := self._points_of([t for t in wave if t.is_whole], self._seeds[1:]):
+                    yield more
             else:
-                self._study.tell(trial, ended.objective)
+                yield self._points_of(wave, self._seeds)
+            for trial in wave:
+                self._tell(trial)
+            trials += wave
+        ended = [trial for trial in trials if trial.is_whole]
+        if len(self._objectives) > 1:
+            self.tables[FRONT] = self._front(ended)
+        elif ended and len(self._seeds) > 1:
+            yield from self._confirm(min(ended, key=lambda trial: self._signs[0] * trial.means[0]))
+
+    def take(
+        self, points: list[Point], results: list[PointResult], schemas: Schemas
+    ) -> Iterator[tuple[Point, PointResult]]:
+        if not self._is_checked and any(each.state is not PointState.FAILED for each in results):
+            self._check(schemas)
+        for point, result in zip(points, results, strict=True):
+            trial, objective = self._trial_of[point.index], self._objectives[0]
+            trial.points.append((point, result))
+            if result.state is PointState.FAILED:
+                continue
+            if self._pruner and len(trial.points) == 1 and trial.proposal:
+                table = table_of(objective.table, schemas[objective.table], point, result)
+                self._pruner.take(trial.number, table, result.state is PointState.PRUNED)
+            if result.state is not PointState.PRUNED:
+                try:
+                    values = []
+                    for objective in self._objectives:
+                        values.append(objective.of(point, result, schemas))
+                    trial.values.append(values)
+                except ValueError as error:
+                    result.fail(f"{objective.key}: {error}")
+                    yield point, result
+
+    def _points_of(self, trials: list[_Trial], seeds: list[int], limits: Any = None) -> list[Point]:
+        points = []
+        for trial in trials:
+            for seed in seeds:
+                own = {"seed": seed} if self._sweep.request.seeds else {}
+                points.append(self._sweep.add_trial(trial.chosen | own, limits))
+                self._trial_of[points[-1].index] = trial
+        return points
+
+    def _tell(self, trial: _Trial) -> None:
+        names = self._config.goals
+        for _, result in trial.points:
+            result.columns = dict(zip(names, trial.means, strict=True)) if trial.is_whole else {}
+            result.columns |= {"trial": trial.number} if len(self._seeds) > 1 else {}
+        if self._pruner and trial.points[0][1].state is PointState.PRUNED:
+            trial.proposal.report(*self._pruner.last_of(trial.number))
+            self._study.tell(trial.proposal, state=import_quietly("optuna").trial.TrialState.PRUNED)
+        else:  # a failure is told as the worst, so that the search leaves a region that fails
+            worst = [sign * math.inf for sign in self._signs]
+            self._study.tell(trial.proposal, trial.means if trial.is_whole else worst)
+
+    def _confirm(self, winner: _Trial) -> Iterator[list[Point]]:
+        """The winner's own mean is too good, since it was chosen for it."""
+        again, first = _Trial(winner.number, None, winner.chosen), max(self._seeds) + 1
+        yield self._points_of([again], list(range(first, first + len(self._seeds))))
+        for _, result in again.points:
+            result.columns = {"trial": winner.number, "confirms": True}
+        self.findings["confirmed"] = {
+            "point": winner.points[0][0].index,
+            "seeds": len(again.points),
+            "values": [value for (value,) in again.values],
+        }
+
+    def _front(self, trials: list[_Trial]) -> pa.Table:
+        """The trials that no other matches on every objective and beats on one."""
+        costs = {
+            trial.points[0][0].index: [s * v for s, v in zip(self._signs, trial.means, strict=True)]
+            for trial in trials
+        }
+        front: list[int] = []
+        for point in sorted(costs, key=costs.__getitem__):
+            is_beaten = any(
+                costs[other] != costs[point] and all(map(float.__le__, costs[other], costs[point]))
+                for other in front
+            )
+            front += [] if is_beaten else [point]
+        columns = {
+            name: pa.array([sign * costs[point][place] for point in front], pa.float64())
+            for place, (name, sign) in enumerate(zip(self._config.goals, self._signs, strict=True))
+        }
+        return pa.table({"point": pa.array(front, POINT.type), **columns})
 
     def _chosen(self, proposed: dict[str, Any]) -> dict[str, Any]:
         space = self._sweep.request.space
         return {name: (space[name].choices or {v: v})[v] for name, v in proposed.items()}
 
-    def _query(self) -> str:
-        text, tables = str(self._goal.objective), self._sweep.tables
-        if re.match(r"(?i)\s*\(?\s*(select|from|with)\b", text):
-            return text
-        table, _, column = text.partition(".")
-        if not re.fullmatch(r"\w+\.[^()]+", text):
-            raise InputError(
-                f"{self._key}={excerpt(text)} must be TABLE.COLUMN, like "
-                f"{next(iter(tables))}.{text if text.isidentifier() else 'loss'}, or SQL like "
-                f"'select max(loss) from {next(iter(tables))}'."
-            )
-        if table not in tables:
-            raise InputError(f"{self._key}: the job has no table {table}. {suggest(table, tables)}")
-        return f"select avg({identifier(column)}::double) from {identifier(table)}"
-
-    def _check_columns(self, schemas: Mapping[str, Any]) -> None:
-        table, _, column = str(self._goal.objective).partition(".")
-        if table in schemas and column not in schemas[table].names:
-            names = schemas[table].names
-            raise InputError(
-                f"{self._key}: {table} has no column {column}. {suggest(column, names)}"
-            )
-        empty = {name: schema.insert(0, POINT).empty_table() for name, schema in schemas.items()}
-        ends = {name: each.ends[0] for name, each in self._sweep.request.space.items()}
-        (loaded,) = self._sweep.jobs.values()
-        usual = {f"job.{n}": k.default for n, k in keys_of(loaded.job.config).items()}
-        try:
-            self._rows(
-                empty, {"seed": 0} | usual | self._sweep.request.points[0] | ends, "describe "
-            )
-        except ValueError as error:
-            raise InputError(f"{self._key}: {error}") from None
-
-    def _objective(
-        self, point: Point, ended: PointResult, schemas: Mapping[str, pa.Schema]
-    ) -> float:
-        tables = {}
-        for name in (name for name in schemas if name in self._sql.lower()):
-            pieces = pieces_of(name, schemas[name], [(point.index, ended.output)])
-            read = [
-                pq.read_table(pa.BufferReader(p.data)) if isinstance(p, Piece) else p
-                for p in pieces
-            ]
-            tables[name] = pa.concat_tables([schemas[name].insert(0, POINT).empty_table(), *read])
-        if (end := self._end_of_its_curve(tables)) is not None:
-            return end
-        rows = self._rows(tables, point.parameters)
-        value = rows[0][0] if len(rows) == 1 and len(rows[0]) == 1 else rows
-        if not isinstance(value, int | float | Decimal) or math.isnan(value):
-            raise ValueError(f"it must give one number, and gave {excerpt(value)}")
-        return float(value)
-
-    def _end_of_its_curve(self, tables: dict[str, pa.Table]) -> float | None:
-        """None if the objective is SQL, or a mean over rows that repeat one measurement."""
-        name, _, column = str(self._goal.objective).partition(".")
-        if name not in tables or not is_number((table := tables[name]).field(column).type):
+    def _new_pruner(self) -> Pruner | None:
+        if not (step := self._config.prune):
             return None
-
-        def batches(columns: list[str]) -> Iterator[pa.RecordBatch]:
-            yield from table.select(columns).to_batches()
-
-        (loaded,) = self._sweep.jobs.values()
-        layout = curves.layout_of(batches, table.schema, loaded.is_function)
-        layout = layout if loaded.is_function else replace(layout, labels=())
-        if not (layout.step or layout.labels or table.field(column).type == EXACT):
-            return None
-        ends = curves.ends(batches, layout, column)
-        if len(ends) > 1:
-            label, (_, (value, *_)) = layout.labels[0], next(iter(ends))
-            rows = f"from {name} where {label} = {literal(str(value))}"
-            figure = f"arg_max({column}, {layout.step})" if layout.step else f"avg({column})"
-            raise ValueError(
-                f"{column} differs by {label}. Choose with SQL, like: select {figure} {rows}"
+        if not (
+            self._loaded.is_function and len(self._objectives) == 1 and self._objectives[0].table
+        ):
+            raise InputError(
+                "search.prune is for a function that yields rows, and one goal like results.loss."
             )
-        if not ends or math.isnan(value := next(iter(ends.values())).value):
-            raise ValueError(f"its last {column} is no finite number")
-        return float(value)
+        return Pruner(step, self._objectives[0].column, self._signs[0])
 
-    def _rows(
-        self, tables: dict[str, pa.Table], given: dict[str, Any], verb: str = ""
-    ) -> list[Any]:
-        """The tables have the point's parameters joined, as in `triptych query`."""
-        names = sql_names([name.replace(".", "_") for name in given])
-        values = dict(zip(names, map(plain, given.values()), strict=True))
-        try:
-            self._connection.register("points", pa.Table.from_pylist([values]))
-            for name, table in tables.items():
-                table = table.rename_columns(sql_names(table.column_names))
-                joined = [k for k in values if k not in table.column_names and k in self._sql]
-                for key in joined:
-                    table = table.append_column(key, pa.repeat(values[key], len(table)))
-                self._connection.register(name, table)
-            return list(self._connection.execute(verb + self._sql).fetchall())
-        except (duckdb.Error, pa.ArrowException) as error:
-            raise ValueError(" ".join(str(error).split("LINE")[0].split())) from None
+    def _check(self, schemas: Schemas) -> None:
+        self._is_checked, request = True, self._sweep.request
+        ends = {name: each.ends[0] for name, each in request.space.items()}
+        usual = {f"job.{n}": key.default for n, key in keys_of(self._loaded.job.config).items()}
+        for objective in self._objectives:
+            objective.check(schemas, {"seed": 0} | usual | request.points[0] | ends)
+
+
+def _new_study(directions: list[str], seed: int) -> Any:
+    optuna = import_quietly("optuna")
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        # The liar counts a wave's earlier trials as bad ones, which spreads the wave out.
+        options = {"seed": seed % 2**32, "constant_liar": True, "multivariate": True}
+        study = optuna.create_study(
+            directions=directions, sampler=optuna.samplers.TPESampler(**options)
+        )
+    optuna.logging.set_verbosity(level)
+    return study
 
 
 def _distribution(dimension: Dimension) -> Any:

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ..config.settings import ExecutorConfig
-from ..worker.messages import RunContext
 from .auto import AutoExecutor
 from .inline import InlineExecutor
-from .interface import Deliver, Executor, Shipment
+from .interface import Executor, Shipment
 from .local import LocalExecutor
 
 
@@ -21,20 +20,18 @@ class Terminal(Protocol):
 
 def executor_for(
     config: ExecutorConfig,
-    context: RunContext,
-    deliver: Deliver,
     terminal: Terminal,
     shipment: Callable[[], Shipment],
 ) -> Executor:
     def on_ray() -> Executor:
         from .on_ray import RayExecutor
 
-        return RayExecutor(config, context, deliver, terminal.say_once, shipment)
+        return RayExecutor(config, terminal.say_once, shipment)
 
     if config.kind == "inline":
-        return InlineExecutor(context, deliver, terminal.make_way)
+        return InlineExecutor(terminal.make_way)
     if config.kind == "ray" or config.address:
         return on_ray()
-    local = LocalExecutor(context, deliver, config.workers)
+    local = LocalExecutor(config.workers)
     has_its_own_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
     return local if config.kind == "local" or has_its_own_ray else AutoExecutor(local, on_ray)

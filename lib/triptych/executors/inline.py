@@ -4,16 +4,13 @@ import sys
 from collections.abc import Callable
 
 from ..worker.client import Services, Slot, Steps
-from ..worker.messages import Reply, RunContext
-from .interface import Answer, Deliver, Executor, Submission
+from ..worker.messages import Reply
+from .interface import Answer, Executor, Submission
 
 
 class InlineExecutor(Executor):
-    def __init__(
-        self, context: RunContext, deliver: Deliver, before_prompt: Callable[[], None]
-    ) -> None:
-        self._slot, self._before_prompt = Slot(context._replace(is_inline=True)), before_prompt
-        self._deliver = deliver
+    def __init__(self, before_prompt: Callable[[], None]) -> None:
+        self._slot, self._before_prompt = Slot(), before_prompt
         self._running: tuple[Submission, Steps] | None = None
         self._waiting: dict[Submission, bool] = {}
         """Whether each is still wanted."""
@@ -30,13 +27,9 @@ class InlineExecutor(Executor):
             submission = next(iter(self._waiting))
             if not self._waiting.pop(submission):
                 return [(submission, Reply([], {}))]
-            services: Services = {
-                "shared": lambda name: submission.shared[name].data,
-                "deliver": self._deliver,
-                "write": _write,
-                "input": self._input,
-            }
-            self._running = submission, self._slot.run(submission.bundle, services)
+            services: Services = {**submission.services, "write": _write, "input": self._input}
+            context = submission.sender.context._replace(is_inline=True)
+            self._running = submission, self._slot.run(context, submission.bundle, services)
         submission, steps = self._running
         try:
             submission.rows.extend(next(steps))

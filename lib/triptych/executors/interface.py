@@ -4,13 +4,24 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..worker.live import LiveRows
-from ..worker.messages import Bundle, Loss, Reply
+from ..worker.messages import Bundle, Loss, Reply, RunContext
 
 GRACE_SECONDS = 2
 """An abandoned task gets this long to end, since stopping it costs its process."""
+
+
+Deliver = Callable[[str, int, Any, bool], None]
+"""Takes a piece of a file for the store: its place there, its offset, its bytes, if it ends."""
+
+
+class Sender(NamedTuple):
+    """The run that a bundle is of."""
+
+    context: RunContext
+    deliver: Deliver
 
 
 @dataclass(eq=False)
@@ -25,6 +36,7 @@ class SharedBlock:
 class Submission:
     """A bundle that has been handed to an executor."""
 
+    sender: Sender
     bundle: Bundle
     shared: Mapping[str, SharedBlock]
     label: str
@@ -34,6 +46,11 @@ class Submission:
     """What its tasks asked for. `memory` is more if one was seen to use more."""
     rows: deque[LiveRows] = field(default_factory=deque)
     """What its tasks have yielded so far. The executor adds, and the dispatcher takes."""
+
+    @property
+    def services(self) -> dict[str, Callable[..., Any]]:
+        """For a task process on this machine."""
+        return {"shared": lambda name: self.shared[name].data, "deliver": self.sender.deliver}
 
 
 @dataclass(frozen=True)
@@ -46,8 +63,6 @@ class Shipment:
     libraries: list[str]
 
 
-Deliver = Callable[[str, int, Any, bool], None]
-"""Takes a piece of a file for the store: its place there, its offset, its bytes, if it ends."""
 Answer = tuple[Submission, Reply | Loss]
 
 

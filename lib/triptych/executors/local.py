@@ -7,9 +7,9 @@ import time
 
 from ..base.errors import InputError, RunError, amount_of_memory, describe
 from ..base.machine import total_memory, usable_cores
-from ..worker.client import Services, Slot, to_the_end
-from ..worker.messages import Reply, RunContext
-from .interface import GRACE_SECONDS, Answer, Deliver, Executor, Submission
+from ..worker.client import Slot, to_the_end
+from ..worker.messages import Reply
+from .interface import GRACE_SECONDS, Answer, Executor, Submission
 
 _SHARE_OF_MEMORY = 0.7
 """For tasks that declare theirs. Ray offers the same share."""
@@ -18,8 +18,7 @@ _SHARE_OF_MEMORY = 0.7
 class LocalExecutor(Executor):
     """A thread waits on each slot. Bundles start in order, when their cores and memory are free."""
 
-    def __init__(self, context: RunContext, deliver: Deliver, workers: int | None) -> None:
-        self._context, self._deliver = context, deliver
+    def __init__(self, workers: int | None) -> None:
         self.workers = workers or usable_cores()
         self.capacity, self.cores_of_a_node = 2 * self.workers, min(self.workers, usable_cores())
         self._memory = int(_SHARE_OF_MEMORY * total_memory())
@@ -88,21 +87,16 @@ class LocalExecutor(Executor):
 
     def _serve(self) -> None:
         try:
-            with contextlib.closing(Slot(self._context)) as slot:
+            with contextlib.closing(Slot()) as slot:
                 while submission := self._next_for(slot):
                     self._answers.put(self._run(slot, submission))
         except BaseException as error:
             self._answers.put(error)
 
     def _run(self, slot: Slot, submission: Submission) -> Answer:
-        services: Services = {
-            "shared": lambda name: submission.shared[name].data,
-            "deliver": self._deliver,
-        }
         try:
-            return submission, to_the_end(
-                slot.run(submission.bundle, services), submission.rows.extend
-            )
+            steps = slot.run(submission.sender.context, submission.bundle, submission.services)
+            return submission, to_the_end(steps, submission.rows.extend)
         finally:
             with self._changed:
                 del self._running[submission]

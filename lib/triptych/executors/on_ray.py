@@ -5,6 +5,7 @@ import pickle
 import re
 import sys
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,12 +16,12 @@ from ..base import interrupts
 from ..base.errors import InputError, RunError, TriptychError, amount_of_memory
 from ..base.machine import usable_cores
 from ..config.settings import ExecutorConfig
-from ..worker.messages import Cause, Loss, Reply, RunContext
+from ..worker.messages import Cause, Loss, Reply
 from .attached_ray import attached_ray
-from .interface import GRACE_SECONDS, Answer, Deliver, Executor, SharedBlock, Shipment, Submission
+from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission
 from .nodes import Nodes
 from .private_ray import private_ray
-from .ray_worker import performer, rows_prefix
+from .ray_worker import performer
 
 _DEMAND_SECONDS = 1
 _MOST_DEMAND = 10_000
@@ -30,13 +31,12 @@ class RayExecutor(Executor):
     def __init__(
         self,
         config: ExecutorConfig,
-        context: RunContext,
-        deliver: Deliver,
         say: Callable[[str], None],
         shipment: Callable[[], Shipment],
     ) -> None:
-        self._config, self.context, self._say, self._shipment = config, context, say, shipment
-        self._deliver, self._next_rows = deliver, 0.0
+        self._config, self._say, self._shipment = config, say, shipment
+        self._rows_prefix, self._next_rows = f"triptych-{uuid.uuid4().hex}-", 0.0
+        """Running tasks' rows reach the driver through Ray's key-value store."""
         self._references: WeakKeyDictionary[SharedBlock, Any] = WeakKeyDictionary()
         self.can_grow = bool(self._config.address)
         self._session = contextlib.ExitStack()
@@ -92,7 +92,8 @@ class RayExecutor(Executor):
                 "label_selector": unfit,
             }
             self._remotes[demand] = self._ray.remote(num_cpus=bundle.cores, **options)(performer())
-        message = pickle.dumps((self.context, bundle, list(submission.shared), id(submission)), 5)
+        about = submission.sender.context, bundle, list(submission.shared)
+        message = pickle.dumps((*about, self._rows_prefix, id(submission)), 5)
         blocks = map(self._reference, submission.shared.values())
         self._submitted[self._remotes[demand].remote(message, *blocks)] = submission
 
@@ -109,7 +110,7 @@ class RayExecutor(Executor):
             try:
                 node, answer, pieces = self._ray.get(reference)
                 for place, start, data, is_last in pieces:
-                    self._deliver(place, start, self._ray.get(data), is_last)
+                    submission.sender.deliver(place, start, self._ray.get(data), is_last)
                 self._unchecked.append((submission, node, answer))
             except self._ray.exceptions.RayError as error:
                 ended.append((submission, self._loss(error)))
@@ -151,7 +152,7 @@ class RayExecutor(Executor):
 
         started, store = time.monotonic(), vars(internal_kv)
         by_number = {id(each): each for each in self._submitted.values()}
-        for name in sorted(store["_internal_kv_list"](rows_prefix(self.context.token))):
+        for name in sorted(store["_internal_kv_list"](self._rows_prefix)):
             number, rows = pickle.loads(store["_internal_kv_get"](name))
             store["_internal_kv_del"](name)
             if number in by_number:

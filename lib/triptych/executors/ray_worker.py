@@ -9,7 +9,7 @@ from typing import Any
 from ..worker.client import Services, Slot, to_the_end
 from ..worker.messages import Loss, Reply
 
-_slots: list[Slot] = []
+_slot = Slot()
 
 
 def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
@@ -35,30 +35,21 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, l
     import ray
     from ray.experimental import internal_kv
 
-    context, bundle, names, number = pickle.loads(message)
-    if _slots and _slots[0].context.token != context.token:
-        _slots.pop().close()
-    if not _slots:
-        _slots.append(Slot(context))
+    context, bundle, names, rows_prefix, number = pickle.loads(message)
     shared, pieces = dict(zip(names, blocks, strict=True)), list[Any]()
 
     def deliver(place: str, start: int, data: bytes, is_last: bool) -> None:
         pieces.append((place, start, ray.put(data), is_last))  # Ray spills these to disk
 
     def post(rows: Any) -> None:
-        name = f"{rows_prefix(context.token)}{time.time_ns()}-{number}".encode()
+        name = f"{rows_prefix}{time.time_ns()}-{number}".encode()
         internal_kv._internal_kv_put(name, pickle.dumps((number, rows)))  # noqa: SLF001
 
     services: Services = {
         "shared": lambda name: pickle.PickleBuffer(shared[name]),
         "deliver": deliver,
     }
-    return to_the_end(_slots[0].run(bundle, services), post), pieces
-
-
-def rows_prefix(token: str) -> str:
-    """Of the entries in Ray's key-value store that carry running tasks' rows to the driver."""
-    return f"triptych-{token}-"
+    return to_the_end(_slot.run(context, bundle, services), post), pieces
 
 
 def inspector() -> Callable[[list[str], dict[str, str], list[str]], str | None]:

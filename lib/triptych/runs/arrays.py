@@ -71,7 +71,9 @@ def _values(column: pa.ChunkedArray, name: str) -> Array:
     """(rows, …)"""
     kind = column.type
     if cells.is_tensor(kind) or pa.types.is_list(kind):
-        arrays: list[Any] = cells.as_python(column) if cells.is_tensor(kind) else [*map(_listed, column)]
+        arrays: list[Any] = (
+            cells.as_python(column) if cells.is_tensor(kind) else [*map(_listed, column)]
+        )
         if len({None if each is None else each.shape for each in arrays}) > 1:
             raise InputError(f"the arrays of {name} differ in shape. Take each from frame().")
         return np.stack(arrays) if arrays else np.zeros(0)

@@ -18,5 +18,7 @@ VERSIONS = ".versions"
 """In a run folder: the runs that it replaced, each in a folder named by its number."""
 ARTIFACTS, ARTIFACT_FILES = "artifacts", "artifact_files"
 """In a run folder: the files that tasks left in their folders, and the table that lists them."""
+FRONT = "pareto_front"
+"""The table of a search with several goals."""
 ACCOUNTS = ("points", "tasks")
 """Tables about the work, which differ from one execution to the next."""

@@ -123,9 +123,14 @@ def fetch(source: Location, out: Location, overwrite: bool, say: Callable[[str],
     manifest = read_manifest(source)
     if manifest["state"] == RunState.PUBLISHING:
         raise InputError(f"{source} is still being written. Wait, or submit it again.")
+    for step in (step for step in manifest.get("steps", ()) if step["version"]):
+        fetch(source.parent / step["run"], out, overwrite, say)
     target = out / source.name
     with claim(out, source.name, say):
         present = existing_manifest(target)
+        overwrite |= bool(
+            present and manifest.get("study") and present.get("study") == manifest["study"]
+        )
         if present and present["identity"] != manifest["identity"] and not overwrite:
             raise InputError(
                 f"{target} holds another run. Add --overwrite, or choose another --out."

@@ -34,8 +34,10 @@ class Repeats:
 
 
 def swept_keys(parameters: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Less the seed, which only repeats."""
-    names = dict.fromkeys(name for own in parameters for name in own if name != "seed")
+    """Less the seed, which only repeats, and labels, which only describe."""
+    names = dict.fromkeys(
+        name for own in parameters for name in own if name.partition(".")[0] == "job"
+    )
     return [
         name for name in names if any(p.get(name) != parameters[0].get(name) for p in parameters)
     ]

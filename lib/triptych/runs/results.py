@@ -12,15 +12,15 @@ from ..base.errors import InputError, MissingFileError, suggest
 from ..base.location import Location
 from ..base.text import as_text
 from .manifest import Manifest, parameters_of, read_manifest, table_files, version_of
-from .names import ARTIFACT_FILES, MANIFEST, VERSIONS
-from .states import PointState, RunState
+from .names import ARTIFACT_FILES, FRONT, MANIFEST, VERSIONS
+from .states import FINISHED, PointState, RunState
 
 
 class Results(Mapping[str, Any]):
     """A run's manifest, and its tables by name as lazy Arrow datasets.
 
-    Beyond the mapping, `name`, `path`, `manifest`, `frame`, `best`, `file`, `array` and
-    `to_xarray` are public.
+    Beyond the mapping, `name`, `path`, `manifest`, `frame`, `best`, `file`, `array`,
+    `to_xarray` and `step` are public.
     """
 
     as_html: ClassVar[Callable[["Results"], str] | None] = None
@@ -116,7 +116,8 @@ class Results(Mapping[str, Any]):
         self._check_column(table, column)
         if goal not in ("min", "max"):
             raise InputError(f'the goal is "min" or "max", and not {goal!r}.')
-        layout, points = self.layout(table), self.points_with(table)
+        layout, set_aside = self.layout(table), self.set_aside
+        points = [point for point in self.points_with(table) if point not in set_aside]
         for name in labels.keys() - set(layout.labels):
             raise InputError(f"the rows of {table} do not differ by {name}. Leave it out.")
         keys = ranking.swept_keys([self.parameters[point] for point in points])
@@ -170,6 +171,26 @@ class Results(Mapping[str, Any]):
         rows = self[table].to_table()
         return as_dataset(rows, self.parameters, self.points_with(table), self.layout(table))
 
+    def step(self, name: str) -> "Results":
+        """The run of one of a study's steps."""
+        steps = {step["step"]: step for step in self.manifest.get("steps", ())}
+        if name not in steps:
+            raise InputError(f"{self.name} has no step {name}. {suggest(name, steps)}")
+        if not steps[name]["version"]:
+            raise InputError(f"the step {name} did not run: {steps[name]['error']}")
+        run = Results(self.home.parent / steps[name]["run"])
+        run.views = self.views
+        return run
+
+    @cached_property
+    def set_aside(self) -> set[int]:
+        """A search's points that do not compete: pruned ones, and those that confirm the winner."""
+        if not self.manifest.get("search"):
+            return set()
+        names = [*{"point", "state", "confirms"}.intersection(self.column_names("points"))]
+        rows = (row for batch in self.reader("points")(names) for row in batch.to_pylist())
+        return {r["point"] for r in rows if r["state"] == PointState.PRUNED or r.get("confirms")}
+
     def points_with(self, table: str) -> list[int]:
         """Those of the jobs that fill this table, failed ones too."""
         jobs = self._jobs_with(table)
@@ -204,7 +225,9 @@ class Results(Mapping[str, Any]):
 
     def _jobs_with(self, table: str) -> set[str]:
         jobs = self.manifest["jobs"].items()
-        return {job for job, own in jobs if table in ("tasks", ARTIFACT_FILES, *own["tables"])}
+        return {
+            job for job, own in jobs if table in ("tasks", ARTIFACT_FILES, FRONT, *own["tables"])
+        }
 
     def _check_column(self, table: str, column: str) -> None:
         if table not in self:
@@ -250,9 +273,7 @@ def unfinished_points(run: Results) -> list[dict[str, Any]]:
     if run.manifest["state"] == RunState.COMPLETE:
         return []
     rows = run["points"].to_table(["point", "job", "state", "error"]).to_pylist()
-    return [
-        {**r, "parameters": run.label(r["point"])} for r in rows if r["state"] != PointState.DONE
-    ]
+    return [{**r, "parameters": run.label(r["point"])} for r in rows if r["state"] not in FINISHED]
 
 
 def _files_in_tables(folder: Location, tables: Iterable[str]) -> set[str]:

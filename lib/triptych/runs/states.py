@@ -7,8 +7,13 @@ class PointState(StrEnum):
     DONE = "done"
     PARTIAL = "partial"
     """It met its time limit. Its rows so far are kept."""
+    PRUNED = "pruned"
+    """A search stopped it early, as it trailed. Its rows so far are kept."""
     FAILED = "failed"
     """It has rows only in `points` and `tasks`."""
+
+
+FINISHED = (PointState.DONE, PointState.PRUNED)
 
 
 class RunState(StrEnum):

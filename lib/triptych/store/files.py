@@ -1,7 +1,9 @@
 """The files that tasks leave in their folders. Each is stored once, under its SHA-256."""
 
+import contextlib
 import os
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 FILES, WORK = "files", "work"
 """In the store: those files, and the folders of tasks that have not finished."""
@@ -17,6 +19,25 @@ class LeftFile(NamedTuple):
     is_program: bool
     data: bytes | None
     """A small file travels inside its task's result, and is not stored apart."""
+
+
+class CarriedFiles(NamedTuple):
+    """A file or folder of an earlier step, on its way to a node that cannot see it."""
+
+    name: str
+    contents: dict[str, bytes]
+    """By paths that begin with `name`."""
+
+    @contextlib.contextmanager
+    def unpacked(self) -> Iterator[Any]:
+        from pathlib import Path
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="triptych") as home:
+            for name, data in self.contents.items():
+                Path(home, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(home, name).write_bytes(data)
+            yield Path(home, self.name)
 
 
 def is_intact(path: str, size: int) -> bool:

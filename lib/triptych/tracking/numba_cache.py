@@ -83,7 +83,10 @@ def _by_content(usual: Callable[..., Any]) -> Callable[..., Any]:
             Path(cache.cache_path).mkdir(parents=True, exist_ok=True)
             # Unlocked, two workers that save different signatures at once can swap their code.
             with filelock.FileLock(Path(cache.cache_path, "lock")):
-                return usual(cache, *args)
+                try:
+                    return usual(cache, *args)
+                except (ImportError, AttributeError):  # its index names a type that has moved
+                    cache.flush()
         return None
 
     return access

@@ -58,9 +58,10 @@ class View:
         """The answer and the key results, with at most `top` rows a table."""
         for table, summary in self._summaries.items():
             rows, count = first_rows(self.run, table, self.points, top)
-            answers = [] if self.run.manifest.get("search") else list(summary.answers())
+            is_ranked = not self.run.manifest.get("search")  # a search ranks its own trials
+            answers = list(summary.answers()) if is_ranked else []
             yield from answers or [Answer(f"{table} has {counted(count, 'row')}.")]
-            yield from summary.means(top)
+            yield from summary.means(top) if is_ranked else ()
             yield Table(table, self.labelled(rows), count)
 
     def details(self, choice: Choice) -> Iterator[Block]:

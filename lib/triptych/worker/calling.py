@@ -1,15 +1,41 @@
 """The task of a bare function's point: seed, convert the arguments, call, and make rows."""
 
+import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from ..rows.returned import rows_of
+from ..store.files import CarriedFiles
 from ..tracking.portable import Portable
 from ..tracking.recording import unwatched
 from . import live, seeding
 
 LEFT_OUT = "left out"
 """In place of a conversion: the function's own default serves unless the key is set."""
+
+
+@dataclass
+class Limits:
+    """When a trial trails so far that it stops."""
+
+    step: str
+    column: str
+    sign: int
+    """1 if lower is better."""
+    bars: dict[float, float]
+    """By step: the highest value, times `sign`, that may go on."""
+    is_met: bool = False
+
+    def cut(self, items: Iterator[Any]) -> Iterator[Any]:
+        for item in items:
+            yield item
+            row = live.single_values(item)
+            bar, value = self.bars.get(row.get(self.step, -1e300)), row.get(self.column)
+            if bar is not None and value is not None and not self.sign * value <= bar:
+                self.is_met = True
+                getattr(items, "close", list)()
+                return
 
 
 def call_function(
@@ -20,8 +46,10 @@ def call_function(
     folder_name: str | None,
     seed: int,
     values: dict[str, Any],
+    limits: Limits | None = None,
     folder: Any = None,
 ) -> Any:
+    """With `limits`, it gives the rows and whether they were cut short."""
     for name, conversion in conversions.items():
         if conversion == LEFT_OUT and values[name] is None:
             del values[name]
@@ -37,8 +65,15 @@ def call_function(
         values["rng"] = np.random.default_rng(seed)
     with unwatched:  # torch reads the source of every frame on the stack
         seeding.seed_all(seed)
-    value = function(*(values.pop(name) for name in positional), **values)
-    return rows_of(live.passed_on(value) if isinstance(value, Iterator) else value)
+    with contextlib.ExitStack() as files:
+        for name, given in values.items():
+            if type(given) is CarriedFiles:
+                values[name] = files.enter_context(given.unpacked())
+        value = function(*(values.pop(name) for name in positional), **values)
+        if isinstance(value, Iterator):
+            value = live.passed_on(limits.cut(value) if limits else value)
+        rows = rows_of(value)
+    return (rows, limits.is_met) if limits else rows
 
 
 def _converted(value: Any, conversion: str) -> Any:

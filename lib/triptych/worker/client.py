@@ -127,21 +127,20 @@ class TaskProcess:
 
 
 class Slot:
-    """Runs one bundle at a time. Jobs never share a process, so each recent job has one."""
+    """Runs one bundle at a time. Each recent job of each run has a process of its own."""
 
-    def __init__(self, context: RunContext) -> None:
-        self.context = context
+    def __init__(self) -> None:
         self.running: TaskProcess | None = None
-        self._processes: dict[str, TaskProcess] = {}
+        self._processes: dict[tuple[str, str], TaskProcess] = {}
 
-    def run(self, bundle: Bundle, services: Services) -> Steps:
-        name = bundle.job.name
+    def run(self, context: RunContext, bundle: Bundle, services: Services) -> Steps:
+        name = context.token, bundle.job.name
         if (process := self._processes.pop(name, None)) and not process.is_alive:
             process.close()
             process = None
         if len(self._processes) >= _JOBS_KEPT_LOADED:
             self._processes.pop(next(iter(self._processes))).close()
-        self._processes[name] = self.running = process or TaskProcess(self.context, bundle.job)
+        self._processes[name] = self.running = process or TaskProcess(context, bundle.job)
         try:
             answer = yield from self.running.run(bundle, services)
         finally:

@@ -21,7 +21,7 @@ destination: tuple[int, int] | None = None
 def passed_on(items: Iterator[Any]) -> Iterator[Any]:
     waiting, count, due = list[dict[str, Any]](), 0, 0.0
     for item in items:
-        if destination and count < _MOST_ROWS and (row := _single_values(item)):
+        if destination and count < _MOST_ROWS and (row := single_values(item)):
             waiting.append(row)
             count += 1
             if count <= _SENT_AT_ONCE or time.monotonic() > due:
@@ -54,7 +54,7 @@ class Reader:
         self._offset = 0
 
 
-def _single_values(item: Any) -> dict[str, Any]:
+def single_values(item: Any) -> dict[str, Any]:
     if hasattr(item, "_asdict") or hasattr(item, "__dataclass_fields__"):
         item = item._asdict() if hasattr(item, "_asdict") else getattr(item, "__dict__", {})
     members = item if isinstance(item, dict) else {"value": item}

@@ -33,6 +33,7 @@ class RunContext(NamedTuple):
     ignore: tuple[str, ...] = ()
     force: bool = False
     is_inline: bool = False
+    is_debugged: bool = False
     interpreter: Interpreter | None = None
     """None on a cluster, where each node has its own."""
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ..base import clock
 from ..base.away import with_advice
 from ..base.cores import granted_cores
-from ..base.errors import traceback_of
+from ..base.errors import post_mortem, traceback_of
 from ..rows import returned
 from ..store.packing import pack
 from ..tracking.recording import hooks, recording, unwatched
@@ -143,6 +143,8 @@ class _Runner:
             payload = b""
             with unwatched:
                 error, trace = with_advice(failure), traceback_of(failure)
+                if self._context.is_debugged:
+                    post_mortem(failure)
         if timeout:
             faulthandler.cancel_dump_traceback_later()
         if os.getpid() != self._place[1]:  # a child that the task forked has come back here

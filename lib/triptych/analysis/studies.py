@@ -1,0 +1,71 @@
+"""A study's summary, and its page: a drawing of the steps, and what each found."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ..base.errors import InputError
+from ..runs.names import REPORT
+from ..runs.results import Results
+from ..runs.studies import StepState
+from ..views.blocks import Answer, Block, Html, Note, Table, counted
+from ..views.pages import render
+
+_WIDTH, _HEIGHT, _GAP = 170, 46, 50
+
+
+def steps_table(study: Results, work: dict[str, str] | None = None) -> Iterator[Block]:
+    """`work` says for each step what this command did."""
+    steps = study.manifest["steps"]
+    unfinished = [step["step"] for step in steps if step["state"] != StepState.COMPLETE]
+    ending = (
+        f", of which {', '.join(unfinished)} did not finish" if unfinished else ", all complete"
+    )
+    yield Answer(f"The study {study.name} has {counted(len(steps), 'step')}{ending}.")
+    rows = [
+        {key: step[key] for key in ("step", "run", "state", "points")}
+        | {"needs": ", ".join(step["needs"])}
+        | ({"this time": work[step["step"]]} if work else {})
+        for step in steps
+    ]
+    yield Table("", rows)
+    yield from (Note(f"{step['step']}: {step['error']}") for step in steps if step["error"])
+
+
+def drawing(study: Results) -> Block:
+    """Each step stands one column to the right of the last that it needs."""
+    boxes: dict[str, dict[str, Any]] = {}
+    for step in study.manifest["steps"]:
+        x = max((boxes[other]["x"] + _WIDTH + _GAP for other in step["needs"]), default=1)
+        y = 1 + sum(box["x"] == x for box in boxes.values()) * (_HEIGHT + _GAP // 2)
+        boxes[step["step"]] = step | {"x": x, "y": y, "link": link_to(step)}
+    arrows = [
+        (
+            boxes[other]["x"] + _WIDTH,
+            boxes[other]["y"] + _HEIGHT // 2,
+            box["x"],
+            box["y"] + _HEIGHT // 2,
+        )
+        for box in boxes.values()
+        for other in box["needs"]
+    ]
+    size = [
+        max(box[axis] for box in boxes.values()) + side + 2
+        for axis, side in (("x", _WIDTH), ("y", _HEIGHT))
+    ]
+    values = {"boxes": boxes.values(), "arrows": arrows, "size": size, "box": (_WIDTH, _HEIGHT)}
+    return Html("", render(Path(__file__).with_name("steps.html"), **values))
+
+
+def link_to(step: dict[str, Any]) -> str | None:
+    return f"../{quote(step['run'])}/{REPORT}" if step["version"] else None
+
+
+def runs_of(study: Results) -> Iterator[tuple[str, Results]]:
+    """Of the steps that ran, as far as they are still beside the study."""
+    for step in study.manifest["steps"]:
+        try:
+            yield step["step"], study.step(step["step"])
+        except InputError:
+            continue

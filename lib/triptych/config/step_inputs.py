@@ -1,0 +1,188 @@
+"""What a step is given from the steps before it: their tables, their files and their points."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from ..base.errors import InputError, amount_of_memory, suggest
+from ..definitions.inputs import MAX_INPUT_BYTES, InputFile
+from ..definitions.keys import keys_of
+from ..definitions.kinds import GivenFiles
+from ..runs.names import ARTIFACT_FILES, ARTIFACTS
+from ..runs.ranking import swept_keys
+from ..runs.results import Results
+from ..runs.states import PointState
+from ..runs.tables import Source
+from ..secrecy.vault import MARKER
+from ..store.files import CarriedFiles
+from ..tracking.pickling import portable
+from .loading import load_job
+from .overrides import check_point_count
+from .points import LABELS, SHOWN, TARGET
+from .steps import references
+from .study import Step
+from .sweep import Request, Sweep, validate
+
+
+def sweep_of(
+    step: Step, steps: Mapping[str, Step], runs: Mapping[str, Results], is_here: bool
+) -> Sweep:
+    """`runs` are those of the steps that it needs. Unless its tasks run `is_here`, on this machine,
+    files travel with them."""
+    request, tables = step.request, dict[str, InputFile]()
+    earlier = {name: _Earlier(name, runs[name], steps[name].request) for name in step.needs}
+    source = earlier[step.each] if step.each else None
+    chosen: list[Any] = source.points(step.top) if source else [None]
+    check_point_count(len(chosen) * len(request.points), ["each"])
+    points = []
+    for number in chosen:
+        for own in request.points:
+            point = source.passed_to(own, number, request, bool(step.top)) if source else dict(own)
+            for key, name, part, is_a_table in list(references(request, earlier, point)):
+                of_point = number if name == step.each else None
+                shown = f"{name}{':' if is_a_table else '/'}{part}" if part else name
+                if is_a_table:
+                    point[key] = shown if of_point is None else f"{shown}#{of_point}"
+                    if point[key] not in tables:
+                        tables[point[key]] = earlier[name].table(part or "results", of_point, shown)
+                else:
+                    point[key] = earlier[name].path(part, of_point, is_here, ":" in point[TARGET])
+                point[SHOWN] = point.get(SHOWN, {}) | {key: shown}
+            points.append(point)
+    lacks = [text for each in earlier.values() if (text := each.lacks())]
+    return validate(replace(request, points=points, lacks=lacks), tables)
+
+
+class _Earlier:
+    """A step that has run."""
+
+    def __init__(self, name: str, run: Results, request: Request) -> None:
+        self._name, self._run, self._request = name, run, request
+        self._tables: dict[str, Any] = {}
+
+    @cached_property
+    def _states(self) -> list[dict[str, Any]]:
+        names = {"state", "objective", "trial"}.intersection(self._run.column_names("points"))
+        return [row for batch in self._run.reader("points")([*names]) for row in batch.to_pylist()]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        """Those that it swept."""
+        parameters = self._run.parameters
+        has_seeds = len({own["seed"] for own in parameters}) > 1
+        return ["seed"] * has_seeds + swept_keys(parameters)
+
+    def lacks(self) -> str | None:
+        if (count := len(self._states) - self._run.manifest["points_done"]) == 0:
+            return None
+        return f"{count:,} of the {len(self._states):,} points of {self._name} did not finish"
+
+    def points(self, top: int | None) -> list[int]:
+        """Those that are done, or one for each of a search's best configs."""
+        done = [n for n, row in enumerate(self._states) if row["state"] == PointState.DONE]
+        if top:
+            search, best = self._run.manifest["search"], dict[str, int]()
+            if "objective" not in self._states[0]:
+                raise InputError(f"{self._name} has several goals. Take its table pareto_front.")
+            scored = [n for n in done if self._states[n]["objective"] is not None]
+            sign = 1 if search["minimize"] else -1
+            for n in sorted(scored, key=lambda n: sign * self._states[n]["objective"]):
+                best.setdefault(repr([self._run.parameters[n].get(k) for k in search["space"]]), n)
+            done = list(best.values())[:top]
+        if not done:
+            raise InputError(f"no point of {self._name} finished, so there is nothing to run for.")
+        return done
+
+    def passed_to(
+        self, point: dict[str, Any], number: int, request: Request, is_a_config: bool
+    ) -> dict[str, Any]:
+        """A point of a later step, with the keys that it leaves unset as this one's point had them.
+        A swept key that it does not take becomes a label."""
+        keys = keys_of(load_job(point[TARGET], request.folders, request.code).job.config)
+        own, given, labels = self._run.parameters[number], dict(point), {}
+        for name, value in own.items():
+            is_taken = any(f"{name}.".startswith(f"job.{key}.") for key in keys)
+            if isinstance(value, str) and MARKER.search(value):
+                value = self._request.points[0].get(name, value)
+            # A config's seed was the search's, and the point of taking it is to try others.
+            if name not in point and (is_taken or (name == "seed" and not is_a_config)):
+                given |= {} if value is None else {name: value}
+            elif name in self._keys and not (name == "seed" and is_a_config):
+                is_free = name.startswith("job.") and not is_taken
+                labels[name if is_free else f"job.{self._name}_{name.removeprefix('job.')}"] = own[
+                    name
+                ]
+        return given | {LABELS: point.get(LABELS, {}) | labels}
+
+    def table(self, name: str, point: int | None, shown: str) -> InputFile:
+        """With the swept keys joined, and no other column of Triptych's."""
+        import numpy as np
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        if name not in self._run:
+            raise InputError(f"{self._name} has no table {name}. {suggest(name, self._run)}")
+        if name not in self._tables:
+            rows, points = (self._whole(each) for each in (name, "points"))
+            numbers = rows["point"].to_numpy()
+            for key in reversed([key.replace(".", "_") for key in self._keys]):
+                if key not in rows.column_names:
+                    rows = rows.add_column(0, key, points[key].take(rows["point"]))
+            self._tables[name] = rows if name == "points" else rows.drop_columns("point"), numbers
+        rows, numbers = self._tables[name]
+        if point is not None:
+            start, end = np.searchsorted(numbers, [point, point + 1]).tolist()
+            rows = rows.slice(start, end - start)
+        pq.write_table(rows, sink := pa.BufferOutputStream(), compression="zstd")
+        if len(data := sink.getvalue().to_pybytes()) > MAX_INPUT_BYTES:
+            raise InputError(
+                f"{shown} holds {amount_of_memory(len(data))}, which is over the limit. Use `each`."
+            )
+        return InputFile(shown, hashlib.sha256(data).hexdigest(), data, Source.of(self._run, name))
+
+    def path(self, name: str, point: int | None, is_here: bool, is_for_a_task: bool) -> Any:
+        """A file or folder of one point, or with no name the folder that holds every point's."""
+        if point is None and len(self._states) == 1:
+            point = 0
+        if point is None and name:
+            raise InputError(
+                f"{self._name} has a {name} for each of its points. Add `each: {self._name}`, or "
+                f"name just {self._name} for the folder of them all."
+            )
+        place = "/".join(
+            filter(None, (ARTIFACTS, "" if point is None else str(point), name.strip("/")))
+        )
+        files = self._files.get(point, [])
+        if not (own := [row for row in files if f"{row['path']}/".startswith(f"{place}/")]):
+            hint = suggest(name, (row["name"] for row in files))
+            raise InputError(f"{self._name} left no file {name or 'at all'}. {hint}")
+        home = self._run.location
+        if home.is_local and (is_here or not is_for_a_task):
+            return str(home / place)
+        if not is_for_a_task:
+            raise InputError(f"with out={home.parent}, only a function can take a step's files.")
+        if (size := sum(row["size"] for row in own)) > MAX_INPUT_BYTES:
+            raise InputError(
+                f"{self._name}/{name} holds {amount_of_memory(size)}, which is too much to send."
+            )
+        above, _, last = place.rpartition("/")
+        contents = {
+            row["path"][len(above) :].lstrip("/"): (home / row["path"]).read() for row in own
+        }
+        return GivenFiles(place, portable(CarriedFiles(last, contents), place))
+
+    @cached_property
+    def _files(self) -> dict[int | None, list[dict[str, Any]]]:
+        rows = self._whole(ARTIFACT_FILES).to_pylist() if ARTIFACT_FILES in self._run else []
+        found: dict[int | None, list[dict[str, Any]]] = {None: rows}
+        for row in rows:
+            found.setdefault(row["point"], []).append(row)
+        return found
+
+    def _whole(self, table: str) -> Any:
+        import pyarrow as pa
+
+        parts = [file.read(use_threads=False) for file in self._run.parquet_files(table)]
+        return pa.concat_tables(parts).combine_chunks()

@@ -1,0 +1,79 @@
+"""Adds seeds to each setting until the interval of its mean is as narrow as asked."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..config.points import Point
+from ..config.sweep import Sweep
+from ..runs.states import PointState
+from ..views.statistics import estimate
+from .objective import Objective
+from .outcomes import PointResult
+from .waves import Schemas, Waves
+
+_FIRST_SEEDS = 10
+"""With fewer, an interval can be narrow by luck."""
+
+
+@dataclass
+class _Setting:
+    first: Point
+    seeds: list[int] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+
+
+class Precision(Waves):
+    def __init__(self, sweep: Sweep) -> None:
+        super().__init__(list(sweep.points))
+        self._sweep, self._config = sweep, sweep.precision
+        self._objective = Objective("precision.of", str(sweep.precision.of), sweep.tables)
+        self._settings: dict[str, _Setting] = {}
+        self._is_checked = False
+
+    def waves(self) -> Iterator[list[Point]]:
+        wave = self._points
+        while wave:
+            yield wave
+            wave = [
+                self._sweep.add_point(setting.first.asked | {"seed": max(setting.seeds) + 1 + n})
+                for setting in self._settings.values()
+                for n in range(self._further_seeds(setting))
+            ]
+        wide = [each.first.index for each in self._settings.values() if self._excess(each) > 1]
+        self.findings["imprecise"] = wide
+
+    def take(
+        self, points: list[Point], results: list[PointResult], schemas: Schemas
+    ) -> Iterator[tuple[Point, PointResult]]:
+        for point, result in zip(points, results, strict=True):
+            name = repr([pair for pair in point.parameters.items() if pair[0] != "seed"])
+            setting = self._settings.setdefault(name, _Setting(point))
+            setting.seeds.append(point.seed)
+            if result.state is PointState.FAILED:
+                continue
+            if not self._is_checked:
+                self._is_checked = True
+                self._objective.check(schemas, point.parameters)
+            try:
+                setting.values.append(self._objective.of(point, result, schemas))
+            except ValueError as error:
+                result.fail(f"precision.of: {error}")
+                yield point, result
+
+    def _excess(self, setting: _Setting) -> float:
+        """Its interval's half-width, over the one that was asked for."""
+        mean, margin = (found := estimate(setting.values)).mean, found.margin
+        if mean is None or margin is None or len(setting.values) < len(setting.seeds):
+            return math.inf
+        wanted = float(self._config.within or 0) * (abs(mean) if self._config.relative else 1)
+        return margin / wanted if wanted else math.inf if margin else 0
+
+    def _further_seeds(self, setting: _Setting) -> int:
+        """An interval narrows as the root of the seeds. A wave at most doubles them."""
+        count = len(setting.seeds)
+        if len(setting.values) < count:  # more seeds would only hide the failure
+            return 0
+        needed = count * min(2, self._excess(setting) ** 2)
+        wanted = max(_FIRST_SEEDS, math.ceil(max(needed, 1.1 * count)) if needed > count else 0)
+        return max(0, min(wanted, self._config.max_seeds) - count)

@@ -1,0 +1,177 @@
+"""Runs a study's steps, each as soon as those that it needs have ended."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import Any
+
+from ..base.errors import TriptychError
+from ..base.text import redact
+from ..config.step_inputs import sweep_of
+from ..config.steps import outlines_of
+from ..config.study import Study
+from ..config.sweep import Sweep
+from ..executors.pool import Pool, Waiting, to_the_end
+from ..runs.publish import claim, mark_latest
+from ..runs.results import Results
+from ..runs.studies import StepState, check_place, write_study
+from .progress import Display, Status
+from .runner import Finished, pool_for, rehearse, stages
+
+
+@dataclass
+class StepResult:
+    state: StepState
+    finished: Finished | None = None
+    error: str | None = None
+
+    @property
+    def work(self) -> str:
+        if self.finished is None:
+            return "not run"
+        return "left alone" if self.finished.reused else "computed"
+
+
+def run_study(
+    study: Study, display: Display, finish: Callable[[Sweep, Finished], None]
+) -> tuple[Results, dict[str, StepResult]]:
+    """`finish` is called for each step while its folder is still held."""
+    outlines = outlines_of(study)
+    check_place((out := outlines[0].out) / study.name)
+    with claim(out, study.name, display.say), closing(pool_for(outlines, display)) as pool:
+        ended = to_the_end(_run_steps(study, pool, display, finish), pool)
+        words = [word for word in study.command if not _is_secret(word, outlines)]
+        rows = [_row(study, name, ended[name]) for name in study.steps]
+        write_study(out / study.name, shlex.join(map(redact, words)), rows)
+    mark_latest(out, study.name)
+    return Results(out / study.name), {name: ended[name] for name in study.steps}
+
+
+def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
+    """Each step, and why it would be computed, or None."""
+    runs: dict[str, Results] = {}
+    for name, step in study.steps.items():
+        if changing := [each for each in step.needs if each not in runs]:
+            yield (
+                name,
+                f"it needs {' and '.join(changing)}, and stays only if what it takes is the same",
+            )
+            continue
+        sweep = sweep_of(step, study.steps, runs, _is_here(step.request.settings))
+        causes, reasons = rehearse(sweep)
+        if not (why := [*filter(None, causes), *reasons]) and sweep.folder.exists():
+            runs[name] = Results(sweep.folder)
+        count = f"{sweep.size - causes.count(None):,} of {sweep.size:,} points"
+        yield (
+            name,
+            None if name in runs else f"{next(iter(why), 'its folder is missing')} ({count})",
+        )
+
+
+def _run_steps(
+    study: Study, pool: Pool, display: Display, finish: Callable[[Sweep, Finished], None]
+) -> Waiting[dict[str, StepResult]]:
+    ended, statuses = dict[str, StepResult](), dict[str, Status]()
+    running: dict[str, Waiting[StepResult]] = {}
+    try:
+        while len(ended) < len(study.steps):
+            for name, step in study.steps.items():
+                if name not in (*ended, *running) and ended.keys() >= set(step.needs):
+                    own = _StepDisplay(name, display, statuses)
+                    running[name] = _run_step(study, name, ended, pool, own, finish)
+            yield min(_advance(running, ended))
+    finally:
+        for stage in running.values():
+            stage.close()
+    return ended
+
+
+def _advance(running: dict[str, Waiting[StepResult]], ended: dict[str, StepResult]) -> list[float]:
+    """Gives each step a turn, and returns how long each can wait."""
+    waits = []
+    for name, stage in list(running.items()):
+        try:
+            waits.append(next(stage))
+        except StopIteration as end:
+            ended[name] = end.value
+            del running[name]
+            waits.append(0)
+    return waits
+
+
+def _run_step(
+    study: Study,
+    name: str,
+    ended: dict[str, StepResult],
+    pool: Pool,
+    display: Display,
+    finish: Callable[[Sweep, Finished], None],
+) -> Waiting[StepResult]:
+    step, runs = study.steps[name], {}
+    for other in step.needs:
+        finished = ended[other].finished
+        if not finished or not (ended[other].state is StepState.COMPLETE or study.is_partial):
+            hint = " Add --partial to go on without its unfinished points." * bool(finished)
+            return StepResult(
+                StepState.STOPPED, error=f"it needs {other}, which did not finish.{hint}"
+            )
+        runs[other] = finished.results
+    try:
+        sweep = sweep_of(step, study.steps, runs, _is_here(step.request.settings))
+        with ExitStack() as held:
+            finished = yield from stages(sweep, display, pool, held)
+            finish(sweep, finished)
+    except TriptychError as error:
+        return StepResult(StepState.FAILED, error=redact(str(error)))
+    return StepResult(StepState(finished.results.manifest["state"]), finished)
+
+
+def _is_here(settings: dict[str, Any]) -> bool:
+    return not settings.get("executor.address")
+
+
+def _is_secret(word: str, outlines: list[Sweep]) -> bool:
+    name, _, value = word.partition("=")
+    key = name.split(".", 2)[-1] if name.startswith("steps.") else name
+    masked = (sweep.masked(point) for sweep in outlines for point in sweep.request.points)
+    return bool(value) and any("<withheld" in str(point.get(key)) for point in masked)
+
+
+def _row(study: Study, name: str, result: StepResult) -> dict[str, Any]:
+    run = result.finished.results if result.finished else None
+    return {
+        "step": name,
+        "run": study.run_name(name),
+        "state": result.state.value,
+        "needs": study.steps[name].needs,
+        "points": run and len(run.parameters),
+        "version": run and run.version,
+        "created": run and run.manifest["created"],
+        "error": result.error,
+    }
+
+
+class _StepDisplay(Display):
+    """Shows the running steps as one run, and puts a step's name before its messages."""
+
+    def __init__(self, name: str, whole: Display, statuses: dict[str, Status]) -> None:
+        super().__init__()
+        self._name, self._whole, self._statuses = name, whole, statuses
+
+    def update(self, status: Status) -> None:
+        self._statuses[self._name] = status
+        every = self._statuses.values()
+        counts = "finished", "failed", "computed_tasks", "stored_tasks", "under_way"
+        total = Status(sum(each.points for each in every))
+        vars(total).update({name: sum(vars(each)[name] for each in every) for name in counts})
+        active = ((name, *point) for name, each in self._statuses.items() for point in each.active)
+        total.active = [(f"{name}: {label}", note) for name, label, note in active][: Status.SHOWN]
+        total.slow = [line for each in every for line in each.slow]
+        self._whole.update(total)
+
+    def say(self, message: str) -> None:
+        self._whole.say(f"{self._name}: {message}")
+
+    def make_way(self) -> None:
+        self._whole.make_way()
