@@ -54,11 +54,13 @@ def run(
     from .config.session import session
 
     words, given = from_run(overrides, points)
+    end = words.index("--") if "--" in words else len(words)
+    words, program = words[:end], words[end:]
     multirun = multirun or bool({"-m", "--multirun"} & set(words))
     force = force or "--force" in words
     partial = partial or "--partial" in words
     words = [text for text in words if text not in ("-m", "--multirun", "--force", "--partial")]
-    folder = fspath(config_dir) if config_dir else None
+    folder, words = fspath(config_dir) if config_dir else None, words + program
     with session():
         if study := prepare_study(words, folder, force, partial):
             with interrupts.handled(signal.SIGINT):
@@ -125,7 +127,9 @@ def prepare_study(
     overrides: Sequence[str], config_dir: str | None, force: bool, partial: bool
 ) -> "Study | None":
     """None unless the overrides name an experiment that has steps."""
-    if not any(word.lstrip("+").startswith("experiment=") for word in overrides):
+    if "--" in overrides or not any(
+        word.lstrip("+").startswith("experiment=") for word in overrides
+    ):
         return None
     from .config.steps import study_in
 

@@ -6,6 +6,7 @@ import sys
 import tempfile
 
 PARTS = ("grid", "life", "season", "ratings", "matchmaker", "pipeline", "functions", "keeping")
+PARTS += ("overheads", "files", "studies", "programs")
 
 print("| Measure | Result | Target | Detail |\n|---|---|---|---|", flush=True)
 for wanted in sys.argv[1:] or PARTS:

@@ -40,7 +40,8 @@ def keeping():
 
     subprocess.run(["git", "init", "-q"], check=True)
     Path("input").write_bytes(bytes(5 * 10**6))
-    steps = (saving, "save"), (saving, "git_state"), (previous, "find"), (previous, "succession")
+    steps = (saving.SavedFiles, "__init__"), (saving.SavedFiles, "write"), (saving, "origin_of")
+    steps += (previous, "find"), (previous, "succession")
     with contextlib.ExitStack() as stack:
         for module, name in steps:
             stack.enter_context(patch.object(module, name, stopwatch(getattr(module, name))))

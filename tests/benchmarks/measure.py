@@ -1,24 +1,29 @@
 """Stopwatches. Kernels are compiled and Ray is started before any of them runs."""
 
 import contextlib
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
 from tests.support import TRIPTYCH, family, rows
 from triptych.api import prepare
+from triptych.config.session import session
 from triptych.engine import runner
-from triptych.engine.progress import Watcher
-from triptych.executors.on_ray import RayExecutor
-from triptych.tracking.home import own_folders
-from triptych.worker.messages import Site
+from triptych.engine.progress import Display
+from triptych.executors import choosing
 
 JOBS = str(Path(__file__).with_name("jobs"))
+
+
+COMMAND = str(Path(sys.executable).with_name("triptych"))
 
 
 class Figure(NamedTuple):
@@ -63,8 +68,10 @@ def fresh_out():
 
 def execute(*overrides):
     """From the overrides to the published run folder, with nothing stored unless `out` is given."""
-    sweep = prepare([fresh_out(), *overrides], True, JOBS)
-    with runner.execute(sweep, Watcher()) as finished:
+    with (
+        session(),
+        runner.execute(prepare([fresh_out(), *overrides], True, JOBS), Display()) as finished,
+    ):
         assert finished.results.manifest["state"] != "failed", rows(finished.results, "points")
         return finished.results
 
@@ -84,21 +91,44 @@ def task_seconds(results):
 @contextlib.contextmanager
 def running_ray(workers):
     """Every `execute` in the block shares one Ray session, unless it is inline."""
-    sweep = prepare(["job=loads", f"executor.workers={workers}"], False, JOBS)
-    executor = RayExecutor(sweep, Site("", "", "", None), Watcher())
-    close, usual = executor.close, runner.executor_for
+    config = prepare(
+        ["job=loads", "executor=ray", f"executor.workers={workers}"], False, JOBS
+    ).executor
+    usual = choosing.executor_for
+    ray = usual(config, Display(), None)
 
-    def shared(sweep, site, watcher):
-        executor.site = site._replace(folders=own_folders())
-        return usual(sweep, site, watcher) if sweep.executor.kind == "inline" else executor
+    def shared(config, *rest):
+        return usual(config, *rest) if config.kind == "inline" else ray
 
-    executor.close, runner.executor_for = lambda: None, shared
-    try:
+    with (
+        contextlib.closing(ray),
+        patch.object(ray, "close"),
+        patch.object(choosing, "executor_for", shared),
+    ):
         execute("job=loads:busy", "job.number=range(8)", "job.seconds=0.3")
         yield
-    finally:
-        runner.executor_for = usual
-        close()
+
+
+def process(*words, **options):
+    """An action that runs a whole command, which must end well."""
+
+    def action():
+        done = subprocess.run([*map(str, words)], capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return action
+
+
+def afresh(action, *folders):
+    """The same action with nothing stored. Folders are only renamed, which takes no time."""
+
+    def first_time():
+        for folder in filter(os.path.exists, folders):
+            Path(folder).rename(tempfile.mkdtemp(dir="."))
+        action()
+
+    return first_time
 
 
 class Usage(NamedTuple):

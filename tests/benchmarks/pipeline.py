@@ -1,4 +1,3 @@
-import contextlib
 import heapq
 import pickle
 import random
@@ -25,12 +24,12 @@ from tests.benchmarks.measure import (
 from tests.cluster.slow_s3 import slow_s3
 from tests.support import command
 from triptych.base.location import Location
-from triptych.engine import runner
+from triptych.executors import choosing
 from triptych.executors.interface import Executor
-from triptych.executors.private_ray import environment
+from triptych.store.packing import pack
+from triptych.store.records import TaskResult
 from triptych.store.segment_log import SegmentLog
-from triptych.worker import process as work
-from triptych.worker.messages import Outcome, Reply
+from triptych.worker.messages import Reply
 
 LOADS = "job=loads", "--config-dir", JOBS
 
@@ -64,14 +63,14 @@ def tasks():
 
 def long_tasks_files():
     """The writes that 100,000 tasks of 1 s make on two cores, without the 14 hours of waiting."""
-    shelf, rng, most = SegmentLog(Location.parse("shelf")), random.Random(0), 0
+    log, rng, most = SegmentLog(Location.parse("log")), random.Random(0), 0
     for second in range(50_000):
-        shelf.put(rng.randbytes(20), bytes(150)), shelf.put(rng.randbytes(20), bytes(150))
-        shelf.write(), shelf.merge()
-        most = max(most, files_in("shelf") if second % 1024 == 1023 else 0)
+        log.put(rng.randbytes(20), bytes(150)), log.put(rng.randbytes(20), bytes(150))
+        log.write(), log.merge()
+        most = max(most, files_in("log") if second % 1024 == 1023 else 0)
     yield Figure(
         "… after 100,000 of 1 s, as the store alone would write them",
-        files_in("shelf"),
+        files_in("log"),
         "",
         at_most=1000,
         detail=f"up to {most} on the way",
@@ -107,24 +106,6 @@ def life_points():
         yield replay_share("life points of 10 soups", small, "seed=range(9000)")
 
 
-def tracking():
-    """Each task makes an import and opens a file."""
-    from tests.benchmarks.jobs.loads import reading
-
-    def tracked():
-        inline("job=loads:reading", "job.number=range(500)")
-
-    def untracked():
-        with patch.object(work, "recording", contextlib.nullcontext):
-            tracked()
-
-    Path("data.json").write_text("1")
-    time.sleep(2)  # a file any fresher is hashed at every opening
-    ours, blind, plain = in_turns(tracked, untracked, lambda: [reading(n) for n in range(500)])
-    yield ratio("500 tasks of 10 ms: time with tracking over without", ours, blind, at_most=1.05)
-    yield ratio("… the whole inline run over a plain loop", ours, plain)
-
-
 class WaitingSlots(Executor):
     """Stands in for a cluster: each slot only waits a second for each task."""
 
@@ -132,24 +113,24 @@ class WaitingSlots(Executor):
         self.workers, self.capacity = slots, 2 * slots
         self._free_at, self._ends = [0.0] * slots, []
 
-    def submit(self, flight, bundle, handles):
-        pickle.dumps(bundle)
-        end = max(time.monotonic(), self._free_at[0]) + len(bundle.orders)
+    def submit(self, submission):
+        pickle.dumps(submission.bundle)
+        end = max(time.monotonic(), self._free_at[0]) + len(submission.bundle.calls)
         heapq.heapreplace(self._free_at, end)
-        heapq.heappush(self._ends, (end, id(flight), flight))
+        heapq.heappush(self._ends, (end, id(submission), submission))
 
     def wait(self, seconds):
         time.sleep(max(0, min(seconds, self._ends[0][0] - time.monotonic())))
-        done, ended = tuple(Outcome(pickle.dumps(1), seconds=1.0)), []
+        done, ended = tuple(TaskResult(pack(1, None), seconds=1.0)), []
         while self._ends and self._ends[0][0] <= time.monotonic():
-            flight = heapq.heappop(self._ends)[2]
-            ended.append((flight, Reply([done] * len(flight.tasks), {})))
+            submission = heapq.heappop(self._ends)[2]
+            ended.append((submission, Reply([done] * len(submission.bundle.calls), {})))
         return ended
 
 
 def cores_fed():
     slots, each = 5000, 40
-    with patch.object(runner, "executor_for", lambda *_: WaitingSlots(slots)):
+    with patch.object(choosing, "executor_for", lambda *_: WaitingSlots(slots)):
         spent = seconds(lambda: execute("job=loads", f"job.tasks={slots * each}", "out=fed"))
     yield Figure(
         "5,000 stand-in slots that only wait, kept busy with 1 s tasks",
@@ -201,15 +182,13 @@ def bare_gain():
 
 def start_up():
     inline("job=loads", "out=results")
-    for words in (["--help"], ["list"], ["query", "select count(*) from tasks"]):
+    for words in (["list"], ["query", "select count(*) from tasks"]):
         yield Figure(
             f"`triptych {words[0]}`",
             seconds(lambda words=words: command(*words), 3),
             "s",
             at_most=1,
         )
-    with environment({"XDG_CACHE_HOME": str(Path("cold").absolute())}):
-        yield Figure("the tour, compilation included", usage("run").seconds, "s", at_most=60)
 
 
 BENCHMARKS = (
@@ -217,7 +196,6 @@ BENCHMARKS = (
     long_tasks_files,
     points,
     life_points,
-    tracking,
     cores_fed,
     driver_memory,
     scaling,

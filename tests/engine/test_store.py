@@ -9,39 +9,40 @@ from hypothesis import strategies as st
 import triptych
 from tests.support import OWN, PROBE, computed, marked, marks, own_job, started, wait_for, write, xs
 from triptych.base.location import Location
+from triptych.store.packing import PART_BYTES
 from triptych.store.segment_log import SegmentLog
 
 
 @pytest.mark.slow
 @given(st.randoms(use_true_random=True))
-def test_shelves_agree_with_a_dict_through_writes_merges_and_other_writers(tmp_path_factory, rng):
-    folder = Location.parse(str(tmp_path_factory.mktemp("shelf")))
-    shelves, written, own = [SegmentLog(folder), SegmentLog(folder)], {}, [{}, {}]
+def test_logs_agree_with_a_dict_through_writes_merges_and_other_writers(tmp_path_factory, rng):
+    folder = Location.parse(str(tmp_path_factory.mktemp("log")))
+    logs, written, own = [SegmentLog(folder), SegmentLog(folder)], {}, [{}, {}]
     for _ in range(120):
         which, key, value = rng.randrange(2), rng.randbytes(20), rng.randbytes(rng.randrange(50))
-        shelves[which].put(key, value)
+        logs[which].put(key, value)
         own[which][key] = value
         if rng.random() < 0.8:
-            shelves[which].write(), shelves[which].merge()
+            logs[which].write(), logs[which].merge()
             written |= own[which]
         if rng.random() < 0.05:
-            shelves[which], own[which] = SegmentLog(folder), dict(written)
+            logs[which], own[which] = SegmentLog(folder), dict(written)
         for asked in rng.sample(list(own[which]), min(2, len(own[which]))):
-            assert set(shelves[which].get(asked)) == {own[which][asked]}
+            assert set(logs[which].get(asked)) == {own[which][asked]}
     fresh = SegmentLog(folder)
     assert all(set(fresh.get(key)) == {value} for key, value in written.items())
     assert not list(fresh.get(b"x" * 20))
 
 
 def test_segments_stay_few_however_many_are_written():
-    shelf, keys = (
-        SegmentLog(Location.parse("shelf")),
+    log, keys = (
+        SegmentLog(Location.parse("log")),
         [random.Random(n).randbytes(20) for n in range(999)],
     )
     for key in keys:
-        shelf.put(key, key), shelf.write(), shelf.merge()
-    assert len(list(Path("shelf").iterdir())) <= 45
-    assert all(list(shelf.get(key)) == [key] for key in keys)
+        log.put(key, key), log.write(), log.merge()
+    assert len(list(Path("log").iterdir())) <= 45
+    assert all(list(log.get(key)) == [key] for key in keys)
 
 
 def test_a_large_result_is_stored_in_parts_and_a_lost_part_is_computed_again(cli):

@@ -79,7 +79,8 @@ def test_an_edit_inside_a_run_folder_is_kept_in_a_version(cli, r, file):
 
 
 def test_fetch_keeps_an_edited_copy(cli, r):
-    r("out=far"), cli("fetch", "far/x"), write("results/x/_source/sim.py", "edited")
+    r(), Path("results").rename("far"), cli("fetch", "far/x")
+    write("results/x/_source/sim.py", "edited")
     assert cli("fetch", "far/x").status == 0
     assert Path("results/x/.versions/1/_source/sim.py").read_text() == "edited"
 
@@ -105,7 +106,8 @@ def test_a_page_with_no_output_flag_goes_beside_the_users_own(cli, r, kind, word
     r(), r("name=y"), write("p.txt", "3D version=1 size=5\nx=1 y=1 z=1 rule=3D5..7/6\no!")
     check = put(kind, page)
     for _ in "ab":  # the second time, it replaces its own
-        assert cli(*words.split()).out.strip() == page.replace(".html", "-2.html") and check()
+        assert Path(cli(*words.split()).out.strip()) == Path(page.replace(".html", "-2.html"))
+        assert check()
 
 
 def test_an_edited_report_outlives_the_run_that_replaces_it(cli, r):

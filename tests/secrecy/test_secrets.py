@@ -72,7 +72,7 @@ def test_no_kind_of_secret_reaches_any_byte_of_the_folder(cli, planted):
         and [name for name, each in PLANTED.items() if each.encode() in everything] == []
     )
     assert (
-        values("length") == [161] and b"RATE = 2" in everything and b"postgres://me:" in everything
+        values("length") == [166] and b"RATE = 2" in everything and b"postgres://me:" in everything
     )
     assert "Withheld" in err and "job.token" in err
     assert triptych.load("x").manifest["withheld"]["files"] == ["data/.env"]

@@ -13,7 +13,7 @@ import triptych
 
 def prepare(out: triptych.Folder, rows: int = 4):
     (out / "notes.txt").write_text("ten")
-    return {"x": list(range(rows))}
+    return [{"x": x} for x in range(rows)]
 
 def train(data: triptych.InputFile, out: triptych.Folder, rate: int = 1):
     assert data.table().column_names == ["x"] and rate > 0
@@ -81,7 +81,7 @@ def test_an_edit_computes_its_step_and_those_whose_input_it_changes(again, cli):
     for old, new, steps in [
         ("", "", []),
         ('"sum": sum(', '"sum": 1 + sum(', ["table"]),
-        ("list(range(rows))", "[*range(rows)]", ["prepare"]),
+        ("in range(rows)", "in [*range(rows)]", ["prepare"]),
         ("rate * sum", "2 * rate * sum", ["table", "train"]),
         ("range(rows)", "range(rows + 1)", ["prepare", "table", "train"]),
     ]:

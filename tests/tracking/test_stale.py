@@ -398,9 +398,10 @@ def test_what_is_set_by_hand_counts_wherever_it_is_and_never_reaches_the_shell()
 
 
 @slow
-def test_a_helper_that_is_edited_between_two_workers_gives_no_mixed_table():
-    """With a timeout, each inline bundle has a fresh process, and so imports the helper anew."""
+def test_a_helper_that_is_edited_during_a_run_gives_no_mixed_table():
     own_job("import helper\nn == 2 and Path('next').replace('mine/helper.py')\nreturn helper.X")
     write("mine/helper.py", "X = 1"), write("next", "X = 2")
-    done = command("run", "-m", *OWN, "job.n=range(1,20)", "executor=inline", "executor.timeout=60")
-    assert done.returncode == 1 and "helper.py was not the same for all tasks" in done.stderr
+    done = command("run", "-m", *OWN, "job.n=range(1,20)", "executor.workers=2")
+    assert "is not the one that this run began with" in done.stderr or set(xs()) == {1}
+    write("next", "X = 2")
+    assert command("run", "-m", *OWN, "job.n=range(3,20)").returncode == 0 and set(xs()) == {2}

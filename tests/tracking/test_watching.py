@@ -86,7 +86,7 @@ READS = {
 SLOW_READS = {
     "pandas": ("__import__('pandas').read_parquet('d.parquet').x[0]", parquet),
     "Polars": ("__import__('polars').read_parquet('d.parquet')['x'][0]", parquet),
-    "DuckDB": ("__import__('duckdb').sql(\"from 'd.parquet'\").fetchone()[0]", parquet),
+    "DuckDB": ("__import__('duckdb').sql(\"from 'd.parquet'\").fetchall()[0][0]", parquet),
     "h5py": ("__import__('h5py').File('d.h5')['x'][()]", hdf5),
     "another run": ("__import__('triptych').load('up').frame().value[0]", upstream),
     "a joblib pool": (

@@ -135,11 +135,12 @@ def _command_for(run: Results, point: int) -> str:
         values = {k.removeprefix("job."): v for k, v in own.items() if k != "job"}
         given = [f"{k}={v!r}" if k.isidentifier() else f"**{ {k: v}!r}" for k, v in values.items()]
         return f"triptych.sweep({typed.partition(':')[2]}, {', '.join(given)})"
+    end = words.index("--") if "--" in words else len(words)
+    words, program = words[:end], words[end:]
     several = ["-m"] * ("confirmed" in run.manifest)
     dropped = (*_OF_THE_SEARCH, *(f"{name}=" for name in run.manifest["search"]["space"]))
     kept = [w for w in words if w != "-m" and not w.lstrip("+").startswith(dropped)]
     if any(word.startswith("experiment=") for word in kept):
         kept += ["~search", "~name"]
-    return shlex.join(
-        [*kept, *several, *(f"{name}={as_override(value)}" for name, value in chosen.items())]
-    )
+    best = [f"{name}={as_override(value)}" for name, value in chosen.items()]
+    return shlex.join([*kept, *several, *best, *program])

@@ -51,6 +51,9 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     """Jobs are loaded, for their flags and commands, only if the words call for them."""
+    words, program = list(words), list[str]()
+    if words[:1] in (["run"], ["submit"]) and "--" in words:
+        words, program = words[: words.index("--")], words[words.index("--") :]
     name, rest = (words[0], list(words[1:])) if words else ("", [])
     finder = _Parser(prog="triptych", add_help=False, allow_abbrev=False)
     finder.add_argument("--config-dir")
@@ -71,6 +74,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     is_plain = not {"-h", "--help"} & set(rest) and not parser.parse_known_intermixed_args(rest)[1]
     flags = [] if is_plain and not added else _add_flags(name, parser, config_dir)
     args = parser.parse_intermixed_args(rest)
+    if program:
+        args.overrides += program
     given = {flag.name: getattr(args, f"flag:{flag.name}") for flag in flags}
     args.flags = {name: text for name, text in given.items() if text is not None}
     args.home = getattr(args, "out", None) or "results"

@@ -1,6 +1,7 @@
 """Copies of the code that a cluster needs, since its nodes share no disk with us."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Iterator
 from importlib.resources import files
@@ -16,8 +17,10 @@ from ..base.text import say
 from ..config import saving
 from ..config.sweep import Sweep
 from ..executors.interface import Shipment
+from ..runs.finding import runs_in
+from ..secrecy.rules import is_secret_file
 from ..tracking.code import imports_in
-from ..tracking.facts import Fact, LibraryFact, ModuleFact
+from ..tracking.facts import Fact, FileFact, LibraryFact, ModuleFact
 from ..tracking.libraries import REINSTALLABLE, distribution, version_of
 from ..tracking.places import find_module, is_source
 
@@ -63,7 +66,7 @@ def stage_job(sweep: Sweep, target: Path) -> None:
         files |= {path.relative_to(folder).as_posix(): path for path in _importable(folder)}
     for loaded in sweep.jobs.values():
         files |= _package_of(loaded.spec.module)
-    files |= _libraries_from_folders(facts)
+    files |= _libraries_from_folders(facts) | _read_by_its_command(sweep)
     if (size := sum(path.stat().st_size for path in files.values())) > PACKAGE_BYTES:
         largest = max(files.values(), key=lambda path: path.stat().st_size)
         raise InputError(
@@ -91,6 +94,27 @@ def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
         version = None if asked.specifier else version_of(asked.name)
         found[canonicalize_name(asked.name)] = f"{text}=={version}" if version else text
     return found
+
+
+def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
+    """The files in the working folder that a command names, or that it read when it ran here."""
+    if not sweep.request.program:
+        return {}
+    values = (value for point in sweep.request.points for value in point.values())
+    names = {
+        word.rpartition("=")[2] for word in (*sweep.request.program, *values) if type(word) is str
+    }
+    modules = {job.module for job in sweep.jobs.values()}
+    for _, manifest in runs_in(sweep.out) if sweep.out.is_local else ():
+        if modules & {job["module"] for job in manifest["jobs"].values()}:
+            read = (
+                each for each in manifest.get("dependencies", ()) if each["kind"] == FileFact.kind
+            )
+            names.update(dict(each.get("anchors", ())).get("", each["name"]) for each in read)
+    inside = (os.path.normpath(name) for name in names if name and not name.startswith(("/", "..")))
+    return {
+        name: Path(name) for name in inside if os.path.isfile(name) and not is_secret_file(name)
+    }
 
 
 def _code_facts(sweep: Sweep) -> set[Fact]:

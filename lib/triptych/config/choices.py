@@ -8,6 +8,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from .catalogue import Catalogue
+from .commands import COMMAND
 from .compose import GROUPS, Composed, compose
 from .overrides import Assignment
 
@@ -76,6 +77,7 @@ class Choices:
                 swept = base.swept | entry
                 named = swept.get("job") or base.values.get("job") or base.job
                 jobs = self._in_a_file("job", named) if named else []
+                jobs = jobs or [COMMAND] * ("command" in base.values)
                 if self._jobs:
                     jobs = [job for job in self._jobs if "job" not in entry or job in jobs]
                 for job, inner in itertools.product(jobs, self._inner_choices(swept)):

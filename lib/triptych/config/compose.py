@@ -10,7 +10,10 @@ from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException
+from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -186,8 +189,8 @@ def _own_hydra(files: dict[Path, None]) -> Iterator[None]:
         files.update({} if CONF in path.parents else {path: None})
         return OmegaConf.create(tree)
 
-    callers = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
+    singletons = vars(Singleton)["_instances"]
+    callers = {kind: singletons.pop(kind, None) for kind in (GlobalHydra, VersionBase, JobRuntime)}
     OmegaConf.load = staticmethod(load)  # type: ignore[method-assign,assignment]
     try:
         with (
@@ -198,4 +201,6 @@ def _own_hydra(files: dict[Path, None]) -> Iterator[None]:
             yield
     finally:
         OmegaConf.load = staticmethod(usual_load)  # type: ignore[method-assign]
-        GlobalHydra.instance().hydra = callers
+        for kind, own in callers.items():
+            singletons.pop(kind, None)
+            singletons |= {kind: own} if own else {}

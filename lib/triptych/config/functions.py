@@ -80,7 +80,9 @@ def function_job(function: Callable[..., Any]) -> Job:
             rows = await run.one(task, run.seed, vars(config))
         run.emit(RESULTS, rows)
 
-    return Job(_job_name(name), dataclasses.make_dataclass("Config", fields), {RESULTS: None}, plan)
+    config, files = dataclasses.make_dataclass("Config", fields), getattr(function, "files", ())
+    files = files if type(function).__module__.startswith("triptych.programs") else ()
+    return Job(_job_name(name), config, {RESULTS: None}, plan, files=files)
 
 
 def _as_key(function: Any, parameter: inspect.Parameter) -> tuple[Any, Any, str]:

@@ -92,7 +92,7 @@ def forget_cached_calls(modules: Iterable[str]) -> None:
 def _live_modules(roots: Iterable[str]) -> tuple[str, ...]:
     """Each comes after those that it imports, which is the order of `sys.modules`."""
     own = {name for name in roots if not name.startswith("triptych")}
-    found = current().modules.intersection(Reach(Roots(own)).modules)
+    found = current().modules.intersection(Reach(Roots(whole=own)).modules)
     wanted = {n for n in found if not n.startswith("triptych") and not is_typed_module(n)}
     return tuple(name for name in list(sys.modules) if name in wanted)
 

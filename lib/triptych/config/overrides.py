@@ -29,7 +29,7 @@ from .space import Dimension
 
 MAX_POINTS = 100_000
 _PLAIN_TEXT_KEYS = (
-    *("out", "name", "where", "points"),
+    *("out", "name", "where", "points", "command", "template", "read.pattern", "read.file"),
     *("executor.address", "search.minimize", "search.maximize", "precision.of"),
 )
 """Taken as typed: a URL or SQL breaks the grammar, and a name like 1e3 is no number."""

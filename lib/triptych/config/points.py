@@ -20,7 +20,7 @@ from .settings import Seed
 TARGET = "job._target_"
 LABELS, SHOWN = "labels", "shown"
 """In what a point is made from: further columns for `points`, and the text to show for a key that
-names a step."""
+names a step. A key with no such text is not shown."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,12 @@ class Point:
                 found[full] = value
             else:
                 found |= dotted(full, self.vault.mask(full, plain(value), is_secret))
+        for name, text in self.asked.get(SHOWN, {}).items():
+            found = {k: v for k, v in found.items() if text or not f"{k}.".startswith(f"{name}.")}
+            found |= {name: text} if text else {}
         for name, value in self.asked.get(LABELS, {}).items():
             found[name] = self.vault.mask(name, value, None)
-        return found | dict(self.asked.get(SHOWN, ()))
+        return found
 
     @property
     def identity(self) -> str:

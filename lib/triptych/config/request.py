@@ -18,12 +18,12 @@ from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, Key, keys_of
 from ..definitions.kinds import plain
 from ..tracking.importing import resolve
-from . import designs
+from . import commands, designs
 from .choices import Choices, Variant, is_function
 from .compose import interpolate, no_such_setting, refers
 from .loading import LoadedJob, load_job
 from .overrides import MAX_POINTS, Assignment, check_point_count
-from .points import LABELS, TARGET
+from .points import LABELS, SHOWN, TARGET
 from .settings import RUN_KEYS, SampleConfig, Seed
 from .space import Dimension
 from .sweep import Request, section
@@ -68,10 +68,15 @@ def expand(
     config_dir: str | Path | None,
     given: FromPython | None = None,
 ) -> Request:
+    given, words = given or FromPython(), list(overrides)
+    overrides, rest = (
+        (words[: words.index("--")], words[words.index("--") :]) if "--" in words else (words, [])
+    )
+    given.settings |= {"command": rest[1:]} if rest else {}
     command = ["triptych", "run", *["-m"] * multirun, *overrides]
-    command += ["--config-dir", str(config_dir)] if config_dir else []
+    command += [*(["--config-dir", str(config_dir)] if config_dir else []), *rest]
     typed = [Assignment.split(text) for text in overrides]
-    return _Expansion(typed, multirun, config_dir, given or FromPython()).request(command)
+    return _Expansion(typed, multirun, config_dir, given).request(command)
 
 
 class _Expansion:
@@ -88,6 +93,10 @@ class _Expansion:
         self._given = given
         self._multirun = multirun
         listed = dict.fromkeys(str(row["job"]) for row in given.rows if "job" in row)
+        if "command" in (*self._typed, *given.settings):
+            if "job" in self._typed:
+                raise InputError("give job= or a command, and not both.")
+            listed = {commands.COMMAND: None}
         self._choices = Choices(self._typed, multirun, config_dir, list(listed))
         self._config_dir = self._choices.catalogue.config_dir
         self._known = {"seed", *RUN_KEYS, *self._choices.names}
@@ -96,6 +105,9 @@ class _Expansion:
         self._space: dict[str, Dimension] = {}
         self._seeds: list[int] = []
         self._settings = self._run_settings()
+        own = self._settings
+        self._of_the_command = {key: own.pop(key) for key in commands.KEYS if key in own}
+        self._program: list[str] = []
         self._sample = build(
             SampleConfig, section(self._settings, "sample."), "sample.", InputFiles(None, {})
         )
@@ -128,6 +140,7 @@ class _Expansion:
             len(pairs) - len(kept),
             self._choices.files() | {f"points/{p.name}": name for name, p in files.items()},
             seeds=self._seeds,
+            program=self._program,
         )
 
     def _run_settings(self) -> dict[str, Any]:
@@ -172,6 +185,10 @@ class _Expansion:
         target = variant.job if is_function(variant.job) else variant.values.get(TARGET)
         if typed := self._typed.get(TARGET):
             target = typed.text
+        if target == commands.COMMAND or (target is None and "job.command" in variant.values):
+            target, variant = self._command(variant)
+        elif stray := self._of_the_command:
+            raise InputError(f"{min(stray)} is for a command. Write one after --, or drop the key.")
         if target is None:
             job = variant.job
             raise InputError(f"job/{job}.yaml names no module. Add a line `_target_: {job}`.")
@@ -205,6 +222,19 @@ class _Expansion:
             check_point_count(len(grid.tied) * len(sampled), ["zip", "sample.points"])
             grid.tied = [row | drawn for row in grid.tied for drawn in sampled]
         return grid
+
+    def _command(self, variant: Variant) -> tuple[str, Variant]:
+        """Its target, and the variant less the keys that describe the command."""
+        own = {f"job.{key}": key for key in commands.KEYS if f"job.{key}" in variant.values}
+        values = {key: unmarked(variant.values[name], True) for name, key in own.items()}
+        values |= self._of_the_command
+        target, code = commands.command_job(values, self._files)
+        self._given.code |= code
+        self._program = commands.words_of(values["command"])
+        rest = {name: value for name, value in variant.values.items() if name not in own}
+        return target, replace(
+            variant, values=rest, own_keys=[k for k in variant.own_keys if k not in own]
+        )
 
     def _axis(
         self, name: str, declared: Key | None, layer: Mapping[str, Any], variant: Variant
@@ -275,7 +305,12 @@ class _Expansion:
         rows, place = self._given.rows, "points"
         if file := self._settings.get("points"):
             rows, place = designs.rows_in(self._files.open(file), every_key), file
-        names = {c: designs.full_name(c, every_key) for row in rows for c in row if c != LABELS}
+        names = {
+            c: designs.full_name(c, every_key)
+            for row in rows
+            for c in row
+            if c not in (LABELS, SHOWN)
+        }
         for name in set(names.values()) - {"job"}:
             if not _is_among(name, every_key):
                 raise InputError(f"{place}: {unknown_key(name, list(every_key))}")
@@ -286,7 +321,7 @@ class _Expansion:
             raise InputError(f"{place} has points of job {job}. Add it to job=, with -m.")
         own = {column for column, name in names.items() if _is_among(name, grid.keys)}
         mine = (row for row in rows if row.get("job", grid.job) in (grid.job, grid.loaded.job.name))
-        kept = own | {LABELS}
+        kept = own | {LABELS, SHOWN}
         return (
             [{names.get(c, c): row[c] for c in row if c in kept} for row in mine] if rows else [{}]
         )
@@ -319,6 +354,10 @@ class _Expansion:
         known = sorted(self._known - {TARGET})
         if meant := self._meanings.get(name):
             return InputError(f"{place}there is no key {name}. Did you mean {meant}?")
+        if self._program and name.startswith("job."):
+            return InputError(
+                f"{place}the command has no {{{name[4:]}}}. Add it there, or drop {name}."
+            )
         near = [key for key in known if key.startswith("job.")] if name.startswith("job.") else []
         if f"job.{name}" in known:
             near = [f"job.{name}"]

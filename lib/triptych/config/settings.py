@@ -19,6 +19,8 @@ class Settings:
     report: bool = key(True, "write report.html")
     where: str | None = key(None, "keep the points that meet this SQL, like job_p <= job_n")
     points: str | None = key(None, "a CSV or Parquet file with a row for each point")
+    command: str | None = key(None, "a program to sweep, with {key} for each key; also after --")
+    template: str | None = key(None, "an input file for the command, with {key} for each key")
     zip: list[str] = key([], "swept keys that move together, instead of being crossed")
     files: list[str] = key([], "files and folders that the job opens: sent, saved and watched")
     libraries: list[str] = key([], "libraries that a cluster needs for the job")
@@ -93,6 +95,24 @@ class SearchConfig:
 
 
 @dataclass
+class ReadConfig:
+    format: Literal["auto", "pairs", "json", "csv", "none"] = key(
+        "auto", "how a command prints its results"
+    )
+    pattern: str | None = key(
+        None, "instead, a regular expression with a group (?P<NAME>...) for each"
+    )
+    file: str | None = key(None, "read them from this file, which the command writes")
+
+    def __post_init__(self) -> None:
+        try:
+            if self.pattern and not re.compile(self.pattern).groupindex:
+                raise InputError("read.pattern names no result. Write a group like (?P<y>\\S+).")
+        except re.error as error:
+            raise InputError(f"read.pattern={excerpt(self.pattern)}: {error}.") from None
+
+
+@dataclass
 class SampleConfig:
     points: int | None = key(
         None, "draw this many points from the keys' intervals", low=1, high=10**5
@@ -119,6 +139,7 @@ SECTIONS = {
     "executor.": ExecutorConfig,
     "search.": SearchConfig,
     "sample.": SampleConfig,
+    "read.": ReadConfig,
     "precision.": PrecisionConfig,
 }
 RUN_KEYS = {

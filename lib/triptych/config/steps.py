@@ -28,7 +28,7 @@ from .yaml_files import unmarked
 _OWN_KEYS = ("each", "best", "top")
 _OF_THE_WHOLE = re.compile(r"name|out|executor(\..*)?")
 _NAME = re.compile(r"[A-Za-z][\w-]*")
-_REFERENCE = re.compile(r"([A-Za-z][\w-]*)(?:[:/](.+))?")
+_REFERENCE = re.compile(r"([A-Za-z][\w-]*)(?:[:/](.*))?")
 
 
 def study_in(overrides: Sequence[str], config_dir: str | None) -> Study | None:
@@ -84,7 +84,10 @@ def references(
     for name, key in keys.items():
         value = point.get(f"job.{name}", key.default)
         found = _REFERENCE.fullmatch(str(value)) if isinstance(value, str | Path) else None
-        if key.kind in (InputFile, Path) and found and found[1] in steps:
+        is_a_path = key.kind is Path or (
+            bool(request.program) and key.kind is object and "/" in str(value)
+        )
+        if (key.kind is InputFile or is_a_path) and found and found[1] in steps:
             yield f"job.{name}", found[1], found[2] or "", key.kind is InputFile
 
 
@@ -128,7 +131,7 @@ def _step(name: str, entry: dict[str, Any], values: dict[str, Any], config_dir: 
     each, best, top = (_text(values.pop(key, "")) or None for key in _OWN_KEYS)
     if (each and best) or (top and not (top.isdecimal() and int(top) and (each or best))):
         raise InputError("write `each: STEP`, or `best: STEP` with an optional `top: COUNT`.")
-    if not values.keys() & {"job", "experiment"}:
+    if not values.keys() & {"job", "experiment", "command"}:
         raise InputError("it names no job. Add a line like `job: study.py:train`.")
     given, words = FromPython(), []
     for key, value in values.items():

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,8 @@ class Request:
     lacks: list[str] = field(default_factory=list)
     """What the steps before it left unfinished."""
     is_debugged: bool = False
+    program: list[str] = field(default_factory=list)
+    """The words of the command that is its job."""
 
 
 @dataclass
@@ -157,9 +160,13 @@ class Sweep:
         """The words that were typed, with secrets withheld."""
         for asked in () if self.points else self.request.points:
             self.masked(asked)  # as a point does, this shows the vault its values
+        for flag, word in pairwise(["", *self.request.program]):
+            name, _, value = word.partition("=") if "=" in word else (flag, "", word)
+            if name.startswith("-") and "{" not in value:
+                self.files.vault.mask(name.lstrip("-"), value, None)
         words = []
         for word in self.request.command:
-            name, equals, text = word.partition("=")
+            name, equals, text = word.partition("=") if "=" in word else ("", "", word)
             is_secret = name.lstrip("+") in self.files.vault.withheld and "://" not in text
             scrubbed = self.files.vault.scrub(text)
             if is_secret and scrubbed == text:  # it is too short to be looked for
@@ -244,7 +251,7 @@ class Sweep:
 def validate(request: Request, tables: Mapping[str, InputFile] | None = None) -> Sweep:
     """`tables` are input files that are open already."""
     config_dir = Path(request.config_dir) if request.config_dir else None
-    settings, executor, search, _, precision = (
+    settings, executor, search, _, _, precision = (
         build(kind, section(request.settings, prefix), prefix, InputFiles(None, {}))
         for prefix, kind in SECTIONS.items()
     )

@@ -73,7 +73,9 @@ class Consistency:
                 )
 
     def _compare(self, fact: Fact) -> None:
-        if (fact.subject[1], fact.digest) in self._made_for_a_plan or _is_not_comparable(fact):
+        is_passed_on = (fact.subject[1], fact.digest) in self._made_for_a_plan
+        was_an_input = isinstance(fact, FileFact) and fact.subject in self._first
+        if (is_passed_on and not was_an_input) or _is_not_comparable(fact):
             return
         first = self._first.setdefault(fact.subject, fact)
         if first.digest == fact.digest or self._checker.ignores(fact):
@@ -104,5 +106,7 @@ class Consistency:
 
 def _is_not_comparable(fact: Fact) -> bool:
     """A pipe differs at each reading, and the system's own programs may differ between nodes."""
-    is_systems = isinstance(fact, PathFact) and fact.path.startswith(("/usr/", "/bin/", "/etc/"))
+    is_systems = isinstance(fact, PathFact) and fact.path.startswith(
+        ("/usr/", "/bin/", "/lib", "/etc/")
+    )
     return fact.digest.startswith("a stream") or (is_systems and fact.subject[1].startswith(".."))

@@ -37,7 +37,7 @@ class LiveWriter:
                 self._points_described = len(about["config"]["points"])
             self._folder.add(entries)
         spent = time.monotonic() - now
-        self._due = now + max(0.5, (now - self._started) / 200, 50 * spent)
+        self._due = now + max(0.5, (now - self._started) / 200, min(5, 50 * spent), 3 * spent)
 
     def close(self) -> None:
         self._folder.clear()

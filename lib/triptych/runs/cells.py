@@ -172,12 +172,13 @@ def _tensor_type(items: np.dtype[Any], shape: list[Any]) -> pa.DataType:
     item = _COMPLEX_ITEMS.get(items.name) or pa.from_numpy_dtype(items)
     if all(shape):
         return pa.fixed_shape_tensor(item, shape)
+    if items.kind == "c":  # a tensor whose shape varies takes no records
+        item = pa.binary(items.itemsize)
     # pyarrow reads and writes this type, but has no function to make it.
     storage = pa.struct({"data": pa.list_(item), "shape": pa.list_(pa.int32(), len(shape))})
     notes = {"ARROW:extension:name": _VARIABLE, "ARROW:extension:metadata": "{}"}
-    return pa.ipc.read_schema(pa.schema([pa.field("", storage, metadata=notes)]).serialize()).types[
-        0
-    ]
+    schema = pa.schema([pa.field("", storage, metadata=notes)])
+    return pa.ipc.read_schema(schema.serialize()).types[0]
 
 
 def _form_of(kind: pa.DataType) -> tuple[np.dtype[Any], list[Any]]:
@@ -187,7 +188,9 @@ def _form_of(kind: pa.DataType) -> tuple[np.dtype[Any], list[Any]]:
         item, shape = data.value_type, [None] * lengths.list_size
     else:
         item, shape = kind.value_type, list(kind.shape)
-    names = [name for name, own in _COMPLEX_ITEMS.items() if own == item]
+    names = [
+        n for n, own in _COMPLEX_ITEMS.items() if item in (own, pa.binary(np.dtype(n).itemsize))
+    ]
     return np.dtype(names[0] if names else item.to_pandas_dtype()), shape
 
 
@@ -202,7 +205,11 @@ def _tensors(arrays: Any, kind: pa.DataType | None) -> pa.Array:
     blank = np.zeros([length or 0 for length in shape] if missing.any() else 0, items)
     filled = [blank if array is None else np.asarray(array, items) for array in arrays]
     flat = filled[0].ravel() if len(filled) == 1 else np.concatenate([blank[:0], *filled], None)
-    if items.kind == "c":
+    if items.kind == "c" and not all(shape):
+        values = pa.array(
+            np.ascontiguousarray(flat).view(f"S{items.itemsize}"), pa.binary(items.itemsize)
+        )
+    elif items.kind == "c":
         parts = [pa.array(part) for part in (flat.real, flat.imag)]
         values = pa.StructArray.from_arrays(parts, fields=list(_COMPLEX_ITEMS[items.name]))
     else:
@@ -227,6 +234,10 @@ def _arrays_in(chunk: Any) -> list[Array | None]:
             found.append(None)
             continue
         values = cell.values if all(shape) else cell["data"].values
+        if items.kind == "c" and not all(shape):
+            whole = np.frombuffer(b"".join(values.to_pylist()), items)
+            found.append(whole.reshape(cell["shape"].as_py()))
+            continue
         parts = values.flatten() if items.kind == "c" else [values]
         real, *imaginary = (part.to_numpy(zero_copy_only=False) for part in parts)
         flat = real.astype(items, copy=bool(imaginary))

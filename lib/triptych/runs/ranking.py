@@ -38,6 +38,7 @@ def swept_keys(parameters: Sequence[Mapping[str, Any]]) -> list[str]:
     names = dict.fromkeys(
         name for own in parameters for name in own if name.partition(".")[0] == "job"
     )
+    names.pop("job.seed", None)  # a Hydra app's
     return [
         name for name in names if any(p.get(name) != parameters[0].get(name) for p in parameters)
     ]

@@ -6,6 +6,7 @@ sees a file as it was before the read or the write.
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _SYSTEM = (
     *("/etc/ld.so.", "/etc/passwd", "/etc/group", "/etc/host", "/etc/resolv.conf", "/etc/gai.conf"),
     *("/etc/nsswitch.conf", "/etc/ssl/", "/etc/fonts/", "/etc/os-release", "/etc/locale"),
 )
+_LIBRARY = re.compile(r"(/usr)?/lib(64)?/(?!locale/|.*/gconv/|python3)")
 _USERS = ("/dev/shm/", "/run/media/", "/run/user/")
 _NEVER = ("/__pycache__/", "/.store/", "/.locks/", "/.running/", "/dev/shm/sem.")
 _PYTHONS_LIBRARIES = f"{sys.base_prefix}/lib/"
@@ -81,8 +83,8 @@ class FileLog:
         """`homes` has the working folder under "", and the job's folder under its module's name."""
         self.homes = dict(homes)
         self.activity = Activity()
-        self.own_folder = "\0"
-        """The running task's. What it holds is a result, and no fact."""
+        self.own_folders: tuple[str, ...] = ()
+        """The running task's. What they hold is a result, and no fact."""
         self._journal: Journal | None = None
         self.before_writing: Callable[[str], None] = lambda path: None
         self._ignored = (STANDARD_LIBRARY, f"{PACKAGE}/", f"{cache_folder()}/")
@@ -102,7 +104,10 @@ class FileLog:
                 self.activity.installed.add(site[0])
                 return is_new
             return False
-        if path.startswith(self._ignored) or path.startswith(self.own_folder) or is_system(path):
+        if path.startswith(self._ignored) or f"{path}/".startswith(self.own_folders):
+            return False
+        is_a_programs_library = by_child and access is Access.READ and _LIBRARY.match(path)
+        if is_system(path) and not is_a_programs_library:
             return False
         if path.startswith(_PYTHONS_LIBRARIES) and ".so" in path:
             return False
@@ -123,7 +128,10 @@ class FileLog:
         if self._journal:
             self._journal.close()
         self._journal = Journal(folder) if folder else None
-        self.own_folder = folder or "\0"
+        self.own_folders = (folder,) if folder else ()
+
+    def adopt(self, folder: str) -> None:
+        self.own_folders += (folder,)
 
     def note_server(self, fact: Fact) -> None:
         if self._journal and fact.name not in self.activity.servers:
@@ -136,7 +144,8 @@ class FileLog:
         for (kind, path), fact in self._seen.items():
             activity.inputs += self._as_input(kind, path, fact, activity.written)
         for path, is_relative in self._left_changed():
-            if not path.startswith(self._caches):
+            is_scratch = path.startswith("/dev/shm/") and os.path.isdir(path)  # as joblib leaves
+            if not (path.startswith(self._caches) or is_scratch):
                 activity.outputs.append(OutputFact.at(path, self.homes, is_relative))
         self._seen, self._stamps, self._written, self._made = {}, {}, {}, set()
         return activity
@@ -176,7 +185,7 @@ class FileLog:
             self._stamps.setdefault(path, states.stamp_of(path))
             if self._add(FileFact, path, is_relative).digest == FOLDER:
                 self._note_links(path, is_relative)
-            elif by_child:
+            elif by_child and not is_system(path):
                 self.activity.read_by_children.add(path)
         elif os.path.islink(path) or not self._is_above_a_home(path):
             self._add(ProbeFact, path, is_relative)

@@ -1,6 +1,7 @@
 """What code may have read where nothing could watch it. These lists err wide on purpose."""
 
 import contextlib
+import functools
 import glob
 import os
 import re
@@ -58,13 +59,21 @@ def named_in(texts: Iterable[str], homes: Mapping[str, str], attempt: str) -> li
 
 def variables_named(commands: Iterable[str], files: Iterable[str]) -> set[str]:
     """Environment variables that another program may read, going by its command and its files."""
-    texts = list(map(os.fsencode, commands))
-    for path in files:
-        with contextlib.suppress(OSError), open(path, "rb") as file:
-            text = file.read(_SCANNED_BYTES)
-            if text.startswith(b"\x7fELF") or b"\0" not in text:
-                texts.append(text)
-    return {b"".join(groups).decode() for text in texts for groups in _VARIABLE.findall(text)}
+    found = {name for command in commands for name in _variables_in(os.fsencode(command))}
+    return found.union(*(_variables_of(path, states.stamp_of(path)) for path in files))
+
+
+@functools.lru_cache(maxsize=1024)
+def _variables_of(path: str, _stamp: object) -> set[str]:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        text = file.read(_SCANNED_BYTES)
+        if text.startswith(b"\x7fELF") or b"\0" not in text:
+            return _variables_in(text)
+    return set()
+
+
+def _variables_in(text: bytes) -> set[str]:
+    return {b"".join(groups).decode() for groups in _VARIABLE.findall(text)}
 
 
 def _is_tooling(entry: os.DirEntry[str]) -> bool:

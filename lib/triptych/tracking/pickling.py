@@ -78,7 +78,7 @@ def has_a_file(value: Any) -> bool:
     """Whether importing a source module gives this function or class, or a newer edit of it."""
     home, name = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "<")
     file = getattr(sys.modules.get(home), "__file__", None)
-    if "<" in name or not file or not is_source(file) or is_typed(value):
+    if "<" in name or not file or not is_source(file) or is_typed(value) or is_typed_module(home):
         return False
     found: Any = sys.modules[home]
     for part in name.split("."):

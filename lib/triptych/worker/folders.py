@@ -21,12 +21,20 @@ _INLINE_EACH, _INLINE_IN_ALL = 16_384, 16 << 20
 """In bytes. Thousands of small files are far quicker to store as one result."""
 
 
+_running: list[Observer] = []
+
+
+def adopt(folder: str) -> None:
+    """Until the running task ends, what it does in this folder is no fact, as in its own."""
+    _running[0].ask_files("adopt", f"{folder}/")
+
+
 class TaskFolder:
     def __init__(
         self, context: RunContext, declared: str, key: bytes, observer: Observer, outlet: Outlet
     ) -> None:
         """`declared` names the state of the job's declared files."""
-        self._observer, self._outlet = observer, outlet
+        self._observer, self._outlet, _running[:] = observer, outlet, [observer]
         own = f"{cache_folder()}/{WORK}/{hashlib.sha256(os.fsencode(context.out)).hexdigest()[:16]}"
         root = f"{outlet.store_folder}/{WORK}" if outlet.store_folder else own
         os.makedirs(root, exist_ok=True)

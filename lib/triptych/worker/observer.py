@@ -81,7 +81,7 @@ class Observer:
         self._inherited, self._journal = inherited, journal
         wide = self._nearby.link(self.written, self._reach.strings).facts if self._nearby else ()
         journal.begin(heading, [*self._lasting, *inherited, *wide])
-        self._ask_files("follow", journal.folder)
+        self.ask_files("follow", journal.folder)
 
     def note_imports(self) -> None:
         """The running task has imported something, and may be killed before it ends."""
@@ -92,7 +92,7 @@ class Observer:
                 self._journal.add(fact)
 
     def note_read(self, path: str) -> None:
-        self._ask_files("note", Access.READ, path, False)
+        self.ask_files("note", Access.READ, path, False)
         self._flags[HAS_NEWS] = True
 
     def after_loading(self) -> None:
@@ -105,7 +105,7 @@ class Observer:
         inherited, self._inherited = self._inherited, []
         if self._journal:
             self._journal = None
-            self._ask_files("follow", None)
+            self.ask_files("follow", None)
         is_quiet = self._watcher and not (self._flags[HAS_NEWS] or recorder.variables or inherited)
         if is_quiet and self._code_seen == (len(recorder.roots), len(sys.modules)):
             return (self.trace,)
@@ -172,7 +172,7 @@ class Observer:
         recorder.variables, recorder.commands, recorder.servers = set(), set(), set()
         return inputs, [*activity.outputs]
 
-    def _ask_files(self, method: str, *args: Any) -> None:
+    def ask_files(self, method: str, *args: Any) -> None:
         if self._watcher:
             self._watcher.ask(method, *args)
         else:

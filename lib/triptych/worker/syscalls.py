@@ -75,7 +75,7 @@ class CallReader:
         if b"\0" not in text:
             text = self._read(call.thread, call.args[place], 4096)
         name, folder, is_relative = os.fsdecode(text[: text.index(0)]), "", False
-        if name.startswith(self._log.own_folder) and "/../" not in name:
+        if name.startswith(self._log.own_folders) and "/../" not in name:
             return False
         if not name.startswith("/"):
             number = _WORKING_FOLDER if at is None else call.args[at] & 0xFFFFFFFF

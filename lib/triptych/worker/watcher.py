@@ -36,7 +36,8 @@ def main(to_driver: int, flags_file: int, log_file: int, rows_file: int) -> NoRe
     if not (child := os.fork()):
         here.close()
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        is_watched = there.recv(1) == b"y" and (listener := seccomp.install()) is not None
+        listener = seccomp.install() if there.recv(1) == b"y" else None
+        is_watched = listener is not None
         socket.send_fds(there, [b"."], [listener or 0] * is_watched)
         if is_watched:
             os.close(listener or 0)

@@ -154,8 +154,8 @@ def test_a_checkpoint_outlives_a_kill_of_every_process(sweep, training):
 
 
 def test_a_broken_checkpoint_fails_its_task_only_once(cli, sweep, training):
-    stop(cli, training, "file.write_text('{'); os._exit(9)")
-    assert cli("run", training).status == 1
+    stop(cli, training, "file.write_text('{'); os._exit(9)", "ignore=[PREEMPT]")
+    assert cli("run", training, "ignore=[PREEMPT]").status == 1
     assert (sweep(training), values("w"), values("resumed_from")) == (1, [5], [0])
 
 

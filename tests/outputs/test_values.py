@@ -116,7 +116,9 @@ def test_a_sweeps_arrays_stack_and_other_readers_see_them(cli):
     assert pq.read_table(results.files("results")[0])["spins"].type == pa.fixed_shape_tensor(
         pa.int8(), [4, 4]
     )
-    assert duckdb.sql(f"select len(spins) from '{results.files('results')[0]}'").fetchone() == (16,)
+    assert duckdb.sql(f"select len(spins) from '{results.files('results')[0]}'").fetchall()[0] == (
+        16,
+    )
     data = results.to_xarray()
     assert data.spins.dims[:2] == ("heat", "seed") and data.spins.dtype == np.int8
     assert data.energy.sel(heat=2, seed=5) == 25 and "int8 array (4, 4)" in cli("show").out

@@ -1,0 +1,37 @@
+"""`hydra/launcher=triptych`. Every Hydra app imports this, so it loads nothing until chosen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+from hydra.plugins.launcher import Launcher
+
+_OPTIONS = ("name", "out", "report", "files", "libraries", "ignore", "watch")
+_OF_THE_EXECUTOR = ("workers", "address", "timeout")
+
+
+class TriptychLauncher(Launcher):
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    def setup(self, *, hydra_context: Any, task_function: Any, config: Any) -> None:
+        from triptych.launcher import Launch
+
+        self._launch = Launch(self._options, hydra_context, task_function, config)
+
+    def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[Any]:
+        return self._launch.run(job_overrides, initial_job_idx)
+
+
+ConfigStore.instance().store(
+    group="hydra/launcher",
+    name="triptych",
+    provider="triptych",
+    node={
+        "_target_": f"{__name__}.TriptychLauncher",
+        "_convert_": "all",
+        "executor": "auto",
+        "force": False,
+        **dict.fromkeys((*_OPTIONS, *_OF_THE_EXECUTOR)),
+    },
+)

@@ -1,0 +1,247 @@
+"""Runs the jobs that a Hydra sweeper proposes as a Triptych sweep."""
+
+import contextlib
+import copy
+import functools
+import pickle
+import re
+import signal
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobReturn, JobStatus, filter_overrides, setup_globals
+from hydra.errors import CompactHydraException
+from hydra.experimental.callback import Callback
+from omegaconf import OmegaConf, open_dict
+
+from .api import compute, prepare
+from .base import interrupts
+from .base.errors import TriptychError
+from .base.fingerprint import fingerprint
+from .base.location import Location
+from .base.text import as_override, say
+from .config.loading import load_job, target_of
+from .config.points import LABELS, SHOWN
+from .config.request import FromPython
+from .config.session import session
+from .definitions.kinds import Given, plain
+from .programs.hydra_app import RETURNED, App, HydraState, output_folder
+from .runs.deleting import delete_run, own_files
+from .runs.names import ARTIFACT_FILES
+from .runs.results import Results, unfinished_points
+from .tracking.pickling import dumps
+from .tracking.portable import Portable
+from .tracking.reach import Reach
+
+_OF_HYDRA = ("job.name", "job.chdir", "job.env_set", "output_subdir", "job_logging", "verbose")
+"""Hydra's own settings that a job's result or files can depend on."""
+_RESOLVER = re.compile(r"\$\{(?!now:|hydra:)[\w.]+:")
+_JOB_NUMBER = re.compile(r"""(?s)^(?=.*HydraConfig).*[.'"](num|id)\b|hydra[:.]job\.(num|id)\b""")
+_EXECUTOR_KEYS = ("workers", "address", "timeout")
+
+
+class Launch(Callback):
+    """All the batches of one `--multirun`. Several make one run when they have ended."""
+
+    def __init__(self, options: dict[str, Any], context: Any, function: Any, config: Any) -> None:
+        self._options, self._context, self._function, self._config = (
+            options,
+            context,
+            function,
+            config,
+        )
+        self._callbacks = copy.copy(context.callbacks)
+        self._jobs: list[tuple[Sequence[str], Any]] = []
+        sweeper = config.hydra.sweeper
+        self._is_one_batch = "BasicSweeper" in sweeper._target_ and not sweeper.max_batch_size
+        context.callbacks.callbacks = [*context.callbacks.callbacks, self]
+        # The sweeper composes each job to check it. That is most of a short job's time.
+        load = context.config_loader.load_sweep_config
+        self._composed: dict[tuple[str, ...], Any] = {}
+        self._loader = copy.copy(context.config_loader)
+        context.config_loader.load_sweep_config = functools.partial(self._remembered, load)
+
+    def _remembered(self, load: Any, master_config: Any, sweep_overrides: list[str]) -> Any:
+        self._composed[tuple(sweep_overrides)] = config = load(master_config, sweep_overrides)
+        return config
+
+    def run(self, batch: Sequence[Sequence[str]], first: int) -> list[JobReturn]:
+        setup_globals()
+        jobs = []
+        for number, overrides in enumerate(batch, first):
+            config = self._composed.pop(tuple(overrides), None)
+            config = config or self._loader.load_sweep_config(self._config, list(overrides))
+            with open_dict(config):
+                config.hydra.job.id = config.hydra.job.num = number
+            jobs.append((overrides, config))
+        self._jobs += jobs
+        with self._swept(jobs, is_final=self._is_one_batch) as (results, points):
+            returns = list(_returns(results, points, [config for _, config in jobs]))
+        if any(each.status is JobStatus.FAILED for each in returns):
+            self.on_multirun_end(self._config)
+        return returns
+
+    def on_multirun_end(self, config: Any, **_: Any) -> None:
+        jobs, self._jobs = self._jobs, []
+        if jobs and not self._is_one_batch:
+            with self._swept(jobs, is_final=True):
+                pass
+
+    @contextlib.contextmanager
+    def _swept(
+        self, jobs: list[tuple[Sequence[str], Any]], is_final: bool
+    ) -> Iterator[tuple[Results, list[int]]]:
+        """The run, and each job's point in it."""
+        try:
+            with session(), interrupts.handled(signal.SIGINT):
+                sweep, rows = self._prepare(jobs, is_final)
+                with compute(sweep) as results:
+                    number_of = {repr(p.asked[LABELS]): p.index for p in sweep.points}
+                    yield results, [number_of[repr(row[LABELS])] for row in rows]
+        except TriptychError as error:
+            raise CompactHydraException(f"error: {error}") from None
+        if is_final:
+            say(f"Run folder: {results.path}")
+        else:
+            delete_run(results.location, own_files(results.location, results.manifest))
+
+    def _prepare(
+        self, jobs: list[tuple[Sequence[str], Any]], is_final: bool
+    ) -> tuple[Any, list[Any]]:
+        options, given = self._options, FromPython()
+        texts = [repr(OmegaConf.to_container(c.hydra.job.env_set)) + repr(_raw(c)) for _, c in jobs]
+        named = {name for text in texts for name in re.findall(r"__main__\.(\w+)", text)}
+        members = {k: v for k, v in vars(sys.modules["__main__"]).items() if k in named}
+        state = HydraState(dumps((Singleton.get_state(), self._loader)))
+        name = str(self._config.hydra.job.name)
+        target, given.code = target_of(App(name, self._function, self._callbacks, members, state))
+        uses_its_number = any(map(_JOB_NUMBER.search, [*texts, *_sources(target, given)]))
+        given.rows = [_row(overrides, config, uses_its_number) for overrides, config in jobs]
+        typed = list(self._config.hydra.overrides.task)
+        usual = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)}-{fingerprint(typed)[:8]}"
+        given.settings = {
+            f"executor.{key}" if key in _EXECUTOR_KEYS else key: plain(value)
+            for key, value in options.items()
+            if value is not None and key not in ("executor", "force")
+        } | {"name": options.get("name") or usual, "overwrite": True}
+        if not is_final:
+            given.settings |= {"name": f"batch-{uuid.uuid4().hex[:12]}", "report": False}
+        sweep = prepare(
+            [f"job={target}", f"executor={options['executor']}"], True, None, lambda: given
+        )
+        sweep.request.command = ["python", *sys.argv]
+        sweep.request.force = options["force"] and (self._is_one_batch or not is_final)
+        return sweep, given.rows
+
+
+def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[str, Any]:
+    """The composed config travels whole, and is known by the `settings` beside it."""
+    own = {key: OmegaConf.select(config.hydra, key) for key in _OF_HYDRA}
+    settings = {
+        "config": _resolved(_raw(config), config),
+        "hydra": {
+            k: OmegaConf.to_container(v) if OmegaConf.is_config(v) else v for k, v in own.items()
+        },
+        "overrides": list(filter_overrides(overrides)),
+        "number": config.hydra.job.num if uses_its_number else None,
+    }
+    labels = {}
+    for each in _parser().parse_overrides(settings["overrides"]):
+        key = re.sub(r"[/@]", ".", each.key_or_group + f"@{each.package}" * bool(each.package))
+        labels[f"job.{key}"] = "removed" if each.is_delete() else each.value()
+    labels |= {"job.number": settings["number"]} if uses_its_number else {}
+    seed = labels.get("job.seed")
+    return {
+        "job.settings": settings,
+        "job.config": Given("<config>", Portable("a composed config", dumps(config), ())),
+        LABELS: {k: as_override(v) if isinstance(v, dict) else v for k, v in labels.items()},
+        SHOWN: {"job.settings": None, "job.config": None},
+        **({"seed": seed} if type(seed) is int and 0 <= seed < 2**32 else {}),
+    }
+
+
+def _raw(config: Any) -> dict[Any, Any]:
+    keys = [key for key in config if key != "hydra"]
+    return dict(plain(OmegaConf.to_container(OmegaConf.masked_copy(config, keys))))
+
+
+def _resolved(raw: Any, node: Any) -> Any:
+    """What a resolver gives, such as a variable, counts. The time and Hydra's paths do not."""
+    places = list(raw) if isinstance(raw, dict) else range(len(raw))
+    for place, own in zip(places, node.keys() if isinstance(raw, dict) else places, strict=False):
+        own = own if isinstance(raw, list) or str(own) == place else place
+        with contextlib.suppress(Exception):  # it may resolve only inside its job
+            if isinstance(raw[place], dict | list):
+                _resolved(raw[place], node[own])
+            elif isinstance(raw[place], str) and _RESOLVER.search(raw[place]):
+                value = node[own]
+                raw[place] = [
+                    raw[place],
+                    plain(OmegaConf.to_container(value) if OmegaConf.is_config(value) else value),
+                ]
+    return raw
+
+
+def _sources(target: str, given: FromPython) -> Iterator[str]:
+    """Of the script, and of the user's modules that it can reach."""
+    modules = Reach(load_job(target, [], given.code).recorder.roots).modules
+    for name in ("__main__", *modules):
+        if not name.startswith("triptych") and (
+            file := getattr(sys.modules.get(name), "__file__", None)
+        ):
+            with contextlib.suppress(OSError, UnicodeError):
+                yield Path(file).read_text()
+
+
+@functools.cache
+def _parser() -> OverridesParser:
+    return OverridesParser.create()
+
+
+def _returns(results: Results, points: list[int], configs: list[Any]) -> Iterator[JobReturn]:
+    """Also fills the output folders of the jobs that were stored, or that ran on another node."""
+    errors = {row["point"]: row["error"] for row in unfinished_points(results)}
+    files: dict[int, dict[str, Location]] = {}
+    for batch in (
+        results.reader(ARTIFACT_FILES)(["point", "name", "path"])
+        if ARTIFACT_FILES in results
+        else ()
+    ):
+        for row in batch.to_pylist():
+            files.setdefault(row["point"], {})[row["name"]] = results.location / row["path"]
+    home = results.location
+    for point, config in zip(points, configs, strict=True):
+        folder, own = output_folder(config), dict(files.get(point, {}))
+        returned = own.pop(RETURNED, None)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, stored in own.items():
+            if not (folder / name).exists():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                stored.copy_to(Location.parse(str(folder / name)))
+        ended = JobReturn(
+            overrides=list(config.hydra.overrides.task),
+            cfg=OmegaConf.masked_copy(config, [key for key in config if key != "hydra"]),
+            hydra_cfg=OmegaConf.masked_copy(config, ["hydra"]),
+            working_dir=str(folder if _changes_folder(config) else Path.cwd()),
+            task_name=config.hydra.job.name,
+            status=JobStatus.FAILED if point in errors else JobStatus.COMPLETED,
+        )
+        ended.return_value = returned and pickle.loads(returned.read())
+        if point in errors:
+            ended.return_value = CompactHydraException(
+                f"error: job {config.hydra.job.num} failed with {errors[point]}\n"
+                f"`triptych show {home} --point {point}` gives the traceback."
+            )
+        yield ended
+
+
+def _changes_folder(config: Any) -> bool:
+    from hydra import version
+
+    asked = config.hydra.job.chdir
+    return not version.base_at_least("1.2") if asked is None else bool(asked)

@@ -1,0 +1,161 @@
+"""A command as a function: its `{names}` are the parameters, and what it prints is the result."""
+
+import contextlib
+import inspect
+import os
+import re
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import InputError
+from ..base.text import as_text
+from ..definitions.folder import Folder
+from .printed import Row, rows_in
+
+GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
+"""`{{text}}` stands for `{text}`, and a shell's `${NAME}` is left alone."""
+OUT, TEMPLATE = "out", "template"
+_END_BYTES = 600
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    words: tuple[str, ...]
+    form: str = "auto"
+    pattern: str | None = None
+    result_file: str | None = None
+    template: tuple[str, str] | None = None
+    """Its file's name, and its text."""
+    files: tuple[str, ...] = ()
+    """The program and its scripts, where they are the user's own."""
+
+    @property
+    def __name__(self) -> str:
+        return self.name
+
+    @property
+    def gaps(self) -> list[str]:
+        texts = (*self.words, self.result_file or "", self.template[1] if self.template else "")
+        return list({gap[2]: None for text in texts for gap in GAP.finditer(text) if gap[2]})
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        kind = inspect.Parameter.KEYWORD_ONLY
+        keys = [inspect.Parameter(name, kind) for name in self.gaps if name not in (OUT, TEMPLATE)]
+        has_a_folder = OUT in self.gaps or self.template
+        return inspect.Signature(
+            [*keys, *[inspect.Parameter(OUT, kind, annotation=Folder)] * bool(has_a_folder)]
+        )
+
+    def __call__(self, /, **values: Any) -> Iterator[Row]:
+        if self.template:
+            values[TEMPLATE] = values[OUT] / self.template[0]
+            values[TEMPLATE].write_bytes(_filled(self.template[1], values).encode())
+        is_piped = self.template and TEMPLATE not in self.gaps
+        result = self.result_file and Path(_filled(self.result_file, values))
+        if result and OUT in values and "{" not in str(self.result_file):
+            result = values[OUT] / result if OUT in self.gaps else result
+        before, ends = result and _changed_at(result), {1: b"", 2: b""}
+        words = [_filled(word, values) for word in self.words]
+        with contextlib.closing(
+            self._lines(words, values[TEMPLATE] if is_piped else None, ends)
+        ) as printed:
+            lines: Iterator[str] = printed
+            if result:
+                all(True for _ in printed)
+                if _changed_at(result) in (None, before):
+                    raise InputError(
+                        f"{words[0]} did not write {self.result_file}. {_ending(ends)}"
+                    )
+                lines = iter(result.read_text().splitlines())
+            rows = rows_in(lines, self.form, self.pattern)
+            first = next(rows, None)
+            yield from [first] if first else []
+            yield from rows
+        has_left_files = OUT in values and set(values[OUT].iterdir()) - {values.get(TEMPLATE)}
+        if not first and self.form != "none" and (result or not has_left_files):
+            raise InputError(
+                f"no results were found in {self.result_file or 'the output'}. {_ending(ends)} "
+                "Give read.pattern=, read.file= or read.format=none."
+            )
+
+    def _lines(self, words: list[str], fed: Path | None, ends: dict[int, bytes]) -> Any:
+        """Its standard output as it comes. Both streams go to the log, and their ends to `ends`."""
+        if words[0] in self.files and not os.access(words[0], os.X_OK):
+            with contextlib.suppress(OSError):  # a copy may have lost this
+                Path(words[0]).chmod(0o755)
+        try:
+            with open(fed or os.devnull, "rb") as given:
+                pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+                child = subprocess.Popen(words, stdin=given, process_group=0, **pipes)
+        except OSError as error:
+            raise InputError(
+                f"{socket.gethostname()} cannot run {words[0]}: {error.strerror}."
+            ) from None
+        with child, selectors.PollSelector() as streams:
+            try:
+                for number, stream in ((1, child.stdout), (2, child.stderr)):
+                    streams.register(stream or 0, selectors.EVENT_READ, number)
+                rest = b""
+                while streams.get_map():
+                    for stream_key, _ in streams.select():
+                        if not (data := os.read(stream_key.fd, 1 << 16)):
+                            streams.unregister(stream_key.fileobj)
+                        ends[stream_key.data] = (ends[stream_key.data] + data)[-_END_BYTES:]
+                        (sys.stdout if stream_key.data == 1 else sys.stderr).write(_text(data))
+                        if stream_key.data == 1:
+                            *whole, rest = re.split(rb"\r\n?|\n", rest + (data or b"\n"))
+                            yield from map(_text, whole)
+                status = child.wait()
+            finally:
+                with contextlib.suppress(OSError):
+                    os.killpg(child.pid, signal.SIGKILL)
+        if status:
+            how = (
+                f"exited with {status}"
+                if status > 0
+                else f"was ended by {signal.Signals(-status).name}"
+            )
+            raise InputError(f"{words[0]} {how}. {_ending(ends, 2)}")
+
+
+def _filled(text: str, values: dict[str, Any]) -> str:
+    def value_of(gap: re.Match[str]) -> str:
+        if not gap[2]:
+            return f"{{{gap[1]}}}"
+        value = values[gap[2]]
+        return (
+            format(value, gap[3])
+            if gap[3]
+            else str(value)
+            if isinstance(value, Path)
+            else as_text(value)
+        )
+
+    return GAP.sub(value_of, text)
+
+
+def _ending(ends: dict[int, bytes], stream: int = 1) -> str:
+    text = _text(ends[stream].strip() or ends[3 - stream].strip())
+    return (
+        f"Its output ends: {' | '.join(text.splitlines()[-6:])}" if text else "It printed nothing."
+    )
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def _changed_at(path: Path) -> int | None:
+    try:
+        return path.stat().st_ctime_ns
+    except OSError:
+        return None

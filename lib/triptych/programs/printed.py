@@ -1,0 +1,144 @@
+"""Finds results among whatever else a program prints."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+Row = dict[str, Any]
+
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?|(?i:nan|inf|infinity))")
+_PAIR = re.compile(
+    r"""(?<![\w./-])([A-Za-z_][\w./@-]*)\s*(?:(=)\s*|:\s+)([^\s;="']+?)(?=[,.)\]]*(?:[\s;"']|$)|,[A-Za-z_]\w*\s*[=:])"""
+)
+_LONE_PAIR = re.compile(
+    r"\s*([A-Za-z_][\w ()/.-]{0,50}?)\s*(?:=|(?<!\d):|:\s)\s*([^\s=:]+?)(?: +[^\s\d=:]{1,8})?\s*"
+)
+"""A whole line, like `Total energy: -3.2 eV`."""
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_TAKEN = ("point", "run")
+
+
+def rows_in(lines: Iterable[str], form: str, pattern: str | None) -> Iterator[Row]:
+    """With `auto`, JSON is looked for first, then a table, then pairs."""
+    plain = (_COLOUR.sub("", line).rstrip() for line in lines)
+    if pattern:
+        found = re.compile(pattern)
+        matches = (match for line in plain for match in found.finditer(line))
+        rows = _gathered([(n, _value(v)) for n, v in m.groupdict().items() if v] for m in matches)
+    else:
+        rows = _FORMS[form](plain)
+    for row in rows:
+        yield {f"{name}_" if name in _TAKEN else name: value for name, value in row.items()}
+
+
+def _any_form(lines: Iterable[str]) -> Iterator[Row]:
+    seen: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            seen.extend([] if has_json else [line])
+            yield line
+
+    has_json = False
+    for row in _json(remembered()):
+        has_json = True
+        yield row
+    if not has_json:
+        yield from list(_table(seen)) or _pairs(seen)
+
+
+def _json(lines: Iterable[str]) -> Iterator[Row]:
+    """An object on a line, or an indented one, or a list of them."""
+    opened: list[str] = []
+    for line in lines:
+        if opened or line in ("{", "["):
+            opened.append(line)
+            if line not in ("}", "]"):
+                continue
+            line, opened = "\n".join(opened), []
+        if line.lstrip().startswith(("{", "[{", "[\n")):
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError):
+                continue
+            items = value if isinstance(value, list) else [value]
+            yield from (item for item in items if item and isinstance(item, dict))
+
+
+def _table(lines: Iterable[str]) -> Iterator[Row]:
+    """A line of names, and the lines after it that have as many cells and a number among them."""
+    names, separator, has_rows = list[str](), ",", False
+    for line in lines:
+        cells = _cells(line, separator)
+        if separator != ",":  # there, a comma in a number is its decimal point
+            cells = [re.sub(r"^([+-]?\d+),(\d+)$", r"\1.\2", cell) for cell in cells]
+        if len(cells) == len(names) > 1 and any(map(_NUMBER.fullmatch, cells)):
+            has_rows = True
+            yield dict(zip(names, map(_value, cells), strict=True))
+        elif not has_rows and (own := max(",;\t", key=line.count)) in line:
+            found = _cells(line.lstrip("# "), own)
+            if all(re.fullmatch(r"[^\W\d][^=:]{0,40}", cell) for cell in found[not found[0] :]):
+                names, separator = [_name(cell) or "row" for cell in found], own
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])] or [""]
+    except csv.Error:
+        return [""]
+
+
+def _pairs(lines: Iterable[str]) -> Iterator[Row]:
+    return _gathered(map(_pairs_in, lines))
+
+
+def _pairs_in(line: str) -> list[tuple[str, Any]]:
+    if (lone := _LONE_PAIR.fullmatch(line)) and _NUMBER.fullmatch(lone[2].removesuffix("%")):
+        return [(_name(lone[1]), _value(lone[2]))]
+    # After a colon, a word is more likely prose than a result.
+    found = _PAIR.findall(line)
+    return [(name, _value(text)) for name, equals, text in found if equals or _is_figures(text)]
+
+
+def _is_figures(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text) or re.match(r"[+-]?\.?\d", text))
+
+
+def _gathered(lines: Iterable[list[tuple[str, Any]]]) -> Iterator[Row]:
+    """A line that repeats a name starts a new row."""
+    row: Row = {}
+    for pairs in lines:
+        if any(name in row for name, _ in pairs):
+            yield row
+            row = {}
+        for name, value in pairs:
+            if name in row:
+                yield row
+                row = {}
+            row[name] = value
+    if row:
+        yield row
+
+
+def _name(text: str) -> str:
+    return "_".join(re.findall(r"\w+", text)) if " " in text else text
+
+
+def _value(text: str) -> Any:
+    number = text.removesuffix("%")
+    if re.fullmatch(r"[+-]?\d{1,300}", number):
+        return int(number)
+    if _NUMBER.fullmatch(number):
+        return float(re.sub(r"(?<=[\d.])[dD]", "e", number))  # as Fortran writes an exponent
+    return {"true": True, "false": False, "na": None, "": None}.get(text.lower(), text)
+
+
+_FORMS: dict[str, Callable[[Iterable[str]], Iterator[Row]]] = {
+    "auto": _any_form,
+    "json": _json,
+    "csv": _table,
+    "pairs": _pairs,
+    "none": lambda lines: (row for _ in lines for row in list[Row]()),
+}

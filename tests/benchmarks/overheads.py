@@ -1,0 +1,139 @@
+"""What the task process and its watching cost. Every figure is of a whole command.
+
+`TRIPTYCH_BASELINE` may name the `triptych` command of another install, to compare with.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import triptych
+from tests.benchmarks.measure import (
+    COMMAND,
+    JOBS,
+    Figure,
+    afresh,
+    in_turns,
+    process,
+    ratio,
+    task_seconds,
+)
+from tests.support import computed, write
+
+BASELINE = os.getenv("TRIPTYCH_BASELINE")
+WITH_JOBLIB = """
+import joblib, pandas
+from sim import f
+cached = joblib.Memory("memory", verbose=0).cache(f)
+rows = joblib.Parallel(-1)(joblib.delayed(cached)(n) for n in range(40))
+pandas.DataFrame(rows).to_parquet("rows.parquet")
+"""
+READS = """
+import json, time
+def f(n: int = 0):
+    end = time.perf_counter() + 0.01
+    value = json.loads(open("data.json").read())
+    while time.perf_counter() < end:
+        pass
+    return value
+"""
+
+
+def small_sweep():
+    (
+        write("sim.py", "def f(n: int = 0):\n    return {'square': n * n}"),
+        write("peer.py", WITH_JOBLIB),
+    )
+    ours = process(COMMAND, "run", "-m", "job=sim.py:f", "job.n=range(40)")
+    peer = process(sys.executable, "peer.py")
+    ours(), peer()
+    times = in_turns(afresh(ours, "results"), afresh(peer, "memory"), ours, peer, repeats=7)
+    yield ratio("40 trivial points: time over a script with joblib", *times[:2], at_most=1.25)
+    yield ratio("… all stored", *times[2:], at_most=0.6)
+    times = in_turns(process(COMMAND, "--help"), process(sys.executable, "-c", "pass"), repeats=9)
+    yield ratio("`triptych --help`, over `python -c pass`", *times, at_most=5)
+
+
+def cold_tour():
+    cold = os.environ | {"XDG_CACHE_HOME": str(Path("cold").absolute())}
+    commands = filter(None, (COMMAND, BASELINE))
+    tours = [afresh(process(each, "run", env=cold), "cold", "results") for each in commands]
+    times = in_turns(*tours, repeats=1)
+    yield Figure("the tour with no kernel compiled", times[0][0], "s", at_most=60)
+    if BASELINE:
+        yield ratio("… over the baseline", *times, at_most=0.5)
+
+
+def against_the_baseline():
+    loads = {
+        "50,000 trivial tasks": ("job=loads", "job.tasks=50000", "--config-dir", JOBS),
+        "a season of 10⁶ players": ("job=season", "job.players=1000000", "job.rounds=100"),
+    }
+    for name, words in loads.items() if BASELINE else ():
+        runs = [afresh(process(each, "run", *words), "results") for each in (COMMAND, BASELINE)]
+        in_turns(*runs, repeats=1)
+        yield ratio(f"{name}: time over the baseline", *in_turns(*runs), at_most=1.1)
+
+
+def watching():
+    write("sim.py", READS + "def imports():\n    import pandas, scipy.stats\n    return 1")
+    write("data.json", "1"), time.sleep(2)  # a file any fresher is hashed at every opening
+
+    def ours(*words):
+        return afresh(
+            process(COMMAND, "run", "-m", *words, "executor.workers=1", "report=false"), "results"
+        )
+
+    many, one, loop, once = in_turns(
+        ours("job=sim.py:f", "job.n=range(1001)"),
+        ours("job=sim.py:f"),
+        process(sys.executable, "-c", "import sim; [sim.f(n) for n in range(1001)]"),
+        process(sys.executable, "-c", "import sim; sim.f()"),
+    )
+    further = [[a - b for a, b in zip(*pair, strict=True)] for pair in ((many, one), (loop, once))]
+    yield ratio(
+        "1,000 further tasks of 10 ms that read a file, over a loop", *further, at_most=1.05
+    )
+    timed = (
+        "import time, sim; t = time.perf_counter(); sim.imports(); print(time.perf_counter() - t)"
+    )
+    watched, bare = [], []
+    for _ in range(5):
+        ours("job=sim.py:imports")()
+        watched += task_seconds(triptych.load("latest"))
+        bare.append(float(process(sys.executable, "-c", timed)().stdout))
+    yield ratio(
+        "a task's first import of pandas and scipy.stats, over Python's", watched, bare, at_most=1.5
+    )
+
+
+def checking():
+    for number in range(10_000):
+        write(f"data/{number // 100}/{number}", "1")
+    body = "def f(n: int = 0):\n    return sum(int(p.read_text()) for p in Path(f'data/{n}').iterdir())"
+    write("sim.py", f"from pathlib import Path\n{body}"), time.sleep(2)
+    many, one = (
+        process(COMMAND, "run", "-m", "job=sim.py:f", f"job.n=range({n})") for n in (100, 1)
+    )
+    many(), one(), many(), one()
+    whole, start, find = in_turns(
+        many, one, process("find", "data", "-printf", "%s %T@\n"), repeats=9
+    )
+    yield ratio(
+        "checking a run that read 10,000 files: the whole command, over `find`",
+        whole,
+        find,
+        at_most=3,
+    )
+    yield ratio(
+        "… less the time for a run that read 100",
+        [a - b for a, b in zip(whole, start, strict=True)],
+        find,
+    )
+    write("sim.py", f"from pathlib import Path\n# A comment.\n{body}")
+    count = 0 if "complete already" in many().stderr else len(computed(triptych.load("latest")))
+    yield Figure("tasks computed after a comment is added", count, "")
+
+
+BENCHMARKS = (small_sweep, cold_tour, against_the_baseline, watching, checking)
