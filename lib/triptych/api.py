@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .base import interrupts
 from .base.errors import RunError, describe, encodable
+from .base.lazy import show_pandas
 from .base.location import Location
 from .base.machine import runs_elsewhere
 from .base.ownership import sealed
@@ -183,6 +184,8 @@ def _write_report(sweep: "Sweep", finished: "Finished") -> None:
     from .analysis.views import Views
 
     results = finished.results
+    if any("[ns" in str(results.schema(table)) for table in results):
+        show_pandas()
     results.views = Views(sweep.request.config_dir, (job.module for job in sweep.jobs.values()))
     if sweep.settings.report:
         _report_on(results)

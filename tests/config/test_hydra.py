@@ -12,7 +12,11 @@ from hypothesis import strategies as st
 
 from tests.support import OWN, command, own_job, write
 from triptych.api import prepare
-from triptych.config.catalogue import CONF
+from triptych.config.catalogue import CONF, Catalogue
+from triptych.config.grammar import parse
+from triptych.config.groups import compose
+from triptych.config.hydra_compose import compose_shipped
+from triptych.config.overrides import parse_simple
 
 FILES = {
     "job/big": "_target_: own\nn: 12\nm: 1",
@@ -189,3 +193,20 @@ def test_hostile_yaml_is_refused_within_a_cap(mine, text, advice):
     write("mine/experiment/e.yaml", text), write("mine/job/bomb.yaml", BOMB)
     done = command("run", "experiment=e", "--config-dir", "mine", preexec_fn=cap)
     assert done.returncode == 2 and advice in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+@given(
+    st.lists(
+        st.from_regex(r"-?\d{1,3}(\.\d{0,2})?|'[\w./-]{1,3}'|true|false", fullmatch=True),
+        min_size=1,
+    ).map(",".join)
+    | st.from_regex(r"range\((-?\d{1,2},)?-?\d{1,2}\)", fullmatch=True)
+)
+def test_the_quick_parser_agrees_with_hydras(text):
+    if (quick := parse_simple(text)) is not None:
+        assert repr(quick) == repr(parse(text))
+
+
+@pytest.mark.parametrize("name", Catalogue().options("executor"))
+def test_the_shipped_executors_need_no_composing(name):
+    assert compose({"executor": name}, Catalogue()) == compose_shipped((("executor", name),))

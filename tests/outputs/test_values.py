@@ -17,6 +17,7 @@ from omegaconf import OmegaConf
 from scipy import optimize, stats
 
 import triptych
+from tests.support import command, function
 from triptych.rows.inferred import as_rows
 from triptych.runs import cells
 
@@ -139,3 +140,10 @@ def test_a_task_takes_a_dictconfig():
         config = OmegaConf.create({"opt": {"rate": rate}})
         results = swept(lambda cfg, k=1: cfg.opt.rate * k, cfg=config, k=[2, 3])
         assert results.frame().value.tolist() == [2 * rate, 3 * rate]
+
+
+@pytest.mark.slow
+def test_times_in_nanoseconds_are_summarised_by_the_command_line():
+    body = "return {'at': np.datetime64('2020-01-01T00:00:00.000000001'), 'n': n}"
+    done = command("run", "-m", function(body, "import numpy as np"), "job.n=1,2")
+    assert "2020-01-01" in done.stdout and "The results are stored, but" not in done.stderr

@@ -7,7 +7,7 @@ def keys_page():
     lines = [
         "# Keys",
         "",
-        "`triptych --help` prints the same. This page is generated: `make keys`.",
+        "`triptych help` prints the same. This page is generated: `make keys`.",
     ]
     for group, entries in key_groups().items():
         lines += ["", "## Every run" if group == "run" else f"## job={group}", ""]

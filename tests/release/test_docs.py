@@ -52,7 +52,7 @@ def test_the_links_hold(page):
 
 def test_the_keys_page_and_the_help_are_current(cli):
     assert (ROOT / "docs/keys.md").read_text() == keys_page()
-    shown = cli("--help").out
+    shown = cli("help").out
     assert all(f"  {key} " in shown for key in re.findall(r"^\| `(.*?)`", keys_page(), re.M))
     assert cli("--version").out == f"triptych {triptych.__version__}\n"
 

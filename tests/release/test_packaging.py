@@ -69,4 +69,4 @@ def test_the_other_subjects_run_with_one_deleted_and_behind_a_link():
     done = command("run", "-m", "job=grid,season", "job.p=5", "executor=inline", **without)
     assert done.returncode == 0 and "needs 16 whites" in done.stdout and "matches" in done.stdout
     assert [command(word, **without).returncode for word in ("show", "verify", "view")] == [0, 0, 2]
-    assert "Life" not in command("--help", **without).stdout + command("list", **without).stdout
+    assert "Life" not in command("help", **without).stdout + command("list", **without).stdout

@@ -55,7 +55,7 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
         f"{excerpt(when[0]) if by_date else 'the file'}."
         + f" Ignored {', '.join(map(excerpt, ignored[:8]))}{' and more' * (len(ignored) > 8)}."
         * bool(ignored)
-        + " Keys such as job.encoding overrule this: see `triptych --help`."
+        + " Keys such as job.encoding overrule this: see `triptych help`."
     )
     notes = [
         line,

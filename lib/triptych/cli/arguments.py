@@ -58,8 +58,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     finder = _Parser(prog="triptych", add_help=False, allow_abbrev=False)
     finder.add_argument("--config-dir")
     config_dir = finder.parse_known_args(words)[0].config_dir
-    if not name or name.startswith("-"):
-        _top_parser(config_dir).parse_args(words or ["--help"])
+    if name in ("", "help") or name.startswith("-"):
+        is_whole = name == "help" or bool(config_dir)
+        _top_parser(config_dir, is_whole).parse_args(words if name[:1] == "-" else ["--help"])
         raise InputError("give a command first. See `triptych --help`.")
     if name in COMMANDS:
         parser, added = _command_parser(name), None
@@ -83,12 +84,16 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def _top_parser(config_dir: str | None) -> _Parser:
+def _top_parser(config_dir: str | None, is_whole: bool) -> _Parser:
+    """Unless it `is_whole`, its help loads no job."""
+
     def commands_and_keys() -> str:
         purposes = {name: about for name, (_, about) in COMMANDS.items()}
-        purposes |= {name: added.help for name, added in _added_commands(config_dir).items()}
+        purposes["help"] = "list also the commands that jobs add, and every key"
+        if is_whole:
+            purposes |= {name: added.help for name, added in _added_commands(config_dir).items()}
         lines = [f"  {name:<9} {about}\n" for name, about in purposes.items()]
-        return f"\ncommands:\n{''.join(lines)}{_key_help(config_dir)}"
+        return f"\ncommands:\n{''.join(lines)}{_key_help(config_dir) if is_whole else ''}"
 
     parser = _Parser(
         prog="triptych",

@@ -26,6 +26,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
     def dispatch() -> None:
         args = parse(arguments)
+        args.has_the_process = words is None
         from ..config.session import session
 
         home, name = ("reading", "own") if args.added else (COMMANDS[args.command][0], args.command)

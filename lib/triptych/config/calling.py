@@ -17,8 +17,8 @@ from ..definitions.kinds import Given, is_data, plain
 from ..tracking.importing import TYPED
 from . import designs
 from .loading import load_job, target_of
-from .overrides import check_point_count
 from .request import FromPython
+from .space import check_point_count
 
 _SETTINGS = {
     **{

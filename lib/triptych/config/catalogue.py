@@ -1,6 +1,7 @@
 """The folders that hold jobs and experiments: Triptych's, installed plug-ins' and the user's."""
 
 import contextlib
+import functools
 import re
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -22,6 +23,7 @@ def config_folder(given: str | Path | None) -> Path | None:
     return folder
 
 
+@functools.cache
 def plugins() -> dict[str, Path]:
     """Each plug-in's folder, by the name of its package. One that is broken is left out."""
     found = {}

@@ -9,7 +9,7 @@ from typing import Any
 from ..base.errors import InputError
 from .catalogue import Catalogue
 from .commands import COMMAND
-from .compose import GROUPS, Composed, compose
+from .groups import GROUPS, Composed, compose
 from .overrides import Assignment
 
 

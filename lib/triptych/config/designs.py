@@ -14,10 +14,10 @@ from ..base.text import as_text, say
 from ..definitions.inputs import InputFile
 from ..definitions.keys import Key
 from ..definitions.kinds import plain
-from .overrides import Assignment, check_point_count
+from .overrides import Assignment
 from .points import LABELS
 from .settings import SampleConfig
-from .space import Dimension
+from .space import Dimension, check_point_count
 
 if TYPE_CHECKING:
     from ..sheets.sheet import Sheet

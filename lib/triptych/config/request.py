@@ -20,12 +20,12 @@ from ..definitions.kinds import plain
 from ..tracking.importing import resolve
 from . import commands, designs
 from .choices import Choices, Variant, is_function
-from .compose import interpolate, no_such_setting, refers
+from .groups import no_such_setting, refers
 from .loading import LoadedJob, load_job
-from .overrides import MAX_POINTS, Assignment, check_point_count
+from .overrides import Assignment
 from .points import LABELS, SHOWN, TARGET
 from .settings import RUN_KEYS, SampleConfig, Seed
-from .space import Dimension
+from .space import MAX_POINTS, Dimension, check_point_count
 from .sweep import Request, section
 from .yaml_files import unmarked
 
@@ -171,7 +171,7 @@ class _Expansion:
         }
         first = None
         for grid, point in seen.values():
-            own = interpolate(usual | grid.defaults() | point | settings, wanted)
+            own = _interpolate(usual | grid.defaults() | point | settings, wanted)
             for name in (name for name in wanted if first and first[name] != own[name]):
                 raise InputError(
                     f"{name}={settings[name]} differs from point to point, and a whole sweep is "
@@ -296,7 +296,7 @@ class _Expansion:
                 if may_refer and (wanted := [k for k, v in point.items() if refers(v)]):
                     for name in (k for k in self._space if k in repr(point)):
                         raise InputError(f"{wanted[0]} cannot refer to {name}, which is searched.")
-                    point |= interpolate(grid.defaults() | self._settings | point, wanted)
+                    point |= _interpolate(grid.defaults() | self._settings | point, wanted)
                 yield grid, point
 
     def _listed(self, grid: _Grid, grids: list[_Grid]) -> list[dict[str, Any]]:
@@ -362,6 +362,12 @@ class _Expansion:
         if f"job.{name}" in known:
             near = [f"job.{name}"]
         return InputError(f"{place}{unknown_key(name, [*near, 'seed'] if near else known)}")
+
+
+def _interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:
+    from .hydra_compose import interpolate
+
+    return interpolate(values, wanted)
 
 
 def _whole(values: list[Any], declared: Key | None) -> list[Any]:

@@ -11,6 +11,7 @@ from typing import Any
 from ..tracking import libraries, places, sources
 from ..tracking.recording import hooks
 from ..worker import seeding
+from .catalogue import plugins
 
 
 @dataclass
@@ -57,6 +58,7 @@ def set_environment(values: dict[str, str]) -> None:
 
 def _notice_changes_on_disk() -> None:
     places.forget_installs()
+    plugins.cache_clear()
     libraries.version_of.cache_clear()
     importlib.invalidate_caches()
     shipped = [name for name in sources.loaded if name.startswith("triptych.jobs.")]

@@ -1,11 +1,36 @@
-"""What a search may try for one key."""
+"""The values that one key may take, in a sweep or a search."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from ..base.errors import InputError
+
+MAX_POINTS = 100_000
+
+
+class Form(Enum):
+    VALUE = auto()
+    CHOICE = auto()
+    RANGE = auto()
+    INTERVAL = auto()
+    GLOB = auto()
+
+
+class Parsed(NamedTuple):
+    """The right side of an override."""
+
+    form: Form
+    content: Any
 
 
 @dataclass(frozen=True)
 class Dimension:
+    """What a search may try for one key."""
+
     low: float = 0
     high: float = 0
     is_whole: bool = False
@@ -20,3 +45,23 @@ class Dimension:
         if self.choices is None:
             return [self.low, self.high]
         return [self.choices[0], self.choices[-1]] if self.is_ordered else self.choices
+
+
+def check_point_count(count: int, keys: Sequence[str], limit: int = MAX_POINTS) -> None:
+    if count > limit:
+        raise InputError(
+            f"the sweep over {', '.join(keys)} has {count:,} points, and the limit is "
+            f"{limit:,}. Narrow it, or split it into several runs."
+        )
+
+
+def range_of(ends: tuple[Any, Any, Any], key: str, text: str) -> list[Any]:
+    """In decimal arithmetic, where 0.1 + 0.2 is 0.3."""
+    start, stop, step = (Decimal(str(number)) for number in ends)
+    steps_forward = all(number.is_finite() for number in (start, stop, step)) and step != 0
+    count = math.ceil((stop - start) / step) if steps_forward else 0
+    if count <= 0:
+        raise InputError(f"{key}={text} is empty. range(a,b) runs from a up to b-1.")
+    check_point_count(count, [key])
+    kind = int if all(isinstance(number, int) for number in ends) else float
+    return [kind(start + index * step) for index in range(count)]

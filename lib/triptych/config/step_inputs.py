@@ -19,8 +19,8 @@ from ..secrecy.vault import MARKER
 from ..store.files import CarriedFiles
 from ..tracking.pickling import portable
 from .loading import load_job
-from .overrides import check_point_count
 from .points import LABELS, SHOWN, TARGET
+from .space import check_point_count
 from .steps import references
 from .study import Step
 from .sweep import Request, Sweep, validate

@@ -14,8 +14,8 @@ from ..definitions.inputs import InputFile
 from ..definitions.keys import REQUIRED, keys_of
 from ..runs.names import FRONT
 from .catalogue import Catalogue
-from .compose import compose
 from .declared import declared_paths
+from .groups import compose
 from .loading import load_job
 from .overrides import Assignment
 from .points import TARGET, job_values

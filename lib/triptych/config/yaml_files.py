@@ -4,9 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import yaml
-from omegaconf._utils import get_yaml_loader
-
 from ..base.errors import InputError
 
 _MOST_BYTES, _MOST_VALUES, _DEEPEST = 1_000_000, 100_000, 30
@@ -17,6 +14,9 @@ _NOT_TEXT = ("int", "float", "bool")
 
 def read(path: Path) -> Any:
     """A value like 1.10, 12:30 or yes comes as marked text, until its key's type is known."""
+    import yaml
+    from omegaconf._utils import get_yaml_loader
+
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path} is over 1 MB. List many points in a file, with points=.")
@@ -50,11 +50,16 @@ def unmarked(value: Any, keep_text: bool) -> Any:
         return {name: unmarked(item, keep_text) for name, item in value.items()}
     if not isinstance(value, str) or not value.startswith(_MARK):
         return value
+    import yaml
+    from omegaconf._utils import get_yaml_loader
+
     return value[1:] if keep_text else yaml.load(value[1:], get_yaml_loader())
 
 
 def _check_size(path: Path, text: str) -> None:
     """Counts what the aliases would come to, from the events alone."""
+    import yaml
+
     sizes: dict[str, int] = {}
     total, opened = 0, list[tuple[str | None, int]]()
     for event in yaml.parse(text, Loader=yaml.SafeLoader):
@@ -77,9 +82,9 @@ def _check_size(path: Path, text: str) -> None:
 
 
 def _mark(path: Path, node: Any) -> None:
-    if isinstance(node, yaml.CollectionNode):
+    if node.id != "scalar":
         for inner in node.value:
-            _mark(path, inner[1] if isinstance(node, yaml.MappingNode) else inner)
+            _mark(path, inner[1] if node.id == "mapping" else inner)
     elif node.tag.rpartition(":")[2] in _NOT_TEXT:
         if _OCTAL.fullmatch(node.value):
             raise InputError(

@@ -1,11 +1,11 @@
 """HTML from a job's own Jinja templates. Values are escaped, so users' text stays text."""
 
+import contextlib
 import json
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
 from ..runs.formats import json_value
@@ -20,9 +20,13 @@ def render(template: Path, **values: Any) -> Markup:
 
 
 @cache
-def _templates(folder: Path) -> jinja2.Environment:
+def _templates(folder: Path) -> Any:
+    import jinja2
+
     loader = jinja2.FileSystemLoader([folder, _SHARED])
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    with contextlib.suppress(OSError, RuntimeError):  # compiling takes longer than rendering
+        templates.bytecode_cache = jinja2.FileSystemBytecodeCache()
     templates.policies["json.dumps_function"] = lambda value, **_: json.dumps(
         json_value(value), separators=(",", ":")
     )

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,53 +16,20 @@ from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from ..base.errors import InputError, suggest
+from ..base.errors import InputError
 from . import yaml_files
-from .catalogue import CONF, Catalogue
+from .catalogue import CONF
+from .groups import GROUPS, Composed, no_such_setting
 
-GROUPS = ("experiment", "job", "executor")
-_HYDRAS_OWN = {
-    "hydra.sweep.dir": "Use out= and name=",
-    "hydra.sweep.subdir": "Use out= and name=",
-    "hydra.run.dir": "Use out= and name=",
-    "hydra/launcher": "Use executor=, or `triptych submit`",
-    "hydra/sweeper": "Use search.minimize= or search.maximize=",
-}
 _HARMLESS = ("hydra.sweeper.params", "hydra.mode", "hydra.searchpath")
 
 
-@dataclass(frozen=True)
-class Composed:
-    values: dict[str, Any]
-    swept: dict[str, Any]
-    """`hydra.sweeper.params`."""
-    entries: list[dict[str, Any]]
-    """The `sweeps:` list."""
-    steps: dict[str, dict[str, Any]]
-    job: str | None
-    files: tuple[Path, ...]
-    """The user's, that were read."""
-
-
-def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed:
-    """A choice of None takes the group out."""
-    chosen = [_find(group, name, catalogue) for group, name in choices.items() if name]
-    if all(CONF in path.parents for path in chosen):
-        return _compose_shipped(tuple(choices.items()))
-    return _compose(choices, chosen, catalogue.homes[1:])
-
-
-def no_such_setting(name: str) -> InputError:
-    advice = _HYDRAS_OWN.get(name, "Drop it")
-    return InputError(f"{name} is a setting of Hydra's own, which has no effect here. {advice}.")
-
-
 @cache
-def _compose_shipped(choices: tuple[tuple[str, str | None], ...]) -> Composed:
-    return _compose(dict(choices), [], [])
+def compose_shipped(choices: tuple[tuple[str, str | None], ...]) -> Composed:
+    return compose(dict(choices), [], [])
 
 
-def _compose(choices: Mapping[str, str | None], chosen: list[Path], homes: list[Path]) -> Composed:
+def compose(choices: Mapping[str, str | None], chosen: list[Path], homes: list[Path]) -> Composed:
     overrides = [
         f"{'experiment@_global_' if group == 'experiment' else group}={_quoted(name)}"
         if name
@@ -85,7 +51,7 @@ def _compose(choices: Mapping[str, str | None], chosen: list[Path], homes: list[
         for group in choices:
             if "/" in group and f"Could not override '{group}'" in str(error):
                 added = {f"+{g}" if g == group else g: name for g, name in choices.items()}
-                return _compose(added, chosen, homes)
+                return compose(added, chosen, homes)
         cause = str(error).split("Config search path")[0].strip() or str(error.__cause__)
         raise InputError(f"{own}: {' '.join(cause.split())[:400]}") from None
     hydra_node = tree.pop("hydra")
@@ -117,12 +83,6 @@ def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def refers(value: Any) -> bool:
-    if isinstance(value, list | dict):
-        return any(map(refers, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and "${" in value
-
-
 def interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:
     """Resolve `${job.n}` and the like in the wanted values."""
     config = OmegaConf.create(flags={"allow_objects": True})
@@ -144,24 +104,6 @@ def interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:
     except (OmegaConfBaseException, RecursionError) as error:
         name, cause = getattr(error, "full_key", wanted[0]), str(error).splitlines()[0][:200]
         raise InputError(f"{name}: {cause}. Write it like ${{job.n}}.") from None
-
-
-def _find(choice: str, name: str, catalogue: Catalogue) -> Path:
-    group = choice.partition("@")[0]
-    known, config_dir = catalogue.options(group), catalogue.config_dir
-    if name not in known:
-        if config_dir and (config_dir / group / f"{name}.yml").exists():
-            raise InputError(f"{config_dir / group / name}.yml must end in .yaml. Rename it.")
-        function = " A function is named like job=sim.py:simulate." * (group == "job")
-        raise InputError(
-            f"there is no {group} {name!r}. {suggest(name, known)} "
-            f"Your own go in DIR/{group}/NAME.yaml, with --config-dir DIR.{function}"
-        )
-    for home in catalogue.homes[1:]:
-        if (own := home / group / f"{name}.yaml").exists() and own != known[name]:
-            owner = catalogue.source_of(known[name])
-            raise InputError(f"{own} has the name of a file that ships with {owner}. Rename it.")
-    return known[name]
 
 
 def _quoted(text: str) -> str:

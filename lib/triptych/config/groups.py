@@ -1,0 +1,73 @@
+"""What the config groups' files come to. Hydra is imported only if there are some to compose."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import InputError, suggest
+from .catalogue import CONF, Catalogue
+
+GROUPS = ("experiment", "job", "executor")
+_HYDRAS_OWN = {
+    "hydra.sweep.dir": "Use out= and name=",
+    "hydra.sweep.subdir": "Use out= and name=",
+    "hydra.run.dir": "Use out= and name=",
+    "hydra/launcher": "Use executor=, or `triptych submit`",
+    "hydra/sweeper": "Use search.minimize= or search.maximize=",
+}
+
+
+@dataclass(frozen=True)
+class Composed:
+    values: dict[str, Any]
+    swept: dict[str, Any] = field(default_factory=dict)
+    """`hydra.sweeper.params`."""
+    entries: list[dict[str, Any]] = field(default_factory=list)
+    """The `sweeps:` list."""
+    steps: dict[str, dict[str, Any]] = field(default_factory=dict)
+    job: str | None = None
+    files: tuple[Path, ...] = ()
+    """The user's, that were read."""
+
+
+def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed:
+    """A choice of None takes the group out."""
+    chosen = [_find(group, name, catalogue) for group, name in choices.items() if name]
+    is_shipped = all(CONF in path.parents for path in chosen)
+    if is_shipped and choices.keys() <= {"executor"}:  # each of those files only names its kind
+        return Composed({"executor.kind": choices.get("executor", "auto")})
+    from . import hydra_compose
+
+    if is_shipped:
+        return hydra_compose.compose_shipped(tuple(choices.items()))
+    return hydra_compose.compose(choices, chosen, catalogue.homes[1:])
+
+
+def no_such_setting(name: str) -> InputError:
+    advice = _HYDRAS_OWN.get(name, "Drop it")
+    return InputError(f"{name} is a setting of Hydra's own, which has no effect here. {advice}.")
+
+
+def refers(value: Any) -> bool:
+    if isinstance(value, list | dict):
+        return any(map(refers, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and "${" in value
+
+
+def _find(choice: str, name: str, catalogue: Catalogue) -> Path:
+    group = choice.partition("@")[0]
+    known, config_dir = catalogue.options(group), catalogue.config_dir
+    if name not in known:
+        if config_dir and (config_dir / group / f"{name}.yml").exists():
+            raise InputError(f"{config_dir / group / name}.yml must end in .yaml. Rename it.")
+        function = " A function is named like job=sim.py:simulate." * (group == "job")
+        raise InputError(
+            f"there is no {group} {name!r}. {suggest(name, known)} "
+            f"Your own go in DIR/{group}/NAME.yaml, with --config-dir DIR.{function}"
+        )
+    for home in catalogue.homes[1:]:
+        if (own := home / group / f"{name}.yaml").exists() and own != known[name]:
+            owner = catalogue.source_of(known[name])
+            raise InputError(f"{own} has the name of a file that ships with {owner}. Rename it.")
+    return known[name]
