@@ -51,20 +51,17 @@ class TaskFolder:
         observer.keep_journal(self._journal, (declared, context.token), facts)
 
     def collect(self) -> tuple[LeftFile, ...]:
-        found, room = [], _INLINE_IN_ALL
-        for path, status, is_linked in sorted(_files_in(self.path)):
-            name, size, data = path[len(self.path) + 1 :], status.st_size, None
-            if not name.isprintable():
+        found = []
+        for path, size, mode, data, is_linked, is_alone in self._observer.call_outside(
+            _survey, self.path
+        ):
+            if not (name := path[len(self.path) + 1 :]).isprintable():
                 raise ValueError(f"the file {name!r} has a name that no table can hold. Rename it")
             if is_linked:
                 self._observer.note_read(os.path.realpath(path))
-            if size <= min(_INLINE_EACH, room):
-                descriptor = os.open(path, os.O_RDONLY)
-                data, room = os.read(descriptor, size), room - size
-                os.close(descriptor)
             digest = states.sha256(path) if data is None else hashlib.sha256(data).hexdigest()
-            file = LeftFile(name, size, digest, bool(status.st_mode & stat.S_IXUSR), data)
-            found.append((file, path, not is_linked and status.st_nlink == 1))
+            file = LeftFile(name, size, digest, bool(mode & stat.S_IXUSR), data)
+            found.append((file, path, is_alone and not is_linked))
         # Links first, as they may lead to the files that are about to move.
         for file, path, may_move in sorted(found, key=lambda each: each[2]):
             if file.data is None:
@@ -76,7 +73,7 @@ class TaskFolder:
         """A task that failed without adding to its folder may have met a broken checkpoint."""
         if has_finished or _times_in(self.path) == self._found:
             os.ftruncate(self._journal.descriptor, 0)
-            shutil.rmtree(self.path, ignore_errors=True)
+            self._observer.call_outside(shutil.rmtree, self.path, True)
             os.unlink(path_for(self.path))
         self._journal.close()
 
@@ -92,6 +89,20 @@ def _claim(folder: str) -> Journal | None:
     except OSError:  # this disk has no locks
         pass
     return journal
+
+
+def _survey(folder: str) -> list[tuple[str, int, int, bytes | None, bool, bool]]:
+    """For each file: its path, size, mode and, if it is small, content; then whether a link leads
+    to it, and whether it has no other name."""
+    found, room = [], _INLINE_IN_ALL
+    for path, status, is_linked in sorted(_files_in(folder)):
+        size, data = status.st_size, None
+        if size <= min(_INLINE_EACH, room):
+            descriptor = os.open(path, os.O_RDONLY)
+            data, room = os.read(descriptor, size), room - size
+            os.close(descriptor)
+        found.append((path, size, status.st_mode, data, is_linked, status.st_nlink == 1))
+    return found
 
 
 def _files_in(

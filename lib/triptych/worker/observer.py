@@ -6,7 +6,7 @@ counts for that task alone, unless something in the process may have remembered 
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..tracking import libraries, nearby, sources
@@ -177,6 +177,13 @@ class Observer:
             self._watcher.ask(method, *args)
         else:
             getattr(self.recorder.files, method)(*args)
+
+    def call_outside(self, function: Callable[..., Any], *args: Any) -> Any:
+        """In the watcher, where the kernel need not report each of many files."""
+        answer = self._watcher.ask(function, *args) if self._watcher else function(*args)
+        if isinstance(answer, OSError):
+            raise answer
+        return answer
 
     def _note_variable(self, name: str) -> None:
         if self._journal and not name.endswith(_SET_FOR_TASKS):

@@ -12,7 +12,8 @@ import select
 import signal
 import socket
 import sys
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from ..tracking.files import FileLog
 from . import process, seccomp
@@ -98,7 +99,16 @@ def _watch(
                     if method == "take":
                         flags[HAS_NEWS] = False
                         turns.release()
-                    task.send(getattr(log, method)(*args))
+                    task.send(
+                        _attempt(method, args) if callable(method) else getattr(log, method)(*args)
+                    )
+
+
+def _attempt(function: Callable[..., Any], args: list[Any]) -> Any:
+    try:
+        return function(*args)
+    except OSError as error:
+        return error
 
 
 def _reap(child: int) -> int | None:
