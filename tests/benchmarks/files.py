@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from tests.benchmarks.measure import COMMAND, Figure, afresh, in_turns, process, ratio, usage
+from tests.benchmarks.measure import COMMAND, Figure, afresh, in_turns, less, process, ratio, usage
 from tests.support import write
 
 CODE = """
@@ -19,10 +19,6 @@ def small(out: triptych.Folder, count: int = 10_000):
         (out / f"{number}.txt").write_text(str(number))
     return count
 """
-
-
-def less(times, others):
-    return [a - b for a, b in zip(times, others, strict=True)]
 
 
 def memory():

@@ -62,6 +62,10 @@ def ratio(name, above, below, at_least=None, at_most=None, unit="s"):
     return Figure(name, median(each), "x", at_least, at_most, detail)
 
 
+def less(times, others):
+    return [a - b for a, b in zip(times, others, strict=True)]
+
+
 def fresh_out():
     return f"out={tempfile.mkdtemp(dir='.')}"
 

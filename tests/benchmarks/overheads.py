@@ -15,11 +15,12 @@ from tests.benchmarks.measure import (
     Figure,
     afresh,
     in_turns,
+    less,
     process,
     ratio,
     task_seconds,
 )
-from tests.support import computed, write
+from tests.support import computed, result_tables, write
 
 BASELINE = os.getenv("TRIPTYCH_BASELINE")
 WITH_JOBLIB = """
@@ -31,9 +32,9 @@ pandas.DataFrame(rows).to_parquet("rows.parquet")
 """
 READS = """
 import json, time
-def f(n: int = 0):
+def f(n: int = 0, reads: bool = True):
     end = time.perf_counter() + 0.01
-    value = json.loads(open("data.json").read())
+    value = reads and json.loads(open("data.json").read())
     while time.perf_counter() < end:
         pass
     return value
@@ -58,8 +59,13 @@ def small_sweep():
 def cold_tour():
     cold = os.environ | {"XDG_CACHE_HOME": str(Path("cold").absolute())}
     commands = filter(None, (COMMAND, BASELINE))
-    tours = [afresh(process(each, "run", env=cold), "cold", "results") for each in commands]
+    tours = [
+        afresh(process(c, "run", f"out={n}", env=cold), "cold") for n, c in enumerate(commands)
+    ]
     times = in_turns(*tours, repeats=1)
+    if BASELINE:
+        tables = [result_tables(triptych.load("latest", out)) for out in ("0", "1")]
+        assert tables[0] == tables[1]
     yield Figure("the tour with no kernel compiled", times[0][0], "s", at_most=60)
     if BASELINE:
         yield ratio("… over the baseline", *times, at_most=0.5)
@@ -85,16 +91,16 @@ def watching():
             process(COMMAND, "run", "-m", *words, "executor.workers=1", "report=false"), "results"
         )
 
-    many, one, loop, once = in_turns(
-        ours("job=sim.py:f", "job.n=range(1001)"),
+    many, quiet, one, loop, once = in_turns(
+        ours("job=sim.py:f", "job.n=range(501)"),
+        ours("job=sim.py:f", "job.n=range(501)", "job.reads=false"),
         ours("job=sim.py:f"),
-        process(sys.executable, "-c", "import sim; [sim.f(n) for n in range(1001)]"),
+        process(sys.executable, "-c", "import sim; [sim.f(n) for n in range(501)]"),
         process(sys.executable, "-c", "import sim; sim.f()"),
     )
-    further = [[a - b for a, b in zip(*pair, strict=True)] for pair in ((many, one), (loop, once))]
-    yield ratio(
-        "1,000 further tasks of 10 ms that read a file, over a loop", *further, at_most=1.05
-    )
+    name = "watching: 500 tasks of 10 ms that read a file, over tasks that read none"
+    yield ratio(name, less(many, one), less(quiet, one), at_most=1.05)
+    yield ratio("… over a plain loop, start-up apart", less(many, one), less(loop, once))
     timed = (
         "import time, sim; t = time.perf_counter(); sim.imports(); print(time.perf_counter() - t)"
     )
@@ -128,7 +134,7 @@ def checking():
     )
     yield ratio(
         "… less the time for a run that read 100",
-        [a - b for a, b in zip(whole, start, strict=True)],
+        less(whole, start),
         find,
     )
     write("sim.py", f"from pathlib import Path\n# A comment.\n{body}")

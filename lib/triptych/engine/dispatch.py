@@ -16,6 +16,7 @@ from ..worker.messages import Bundle, Cause, Loss, Reply, TaskFunction
 from .task import Task, shared_block
 
 _MOST_TASKS = 1000
+_MOST_HELD = 100
 _MOST_BYTES = 4 << 20
 _SHARED_FROM_BYTES = 50_000
 _MEMORY_STEP = 2**26
@@ -42,7 +43,9 @@ class _Sent:
 
 
 class Dispatcher:
-    def __init__(self, executor: Executor, sender: Sender, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, executor: Executor, sender: Sender, say: Callable[[str], None], has_several_jobs: bool
+    ) -> None:
         self._executor, self._sender, self._say = executor, sender, say
         self._queue: list[tuple[int, int, Task]] = []
         """A heap by point, then by arrival: early points finish, and free their memory, first."""
@@ -54,7 +57,9 @@ class Dispatcher:
         self._large_functions: dict[TaskFunction, SharedBlock] = {}
         self._memory_seen: dict[TaskFunction, int] = {}
         self._unsent: list[tuple[Task, TaskResult]] = []
-        self._has_cancelled = False
+        self._has_cancelled, self._has_several_jobs = False, has_several_jobs
+        self._held: list[Task] = []
+        """A function's first task may be compiling. Meanwhile, other jobs' tasks go first."""
         self.task_seconds = 0.0
 
     @property
@@ -63,7 +68,7 @@ class Dispatcher:
 
     @property
     def wants_more(self) -> bool:
-        return len(self._queue) < self.free * self._last_size
+        return len(self._queue) < self.free * self._last_size and len(self._held) < _MOST_HELD
 
     @property
     def must_wait(self) -> bool:
@@ -87,8 +92,14 @@ class Dispatcher:
         if self._has_cancelled:
             self._abandon_cancelled()
         while self._queue and self.free > 0:
-            if tasks := self._next_bundle():
+            if self._has_several_jobs and self._is_on_trial(self._queue[0][2].function):
+                self._held.append(heapq.heappop(self._queue)[2])
+            elif tasks := self._next_bundle():
                 self._send(tasks, len(self._sent) + 1 + len(self._queue) + points_to_come)
+        has_no_other_work = not (points_to_come and self.wants_more)
+        while self._held and has_no_other_work and len(self._sent) < self._executor.workers:
+            if not (task := self._held.pop(0)).cancelled and task.plan.is_running:
+                self._send([task], len(self._sent) + 1 + len(self._held) + points_to_come)
         if self._executor.can_grow and self._sent:
             waiting = (len(self._queue) + points_to_come) // self._last_size
             memory = next(reversed(self._sent)).memory
@@ -100,7 +111,9 @@ class Dispatcher:
             yield from unsent
             return
         for submission, answer in self._executor.wait(0):
-            sent = self._sent.pop(submission)
+            sent, held, self._held = self._sent.pop(submission), self._held, []
+            for task in held:
+                self.add(task)
             if isinstance(answer, Loss):
                 yield from self._lost(sent, answer)
             else:
@@ -127,6 +140,10 @@ class Dispatcher:
     def _bundle_seconds(self) -> float:
         """Long enough that the driver spends little on each, and a kill still loses little."""
         return min(1.0, max(0.1, 0.002 * self._executor.workers))
+
+    def _is_on_trial(self, function: TaskFunction) -> bool:
+        out = (sent.tasks[0].function for sent in self._sent.values())
+        return not self._costs[function].count and function in out
 
     def _next_bundle(self) -> list[Task]:
         share = -(-len(self._queue) // self.free)

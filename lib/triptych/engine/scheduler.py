@@ -50,7 +50,7 @@ class Scheduler:
         """With no executor it is a dry run: a task that is not stored fails, and says why."""
         self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
         sender, self._is_debugged = Sender(context, store.deliver), context.is_debugged
-        self._dispatcher = Dispatcher(executor or Executor(), sender, self.say)
+        self._dispatcher = Dispatcher(executor or Executor(), sender, self.say, len(jobs) > 1)
         self.status, self._label, self._live = status, label, live
         self._plans: dict[Plan, Coroutine[Any, Any, None]] = {}
         self._woken: deque[Plan] = deque()
