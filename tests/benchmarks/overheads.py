@@ -117,7 +117,10 @@ def watching():
 def checking():
     for number in range(10_000):
         write(f"data/{number // 100}/{number}", "1")
-    body = "def f(n: int = 0):\n    return sum(int(p.read_text()) for p in Path(f'data/{n}').iterdir())"
+    body = (
+        "def f(n: int = 0):\n    return sum(int(p.read_text()) for p in "
+        "Path(f'data/{n}').iterdir())"
+    )
     write("sim.py", f"from pathlib import Path\n{body}"), time.sleep(2)
     many, one = (
         process(COMMAND, "run", "-m", "job=sim.py:f", f"job.n=range({n})") for n in (100, 1)

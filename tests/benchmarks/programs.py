@@ -1,4 +1,4 @@
-"""Commands beside GNU parallel, and a Hydra app beside Hydra's joblib launcher, if they are there."""
+"""Commands beside GNU parallel, and an app beside Hydra's joblib launcher, where installed."""
 
 import importlib.util
 import shutil

@@ -163,7 +163,10 @@ def test_a_broken_checkpoint_fails_its_task_only_once(cli, sweep, training):
     "executor", ["inline", "local", pytest.param("ray", marks=pytest.mark.slow)]
 )
 def test_yielded_rows_can_be_read_while_the_run_goes_on(cli, executor):
-    body = "for epoch in range(3):\n    yield {'epoch': epoch, 'loss': n / 8}\nwhile n == 2 and not os.path.exists('go'): time.sleep(0.05)"
+    body = (
+        "for epoch in range(3):\n    yield {'epoch': epoch, 'loss': n / 8}\n"
+        "while n == 2 and not os.path.exists('go'): time.sleep(0.05)"
+    )
     words = (
         "run",
         "-m",

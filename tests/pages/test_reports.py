@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.analysis.test_reading import HOSTILE
 from tests.pages.looking import colours, downloaded
-from tests.support import rows
+from tests.support import rows, write
 
 pytestmark = pytest.mark.slow
 
@@ -247,3 +247,26 @@ def test_no_webgl_is_explained(ships, visit):
     page = report(visit, ships, webgl=False)
     expect(page.locator(".object").first).to_contain_text("WebGL switched off")
     expect(page.locator(".object canvas")).to_have_count(0)
+
+
+def test_a_studys_page_draws_its_steps_and_leads_to_their_curves_and_pictures(cli, visit):
+    write(
+        "study.py",
+        "import triptych\nfrom PIL import Image\ndef first(): return 1\n"
+        "def train(given: triptych.InputFile, out: triptych.Folder, rate: int):\n"
+        "    Image.new('RGB', (9, 9)).save(out / '<b>.png')\n"
+        "    return [{'epoch': e, 'loss': 1 / (rate + e)} for e in range(5)]",
+    )
+    write(
+        "experiment/s.yaml",
+        'steps:\n  first: {job: "study.py:first"}\n'
+        '  train: {job: "study.py:train", job.given: first, job.rate: [1, 2]}',
+    )
+    assert cli("run", "experiment=s", "--config-dir", ".").status == 0
+    page = visit("results/s", "report.html")
+    expect(page.locator("#answer")).to_contain_text("2 steps, all complete")
+    page.locator("svg a", has_text="train").click()
+    expect(page.locator("#answer")).to_contain_text("rate=2")
+    expect(page.locator(".js-plotly-plot").first).to_contain_text("epoch")
+    assert page.evaluate("[...document.images].map(each => each.naturalWidth)") == [9, 9]
+    assert "<b>.png" in page.inner_text("main")

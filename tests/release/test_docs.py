@@ -12,7 +12,12 @@ from triptych.api import prepare
 from triptych.cli.arguments import parse
 from triptych.config.catalogue import Catalogue
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "results/README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.M | re.S)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -29,7 +34,9 @@ def test_the_commands_work(page, cli, monkeypatch):
             exec(text, {})
         elif language == "sh":
             for _, *words in map(shlex.split, text.splitlines()):
-                status, _, err = cli(words[0], *["executor=inline"] * (words[0] == "run"), *words[1:])
+                status, _, err = cli(
+                    words[0], *["executor=inline"] * (words[0] == "run"), *words[1:]
+                )
                 assert status == 0, (words, err)
         elif language == "bash":
             for line in re.findall(r"\btriptych (\w.*)", text):

@@ -1,4 +1,4 @@
-"""No command loses a file that the user made: only what Triptych wrote, and can recognise, may go."""
+"""No command loses a user's file: only what Triptych wrote, and can recognise, may go."""
 
 from pathlib import Path
 
@@ -121,7 +121,10 @@ def test_an_edited_report_outlives_the_run_that_replaces_it(cli, r):
 
 @pytest.mark.slow
 def test_rerun_writes_only_to_copies(cli, sweep):
-    body = "names = [n for n in os.listdir('data')]\nopen('data/summary.txt', 'w').write('made')\nreturn len(names)"
+    body = (
+        "names = [n for n in os.listdir('data')]\n"
+        "open('data/summary.txt', 'w').write('made')\nreturn len(names)"
+    )
     write("data/a.txt", ""), sweep(function(body, "import os"), "name=x")
     write("data/summary.txt", "edited")
     assert (

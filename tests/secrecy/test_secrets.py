@@ -47,12 +47,16 @@ def planted(monkeypatch):
     write("settings.py", f"API_KEY = {PLANTED['settings']!r}\nRATE = 2")
     write("data/.env", f"SERVICE={PLANTED['dotenv']}"), write("data/table.csv", "x\n1")
     body = f"""
-secrets = [token, phrase, url, note, settings.API_KEY, os.environ["DB_PASSWORD"], open("data/.env").read()]
+secrets = [token, phrase, url, note, settings.API_KEY]
+secrets += [os.environ["DB_PASSWORD"], open("data/.env").read()]
 print(*secrets, "password:", {PLANTED["printed"][::-1]!r}[::-1])
 (out / "config.txt").write_text(" ".join(secrets))
 assert n == 1, secrets
 return {{"length": len("".join(secrets)), "echo": token}}"""
-    keys = "out: triptych.Folder, token: str, url: str, note: str, n: int, phrase: str = triptych.key(secret=True)"
+    keys = (
+        "out: triptych.Folder, token: str, url: str, note: str, n: int, phrase: str = "
+        "triptych.key(secret=True)"
+    )
     return [
         function(body, "import os, triptych, settings", keys),
         f"job.token={PLANTED['key']}",
@@ -118,7 +122,10 @@ def test_two_secrets_stay_two_points_and_each_is_its_own_run(sweep):
 
 def test_ordinary_words_and_keys_are_left_as_they_are(sweep, monkeypatch):
     monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
-    keys = "max_tokens: int = 5, eos_token: str = 'end', secret: str = triptych.key('open sesame', secret=False)"
+    keys = (
+        "max_tokens: int = 5, eos_token: str = 'end', secret: str = triptych.key('open "
+        "sesame', secret=False)"
+    )
     sweep(function("return os.environ['POSTGRES_PASSWORD']", "import os, triptych", keys))
     (point,) = rows(triptych.load("latest"), "points")
     assert (point["job_max_tokens"], point["job_eos_token"], point["job_secret"]) == (

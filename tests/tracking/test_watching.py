@@ -128,7 +128,10 @@ def test_a_file_in_shared_memory_or_named_by_a_text_key(sweep, watch):
 
 
 def test_a_compiled_program_and_the_variable_that_it_asks_for(sweep):
-    source = '#include <stdio.h>\n#include <stdlib.h>\nint main(){printf("%%d",%d*atoi(getenv("SCALE")));}'
+    source = (
+        "#include <stdio.h>\n#include <stdlib.h>\n"
+        'int main(){printf("%%d",%d*atoi(getenv("SCALE")));}'
+    )
     job, compiler = (
         function("return int(subprocess.check_output('./a.out'))", TOP),
         shutil.which("cc"),
@@ -241,13 +244,20 @@ def test_an_input_that_changes_during_a_run_stops_it_and_nothing_wrong_is_kept(s
 
 def test_a_mapped_file_that_changes_with_no_call_to_see_stops_the_run(cli):
     text(1)
-    top = f"{TOP}\nimport mmap, functools\n@functools.cache\ndef data(): return mmap.mmap(os.open('d.txt', 0), 0, prot=1)"
+    top = (
+        f"{TOP}\nimport mmap, functools\n@functools.cache\n"
+        f"def data(): return mmap.mmap(os.open('d.txt', 0), 0, prot=1)"
+    )
     job = function(
-        "x = data()[:1]\nn == 2 and open('../waiting', 'a').close()\nn == 2 and __import__('time').sleep(1)\nreturn int(x)",
+        "x = data()[:1]\nn == 2 and open('../waiting', 'a').close()\n"
+        "n == 2 and __import__('time').sleep(1)\nreturn int(x)",
         top,
     )
     editor = threading.Thread(
-        target=lambda: (wait_for(Path("../waiting").exists), Path("d.txt").open("r+").write("2"))
+        target=lambda: (
+            wait_for(Path("../waiting").exists),
+            os.write(os.open("d.txt", os.O_WRONLY), b"2"),
+        )
     )
     editor.start()
     status, _, err = cli("run", "-m", job, "job.n=1,2,3", "executor=inline")

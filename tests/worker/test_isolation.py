@@ -76,7 +76,8 @@ def test_plans_that_change_their_module_take_turns(sweep):
 
 def test_a_shared_value_that_a_task_alters_is_whole_for_the_next(sweep):
     plan = (
-        "one = run.shared(task, 1)\nasync for x in run.stream(grow, [(one, n) for n in (1, 2, 3)]):\n"
+        "one = run.shared(task, 1)\n"
+        "async for x in run.stream(grow, [(one, n) for n in (1, 2, 3)]):\n"
         "    run.emit('t', {'x': x})"
     )
     own_job("return [0]", "def grow(own, n):\n    own.append(n)\n    return sum(own)", plan=plan)
@@ -94,7 +95,10 @@ def test_a_library_imported_after_a_task_set_its_variable_gets_a_new_process(swe
 
 
 def test_a_module_that_refuses_to_run_twice_gets_a_new_process(sweep):
-    top = "import sys\nassert not hasattr(sys, 'mark')\nif 'watcher' in str(sys.orig_argv): sys.mark = 1\nL = []"
+    top = (
+        "import sys\nassert not hasattr(sys, 'mark')\n"
+        "if 'watcher' in str(sys.orig_argv): sys.mark = 1\nL = []"
+    )
     sweep(function("L.append(n)\nreturn sum(L)", top), "job.n=1,2,3")
     assert values() == [1, 2, 3]
 
