@@ -4,9 +4,11 @@ import base64
 import contextlib
 import gzip
 import os
+import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -141,3 +143,30 @@ def test_ordinary_words_and_keys_are_left_as_they_are(sweep, monkeypatch):
 )
 def test_names_that_give_a_secret_away(name):
     assert rules.is_secret_name(name) and not rules.is_secret_name(f"{name}_file")
+
+
+def test_a_secret_is_taken_out_of_a_saved_model_which_still_loads(cli):
+    body = (
+        "(out / 'm.pickle').write_bytes(pickle.dumps({'t': api_token, 'w': 1.5}))\n"
+        "numpy.savez_compressed(out / 'm.npz', t=api_token.encode(), w=1.5)"
+    )
+    job = function(body, "import numpy, pickle, triptych", "out: triptych.Folder, api_token: str")
+    assert "altered m.npz" in cli("run", job, f"job.api_token={PLANTED['key']}").err
+    results, stars = triptych.load("latest"), "*" * len(PLANTED["key"])
+    assert pickle.loads(results.file(0, "m.pickle").read_bytes()) == {"t": stars, "w": 1.5}
+    assert np.load(results.file(0, "m.npz"))["t"] == stars.encode()
+
+
+def test_a_plain_word_in_a_key_called_token_leaves_results_whole(sweep):
+    sweep(function("return 'the elephant walks'", parameters="token: str"), "job.token=elephant")
+    assert values() == ["the elephant walks"]
+
+
+def test_a_variable_inside_a_scripts_global_is_asked_for_by_its_own_name(cli, monkeypatch):
+    monkeypatch.setenv("LAB_TOKEN", PLANTED["variable"])
+    python(
+        "import os, triptych\nHEADERS = {'Authorization': 'Bearer ' + os.environ['LAB_TOKEN']}\n"
+        "triptych.sweep(lambda n=1: len(HEADERS['Authorization']), report=False)"
+    )
+    assert triptych.load("latest").manifest["withheld"]["needed"] == ["LAB_TOKEN"]
+    assert "is reproduced" in cli("rerun").out

@@ -17,6 +17,7 @@ def drive() -> None:
     try:
         from ..api import compute, for_a_cluster
         from ..cluster.submission import join_inputs
+        from ..config.debugging import alone
         from ..config.request_file import read_request
         from ..config.session import session
         from ..config.study import Study
@@ -37,7 +38,7 @@ def drive() -> None:
             assert isinstance(request, Request)
             request.settings |= asked["settings"]
             sweep = validate(request)
-            with compute(sweep.alone(*asked["point"]) if asked["point"] else sweep):
+            with compute(alone(sweep, *asked["point"]) if asked["point"] else sweep):
                 return
     # Ray unpacks its own copy again when the first worker starts, from under this process.
     with tempfile.TemporaryDirectory() as own, session():

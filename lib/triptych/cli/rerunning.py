@@ -17,11 +17,11 @@ from ..base.location import Location
 from ..base.text import say
 from ..config.request_file import REQUEST_FILE
 from ..runs import formats
-from ..runs.database import connect
 from ..runs.differences import changes, differing_tables, summed_up
 from ..runs.finding import load
 from ..runs.names import MANIFEST
 from ..runs.results import Results, unfinished_points
+from ..runs.sql import connect
 from ..runs.states import PointState
 from ..views.blocks import Answer, Block, Note, Table, counted
 from .restoring import restore

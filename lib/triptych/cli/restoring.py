@@ -87,7 +87,7 @@ def _with_secrets(
     if missing:
         example = shlex.join(f"{name}=VALUE" for name in sorted(missing)[:5])
         raise InputError(
-            f"{run.name} holds no secrets, and needs {len(missing):,}. Give each by its name, "
+            f"{run.name} needs secrets that were withheld from it. Give each by its name, "
             f"like `triptych rerun {run.name} {example}`, or set a variable of that name."
         )
     return saved

@@ -9,7 +9,8 @@ from typing import Any
 from ..base.errors import InputError
 from .catalogue import Catalogue
 from .commands import COMMAND
-from .groups import GROUPS, Composed, compose
+from .composed import GROUPS, Composed
+from .groups import compose
 from .overrides import Assignment
 
 

@@ -174,7 +174,8 @@ def full_name(column: str, keys: Mapping[str, Key]) -> str:
 
 def meeting(condition: str, rows: list[Row], keys: Mapping[str, Key]) -> list[bool]:
     """For each row of parameters, whether it meets an SQL condition."""
-    from ..runs.database import connect, sql_names
+    from ..runs.database import sql_names
+    from ..runs.sql import connect
 
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {

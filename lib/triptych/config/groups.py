@@ -1,34 +1,12 @@
-"""What the config groups' files come to. Hydra is imported only if there are some to compose."""
+"""Finds the files of the config groups. Hydra is imported only if there are some to compose."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError, suggest
 from .catalogue import CONF, Catalogue
-
-GROUPS = ("experiment", "job", "executor")
-_HYDRAS_OWN = {
-    "hydra.sweep.dir": "Use out= and name=",
-    "hydra.sweep.subdir": "Use out= and name=",
-    "hydra.run.dir": "Use out= and name=",
-    "hydra/launcher": "Use executor=, or `triptych submit`",
-    "hydra/sweeper": "Use search.minimize= or search.maximize=",
-}
-
-
-@dataclass(frozen=True)
-class Composed:
-    values: dict[str, Any]
-    swept: dict[str, Any] = field(default_factory=dict)
-    """`hydra.sweeper.params`."""
-    entries: list[dict[str, Any]] = field(default_factory=list)
-    """The `sweeps:` list."""
-    steps: dict[str, dict[str, Any]] = field(default_factory=dict)
-    job: str | None = None
-    files: tuple[Path, ...] = ()
-    """The user's, that were read."""
+from .composed import Composed
 
 
 def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed:
@@ -44,15 +22,16 @@ def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed
     return hydra_compose.compose(choices, chosen, catalogue.homes[1:])
 
 
-def no_such_setting(name: str) -> InputError:
-    advice = _HYDRAS_OWN.get(name, "Drop it")
-    return InputError(f"{name} is a setting of Hydra's own, which has no effect here. {advice}.")
-
-
 def refers(value: Any) -> bool:
     if isinstance(value, list | dict):
         return any(map(refers, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and "${" in value
+
+
+def interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:
+    from . import hydra_compose
+
+    return hydra_compose.interpolate(values, wanted)
 
 
 def _find(choice: str, name: str, catalogue: Catalogue) -> Path:

@@ -19,7 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from ..base.errors import InputError
 from . import yaml_files
 from .catalogue import CONF
-from .groups import GROUPS, Composed, no_such_setting
+from .composed import GROUPS, Composed, no_such_setting
 
 _HARMLESS = ("hydra.sweeper.params", "hydra.mode", "hydra.searchpath")
 

@@ -3,36 +3,33 @@
 Later wins: a job's defaults, its YAML, the experiment, its sweep, the command line.
 """
 
-import itertools
-import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..base.text import say
-from ..definitions.building import build, key_for, unknown_key
+from ..definitions.building import build, unknown_key
 from ..definitions.inputs import InputFiles
-from ..definitions.keys import REQUIRED, Key, keys_of
-from ..definitions.kinds import plain
+from ..definitions.keys import Key, keys_of
 from ..tracking.importing import resolve
 from . import commands, designs
 from .choices import Choices, Variant, is_function
-from .groups import no_such_setting, refers
-from .loading import LoadedJob, load_job
+from .composed import no_such_setting
+from .grids import Crossing, Grid, is_among
+from .groups import interpolate, refers
+from .loading import load_job
 from .overrides import Assignment
-from .points import LABELS, SHOWN, TARGET
+from .points import TARGET
 from .settings import RUN_KEYS, SampleConfig, Seed
-from .space import MAX_POINTS, Dimension, check_point_count
+from .space import Dimension, check_point_count
 from .sweep import Request, section
 from .yaml_files import unmarked
 
 _SEED = keys_of(Seed)["seed"]
 _DESIGNS = ("where", "points", "zip", "sample.points")
 _GOALS = ("search.minimize", "search.maximize")
-_MOST_BEFORE_WHERE = 10 * MAX_POINTS
 
 
 @dataclass
@@ -45,21 +42,6 @@ class FromPython:
     code: dict[str, Any] = field(default_factory=dict)
     swept: dict[str, Any] = field(default_factory=dict)
     """Lists in a step's YAML."""
-
-
-@dataclass
-class _Grid:
-    loaded: LoadedJob
-    keys: dict[str, Key]
-    axes: dict[str, list[Any]]
-    job: str
-    tied: list[dict[str, Any]] = field(default_factory=lambda: [{}])
-    """The values of the keys that move together, or that are sampled."""
-
-    def defaults(self) -> dict[str, Any]:
-        return {
-            k: plain(key.default) for k, key in self.keys.items() if key.default is not REQUIRED
-        }
 
 
 def expand(
@@ -125,8 +107,9 @@ class _Expansion:
                 raise self._unknown(name, f"experiment {experiment}: ")
         if self._is_search:
             self._check_search(grids)
-        pairs = list(self._points(grids))
-        kept = self._meeting_the_condition(pairs)
+        set_apart = {*self._typed, *self._given.axes}
+        crossing = Crossing(self._settings, self._files, self._given.rows, set_apart, self._space)
+        kept = crossing.meeting_the_condition(pairs := list(crossing.points(grids)))
         files = {str(path): path for path in self._files.places.values()}
         return Request(
             self._choices.label([grid.loaded.job.name for grid in grids]),
@@ -159,7 +142,7 @@ class _Expansion:
         goals = (name for name in _GOALS if isinstance(values.get(name), list | tuple))
         return values | {name: ",".join(values[name]) for name in goals}
 
-    def _resolved_settings(self, points: list[tuple[_Grid, dict[str, Any]]]) -> dict[str, Any]:
+    def _resolved_settings(self, points: list[tuple[Grid, dict[str, Any]]]) -> dict[str, Any]:
         """`name=n${job.n}` works where it comes to the same for every point."""
         settings = self._settings
         if not (wanted := [name for name, value in settings.items() if refers(value)]):
@@ -171,7 +154,7 @@ class _Expansion:
         }
         first = None
         for grid, point in seen.values():
-            own = _interpolate(usual | grid.defaults() | point | settings, wanted)
+            own = interpolate(usual | grid.defaults() | point | settings, wanted)
             for name in (name for name in wanted if first and first[name] != own[name]):
                 raise InputError(
                     f"{name}={settings[name]} differs from point to point, and a whole sweep is "
@@ -180,7 +163,7 @@ class _Expansion:
             first = own
         return settings | (first or {})
 
-    def _grid(self, variant: Variant) -> _Grid:
+    def _grid(self, variant: Variant) -> Grid:
         """For one sweep entry and job, every key's values."""
         target = variant.job if is_function(variant.job) else variant.values.get(TARGET)
         if typed := self._typed.get(TARGET):
@@ -200,18 +183,18 @@ class _Expansion:
         self._meanings |= {f"job.{key.help}": name for name, key in keys.items()}
         keys["seed"] = _SEED
         for name in variant.own_keys:
-            if name not in (TARGET, "job") and not _is_among(name, keys):
+            if name not in (TARGET, "job") and not is_among(name, keys):
                 raise unknown_key(name, list(keys))
         axes: dict[str, list[Any]] = {}
         layers = [variant.values, variant.swept, self._given.swept, self._typed, self._given.axes]
         for layer, name in ((each, name) for each in layers for name in each):
-            if _is_among(name, keys) and name not in self._choices.names:
+            if is_among(name, keys) and name not in self._choices.names:
                 self._known.add(name)
                 if name not in self._removed:
                     axes.pop(name, None)
                     self._space.pop(name, None)
                     axes |= self._axis(name, keys.get(name), layer, variant)
-        grid = _Grid(loaded, keys, {TARGET: [target], **axes}, variant.job)
+        grid = Grid(loaded, keys, {TARGET: [target], **axes}, variant.job)
         if names := self._settings.get("zip"):
             names = [
                 designs.full_name(name, keys) for name in RUN_KEYS["zip"].check(names, self._files)
@@ -271,84 +254,13 @@ class _Expansion:
             return {}
         return {name: _whole(values, declared)}
 
-    def _check_search(self, grids: list[_Grid]) -> None:
+    def _check_search(self, grids: list[Grid]) -> None:
         if len(grids) > 1 or self._given.rows or any(map(self._settings.get, _DESIGNS)):
             raise InputError(
                 f"a search is of one job, with none of {', '.join(_DESIGNS)}. Narrow it to that."
             )
         if not self._space:
             raise InputError("there is nothing to search. Give a key like 'job.x=interval(0,1)'.")
-
-    def _points(self, grids: list[_Grid]) -> Iterator[tuple[_Grid, dict[str, Any]]]:
-        listed = [self._listed(grid, grids) for grid in grids]
-        sizes = [
-            len(r) * len(g.tied) * math.prod(map(len, g.axes.values()))
-            for g, r in zip(grids, listed, strict=True)
-        ]
-        swept = [name for grid in grids for name, values in grid.axes.items() if len(values) > 1]
-        limit = _MOST_BEFORE_WHERE if self._settings.get("where") else MAX_POINTS
-        check_point_count(sum(sizes), list(dict.fromkeys(swept)) or ["points"], limit)
-        for grid, rows in zip(grids, listed, strict=True):
-            may_refer = any(refers(values) for values in grid.axes.values())
-            crossed = itertools.product(*grid.axes.values())
-            for row, tied, chosen in itertools.product(rows, grid.tied, crossed):
-                point = dict(zip(grid.axes, chosen, strict=True)) | tied | row
-                if may_refer and (wanted := [k for k, v in point.items() if refers(v)]):
-                    for name in (k for k in self._space if k in repr(point)):
-                        raise InputError(f"{wanted[0]} cannot refer to {name}, which is searched.")
-                    point |= _interpolate(grid.defaults() | self._settings | point, wanted)
-                yield grid, point
-
-    def _listed(self, grid: _Grid, grids: list[_Grid]) -> list[dict[str, Any]]:
-        """This job's rows of `points`; one empty row if there is no such list."""
-        every_key = {name: key for each in grids for name, key in each.keys.items()}
-        rows, place = self._given.rows, "points"
-        if file := self._settings.get("points"):
-            rows, place = designs.rows_in(self._files.open(file), every_key), file
-        names = {
-            c: designs.full_name(c, every_key)
-            for row in rows
-            for c in row
-            if c not in (LABELS, SHOWN)
-        }
-        for name in set(names.values()) - {"job"}:
-            if not _is_among(name, every_key):
-                raise InputError(f"{place}: {unknown_key(name, list(every_key))}")
-            if name in self._typed or name in self._given.axes:
-                raise InputError(f"{name} is a column of {place}, and is set again. Drop one.")
-        jobs = {name for each in grids for name in (each.job, each.loaded.job.name)}
-        for job in {str(row["job"]) for row in rows if "job" in row} - jobs:
-            raise InputError(f"{place} has points of job {job}. Add it to job=, with -m.")
-        own = {column for column, name in names.items() if _is_among(name, grid.keys)}
-        mine = (row for row in rows if row.get("job", grid.job) in (grid.job, grid.loaded.job.name))
-        kept = own | {LABELS, SHOWN}
-        return (
-            [{names.get(c, c): row[c] for c in row if c in kept} for row in mine] if rows else [{}]
-        )
-
-    def _meeting_the_condition(
-        self, points: list[tuple[_Grid, dict[str, Any]]]
-    ) -> list[tuple[_Grid, dict[str, Any]]]:
-        if not (condition := self._settings.get("where")):
-            return points
-        grids = {id(grid): grid for grid, _ in points}
-        usual = {n: {"job": grid.loaded.job.name} | grid.defaults() for n, grid in grids.items()}
-        rows: list[dict[str, Any]] = [usual[id(grid)] | point for grid, point in points]
-        for row in rows:
-            del row[TARGET]
-            row.update(row.pop(LABELS, {}))
-        keys = {name: key for grid in grids.values() for name, key in grid.keys.items()}
-        kept = list(itertools.compress(points, designs.meeting(condition, rows, keys)))
-        if not kept:
-            raise InputError(
-                f"none of the {len(points):,} points meets where={condition}. Widen it."
-            )
-        check_point_count(len(kept), ["where"])
-        say(
-            f"where= keeps {len(kept):,} of {len(points):,} points: "
-            f"{len(points) - len(kept):,} left out."
-        )
-        return kept
 
     def _unknown(self, name: str, place: str = "") -> InputError:
         known = sorted(self._known - {TARGET})
@@ -364,25 +276,11 @@ class _Expansion:
         return InputError(f"{place}{unknown_key(name, [*near, 'seed'] if near else known)}")
 
 
-def _interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:
-    from .hydra_compose import interpolate
-
-    return interpolate(values, wanted)
-
-
 def _whole(values: list[Any], declared: Key | None) -> list[Any]:
     """1e3 is 1000 in a name or a condition too."""
     if declared is None or declared.kind is not int:
         return values
     return [int(v) if type(v) is float and v.is_integer() and abs(v) < 2**62 else v for v in values]
-
-
-def _is_among(name: str, keys: Mapping[str, Key]) -> bool:
-    """As a key, a part of one, or a group of them."""
-    if name in keys or not name.startswith("job."):
-        return name in keys
-    own = {key.name: key for dotted, key in keys.items() if dotted != "seed"}
-    return bool(key_for(name[4:], own)) or any(each.startswith(f"{name}.") for each in keys)
 
 
 def _in_a_sweep(name: str, written: Any, declared: Key | None) -> Assignment | list[Any]:

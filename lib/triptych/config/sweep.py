@@ -24,9 +24,8 @@ from ..tracking.portable import Portable
 from . import live
 from .declared import declared_paths, watch_files
 from .loading import LoadedJob, by_hand, load_job
-from .points import TARGET, Point, dotted, job_values, make_point
+from .points import TARGET, Point, job_values, make_point
 from .settings import (
-    ADAPTIVE,
     SECTIONS,
     ExecutorConfig,
     PrecisionConfig,
@@ -200,22 +199,6 @@ class Sweep:
         if point.refusal or point.loaded.is_function:
             return point
         return make_point(point.index, point.loaded.afresh(), point.asked, self.files)
-
-    def alone(self, index: int, parameters: dict[str, Any]) -> "Sweep":
-        """One point of its run, to be debugged. `parameters` are from the run's manifest."""
-        seed = {"seed": parameters["seed"]}
-        if self.request.space:
-            asked = self.request.points[0] | seed
-            for name, dimension in self.request.space.items():
-                shown = {k: v for k, v in parameters.items() if f"{k}.".startswith(f"{name}.")}
-                alike = (v for v in dimension.choices or () if dotted(name, plain(v)) == shown)
-                asked[name] = next(alike, parameters.get(name))
-        else:  # a later point is an earlier one with a further seed
-            alike = (p for p in self.points if p.parameters | seed == parameters)
-            asked = (self.points[index] if index < len(self.points) else next(alike)).asked | seed
-        kept = {k: v for k, v in self.request.settings.items() if not k.startswith(ADAPTIVE)}
-        request = replace(self.request, points=[asked], space={}, settings=kept, is_debugged=True)
-        return validate(request)
 
     def add_point(self, asked: dict[str, Any]) -> Point:
         loaded = next(each for each in self.jobs.values() if each.module == asked[TARGET])

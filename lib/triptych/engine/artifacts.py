@@ -2,7 +2,9 @@
 
 import contextlib
 import hashlib
+import io
 import os
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -28,8 +30,8 @@ SCHEMA = pa.schema(
         ("path", pa.string()),
     ]
 )
-_SEARCHED_UP_TO = 10**6
-"""Bytes. A task may save its config or its log as a file, with a secret in it."""
+_SEARCHED_UP_TO = 2 * 10**8
+"""Bytes. A task may save its config, with a secret in it, as a file or inside a model."""
 
 
 def write_artifacts(
@@ -63,13 +65,35 @@ def _placed(point: int, of_tasks: list[tuple[LeftFile, ...]]) -> Iterator[tuple[
 
 def _without_secrets(file: LeftFile, store: Location, vault: Vault) -> LeftFile:
     if vault.distinctive and file.size <= _SEARCHED_UP_TO:
-        with contextlib.suppress(OSError, UnicodeError):
+        with contextlib.suppress(OSError):
             data = (store / FILES / file.sha256).read() if file.data is None else file.data
-            if (new := vault.scrub_distinctive(data.decode()).encode()) != data:
-                return file._replace(
-                    size=len(new), sha256=hashlib.sha256(new).hexdigest(), data=new
-                )
+            if (new := _scrubbed(data, vault)) != data:
+                vault.altered[file.name] = None
+                digest = hashlib.sha256(new).hexdigest()
+                return file._replace(size=len(new), sha256=digest, data=new)
     return file
+
+
+def _scrubbed(data: bytes, vault: Vault) -> bytes:
+    """A zip, such as torch saves, is written again, since its members have checksums."""
+    if data.startswith(b"PK\x03\x04"):
+        with (
+            contextlib.suppress(zipfile.BadZipFile, RuntimeError),
+            zipfile.ZipFile(io.BytesIO(data)) as old,
+        ):
+            small = [each for each in old.infolist() if each.file_size <= _SEARCHED_UP_TO]
+            if all((own := old.read(each)) == vault.blank_out(own) for each in small):
+                return data
+            with zipfile.ZipFile(whole := io.BytesIO(), "w") as new:
+                for each in old.infolist():
+                    new.writestr(each, vault.blank_out(old.read(each)))
+            return whole.getvalue()
+    if (blanked := vault.blank_out(data)) == data or b"\0" in data:
+        return blanked
+    try:
+        return vault.scrub_distinctive(data.decode()).encode()
+    except UnicodeError:
+        return blanked
 
 
 def _linked(first: str, target: str) -> bool:

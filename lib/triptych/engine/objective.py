@@ -15,8 +15,9 @@ from ..config.points import Point
 from ..definitions.kinds import plain
 from ..runs import curves
 from ..runs.cells import EXACT, is_number
-from ..runs.database import connect, identifier, literal, sql_names
+from ..runs.database import identifier, literal, sql_names
 from ..runs.parquet import POINT
+from ..runs.sql import connect
 from .outcomes import PointResult
 from .waves import Schemas, table_of
 

@@ -195,6 +195,7 @@ class _Run:
             if vault.withheld or saved.left_out:
                 withheld = {"secrets": [*vault.withheld], "files": saved.left_out}
                 withheld |= {"needed": saved.needed, "in_request": saved.in_request}
+                withheld |= {"altered": [*vault.altered]}
                 manifest["withheld"] = withheld
                 self._display.say(withholding.in_words(withheld))
             write_manifest(copy, manifest)

@@ -31,7 +31,12 @@ def learn_secrets(
 
 def in_words(withheld: dict[str, Any]) -> str:
     names = summed_up([*withheld["secrets"], *withheld["files"]]).replace(";", ",")
-    return f"Withheld from the run folder, as secret: {names}. `triptych rerun` asks for them."
+    altered = summed_up(withheld["altered"]).replace(";", ",")
+    return f"Withheld from the run folder, as secret: {names}." + (
+        f" That altered {altered}. If a key is no secret, give it triptych.key(secret=False)."
+        if withheld["altered"]
+        else ""
+    )
 
 
 def _is_small(path: str) -> bool:

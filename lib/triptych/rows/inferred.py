@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..runs import cells
-from .returned import FEW_ROWS, check_names, is_plain, relative_to_own_folder
+from .plain import FEW_ROWS, check_names, is_plain, relative_to_own_folder
 
 Rows = list[dict[str, Any]]
 PLAIN_TYPES = {

@@ -236,7 +236,7 @@ def _query(
     batches: Batches, layout: Layout, column: str, sql: str, settings: dict[int, int] | None = None
 ) -> list[tuple[Any, ...]]:
     """Over `t`: the point p, row number n, step s, value v, labels l0… and repeats r0…."""
-    from .database import connect
+    from .sql import connect
 
     names = {"p": "point", "s": layout.step or "point"}
     names |= {f"l{n}": name for n, name in enumerate(layout.labels)}

@@ -86,7 +86,7 @@ def _same(first: Results, second: Results, table: str) -> bool:
 
 
 def _digest(run: Results, table: str) -> Any:
-    from .database import connect
+    from .sql import connect
 
     with connect() as connection:
         connection.register("own", run[table].scanner().to_reader())

@@ -54,7 +54,7 @@ def _values(column: Any) -> list[Any]:
     try:
         return list(column.to_pylist())
     except (OverflowError, ValueError):
-        from .database import connect
+        from .sql import connect
 
         with connect(may_read_files=False) as connection:
             connection.register("one", pa.table({"value": column}))

@@ -19,6 +19,7 @@ def without_secrets(pieces: Iterable[Any], schema: pa.Schema, vault: Vault) -> I
             table = pq.ParquetFile(pa.BufferReader(piece.data)).read() if is_a_file else piece
             for name in (name for name in texts if _holds_any(table[name], needles)):
                 piece = table = with_column_changed(table, name, vault.scrub_distinctive)
+                vault.altered[f"the column {name}"] = None
         yield piece
 
 

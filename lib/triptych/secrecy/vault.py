@@ -1,5 +1,6 @@
 """The secrets that one run has met. Each has a name, and a marker stands for it in the folder."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
@@ -23,6 +24,8 @@ class Vault:
         """The values that are taken out wherever they stand, even inside a word."""
         self.withheld: dict[str, None] = {}
         """The names of those that were taken out of something."""
+        self.altered: dict[str, None] = {}
+        """The result columns and the tasks' files that one was taken out of."""
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, name: str, value: str, is_certain: bool = False) -> str:
@@ -51,10 +54,20 @@ class Vault:
             return {k: self.mask(f"{key}.{k}", v, is_secret) for k, v in value.items()}
         is_named = rules.is_secret_name(key) and (isinstance(value, str) or "pass" in key.lower())
         if (is_secret or is_named) and not str(value).startswith("<"):
-            return self._noted(self.add(key, str(value), is_certain=True))
+            # A plain word in `token` is more likely a word of some text, which must stay whole.
+            is_a_word = str(value).isalpha() and not re.search("(?i)pass|secret", key)
+            return self._noted(self.add(key, str(value), bool(is_secret) or not is_a_word))
         for secret in list(rules.by_shape(value)) if isinstance(value, str) else ():
             value = value.replace(secret, self._noted(self.add(key, secret, is_certain=True)))
         return value
+
+    def blank_out(self, data: bytes) -> bytes:
+        """For a file that is not text. Its length stays, so that a pickle still loads."""
+        for value in self.distinctive:
+            if (needle := os.fsencode(value)) in data:
+                self._noted(f"<withheld {self._names[value]}>")
+                data = data.replace(needle, b"*" * len(needle))
+        return data
 
     def learn_from_environment(self, environment: Mapping[str, str]) -> None:
         for name, value in environment.items():
@@ -79,6 +92,8 @@ class Vault:
     def learn_from_pickle(self, data: bytes, environment: Mapping[str, str]) -> None:
         """A pickled dict, such as a function's globals, has each name just before its value."""
         texts = strings_in(data)
+        named = {n: v for n, v in environment.items() if rules.is_secret_name(n) and len(v) > 5}
+        self.learn_from_environment({n: v for n, v in named.items() if os.fsencode(v) in data})
         pairs = list(pairwise(texts))
         copied = [(name, value) for name, value in pairs if environment.get(name) == value]
         for name, value in copied if len(copied) >= _LIKE_THE_ENVIRONMENT else ():

@@ -17,7 +17,7 @@ from ..base import clock
 from ..base.away import with_advice
 from ..base.cores import granted_cores
 from ..base.errors import post_mortem, traceback_of
-from ..rows import returned
+from ..rows import plain
 from ..store.packing import pack
 from ..tracking.recording import hooks, recording, unwatched
 from . import live
@@ -177,7 +177,7 @@ class _Runner:
 
             own = key or os.urandom(20)
             folder = TaskFolder(self._context, job.declared, own, self._observer, self._outlet)
-        returned.own_folder = f"{folder.path}/"
+        plain.own_folder = f"{folder.path}/"
         return folder
 
     def _arguments(self, call: TaskCall) -> Any:

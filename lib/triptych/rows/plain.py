@@ -1,0 +1,28 @@
+"""Rows of a few plain values, which need no library."""
+
+from collections.abc import Iterable
+from typing import Any
+
+FEW_ROWS = 64
+PLAIN = frozenset((float, int, bool, str, type(None)))
+own_folder = "\0"
+"""The running task's, with a slash after it."""
+
+
+def relative_to_own_folder(text: str) -> str:
+    """The folder is gone when the task ends, and its files are found by their names."""
+    return text.removeprefix(own_folder)
+
+
+def is_plain(row: dict[str, Any]) -> bool:
+    return all(
+        type(value) in PLAIN
+        and (type(value) is not int or abs(value) < 2**53)
+        and (type(value) is not str or value.isascii())
+        for value in row.values()
+    )
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in {"point", "run"}.intersection(names):
+        raise ValueError(f"a result cannot be called {name}, which Triptych adds. Rename it")
