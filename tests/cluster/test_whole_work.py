@@ -112,7 +112,8 @@ def test_training_is_killed_in_an_epoch_resumed_and_fetched(on, s3):
     assert "loss against epoch" in page and re.search(r"lowest[^<]*rate=0\.1\b", page)
     on("submit", *words, f"out=s3://runs/files?{s3}")
     on("fetch", "--out", "from_s3")
-    assert triptych.load("model", "from_s3").manifest["artifacts"] == results.manifest["artifacts"]
+    model, _ = pickle.loads(triptych.load("model", "from_s3").file(1, "model.pickle").read_bytes())
+    assert code["loss"](model) == values("loss", "model")[-1]
 
 
 def test_the_manuals_study_runs_and_an_edit_computes_only_what_it_reaches(on):
@@ -159,7 +160,7 @@ def programs():
     )
     write(
         "sim.sh",
-        "[ $1 = 3 -a -e hang ] && touch hanging && sleep 600\n"
+        "[ $1 = 3 ] && [ -e hang ] && touch hanging && sleep 600\n"
         "echo value: $(($1 + $(cat offset.txt)))",
     )
     write(

@@ -149,3 +149,24 @@ def test_nothing_that_a_command_started_outlives_it(how):
         sleeper = psutil.Process(int(Path("pid").read_text()))
         {"timeout": driver.wait, "interrupt": driver.terminate, "kill": driver.kill}[how]()
         wait_for(lambda: not is_alive(sleeper), 30)
+
+
+def test_results_that_the_chosen_form_leaves_out_are_named(cli):
+    err = cli("run", "--", script("""echo '{"lr": 1}'; echo accuracy = 0.9""")).err
+    assert "read as json, which leaves out accuracy" in err
+
+
+@pytest.mark.parametrize(
+    ("code", "counts"),
+    [
+        ("import argparse\nprint('y = 1')", False),
+        ("import argparse, os\nprint('y =', len(os.listdir()))", True),
+        ("import os\nprint('y =', len(os.listdir()))\nimport argparse", True),
+    ],
+)
+def test_a_new_file_beside_a_python_script_counts_only_if_it_could_matter(swept, code, counts):
+    write("sim.py", code)
+    swept("--", sys.executable, "sim.py"), write("notes.txt", "")
+    assert swept("--", sys.executable, "sim.py") == counts
+    write("argparse.py", "print('z = 1')")
+    assert swept("--", sys.executable, "sim.py") == 1 and values("z") == [1]

@@ -28,6 +28,9 @@ def read(text, form="auto", pattern=None):
         ("Hello, world\nt;y\n1;0,5\n2;NA", [{"t": 1, "y": 0.5}, {"t": 2, "y": None}]),
         ('"","y"\n"1",2', [{"row": 1, "y": 2}]),
         ("Hello, world\nx = 1, y = 2", [{"x": 1, "y": 2}]),
+        ("Namespace(lr=0.1)\n{'acc': 0.9}", [{"acc": 0.9}]),
+        ("Epoch 1/2 - y: 3\nEpoch 2/2 - y: 4", [{"epoch": 1, "y": 3}, {"epoch": 2, "y": 4}]),
+        ("train y: 1 z: 2\ntest y: 3", [{"train_y": 1, "train_z": 2, "test_y": 3}]),
         ("\n".join(CHATTER), []),
     ],
 )  # fmt: skip

@@ -112,6 +112,19 @@ def test_a_failed_point_stops_what_needs_it_unless_partial_is_given(again, cli):
     study(STEPS.replace("1,10", "1,2"))
     again()
     assert "did not finish" not in cli("show", "s-table").out
+    study(STEPS.replace("1,10", "1,2"), CODE.replace("rate > 0", "rate > 1"))
+    assert again(status=1) == ["train"] and "Out of date" in cli("show", "s-table").out
+    assert "table" in again("--partial", status=1) and values("sum", "s-table") == [12]
+
+
+def test_an_inherited_key_is_the_earlier_steps_own_file_or_table(again):
+    more = """  check: {job: "study.py:check", each: train, job.model: train/model.txt}
+  twice: {job: "study.py:check", each: check}
+  retrain: {job: "study.py:train", each: train}
+"""
+    study(STEPS + more), write("train/model.txt", "999")
+    again()
+    assert values("read", "s-twice") == [1, 10] and values("score", "s-retrain") == [6, 60]
 
 
 def test_independent_steps_run_side_by_side(again):

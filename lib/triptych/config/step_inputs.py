@@ -1,10 +1,11 @@
 """What a step is given from the steps before it: their tables, their files and their points."""
 
 import hashlib
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..base.errors import InputError, amount_of_memory, suggest
 from ..definitions.inputs import MAX_INPUT_BYTES, InputFile
@@ -15,7 +16,6 @@ from ..runs.ranking import swept_keys
 from ..runs.results import Results
 from ..runs.states import PointState
 from ..runs.tables import Source
-from ..secrecy.vault import MARKER
 from ..store.files import CarriedFiles
 from ..tracking.pickling import portable
 from .loading import load_job
@@ -23,43 +23,44 @@ from .points import LABELS, SHOWN, TARGET
 from .space import check_point_count
 from .steps import references
 from .study import Step
-from .sweep import Request, Sweep, validate
+from .sweep import Sweep, validate
 
 
-def sweep_of(
-    step: Step, steps: Mapping[str, Step], runs: Mapping[str, Results], is_here: bool
-) -> Sweep:
-    """`runs` are those of the steps that it needs. Unless its tasks run `is_here`, on this machine,
-    files travel with them."""
+class Made(NamedTuple):
+    """A step that has run."""
+
+    sweep: Sweep
+    results: Results
+
+
+def sweep_of(step: Step, made: Mapping[str, Made], is_here: bool) -> Sweep:
+    """Unless its tasks run `is_here`, on this machine, files travel with them."""
     request, tables = step.request, dict[str, InputFile]()
-    earlier = {name: _Earlier(name, runs[name], steps[name].request) for name in step.needs}
+    earlier = {name: _Earlier(name, *made[name]) for name in step.needs}
     source = earlier[step.each] if step.each else None
     chosen: list[Any] = source.points(step.top) if source else [None]
     check_point_count(len(chosen) * len(request.points), ["each"])
     points = []
-    for number in chosen:
-        for own in request.points:
-            point = source.passed_to(own, number, request, bool(step.top)) if source else dict(own)
-            for key, name, part, is_a_table in list(references(request, earlier, point)):
-                of_point = number if name == step.each else None
-                shown = f"{name}{':' if is_a_table else '/'}{part}" if part else name
-                if is_a_table:
-                    point[key] = shown if of_point is None else f"{shown}#{of_point}"
-                    if point[key] not in tables:
-                        tables[point[key]] = earlier[name].table(part or "results", of_point, shown)
-                else:
-                    point[key] = earlier[name].path(part, of_point, is_here, ":" in point[TARGET])
-                point[SHOWN] = point.get(SHOWN, {}) | {key: shown}
-            points.append(point)
-    lacks = [text for each in earlier.values() if (text := each.lacks())]
+    for number, own in itertools.product(chosen, request.points):
+        point = dict(own)
+        for key, name, part, is_a_table in references(request, earlier, own):
+            of_point = number if name == step.each else None
+            shown = f"{name}{':' if is_a_table else '/'}{part}" if part else name
+            if is_a_table:
+                point[key] = shown if of_point is None else f"{shown}#{of_point}"
+                if point[key] not in tables:
+                    tables[point[key]] = earlier[name].table(part or "results", of_point, shown)
+            else:
+                point[key] = earlier[name].path(part, of_point, is_here, ":" in point[TARGET])
+            point[SHOWN] = point.get(SHOWN, {}) | {key: shown}
+        points.append(source.passed_to(point, number, step, tables) if source else point)
+    lacks = [*dict.fromkeys(text for each in earlier.values() for text in each.lacks())]
     return validate(replace(request, points=points, lacks=lacks), tables)
 
 
 class _Earlier:
-    """A step that has run."""
-
-    def __init__(self, name: str, run: Results, request: Request) -> None:
-        self._name, self._run, self._request = name, run, request
+    def __init__(self, name: str, sweep: Sweep, run: Results) -> None:
+        self._name, self._sweep, self._run = name, sweep, run
         self._tables: dict[str, Any] = {}
 
     @cached_property
@@ -74,10 +75,10 @@ class _Earlier:
         has_seeds = len({own["seed"] for own in parameters}) > 1
         return ["seed"] * has_seeds + swept_keys(parameters)
 
-    def lacks(self) -> str | None:
-        if (count := len(self._states) - self._run.manifest["points_done"]) == 0:
-            return None
-        return f"{count:,} of the {len(self._states):,} points of {self._name} did not finish"
+    def lacks(self) -> Iterator[str]:
+        yield from self._sweep.request.lacks
+        if count := len(self._states) - self._run.manifest["points_done"]:
+            yield f"{count:,} of the {len(self._states):,} points of {self._name} did not finish"
 
     def points(self, top: int | None) -> list[int]:
         """Those that are done, or one for each of a search's best configs."""
@@ -96,25 +97,30 @@ class _Earlier:
         return done
 
     def passed_to(
-        self, point: dict[str, Any], number: int, request: Request, is_a_config: bool
+        self, point: dict[str, Any], number: int, step: Step, tables: dict[str, InputFile]
     ) -> dict[str, Any]:
         """A point of a later step, with the keys that it leaves unset as this one's point had them.
         A swept key that it does not take becomes a label."""
+        request, own = step.request, self._run.parameters[number]
         keys = keys_of(load_job(point[TARGET], request.folders, request.code).job.config)
-        own, given, labels = self._run.parameters[number], dict(point), {}
+        # The manifest has only the text of a secret, or of another step's file.
+        asked = self._sweep.asked_for(number, own)
+        given, labels, shown = dict(point), dict(point.get(LABELS, {})), dict(point.get(SHOWN, {}))
         for name, value in own.items():
             is_taken = any(f"{name}.".startswith(f"job.{key}.") for key in keys)
-            if isinstance(value, str) and MARKER.search(value):
-                value = self._request.points[0].get(name, value)
             # A config's seed was the search's, and the point of taking it is to try others.
-            if name not in point and (is_taken or (name == "seed" and not is_a_config)):
-                given |= {} if value is None else {name: value}
-            elif name in self._keys and not (name == "seed" and is_a_config):
+            is_the_searchs = name == "seed" and bool(step.top)
+            if name not in point and (is_taken or (name == "seed" and not is_the_searchs)):
+                if name in asked or value is not None:
+                    given[name] = asked.get(name, value)
+                if name in asked.get(SHOWN, ()):
+                    shown[name] = value
+                    if table := self._sweep.files.opened.get(str(given[name])):
+                        tables[given[name]] = table
+            elif name in self._keys and not is_the_searchs:
                 is_free = name.startswith("job.") and not is_taken
-                labels[name if is_free else f"job.{self._name}_{name.removeprefix('job.')}"] = own[
-                    name
-                ]
-        return given | {LABELS: point.get(LABELS, {}) | labels}
+                labels[name if is_free else f"job.{self._name}_{name.removeprefix('job.')}"] = value
+        return given | {LABELS: labels, SHOWN: shown}
 
     def table(self, name: str, point: int | None, shown: str) -> InputFile:
         """With the swept keys joined, and no other column of Triptych's."""

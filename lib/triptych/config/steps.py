@@ -167,6 +167,11 @@ def _find_needs(name: str, step: Step, steps: Mapping[str, Step]) -> None:
         raise InputError(f"{step.each} is no search, so it has no best config. Use `each`.")
     if step.each and step.request.space:
         raise InputError("a search cannot be run for each point of another step. Drop one.")
+    for key, dimension in step.request.space.items():
+        for choice in dimension.choices or ():
+            own = references(step.request, steps, step.request.points[0] | {key: choice})
+            if any(key == found for found, *_ in own):
+                raise InputError(f"{key} cannot be searched over steps. Give it one.")
     needs = dict.fromkeys(filter(None, [step.each]))
     for point in step.request.points:
         for key, other, table, is_a_table in references(step.request, steps, point):

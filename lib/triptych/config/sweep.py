@@ -24,7 +24,7 @@ from ..tracking.portable import Portable
 from . import live
 from .declared import declared_paths, watch_files
 from .loading import LoadedJob, by_hand, load_job
-from .points import TARGET, Point, job_values, make_point
+from .points import TARGET, Point, dotted, job_values, make_point
 from .settings import (
     SECTIONS,
     ExecutorConfig,
@@ -199,6 +199,21 @@ class Sweep:
         if point.refusal or point.loaded.is_function:
             return point
         return make_point(point.index, point.loaded.afresh(), point.asked, self.files)
+
+    def asked_for(self, index: int, parameters: dict[str, Any]) -> dict[str, Any]:
+        """What a point of its run was made from. `parameters` are from the run's manifest."""
+        seed = {"seed": parameters["seed"]}
+        if not self.request.space:  # a later point is an earlier one with a further seed
+            alike = (point for point in self.points if point.parameters | seed == parameters)
+            return (self.points[index] if index < len(self.points) else next(alike)).asked | seed
+        asked = self.request.points[0] | seed
+        for name, dimension in self.request.space.items():
+            shown = {k: v for k, v in parameters.items() if f"{k}.".startswith(f"{name}.")}
+            chosen = (
+                each for each in dimension.choices or () if dotted(name, plain(each)) == shown
+            )
+            asked[name] = next(chosen, parameters.get(name))
+        return asked
 
     def add_point(self, asked: dict[str, Any]) -> Point:
         loaded = next(each for each in self.jobs.values() if each.module == asked[TARGET])

@@ -150,7 +150,8 @@ class _Run:
         context = self._context()
         with closing(Spool(self._out)) as spool, self._announced(status, context):
             computed = yield from computation.compute(context, self.checker, spool, status, pool)
-            if self.previous:
+            # The steps after it must see that a step now fails. Its last run stays as a version.
+            if self.previous and not sweep.request.study:
                 try:
                     overwrite = sweep.settings.overwrite
                     earlier.keep_the_better(self._folder, self.previous, computed, overwrite)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.errors import TriptychError
 from ..base.text import redact
-from ..config.step_inputs import sweep_of
+from ..config.step_inputs import Made, sweep_of
 from ..config.steps import outlines_of
 from ..config.study import Study
 from ..config.sweep import Sweep
@@ -25,6 +25,7 @@ class StepResult:
     state: StepState
     finished: Finished | None = None
     error: str | None = None
+    sweep: Sweep | None = None
 
     @property
     def work(self) -> str:
@@ -50,7 +51,7 @@ def run_study(
 
 def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
     """Each step, and why it would be computed, or None."""
-    runs: dict[str, Results] = {}
+    runs: dict[str, Made] = {}
     for name, step in study.steps.items():
         if changing := [each for each in step.needs if each not in runs]:
             yield (
@@ -58,10 +59,10 @@ def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
                 f"it needs {' and '.join(changing)}, and stays only if what it takes is the same",
             )
             continue
-        sweep = sweep_of(step, study.steps, runs, _is_here(step.request.settings))
+        sweep = sweep_of(step, runs, _is_here(step.request.settings))
         causes, reasons = rehearse(sweep)
         if not (why := [*filter(None, causes), *reasons]) and sweep.folder.exists():
-            runs[name] = Results(sweep.folder)
+            runs[name] = Made(sweep, Results(sweep.folder))
         count = f"{sweep.size - causes.count(None):,} of {sweep.size:,} points"
         yield (
             name,
@@ -110,21 +111,25 @@ def _run_step(
 ) -> Waiting[StepResult]:
     step, runs = study.steps[name], {}
     for other in step.needs:
-        finished = ended[other].finished
-        if not finished or not (ended[other].state is StepState.COMPLETE or study.is_partial):
+        finished, sweep = ended[other].finished, ended[other].sweep
+        if not (finished and sweep) or not (
+            ended[other].state is StepState.COMPLETE or study.is_partial
+        ):
             hint = " Add --partial to go on without its unfinished points." * bool(finished)
             return StepResult(
                 StepState.STOPPED, error=f"it needs {other}, which did not finish.{hint}"
             )
-        runs[other] = finished.results
+        runs[other] = Made(sweep, finished.results)
     try:
-        sweep = sweep_of(step, study.steps, runs, _is_here(step.request.settings))
+        sweep = sweep_of(step, runs, _is_here(step.request.settings))
         with ExitStack() as held:
             finished = yield from stages(sweep, display, pool, held)
             finish(sweep, finished)
     except TriptychError as error:
         return StepResult(StepState.FAILED, error=redact(str(error)))
-    return StepResult(StepState(finished.results.manifest["state"]), finished)
+    state, lacks = StepState(finished.results.manifest["state"]), "; ".join(sweep.request.lacks)
+    caveat = f"it rests on part of its input: {lacks}." if lacks else None
+    return StepResult(state, finished, caveat, sweep)
 
 
 def _is_here(settings: dict[str, Any]) -> bool:

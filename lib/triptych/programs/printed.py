@@ -1,10 +1,13 @@
 """Finds results among whatever else a program prints."""
 
+import ast
 import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+from ..worker import live
 
 Row = dict[str, Any]
 
@@ -16,6 +19,9 @@ _LONE_PAIR = re.compile(
     r"\s*([A-Za-z_][\w ()/.-]{0,50}?)\s*(?:=|(?<!\d):|:\s)\s*([^\s=:]+?)(?: +[^\s\d=:]{1,8})?\s*"
 )
 """A whole line, like `Total energy: -3.2 eV`."""
+_STEP = re.compile(r"(?i)\b(epoch|step|iter|iteration|generation) \[?(\d{1,18})\b")
+_SPLIT = re.compile(r"(?i)\b(train|training|test|val|valid|validation|eval):? +$")
+"""In `test loss: 0.7 acc: 0.6`, the first word belongs to both names."""
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TAKEN = ("point", "run")
 
@@ -38,15 +44,25 @@ def _any_form(lines: Iterable[str]) -> Iterator[Row]:
 
     def remembered() -> Iterator[str]:
         for line in lines:
-            seen.extend([] if has_json else [line])
+            seen.append(line)
             yield line
 
-    has_json = False
+    form = ""
     for row in _json(remembered()):
-        has_json = True
+        form = "json"
+        seen.pop()
         yield row
-    if not has_json:
-        yield from list(_table(seen)) or _pairs(seen)
+    if not form and (table := list(_table(seen))):
+        form = "csv"
+        yield from table
+    pairs = _pairs(line for line in seen if not line.startswith('  "'))
+    if not form:
+        yield from pairs
+    elif names := list({name: None for row in pairs for name in row}):
+        live.notes.append(
+            f"The output is read as {form}, which leaves out {', '.join(names[:5])}. "
+            f"Add read.format=pairs to read those, or read.format={form} if they do not matter."
+        )
 
 
 def _json(lines: Iterable[str]) -> Iterator[Row]:
@@ -59,9 +75,9 @@ def _json(lines: Iterable[str]) -> Iterator[Row]:
                 continue
             line, opened = "\n".join(opened), []
         if line.lstrip().startswith(("{", "[{", "[\n")):
-            try:
-                value = json.loads(line)
-            except (ValueError, RecursionError):
+            try:  # a dict that Python prints has single quotes
+                value = ast.literal_eval(line.strip()) if "{'" in line[:3] else json.loads(line)
+            except (ValueError, SyntaxError, TypeError, RecursionError):
                 continue
             items = value if isinstance(value, list) else [value]
             yield from (item for item in items if item and isinstance(item, dict))
@@ -95,11 +111,21 @@ def _pairs(lines: Iterable[str]) -> Iterator[Row]:
 
 
 def _pairs_in(line: str) -> list[tuple[str, Any]]:
-    if (lone := _LONE_PAIR.fullmatch(line)) and _NUMBER.fullmatch(lone[2].removesuffix("%")):
+    if (
+        (lone := _LONE_PAIR.fullmatch(line))
+        and not _STEP.search(line)
+        and _NUMBER.fullmatch(lone[2].removesuffix("%"))
+    ):
         return [(_name(lone[1]), _value(lone[2]))]
-    # After a colon, a word is more likely prose than a result.
-    found = _PAIR.findall(line)
-    return [(name, _value(text)) for name, equals, text in found if equals or _is_figures(text)]
+    found, prefix = [], ""
+    for pair in _PAIR.finditer(line):
+        name, equals, text = pair.groups()
+        if split := _SPLIT.search(line[: pair.start()]):
+            prefix = f"{split[1].lower()}_"
+        if equals or _is_figures(text):  # after a colon, a word is more likely prose
+            found.append((prefix + name, _value(text)))
+    step = _STEP.search(line) if found else None
+    return [(step[1].lower(), int(step[2])), *found] if step else found
 
 
 def _is_figures(text: str) -> bool:

@@ -5,6 +5,7 @@ sees a file as it was before the read or the write.
 """
 
 import contextlib
+import glob
 import os
 import re
 import sys
@@ -15,7 +16,16 @@ from enum import Enum, auto
 from ..base.folders import cache_folder, user_caches
 from ..base.sources import PACKAGE
 from . import states
-from .facts import Fact, FileFact, FolderFact, OutputFact, PathFact, ProbeFact, UpdatedFileFact
+from .facts import (
+    Fact,
+    FileFact,
+    FolderFact,
+    OutputFact,
+    PathFact,
+    PatternFact,
+    ProbeFact,
+    UpdatedFileFact,
+)
 from .journal import Journal
 from .places import SITE, STANDARD_LIBRARY, libraries_of
 from .states import ABSENT, FOLDER, Stamp
@@ -121,6 +131,12 @@ class FileLog:
             self.activity.installed.add(path)
         else:
             self._note_read(access, path, is_relative, by_child)
+        return True
+
+    def note_modules(self, folder: str) -> bool:
+        """A child Python has looked there for modules, so no other file in it matters."""
+        for pattern in ("*.py", "*.so", "*/__init__.py"):
+            self._add(PatternFact, f"{glob.escape(folder)}/{pattern}", False)
         return True
 
     def follow(self, folder: str | None) -> None:

@@ -16,6 +16,8 @@ LiveRows = tuple[int, int, list[dict[str, Any]]]
 """A task's place in its bundle, the number of the first of these rows, and the rows."""
 destination: tuple[int, int] | None = None
 """The file's descriptor, and the running task's place."""
+notes: list[str] = []
+"""What the running task has to tell the user."""
 
 
 def passed_on(items: Iterator[Any]) -> Iterator[Any]:

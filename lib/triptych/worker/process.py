@@ -101,9 +101,13 @@ class _Runner:
             self._shared.trim()
             if further := observer.changed_meanwhile():
                 results = [(*result[:-1], result[-1] + further) for result in results]
-        links, notes = observer.take_links(bundle.known_traces), tuple(observer.notes)
+        links, notes = (
+            observer.take_links(bundle.known_traces),
+            tuple({*observer.notes, *live.notes}),
+        )
         written = frozenset(observer.take_written())
         observer.notes.clear()
+        live.notes.clear()
         return Reply(results, links, observer.trace, written, notes, job.needs_a_new_process)
 
     def _run_task(self, bundle: Bundle, call: TaskCall) -> tuple[Any, ...] | None:

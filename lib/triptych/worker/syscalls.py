@@ -2,8 +2,11 @@
 
 import contextlib
 import os
+import re
 import socket
 import struct
+import sys
+from collections import Counter
 
 from ..tracking.facts import ServerFact
 from ..tracking.files import Access, FileLog, whole_path
@@ -30,6 +33,9 @@ _PATHS: dict[str, tuple[_Path, ...]] = {
     "execveat": ((0, 1, _READ),),
 }
 """For each path in a call: which arguments are its folder and its name, and what is done to it."""
+_MOST_OPENINGS = 100_000
+_SEARCHED_FOR = {"argparse", "csv", "json", "logging", "pathlib", "random", "subprocess"}
+"""Common modules of Python's own that it has not loaded when a script starts."""
 _MACHINES_OWN_SOCKETS = ("/nscd/", "/dev/log", "/systemd/", "/dbus", "/.X11-unix/", "nvidia")
 
 
@@ -40,6 +46,8 @@ class CallReader:
         self._own_sockets: set[str] = set()
         """Those that the task's own processes have bound, by inode."""
         self._own_names: set[str] = set()
+        self._openings: Counter[tuple[int, str]] = Counter()
+        """How often each child has opened each folder."""
 
     def note(self, call: Call) -> bool:
         """Whether the log now has anything to tell."""
@@ -66,7 +74,10 @@ class CallReader:
             return self._path(call, 0, 1, Access.of_opening(flags))
         if name.startswith("getdents"):
             folder = os.readlink(f"/proc/{call.thread}/fd/{args[0] & 0xFFFFFFFF}")
-            return self._log.note(Access.LIST, folder, False, self._is_a_child(call.thread))
+            by_child = self._is_a_child(call.thread)
+            if by_child and self._is_for_imports(call.thread, folder):
+                return self._log.note_modules(folder)
+            return self._log.note(Access.LIST, folder, False, by_child)
         place = 4 if name == "sendto" else 1
         return self._socket(call, self._read(call.thread, args[place], min(args[place + 1], 128)))
 
@@ -85,6 +96,10 @@ class CallReader:
             if not folder.startswith("/"):  # a pipe or a socket
                 return False
         path, by_child = whole_path(folder, name), self._is_a_child(call.thread)
+        if by_child and access is Access.ENTER:
+            self._openings[call.thread, path] += 1
+        elif call.name == "execve" or len(self._openings) > _MOST_OPENINGS:
+            self._forget_ended(call.thread)
         if is_first_child := by_child and not self._log.activity.has_children:
             self._log.activity.has_children = True
         return self._log.note(access, path, is_relative, by_child) or is_first_child
@@ -121,6 +136,24 @@ class CallReader:
                         return True
         return False
 
+    def _is_for_imports(self, child: int, folder: str) -> bool:
+        """Python lists its script's folder once, at the script's first import from a file."""
+        if self._openings[child, folder] != 1:
+            return False
+        with open(f"/proc/{child}/cmdline", "rb") as file:
+            program, *words = map(os.fsdecode, file.read().split(b"\0"))
+        script = next((word for word in words if not word.startswith("-")), "")
+        script = os.path.realpath(os.path.join(f"/proc/{child}/cwd", script))
+        if "python" not in os.path.basename(program) or os.path.dirname(script) != folder:
+            return False
+        is_isolated = {"-I", "-P"} & set(words)
+        return script.endswith(".py") and not is_isolated and _imports_a_file_first(script)
+
+    def _forget_ended(self, restarting: int) -> None:
+        for pid, path in list(self._openings):
+            if pid == restarting or not os.path.exists(f"/proc/{pid}"):
+                del self._openings[pid, path]
+
     def _is_a_child(self, thread: int) -> bool:
         return thread != self._pid and not os.path.exists(f"/proc/{self._pid}/task/{thread}")
 
@@ -132,3 +165,16 @@ class CallReader:
             return os.pread(memory, length, address)
         finally:
             os.close(memory)
+
+
+def _imports_a_file_first(script: str) -> bool:
+    """Whether it begins with an import that Python must search for, and so before any listing."""
+    with open(script, "rb") as file:
+        head = re.split(rb"listdir|scandir|walk|glob\(|iterdir", file.read(1 << 16))[0]
+    lines = re.findall(rb"(?m)^(?:import ([\w., ]+)|from (\w+))", head)
+    names = {
+        name
+        for line in lines
+        for name in re.findall(r"(?:^|, *)(\w+)", os.fsdecode(b"".join(line)))
+    }
+    return bool(names & _SEARCHED_FOR or names - sys.stdlib_module_names)
