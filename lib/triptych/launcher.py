@@ -150,6 +150,8 @@ def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[s
         "overrides": list(filter_overrides(overrides)),
         "number": config.hydra.job.num if uses_its_number else None,
     }
+    # Beside `settings`, it holds only what the first job's holds too.
+    packed = Portable("a config", dumps(config), (), is_a_repeat=bool(config.hydra.job.num))
     labels = {}
     for each in _parser().parse_overrides(settings["overrides"]):
         key = re.sub(r"[/@]", ".", each.key_or_group + f"@{each.package}" * bool(each.package))
@@ -158,7 +160,7 @@ def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[s
     seed = labels.get("job.seed")
     return {
         "job.settings": settings,
-        "job.config": Given("<config>", Portable("a composed config", dumps(config), ())),
+        "job.config": Given("<config>", packed),
         LABELS: {k: as_override(v) if isinstance(v, dict) else v for k, v in labels.items()},
         SHOWN: {"job.settings": None, "job.config": None},
         **({"seed": seed} if type(seed) is int and 0 <= seed < 2**32 else {}),
@@ -226,7 +228,7 @@ def _returns(results: Results, points: list[int], configs: list[Any]) -> Iterato
         ended = JobReturn(
             overrides=list(config.hydra.overrides.task),
             cfg=OmegaConf.masked_copy(config, [key for key in config if key != "hydra"]),
-            hydra_cfg=OmegaConf.masked_copy(config, ["hydra"]),
+            hydra_cfg=config,
             working_dir=str(folder if _changes_folder(config) else Path.cwd()),
             task_name=config.hydra.job.name,
             status=JobStatus.FAILED if point in errors else JobStatus.COMPLETED,

@@ -71,15 +71,22 @@ def cold_tour():
         yield ratio("… over the baseline", *times, at_most=0.5)
 
 
-def against_the_baseline():
-    loads = {
-        "50,000 trivial tasks": ("job=loads", "job.tasks=50000", "--config-dir", JOBS),
-        "a season of 10⁶ players": ("job=season", "job.players=1000000", "job.rounds=100"),
-    }
-    for name, words in loads.items() if BASELINE else ():
+def beside_the_baseline(name, *words):
+    if BASELINE:
         runs = [afresh(process(each, "run", *words), "results") for each in (COMMAND, BASELINE)]
         in_turns(*runs, repeats=1)
-        yield ratio(f"{name}: time over the baseline", *in_turns(*runs), at_most=1.1)
+        yield ratio(f"{name}: time over the baseline", *in_turns(*runs, repeats=2), at_most=1.1)
+
+
+def many_tasks():
+    words = "job=loads", "job.tasks=50000", "--config-dir", JOBS
+    return beside_the_baseline("50,000 trivial tasks", *words)
+
+
+def season():
+    return beside_the_baseline(
+        "a season of 10⁶ players", "job=season", "job.players=1e6", "job.rounds=48"
+    )
 
 
 def watching():
@@ -145,4 +152,4 @@ def checking():
     yield Figure("tasks computed after a comment is added", count, "")
 
 
-BENCHMARKS = (small_sweep, cold_tour, against_the_baseline, watching, checking)
+BENCHMARKS = (small_sweep, cold_tour, many_tasks, season, watching, checking)

@@ -35,7 +35,7 @@ def hydra_app():
     write("app.py", APP), write("app.yaml", "rate: 1\nsteps: 5")
     words = sys.executable, "app.py", "-m", "rate=range(100)"
     ours, peer = (process(*words, f"hydra/launcher={name}") for name in ("triptych", "joblib"))
-    times = in_turns(afresh(ours, "results"), peer)
+    times = in_turns(afresh(ours, "results"), peer, repeats=2)
     yield ratio("a Hydra app's 100 points: time over the joblib launcher", *times, at_most=1)
 
 

@@ -52,7 +52,7 @@ rule first:
     output: "made/first{n}"
     shell: "echo {wildcards.n} > {output}"
 """
-TRIALS, SEEDS = 60, 12
+TRIALS, SEEDS = 60, 10
 
 
 def both(steps, rules):
@@ -71,6 +71,11 @@ def steps():
         *in_turns(*runs, repeats=7),
         at_most=0.5,
     )
+
+
+def each_point():
+    if not shutil.which("snakemake"):
+        return
     runs = [afresh(each, "results", "made") for each in both(EACH, EACH_RULES)]
     yield ratio(
         "1,000 points and one `each` for each, over Snakemake",
@@ -123,4 +128,4 @@ def pruning():
         )
 
 
-BENCHMARKS = (steps, pruning)
+BENCHMARKS = (steps, each_point, pruning)

@@ -6,6 +6,9 @@ import pytest
 
 import triptych
 from tests.support import command, rows, values, write
+from triptych.config import hydra_compose
+from triptych.config.catalogue import Catalogue
+from triptych.config.groups import compose
 
 CODE = """
 from pathlib import Path
@@ -182,3 +185,11 @@ def test_debug_stops_where_the_point_fails(keys):
     assert done.returncode == 1 and "42" in done.stdout and "ZeroDivisionError" in done.stderr
     sound = next(row for row in rows(triptych.load("latest"), "points") if not row["error"])
     assert "did not fail" in command("debug", "--point", sound["point"]).stdout
+
+
+@pytest.mark.parametrize("more", ["", "seed: 3\nname: a\n", "executor: inline\nreport: no\n"])
+def test_a_plain_study_is_read_as_hydra_reads_it(more):
+    study(more + STEPS)
+    catalogue, choice = Catalogue("mine"), {"experiment": "study"}
+    files = [catalogue.options("experiment")["study"]]
+    assert compose(choice, catalogue) == hydra_compose.compose(choice, files, catalogue.homes[1:])

@@ -1,5 +1,6 @@
 """What the files of the config groups come to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,30 @@ class Composed:
     job: str | None = None
     files: tuple[Path, ...] = ()
     """The user's, that were read."""
+
+    @classmethod
+    def of(cls, tree: dict[Any, Any], chosen: list[Path]) -> "Composed":
+        """`chosen` are the files that it came from, for messages."""
+        entries, steps = tree.pop("sweeps", None) or [], tree.pop("steps", None) or {}
+        if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
+            example = "`- {job: NAME, job.n: 9}`"
+            raise InputError(f"{chosen[0]}: sweeps must be a list with entries like {example}.")
+        if not isinstance(steps, dict) or not all(isinstance(s, dict) for s in steps.values()):
+            raise InputError(
+                f"{chosen[0]}: write each of the steps like `NAME: {{job: sim.py:f}}`."
+            )
+        flat_steps = {str(name): flatten(step) for name, step in steps.items()}
+        return cls(flatten(tree), entries=[*map(flatten, entries)], steps=flat_steps)
+
+
+def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            flat.update(flatten(value, f"{prefix}{name}."))
+        elif value is not None or f"{prefix}{name}" not in GROUPS:
+            flat[f"{prefix}{name}".lstrip("+")] = value
+    return flat
 
 
 def no_such_setting(name: str) -> InputError:

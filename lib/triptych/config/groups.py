@@ -1,10 +1,13 @@
 """Finds the files of the config groups. Hydra is imported only if there are some to compose."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError, suggest
+from . import yaml_files
 from .catalogue import CONF, Catalogue
 from .composed import Composed
 
@@ -15,11 +18,22 @@ def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed
     is_shipped = all(CONF in path.parents for path in chosen)
     if is_shipped and choices.keys() <= {"executor"}:  # each of those files only names its kind
         return Composed({"executor.kind": choices.get("executor", "auto")})
+    if choices.keys() == {"experiment"} and not is_shipped and (study := _lone_study(chosen[0])):
+        return study
     from . import hydra_compose
 
     if is_shipped:
         return hydra_compose.compose_shipped(tuple(choices.items()))
     return hydra_compose.compose(choices, chosen, catalogue.homes[1:])
+
+
+def _lone_study(path: Path) -> Composed | None:
+    """A file of steps that asks nothing of Hydra."""
+    text = path.read_bytes()
+    if b"steps" not in text or re.search(rb"defaults|hydra|@package|\$\{", text):
+        return None
+    tree = {"executor": {"kind": "auto"}} | yaml_files.read(path)
+    return replace(Composed.of(tree, [path]), files=(path,)) if "steps" in tree else None
 
 
 def refers(value: Any) -> bool:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 from ..base.errors import InputError
 from . import yaml_files
 from .catalogue import CONF
-from .composed import GROUPS, Composed, no_such_setting
+from .composed import Composed, flatten, no_such_setting
 
 _HARMLESS = ("hydra.sweeper.params", "hydra.mode", "hydra.searchpath")
 
@@ -55,32 +56,8 @@ def compose(choices: Mapping[str, str | None], chosen: list[Path], homes: list[P
         cause = str(error).split("Config search path")[0].strip() or str(error.__cause__)
         raise InputError(f"{own}: {' '.join(cause.split())[:400]}") from None
     hydra_node = tree.pop("hydra")
-    entries = tree.pop("sweeps", None) or []
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise InputError(
-            f"{chosen[0]}: sweeps must be a list with entries like `- {{job: NAME, job.n: 9}}`."
-        )
-    steps = tree.pop("steps", None) or {}
-    if not isinstance(steps, dict) or not all(isinstance(step, dict) for step in steps.values()):
-        raise InputError(f"{chosen[0]}: write each of the steps like `NAME: {{job: sim.py:f}}`.")
-    return Composed(
-        steps={str(name): flatten(step) for name, step in steps.items()},
-        values=flatten(tree),
-        swept=flatten(hydra_node["sweeper"]["params"] or {}),
-        entries=[flatten(entry) for entry in entries],
-        job=hydra_node["runtime"]["choices"].get("job"),
-        files=tuple(files),
-    )
-
-
-def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for name, value in tree.items():
-        if isinstance(value, dict):
-            flat.update(flatten(value, f"{prefix}{name}."))
-        elif value is not None or f"{prefix}{name}" not in GROUPS:
-            flat[f"{prefix}{name}".lstrip("+")] = value
-    return flat
+    swept, job = hydra_node["sweeper"]["params"] or {}, hydra_node["runtime"]["choices"].get("job")
+    return replace(Composed.of(tree, chosen), swept=flatten(swept), job=job, files=tuple(files))
 
 
 def interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:

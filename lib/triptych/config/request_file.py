@@ -52,7 +52,7 @@ def movable_request(
 def pickles_in(value: Any) -> Iterator[bytes]:
     """The typed code and the objects that a request holds."""
     if isinstance(value, Portable):
-        yield value.data
+        yield from () if value.is_a_repeat else [value.data]
     elif isinstance(value, Request | Dimension | Given | list | dict):
         inner = value if isinstance(value, list | dict) else vars(value)
         for item in inner.values() if isinstance(inner, dict) else inner:

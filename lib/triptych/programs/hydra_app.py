@@ -82,7 +82,7 @@ def output_folder(config: Any) -> Path:
     from hydra.core.hydra_config import HydraConfig
 
     usual = HydraConfig.instance().cfg
-    HydraConfig.instance().set_config(config)
+    HydraConfig.instance().cfg = config  # `set_config` would copy it, which is slow
     try:
         return Path(str(config.hydra.sweep.dir), str(config.hydra.sweep.subdir))
     finally:

@@ -32,6 +32,8 @@ class Portable:
     """Those that its functions use. None if they may reach any part of its modules."""
     strings: tuple[str, ...] = ()
     """Its constants, which may name files or variables."""
+    is_a_repeat: bool = False
+    """Whether all its text is elsewhere in the request, so that no secret need be sought in it."""
 
     def load(self) -> Any:
         value = _SetUnpickler(self.data).load()
