@@ -56,7 +56,7 @@ def test_points_from_parquet_and_from_python():
 @pytest.mark.parametrize(
     ("text", "more", "advice"),
     [
-        ("n,zebra\n5,1\n", "seed=0", "'zebra' is no key"),
+        ("n,colz\n5,1\n", "seed=0", "'colz' is no key"),
         ("n\n5\nfive\n", "seed=0", "p.csv, line 3"),
         ("n\n5\n", "job.n=4", "set again"),
     ],

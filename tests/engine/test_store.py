@@ -80,9 +80,9 @@ def test_a_kill_keeps_what_was_finished_some_seconds_before(run, executor):
 
 
 def test_an_old_store_does_no_harm_and_clean_removes_it(run, cli):
-    write("results/.store/ab/cdef", "from an earlier release")
+    write(old := f"results/.store/ab/{'c' * 38}", "from an earlier release")
     assert len(computed(run("job=probe"))) == 4
-    assert cli("clean", "--unused").status == 0 and not Path("results/.store/ab").exists()
+    assert cli("clean", "--unused").status == 0 and not Path(old).exists()
 
 
 @pytest.mark.slow

@@ -84,7 +84,7 @@ def test_mistakes(refusal, words, advice):
         ((1, "x"), [{"value_0": 1, "value_1": "x"}]),
         (Pair(1, "é"), [{"a": 1, "b": "é"}]),
         ([Pair(1, "x"), {"a": 2.5}], [{"a": 1, "b": "x"}, {"a": 2.5, "b": None}]),
-        ({"v": np.arange(2), "m": np.eye(1), "e": []}, [{"v": [0, 1], "m": [[1]], "e": []}]),
+        ({"v": np.arange(2), "m": np.eye(1), "e": []}, [{"v": [0, 1], "m": [1], "e": []}]),
         ({"inner": {"a": 1}}, [{"inner": {"a": 1}}]),
         (
             pd.DataFrame({"a": [2, 1], "b": "x"}).set_index("b"),

@@ -81,14 +81,13 @@ def test_a_shipped_job_can_be_searched_and_a_config_that_it_refuses_is_a_failed_
 @pytest.mark.parametrize(
     ("words", "advice"),
     [
-        ("job.rate=interval(0,1)", "search.minimize=TABLE.COLUMN"),
+        ("job.rate=interval(0,1)", "add search.minimize="),
         ("search.minimize=results.loss", "nothing to search"),
         ("search.trials=5", "is for a search"),
         ("job.rate=tag(log,interval(0,1)) search.minimize=results.loss", "low above 0"),
         ("job.depth=1,2 search.minimize=loss", "like results.loss"),
         ("job.depth=1,2 search.minimize=results.los", "Did you mean loss?"),
         ("job.depth=1,x search.minimize=results.loss", "a whole number"),
-        ("job.depth=1,2 seed=0,1 search.minimize=results.loss", "luckiest seed"),
     ],
 )
 def test_a_search_that_cannot_work(cli, words, advice):

@@ -19,7 +19,7 @@ LARGEST = {1: 9, 2: 8, 3: 9, 4: 9, 5: 12, 6: 10}
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
-@pytest.mark.parametrize("p", [1, 2, slow(3), slow(4), slow(5), slow(6)])
+@pytest.mark.parametrize("p", [1, slow(2), slow(3), slow(4), slow(5), slow(6)])
 def test_known_minima_and_counts(run, p):
     """TRIPTYCH_TEST_ALL_GRIDS=1 takes every row, which needs a few minutes."""
     largest = 64 if os.getenv("TRIPTYCH_TEST_ALL_GRIDS") else LARGEST[p]

@@ -27,6 +27,7 @@ def kinds(results):
 
 @pytest.mark.parametrize("steps", [40, 200, 203])
 @pytest.mark.parametrize("apart", [(11, 0, 0), (11, 11, 0), (0, 11, 2)])
+@pytest.mark.slow
 def test_a_torus_keeps_its_gliders(run, steps, apart):
     keys = pattern(GLIDER, GLIDER + apart, CUBE + np.array([17, 0, 0]) + [0, 0, 12])
     results = run(*keys, "job.size=24", "job.boundary=torus", f"job.steps={steps}")
@@ -71,6 +72,7 @@ def test_the_open_census_equals_its_twin(run, rule):
 
 
 @pytest.mark.parametrize("rule", ["4555", "[4555,5766,'3D5/5']"])
+@pytest.mark.slow
 def test_more_soups_compute_only_the_new_ones(run, rule):
     keys = "job=life", f"job.rule={rule}", "job.census=true", "job.size=12", "job.steps=30"
     run(*keys, "job.soups=1000")

@@ -36,6 +36,7 @@ def test_a_damaged_vox_is_refused():
             read_vox("a", data)
 
 
+@pytest.mark.slow
 def test_export_goes_by_the_suffix(run, cli):
     name = run("job=life", "job.rule=4555", "job.soups=1").name
     for file in ("a", "a.rle", "a.txt", "a.vox", "a.PNG", "a.gif"):

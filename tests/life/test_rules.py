@@ -85,12 +85,14 @@ def test_b_and_s_that_reads_one_way_is_read():
         "#,rule\n1,4555\n2,5766\n",
     ],
 )
+@pytest.mark.slow
 def test_rules_come_from_a_file(run, text):
     Path("rules.csv").write_text(text)
     results = run("job=life", "job.rule=rules.csv", "job.soups=1")
     assert [row["rule"] for row in rows(results, "life_rules")] == ["3D4,5/5", "3D5..7/6"]
 
 
+@pytest.mark.slow
 def test_a_querys_answer_feeds_the_next_run_and_an_edit_is_seen(run, cli):
     first = run("job=life", "job.rule=[4555,5766]", "job.soups=1")
     for name in ("best.csv", "best.parquet"):

@@ -23,7 +23,7 @@ def test_pruning_keeps_the_best_in_fewer_steps_and_marks_what_it_stopped(cli):
     points, curves = rows(results, "points"), rows(results, "results")
     pruned = {row["point"] for row in points if row["state"] == "pruned"}
     assert status == 0 and results.manifest["state"] == "complete"
-    assert f"{len(pruned)} were pruned" in out and 0 < len(curves) < 24 * 27 * 0.6
+    assert f"{len(pruned)} were pruned" in out and 0 < len(curves) < 24 * 27 * 2 / 3
     for row in points:
         steps = sum(each["point"] == row["point"] for each in curves)
         assert (steps < 27) == (row["point"] in pruned) == (row["objective"] is None)

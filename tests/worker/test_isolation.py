@@ -265,3 +265,9 @@ def test_the_default_brings_ray_up_only_for_work_that_lasts(cli, monkeypatch):
     assert status == 0 and "Starting Ray" in err and values() == [os.environ["HOME"]] * 60
     assert len({task["worker"] for task in rows(triptych.load("latest"), "tasks")}) > 2
     assert sys.modules["ray"].is_initialized() is False
+
+
+def test_each_task_in_a_process_has_only_its_own_log(sweep):
+    sweep(function("print('word' * n)"), "job.n=3,2,1")
+    logs = [task["log"] for task in rows(triptych.load("latest"), "tasks")]
+    assert logs == [f"{'word' * n}\n" for n in (3, 2, 1)]

@@ -24,7 +24,7 @@ _STEP = re.compile(
 )
 _REPEAT = re.compile(
     r"(\w+_)?(fold|trial|rep|repeat|repetition|replica|replicate|sample|draw|seed|chain|walker|id"
-    r"|particle|soup|season|game|index|idx)|i|j",
+    r"|particle|game|index|idx)|i|j",
     re.I,
 )
 _SAMPLED_ROWS, _FEW_LABELS = 20_000, 8

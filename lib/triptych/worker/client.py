@@ -1,6 +1,7 @@
 """Starts a task process under its watcher, and runs bundles in it. Every executor uses this."""
 
 import contextlib
+import fcntl
 import os
 import pickle
 import select
@@ -51,8 +52,7 @@ class TaskProcess:
     def __init__(self, context: RunContext, job: JobSpec) -> None:
         here = context.interpreter or interpreter_here(os.environ, sys.path)
         self._hello = context._replace(interpreter=here), job, homes_of(job.module, here.folder)
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._rows_file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log, self._rows_file = _appended_file(), _appended_file()
         self._rows = live.Reader(self._rows_file.fileno())
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as flags:
@@ -178,6 +178,13 @@ def call_once(
     if isinstance(reply, Loss) or (result := TaskResult(*reply.results[0])).error:
         return None
     return unpack(result.payload), {fact for link in reply.links.values() for fact in link.facts}
+
+
+def _appended_file() -> Any:
+    """It is emptied between tasks, and the next write must then go to its start."""
+    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
+    return file
 
 
 def homes_of(module: str, folder: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from ..rows import plain
 from ..tracking import libraries, nearby, sources
 from ..tracking.facts import (
     Fact,
@@ -165,7 +166,8 @@ class Observer:
         inputs += self._variables(activity)
         self._add_lasting(fact for path in activity.installed for fact in self._installed(path))
         if self._nearby:
-            inputs += nearby.named_in(_texts_in(args), self._homes, attempt)
+            texts = (text for text in _texts_in(args) if f"{text}/" != plain.own_folder)
+            inputs += nearby.named_in(texts, self._homes, attempt)
             inputs = [
                 f for f in inputs if type(f) is not NearbyFact or f.name not in activity.written
             ]
