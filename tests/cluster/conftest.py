@@ -62,7 +62,7 @@ def cluster(s3, tmp_path_factory):
         "PIP_FIND_LINKS": str(wheels),
         "PIP_CONFIG_FILE": os.devnull,
     }
-    words = [python, Path(__file__).with_name("serve.py"), str(port)]
+    words = [python, Path(__file__).with_name("serve.py"), str(port), str(free_port())]
     server = psutil.Popen(
         words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
     )

@@ -34,6 +34,7 @@ with guarded() as home:
         "include_dashboard": True,
         "dashboard_host": "127.0.0.1",
         "dashboard_port": int(sys.argv[1]),
+        "dashboard_agent_listen_port": int(sys.argv[2]),  # another test's cluster may be up
     }
     cluster = Cluster(initialize_head=True, head_node_args=NODE | dashboard)
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..base.errors import InputError, TriptychError, describe
 from ..base.text import as_text
 from ..runs.manifest import changed_files, listed_files
-from ..runs.names import ACCOUNTS
+from ..runs.names import METADATA_TABLES
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState, RunState
 from ..views.blocks import Answer, Block, Note
@@ -54,7 +54,7 @@ def file_problems(run: Results) -> Iterator[str]:
     for path in changed_files(run.location, run.manifest):
         yield f"{path} is not what the run wrote"
     if unchecked_in(run):
-        yield from _problems_in_accounts(run)
+        yield from _problems_in_metadata(run)
     for path in sorted(run.location.files().keys() - listed_files(run.manifest).keys()):
         if path.endswith(".parquet") and path.split("/")[0] in run:
             yield f"{path} is no part of it"
@@ -69,9 +69,9 @@ def unchecked_in(run: Results) -> str | None:
     )
 
 
-def _problems_in_accounts(run: Results) -> Iterator[str]:
+def _problems_in_metadata(run: Results) -> Iterator[str]:
     try:
-        tables = {name: run[name].to_table() for name in ACCOUNTS}
+        tables = {name: run[name].to_table() for name in METADATA_TABLES}
     except (OSError, ValueError):
         yield "points or tasks cannot be read"
         return

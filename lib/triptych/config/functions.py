@@ -18,7 +18,7 @@ from ..definitions.inputs import InputFile
 from ..definitions.job import Job
 from ..definitions.keys import REQUIRED, key
 from ..definitions.kinds import is_data, options_of
-from ..runs.names import ACCOUNTS
+from ..runs.names import METADATA_TABLES
 from ..tracking.code import plain_function
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
@@ -138,4 +138,4 @@ def _can_be_typed(hint: Any) -> bool:
 
 def _job_name(name: str) -> str:
     tidy = re.sub(r"[^a-z0-9_]+", "_", name.lower()).lstrip("0123456789_").rstrip("_")
-    return tidy if tidy and tidy not in ACCOUNTS else f"function_{tidy}".rstrip("_")
+    return tidy if tidy and tidy not in METADATA_TABLES else f"function_{tidy}".rstrip("_")

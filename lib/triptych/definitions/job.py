@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.errors import InputError
-from ..runs.names import ACCOUNTS
+from ..runs.names import METADATA_TABLES
 from .run import Run
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
@@ -36,7 +36,7 @@ class Job:
         if not inspect.iscoroutinefunction(self.plan):
             raise InputError(f"the plan of job {self.name} must be an `async def`.")
         for name in (self.name, *self.tables):
-            if not _NAME.fullmatch(name) or name in ACCOUNTS:
+            if not _NAME.fullmatch(name) or name in METADATA_TABLES:
                 raise InputError(
                     f"{name!r} cannot name a job or a table. "
                     "Use small letters, digits and _, and neither `points` nor `tasks`."

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base.text import as_text
 from .manifest import Manifest, parameters_of
-from .names import ACCOUNTS
+from .names import METADATA_TABLES
 from .results import Results
 
 _SHOWN_VALUES = 8
@@ -13,7 +13,9 @@ _SHOWN_VALUES = 8
 
 def differing_tables(first: Results, second: Results) -> list[str]:
     tables = dict.fromkeys(table for run in (first, second) for table in run)
-    return [name for name in tables if name not in ACCOUNTS and not _same(first, second, name)]
+    return [
+        name for name in tables if name not in METADATA_TABLES and not _same(first, second, name)
+    ]
 
 
 def changes(before: Manifest, after: Manifest) -> list[str]:

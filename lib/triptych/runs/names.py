@@ -20,5 +20,5 @@ ARTIFACTS, ARTIFACT_FILES = "artifacts", "artifact_files"
 """In a run folder: the files that tasks left in their folders, and the table that lists them."""
 FRONT = "pareto_front"
 """The table of a search with several goals."""
-ACCOUNTS = ("points", "tasks")
+METADATA_TABLES = ("points", "tasks")
 """Tables about the work, which differ from one execution to the next."""
