@@ -4,7 +4,7 @@ from tests.notebook import kernel
 
 
 @pytest.mark.slow
-def test_a_cells_function_is_swept_on_ray_with_a_bar_and_a_summary():
+def test_a_cells_function_is_swept_with_a_bar_and_a_summary():
     with kernel() as cell:
         cell("import dataclasses, triptych\n@dataclasses.dataclass\nclass Out:\n    loss: float")
         cell("def simulate(n, seed): return Out(n + seed)")
@@ -12,7 +12,7 @@ def test_a_cells_function_is_swept_on_ray_with_a_bar_and_a_summary():
             "results = triptych.sweep(simulate, n=[10, 100], seed=range(20))\nresults"
         )
         assert '<progress value="1.000">' in bars[-1] and "40/40 points" in bars[-1]
-        assert "results has 40 rows" in summary and "<table>" in summary
+        assert "The lowest loss is" in summary and "<table>" in summary
         cell(
             "assert results.frame('results').groupby('job_n').loss.mean().tolist() == [19.5, 109.5]"
         )

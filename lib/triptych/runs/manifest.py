@@ -65,7 +65,8 @@ def effort_keys(manifest: Manifest, job: str) -> list[str]:
 
 
 def table_files(manifest: Manifest) -> dict[str, str | None]:
-    """Each one's path in the run folder, and its SHA-256, which older runs lack for `METADATA_TABLES`."""
+    """Each one's path in the run folder, and its SHA-256, which older runs lack for
+    `METADATA_TABLES`."""
     return {
         f"{table}/{name}": checksum
         for table, entry in manifest["tables"].items()
