@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base import interrupts
-from ..base.errors import InputError, RunError, TriptychError, amount_of_memory
+from ..base.errors import InputError, RunError, TriptychError, amount_of_memory, describe
 from ..base.machine import usable_cores
 from ..config.settings import ExecutorConfig
 from ..worker.messages import Cause, Loss, Reply
@@ -71,7 +71,9 @@ class RayExecutor(Executor):
             raise _whole_run(error) from None
         except Exception as error:
             interrupts.check()
-            raise RunError(f"Ray did not start: {error}. executor=local runs without it.") from None
+            raise RunError(
+                f"Ray did not start ({describe(error)}). executor=local runs without it."
+            ) from None
         interrupts.check()
         self._ray = sys.modules["ray"]
         self._silence_notices()
