@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import triptych
-from tests.support import command, computed, rows, write
+from tests.support import command, computed, function, rows, values, write
 
 SIM = """
 def simulate(n: int = 100, rate=0.1, seed=0):
@@ -236,3 +236,10 @@ def test_a_value_with_no_annotation_arrives_as_it_was_given():
         return repr((c, n, w))
 
     assert list(sweep(f, "job.n=1e3", c=1.0, w=(3, 4)).frame().value) == ["(1.0, 1000, (3, 4))"]
+
+
+@pytest.mark.slow
+def test_a_function_that_imports_pandas_as_it_runs_is_reused_from_the_command_line():
+    job = function("import pandas\nreturn pandas.DataFrame({'a': [n]})")
+    assert command("run", job).returncode == 0 and values("a") == [1]
+    assert "complete already" in command("run", job).stderr

@@ -18,7 +18,7 @@ def lazy_names(package: str, **homes: str) -> Callable[[str], Any]:
     return find
 
 
-class _NoPandas:
+class PandasHider:
     def find_spec(self, name: str, *_: Any) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name=name)
@@ -28,12 +28,12 @@ def hide_pandas() -> None:
     """Arrow imports pandas at its first conversion, only to recognise its objects. That takes
     longer than a small sweep. This is for a process that is about to end, and runs no plan."""
     if "pandas" not in sys.modules:
-        sys.meta_path.insert(0, _NoPandas())
+        sys.meta_path.insert(0, PandasHider())
 
 
 def show_pandas() -> None:
     """Arrow needs it after all, for times in nanoseconds."""
-    if hidden := [finder for finder in sys.meta_path if isinstance(finder, _NoPandas)]:
+    if hidden := [finder for finder in sys.meta_path if isinstance(finder, PandasHider)]:
         sys.meta_path.remove(hidden[0])
         import_module("pyarrow").table({}).to_pandas()
 

@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 from typing import Any
 
+from ..base.lazy import PandasHider
 from ..base.sources import PACKAGE
 
 STANDARD_LIBRARY = f"{os.path.dirname(os.__file__)}/"
@@ -30,8 +31,9 @@ def find_module(name: str) -> ModuleSpec | None:
         above = find_module(parent)
         if not (folders := above.submodule_search_locations if above else None):
             return None
+    finders = (each for each in sys.meta_path if not isinstance(each, PandasHider))
     try:
-        return next(filter(None, (each.find_spec(name, folders) for each in sys.meta_path)), None)
+        return next(filter(None, (each.find_spec(name, folders) for each in finders)), None)
     except KeyError:  # a folder with no __init__.py, inside a package that is not imported
         spec = ModuleSpec(name, None, is_package=True)
         spec.submodule_search_locations = [os.path.join(folder, last) for folder in folders or ()]
