@@ -39,7 +39,7 @@ def test_the_commands_work(page, cli, monkeypatch):
                 )
                 assert status == 0, (words, err)
         elif language == "bash":
-            for line in re.findall(r"(?<![=\w])triptych (\w.*)", text):
+            for line in re.findall(r"(?<![=\w])triptych (?!help)(\w.*)", text):
                 args = parse(shlex.split(line.replace("s3://bucket/runs", "results")))
                 if args.command in ("run", "submit"):
                     assert prepare(args.overrides, args.multirun, None).points

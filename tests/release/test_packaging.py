@@ -41,7 +41,11 @@ def test_an_install_is_complete_and_runs_outside_the_checkout(source):
     )
     shutil.rmtree(copy)
     assert {file.relative_to("site") for file in Path("site/triptych").rglob("*.*")} == expected
-    assert {path.name.split("-")[0] for path in Path("site").glob("[!.]*")} == {"bin", "triptych"}
+    assert {path.name.split("-")[0] for path in Path("site").glob("[!.]*")} == {
+        "bin",
+        "hydra_plugins",
+        "triptych",
+    }
 
     environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
     where = [sys.executable, "-c", "import triptych.jobs.grid as job; print(job.__file__)"]

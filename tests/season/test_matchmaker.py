@@ -237,9 +237,11 @@ def test_strides_change_nothing_and_resume(run, cli, monkeypatch, source):
         ["job.log=log.csv"] if source == "logged" else ["job.hours=0.5", "job.regions={a:1,b:1}"]
     )
     whole = run(*keys, "out=whole")
-    for module in (job, simulation):
-        monkeypatch.setattr(module, "ROWS_A_PIECE", 120)
-        monkeypatch.setattr(module, "MOST_WAITING", 200)
+    small = {"ROWS_A_PIECE": 120, "MOST_WAITING": 200}
+    for name, value in small.items():
+        monkeypatch.setattr(job, name, value)
+    in_tasks = {(simulation.__name__, name): value for name, value in small.items()}
+    monkeypatch.setattr("triptych.config.live.set_by_hand", lambda _: in_tasks)
     monkeypatch.setattr("triptych.engine.checkpoints._SPACING", 0)
     strides, empty = [], job.Tally.empty
 
