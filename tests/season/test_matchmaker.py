@@ -12,6 +12,7 @@ import triptych
 from tests.season.naive_queue import Twin
 from tests.support import computed, result_tables, rows, write
 from triptych.base.text import as_override
+from triptych.engine.plan import Plan
 from triptych.jobs.season.matchmaker import job, simulation
 from triptych.jobs.season.matchmaker.config import Config
 
@@ -243,18 +244,18 @@ def test_strides_change_nothing_and_resume(run, cli, monkeypatch, source):
     in_tasks = {(simulation.__name__, name): value for name, value in small.items()}
     monkeypatch.setattr("triptych.config.live.set_by_hand", lambda _: in_tasks)
     monkeypatch.setattr("triptych.engine.checkpoints._SPACING", 0)
-    strides, empty = [], job.Tally.empty
+    checkpoint = Plan.checkpoint
 
-    def interrupt():
-        strides.append(0)
-        if len(strides) == 12:
-            raise KeyboardInterrupt
-        return empty()
+    def interrupted(*args, **options):
+        checkpoint(*args, **options)
+        raise KeyboardInterrupt
 
     cut = result_tables(run(*keys, "out=cut"))
-    monkeypatch.setattr(job.Tally, "empty", interrupt)
-    assert cli("run", *keys, "executor=inline").status == 130
+    with monkeypatch.context() as patch:
+        patch.setattr(Plan, "checkpoint", interrupted)
+        assert cli("run", *keys, "executor=inline").status == 130
     resumed = run(*keys)
+    assert "checkpoint" in resumed.frame("tasks").function.tolist()
     assert result_tables(resumed) == cut
     for table, by in (
         ("tickets", ["ticket"]),
