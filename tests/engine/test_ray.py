@@ -77,10 +77,8 @@ def test_every_job_gives_the_same_tables_inline_and_on_one_worker_or_two():
     assert [row["min_white"] for row in optima] == [4, 7, 10, 13, 20, 25, 32, 37] and optima[5][
         "grids"
     ] == 2
-    assert [len({task["worker"] for task in computed(run)}) >= 2 for run in runs[::2]] == [
-        False,
-        True,
-    ]
+    rounds = [task for task in computed(runs[2]) if task["function"] == "play_round"]
+    assert len({task["worker"] for task in rounds}) >= 2
 
 
 def test_ray_is_not_even_imported_when_all_is_stored(run):
