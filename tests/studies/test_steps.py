@@ -193,3 +193,9 @@ def test_a_plain_study_is_read_as_hydra_reads_it(more):
     catalogue, choice = Catalogue("mine"), {"experiment": "study"}
     files = [catalogue.options("experiment")["study"]]
     assert compose(choice, catalogue) == hydra_compose.compose(choice, files, catalogue.homes[1:])
+
+
+def test_a_secret_in_a_steps_command_stays_out_of_the_studys_folder(again):
+    study('steps:\n  one: {command: "echo y=1"}\n')
+    again("steps.one.command=echo y=1 --api-key s3cret-Value-77")
+    assert "s3cret-Value" not in Path("results/s/manifest.json").read_text()

@@ -42,7 +42,7 @@ def run_study(
     check_place((out := outlines[0].out) / study.name)
     with claim(out, study.name, display.say), closing(pool_for(outlines, display)) as pool:
         ended = to_the_end(_run_steps(study, pool, display, finish), pool)
-        words = [word for word in study.command if not _is_secret(word, outlines)]
+        words = _without_secrets(study.command, outlines)
         rows = [_row(study, name, ended[name]) for name in study.steps]
         write_study(out / study.name, shlex.join(map(redact, words)), rows)
     mark_latest(out, study.name)
@@ -136,11 +136,19 @@ def _is_here(settings: dict[str, Any]) -> bool:
     return not settings.get("executor.address")
 
 
-def _is_secret(word: str, outlines: list[Sweep]) -> bool:
-    name, _, value = word.partition("=")
-    key = name.split(".", 2)[-1] if name.startswith("steps.") else name
+def _without_secrets(command: list[str], outlines: list[Sweep]) -> list[str]:
+    """Drops each override of a secret key, and withholds a secret inside any other."""
     masked = (sweep.masked(point) for sweep in outlines for point in sweep.request.points)
-    return bool(value) and any("<withheld" in str(point.get(key)) for point in masked)
+    secret = {key for point in masked for key, value in point.items() if "<withheld" in str(value)}
+    words = []
+    for word in command:
+        name, _, value = word.partition("=")
+        key = name.split(".", 2)[-1] if name.startswith("steps.") else name
+        words += [] if value and key in secret else [word]
+    for sweep in outlines:
+        if sweep.command:  # making it shows the vault the secrets in a program's flags
+            words = [*map(sweep.files.vault.scrub_distinctive, words)]
+    return words
 
 
 def _row(study: Study, name: str, result: StepResult) -> dict[str, Any]:
