@@ -11,7 +11,7 @@ from typing import Any
 from ..base.fingerprint import Named, fingerprint
 from ..definitions.folder import Folder
 from ..rows.returned import rows_of
-from ..tracking.recording import unwatched
+from ..tracking.unwatched import unwatched
 from ..worker import folders, seeding
 
 RETURNED = ".hydra/returned.pickle"

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..base.version import VERSION
 from .places import libraries_of
+from .unwatched import unwatched
 
 ALWAYS = ("python", "triptych")
 """Every result depends on these."""
@@ -49,6 +50,14 @@ def behind(file: str) -> list[str]:
             found[name] = None
             waiting += _required_by(name)
     return list(found)
+
+
+def overlook_plugin_searches(metadata: Any) -> None:
+    """Many libraries ask `importlib.metadata` for plug-ins. That must not make a result depend on
+    every installed library and every folder on the path. A plug-in counts once it is imported."""
+    finder, library = metadata.FastPath, metadata.Distribution
+    finder.search = unwatched.calls(finder.search)
+    library.entry_points = property(unwatched.calls(library.entry_points.fget))
 
 
 def distribution(name: str) -> Any:

@@ -16,7 +16,7 @@ from ..base.fingerprint import fingerprint
 from .code import CodeHash
 from .libraries import behind, running_version
 from .places import file_of, is_source
-from .recording import unwatched
+from .unwatched import unwatched
 
 _PYTHON = f".{sys.implementation.cache_tag}"
 
@@ -28,7 +28,7 @@ def mend_numba() -> None:
     for name in ("load_overload", "save_overload"):
         setattr(caching.Cache, name, _by_content(getattr(caching.Cache, name)))
 
-    caching.Cache.__init__ = _unwatched(caching.Cache.__init__)
+    caching.Cache.__init__ = unwatched.calls(caching.Cache.__init__)
 
     class Compiling(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
@@ -40,14 +40,6 @@ def mend_numba() -> None:
             clock.resume()
 
     event.register("numba:compiler_lock", Compiling())
-
-
-def _unwatched(usual: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*args: Any) -> Any:
-        with unwatched:
-            return usual(*args)
-
-    return call
 
 
 def _digest(value: Any) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..base.lazy import PandasHider
 from ..base.sources import PACKAGE
+from .unwatched import unwatched
 
 STANDARD_LIBRARY = f"{os.path.dirname(os.__file__)}/"
 SITE = re.compile(r"(.*/(?:site|dist)-packages)/([^/]+)")
@@ -52,8 +53,8 @@ def is_source(file: str) -> bool:
 def is_jobs_code(code: CodeType, home: Mapping[str, Any]) -> bool:
     """Whether code with these globals is from a source file, a script or a notebook's cell."""
     file = code.co_filename
-    if file[:1] != "<":
-        return is_source(file)
+    if file[:1] != "<":  # a compiled module's code has a path from the machine that built it
+        return is_source(file if file[:1] == "/" else home.get("__file__") or file)
     return file == "<dynamic-code>" or home.get("__name__") == "__main__"  # the first is a pickle's
 
 
@@ -83,7 +84,7 @@ def _records_in(folder: str) -> dict[str, str]:
     """Each library's folder of metadata, by the library's name."""
     # Outside a site folder, an .egg-info belongs to a project that is being developed.
     ends = (".dist-info", ".egg-info") if SITE.match(f"{folder}/.") else ".dist-info"
-    with contextlib.suppress(OSError):
+    with unwatched, contextlib.suppress(OSError):
         return {
             re.sub(r"[_.]+", "-", name[: name.rindex(".")].partition("-")[0].lower()): name
             for name in os.listdir(folder)
@@ -105,6 +106,6 @@ def _owners(folder: str, top: str) -> tuple[str, ...]:
 @cache
 def _tops_in(record: str) -> frozenset[str]:
     for name in ("RECORD", "top_level.txt"):
-        with contextlib.suppress(OSError), open(f"{record}/{name}", "rb") as file:
+        with unwatched, contextlib.suppress(OSError), open(f"{record}/{name}", "rb") as file:
             return frozenset(map(os.fsdecode, set(re.findall(rb"\n([\w-]+)", b"\n" + file.read()))))
     return frozenset()

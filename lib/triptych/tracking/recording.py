@@ -17,6 +17,7 @@ from .facts import EVERY_VARIABLE, is_incidental
 from .files import Access, FileLog, whole_path
 from .places import is_jobs_code, is_source, is_tracked
 from .reach import Roots
+from .unwatched import is_main_thread, unwatched
 
 BOOTSTRAP: Any = importlib._bootstrap  # type: ignore[attr-defined,unused-ignore]
 _MACHINERY = (
@@ -52,25 +53,6 @@ class Recorder:
             self.on_variable(name)
 
 
-class Unwatched:
-    """A block of Triptych's own work, whose files are no part of any result."""
-
-    def __init__(self) -> None:
-        self.depth = 0
-        self.tell: Callable[[bool], None] = lambda is_inside: None
-
-    def __enter__(self) -> None:
-        if _is_main_thread():
-            self.depth += 1
-            self.tell(True)
-
-    def __exit__(self, *_: object) -> None:
-        if _is_main_thread():
-            self.depth -= 1
-            self.tell(self.depth > 0)
-
-
-unwatched = Unwatched()
 current: Recorder | None = None
 
 
@@ -176,11 +158,6 @@ def _is_jobs(frame: FrameType) -> bool:
     return is_jobs_code(frame.f_code, frame.f_globals)
 
 
-def _is_main_thread() -> bool:
-    threading = sys.modules.get("threading")
-    return threading is None or threading.current_thread() is threading.main_thread()
-
-
 @cache
 def _add_audit_hook() -> None:
     """Python cannot remove one, so outside `recording` it does nothing."""
@@ -194,7 +171,7 @@ def _add_audit_hook() -> None:
 
 def _is_for_the_job() -> bool:
     """Whether the code that raised an audit event works for the job, and not for Triptych."""
-    if unwatched.depth and _is_main_thread():
+    if unwatched.depth and is_main_thread():
         return False
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_name != "audit":

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..tracking.places import is_jobs_code
-from ..tracking.recording import unwatched
+from ..tracking.unwatched import unwatched
 from . import seeding
 from .snapshot import Snapshot
 

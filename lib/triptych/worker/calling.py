@@ -8,7 +8,7 @@ from typing import Any
 from ..rows.returned import rows_of
 from ..store.files import CarriedFiles
 from ..tracking.portable import Portable
-from ..tracking.recording import unwatched
+from ..tracking.unwatched import unwatched
 from . import live, seeding
 
 LEFT_OUT = "left out"

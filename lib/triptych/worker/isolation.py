@@ -13,9 +13,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..tracking import portable, sources
+from ..tracking.libraries import overlook_plugin_searches
 from ..tracking.places import is_source
 from ..tracking.reach import Reach
-from ..tracking.recording import BOOTSTRAP, Recorder, import_module, note_name, unwatched
+from ..tracking.recording import BOOTSTRAP, Recorder, import_module, note_name
+from ..tracking.unwatched import unwatched
 from . import seeding, unseeded
 from .caches import CachedValues
 from .messages import JobSpec, TaskFunction
@@ -160,7 +162,15 @@ class IsolatedJob:
             self._loading_depth -= 1
 
     def _follow_imports(self) -> None:
-        usual = BOOTSTRAP._load_unlocked
+        load = BOOTSTRAP._load_unlocked
+        if metadata := sys.modules.get("importlib.metadata"):
+            overlook_plugin_searches(metadata)
+
+        def usual(spec: Any) -> Any:
+            module = load(spec)
+            if spec.name == "importlib.metadata":
+                overlook_plugin_searches(module)
+            return module
 
         def _load_unlocked(spec: Any) -> Any:
             with unwatched:

@@ -27,9 +27,10 @@ from ..tracking.files import CHANGED_AS_READ, Access, Activity, FileLog
 from ..tracking.journal import Journal
 from ..tracking.places import SITE, file_of, is_tracked, libraries_of
 from ..tracking.reach import Reach
-from ..tracking.recording import Recorder, unwatched
+from ..tracking.recording import Recorder
 from ..tracking.states import Stamp, stamp_of
 from ..tracking.traces import Link
+from ..tracking.unwatched import unwatched
 from .channel import HAS_NEWS, UNWATCHED, Channel
 from .messages import RunContext
 from .turns import Turns

@@ -13,7 +13,7 @@ from ..base.folders import write_whole
 from ..runs.names import RUNNING, STORE
 from ..store import files
 from ..store.packing import PART_BYTES, PARTS, name_of
-from ..tracking.recording import unwatched
+from ..tracking.unwatched import unwatched
 from .channel import Channel
 from .messages import RunContext
 

@@ -19,7 +19,8 @@ from ..base.cores import granted_cores
 from ..base.errors import post_mortem, traceback_of
 from ..rows import plain
 from ..store.packing import pack
-from ..tracking.recording import hooks, recording, unwatched
+from ..tracking.recording import hooks, recording
+from ..tracking.unwatched import unwatched
 from . import live
 from .capture import Capture
 from .channel import RUNNING, Channel
