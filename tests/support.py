@@ -56,10 +56,10 @@ def command(*words, prefix=(), **options):
 
 
 @contextlib.contextmanager
-def started(*words, **options):
+def started(*words, prefix=(), **options):
     """A running command. Whatever it started is ended afterwards, by id."""
     process = psutil.Popen(
-        [*TRIPTYCH, *map(str, words)],
+        [*prefix, *TRIPTYCH, *map(str, words)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

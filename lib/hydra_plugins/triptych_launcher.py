@@ -8,6 +8,7 @@ from hydra.plugins.launcher import Launcher
 
 _OPTIONS = ("name", "out", "report", "files", "libraries", "ignore", "watch")
 _OF_THE_EXECUTOR = ("workers", "address", "timeout")
+_OF_SLURM = ("partition", "account", "time", "tasks_per_worker", "setup", "options", "host")
 
 
 class TriptychLauncher(Launcher):
@@ -32,6 +33,7 @@ ConfigStore.instance().store(
         "_convert_": "all",
         "executor": "auto",
         "force": False,
-        **dict.fromkeys((*_OPTIONS, *_OF_THE_EXECUTOR)),
+        "resources": dict.fromkeys(("cpus", "memory", "gpus")),
+        **dict.fromkeys((*_OPTIONS, *_OF_THE_EXECUTOR, *_OF_SLURM)),
     },
 )

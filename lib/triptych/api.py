@@ -77,8 +77,8 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     A list or a range is swept, and anything else is fixed. `overrides` are the command line's.
     Where the function has no parameter of that name, a keyword can also be `out`, `name`,
     `overwrite`, `report`, `where`, `points`, `files`, `libraries`, `executor`, `workers`,
-    `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `force`, or `submit`:
-    the URL of a cluster's dashboard.
+    `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`, `force`,
+    or `submit`: the URL of a cluster's dashboard.
     """
     from .config.calling import SweepCall
     from .config.session import session
@@ -113,13 +113,14 @@ def prepare(
     config_dir: str | PathLike[str] | None,
     given: Callable[[], Any] = lambda: None,
 ) -> "Sweep":
+    from .config import executor
     from .config.request import expand
     from .config.session import session
     from .config.sweep import validate
 
     with session():
         request = expand(overrides, multirun, fspath(config_dir) if config_dir else None, given())
-        is_elsewhere = request.settings.get("executor.address")
+        is_elsewhere = executor.runs_elsewhere(request.settings)
         with for_a_cluster() if is_elsewhere else contextlib.nullcontext():
             return validate(request)
 
@@ -230,16 +231,17 @@ def _results_of(prepared: "Sweep", force: bool) -> Results:
 
 
 def _submitted(prepared: "Sweep", address: str, install: bool) -> Results:
-    from .cluster.submission import Cluster
+    from .cluster.queue import State
+    from .cluster.ray_queue import RayQueue
     from .runs.publish import fetch
 
-    cluster = Cluster(address)
+    cluster = RayQueue(address)
     job = cluster.submit(prepared, install)
-    say(f"Submitted as {job.submission_id}.")
+    say(f"Submitted as {job.id}.")
     sys.stderr.writelines(cluster.log(job, follow=True))
-    job = cluster.find(job.submission_id)
-    if job.status.value != "SUCCEEDED":
-        raise RunError(f"{job.submission_id} {job.status.value.lower()}. Its log is above.")
+    job = cluster.find(job.id)
+    if job.state is not State.SUCCEEDED:
+        raise RunError(f"{job.id} {job.state}. Its log is above.")
     if not prepared.out.is_local:
         return Results(prepared.folder)
     with cluster.copy_of(job) as copy:

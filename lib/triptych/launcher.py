@@ -25,10 +25,13 @@ from .base.errors import TriptychError
 from .base.fingerprint import fingerprint
 from .base.location import Location
 from .base.text import as_override, say
+from .config.composed import flatten
+from .config.executor import ExecutorConfig
 from .config.loading import load_job, target_of
 from .config.points import LABELS, SHOWN
 from .config.request import FromPython
 from .config.session import session
+from .definitions.keys import keys_of
 from .definitions.kinds import Given, plain
 from .programs.hydra_app import RETURNED, App, HydraState, output_folder
 from .runs.deleting import delete_run, own_files
@@ -42,7 +45,6 @@ _OF_HYDRA = ("job.name", "job.chdir", "job.env_set", "output_subdir", "job_loggi
 """Hydra's own settings that a job's result or files can depend on."""
 _RESOLVER = re.compile(r"\$\{(?!now:|hydra:)[\w.]+:")
 _JOB_NUMBER = re.compile(r"""(?s)^(?=.*HydraConfig).*[.'"](num|id)\b|hydra[:.]job\.(num|id)\b""")
-_EXECUTOR_KEYS = ("workers", "address", "timeout")
 
 
 class Launch(Callback):
@@ -125,8 +127,8 @@ class Launch(Callback):
         typed = list(self._config.hydra.overrides.task)
         usual = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)}-{fingerprint(typed)[:8]}"
         given.settings = {
-            f"executor.{key}" if key in _EXECUTOR_KEYS else key: plain(value)
-            for key, value in options.items()
+            f"executor.{key}" if key in keys_of(ExecutorConfig) else key: plain(value)
+            for key, value in flatten(options).items()
             if value is not None and key not in ("executor", "force")
         } | {"name": options.get("name") or usual, "overwrite": True}
         if not is_final:

@@ -95,14 +95,12 @@ def task_seconds(results):
 @contextlib.contextmanager
 def running_ray(workers):
     """Every `execute` in the block shares one Ray session, unless it is inline."""
-    config = prepare(
-        ["job=loads", "executor=ray", f"executor.workers={workers}"], False, JOBS
-    ).executor
+    sweep = prepare(["job=loads", "executor=ray", f"executor.workers={workers}"], False, JOBS)
     usual = choosing.executor_for
-    ray = usual(config, Display(), None)
+    ray = usual([sweep], Display(), None)
 
-    def shared(config, *rest):
-        return usual(config, *rest) if config.kind == "inline" else ray
+    def shared(sweeps, *rest):
+        return usual(sweeps, *rest) if sweeps[0].executor.kind == "inline" else ray
 
     with (
         contextlib.closing(ray),

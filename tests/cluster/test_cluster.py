@@ -32,7 +32,7 @@ from tests.support import (
 )
 from triptych.api import prepare
 from triptych.base.location import Location
-from triptych.cluster.submission import requirements
+from triptych.cluster.ray_queue import requirements
 from triptych.tracking.libraries import version_of
 
 pytestmark = pytest.mark.slow
@@ -233,14 +233,16 @@ def test_a_run_on_slow_s3_survives_a_lost_node_late_nodes_and_a_killed_driver(cl
         "run",
         *PROBE,
         *keys,
-        "job.pause=0.1",
+        "job.pause=0.05",
+        "ignore=[hold]",
         marked(),
         f"out={out}",
         f"executor.address={cluster.address}",
     )
     write("other/sitecustomize.py", "import numpy\nnumpy.__version__ = '2.4.0'")
+    write("hold", "However slowly the nodes come, the tasks do not run out.")
     with started(*words, env=cluster.environment) as driver:
-        wait_for(lambda: len(nodes()) == 2 and cluster.tell("demand") > 100)
+        wait_for(lambda: len(nodes()) == 2 and cluster.tell("demand") > 50)
         cluster.tell("kill"), cluster.tell(Path("other").absolute())
         said = next(line for line in driver.stderr if "late node" in line)
         assert "has numpy 2.4.0 where the driver has" in said
@@ -248,6 +250,7 @@ def test_a_run_on_slow_s3_survives_a_lost_node_late_nodes_and_a_killed_driver(cl
         cluster.tell("kill"), cluster.tell("")
         wait_for(lambda: nodes() - before)
         end(family(driver))
+    Path("hold").unlink()
     done = command(*words, env=cluster.environment)
     assert done.returncode == 0 and cluster.tell("demand") == 0, done.stderr
     results = triptych.load("latest", out)

@@ -345,3 +345,11 @@ def test_after_random_edits_a_run_gives_what_an_empty_store_gives(sweep, monkeyp
         assert values() == [right[n] for n in points]
     sweep(*words, "out=empty")
     assert values(out="empty") == values()
+
+
+def test_a_librarys_own_look_ups_are_no_facts(sweep):
+    """One searches for plug-ins, and one is compiled, so its code has no file on this machine."""
+    top = "import charset_normalizer.api, importlib.metadata"
+    assert sweep(function("return len(importlib.metadata.entry_points(group='none'))", top)) == 1
+    facts = triptych.load("latest").manifest["dependencies"]
+    assert not [fact for fact in facts if fact["kind"] == "folder" or fact["name"] == "pytest"]

@@ -30,6 +30,8 @@ def work(cfg, number):
         )
         if Path(cfg.marks, f"../break-{cfg.salt}").exists():
             raise ValueError(f"salt {cfg.salt} is broken")
+        while number >= 100 and Path(cfg.marks, "../hold").exists():
+            time.sleep(0.1)
     time.sleep(cfg.pause)
     text = cfg.file.text() if cfg.file else cfg.note
     padding = random.Random(number).randbytes(cfg.padding)

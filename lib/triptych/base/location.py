@@ -16,6 +16,8 @@ from .errors import InputError, RunError
 from .folders import write_whole
 from .text import redact
 
+_SPARE = ".triptych-spare"
+
 
 @dataclass(frozen=True)
 class Location:
@@ -84,14 +86,18 @@ class Location:
         return {
             posixpath.relpath(f"/{entry.path}", f"/{self.path}"): entry.size
             for entry in self.system.get_file_info(below)
-            if entry.is_file
+            if entry.is_file and not entry.path.endswith(_SPARE)
         }
 
     def read(self) -> bytes:
         if self.is_local:
             return Path(self.path).read_bytes()
-        with self.system.open_input_stream(self.path, compression=None) as stream:
-            return bytes(stream.read())
+        if (data := self._download(self)) or self._uploads_whole:
+            return data
+        try:
+            return self._download(self._spare)
+        except FileNotFoundError:  # the write has ended meanwhile
+            return self._download(self)
 
     def read_range(self, offset: int, length: int) -> bytes:
         """Less than `length` at the end of the file."""
@@ -99,12 +105,32 @@ class Location:
             return bytes(file.read_at(max(0, min(length, file.size() - offset)), offset))
 
     def write(self, data: bytes) -> None:
-        """Write so that readers see all of it or none. An object store's upload is like that."""
-        if not self.is_local:
-            with self.system.open_output_stream(self.path, compression=None) as stream:
-                stream.write(data)
-            return
-        write_whole(self.path, data)
+        """Write so that readers see all of it or none."""
+        if self.is_local:
+            write_whole(self.path, data)
+        elif self._uploads_whole:
+            self._upload(self, data)
+        else:
+            self._upload(self._spare, data)
+            self._upload(self, data)
+            self._spare.delete_file()
+
+    @property
+    def _uploads_whole(self) -> bool:
+        return bool(self.system.type_name in ("s3", "gcs"))
+
+    @property
+    def _spare(self) -> "Location":
+        """Azure empties a file, then fills it. Meanwhile, or after a kill, this has it all."""
+        return self.parent / f".{self.name}{_SPARE}"
+
+    def _upload(self, target: "Location", data: bytes) -> None:
+        with self.system.open_output_stream(target.path, compression=None) as stream:
+            stream.write(data)
+
+    def _download(self, source: "Location") -> bytes:
+        with self.system.open_input_stream(source.path, compression=None) as stream:
+            return bytes(stream.read())
 
     def copy_to(self, target: "Location") -> None:
         if target.is_local:

@@ -64,7 +64,8 @@ def _slurm_memory() -> list[int]:
         int(text) if (text := os.getenv(f"SLURM_{name}", "")).isdigit() else 0
         for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
     )
-    return [megabytes << 20] if (megabytes := node or each * cores) else []
+    # A cluster that does not manage memory says that each node has 1 MB.
+    return [megabytes << 20] if (megabytes := node or each * cores) > 1 else []
 
 
 def _numbers(file: Path) -> list[int]:

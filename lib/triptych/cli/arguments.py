@@ -26,7 +26,7 @@ COMMANDS = {
     "rerun": ("rerunning", "compute a run again from the code in its folder, and compare"),
     "debug": ("rerunning", "run one point here, and open the debugger where it fails"),
     "clean": ("housekeeping", "empty the task store, or a part of it; run folders stay"),
-    "submit": ("cluster", "send a run to a Ray cluster"),
+    "submit": ("cluster", "send a run to a Ray or Slurm cluster"),
     "status": ("cluster", "show the state of submitted runs"),
     "logs": ("cluster", "print a submitted run's log"),
     "stop": ("cluster", "stop a submitted run; submitting it again resumes it"),
@@ -196,8 +196,8 @@ def _command_parser(name: str) -> _Parser:
 def _add_cluster(name: str, parser: _Parser) -> None:
     add = parser.add_argument
     if name in ("submit", "status", "logs", "stop", "fetch"):
-        about = "the cluster's dashboard, like http://127.0.0.1:8265"
-        add("--address", metavar="URL", required=name != "fetch", help=about)
+        about = "a Ray cluster's dashboard, like http://127.0.0.1:8265 [Slurm]"
+        add("--address", metavar="URL", help=about)
     if name in ("status", "logs", "stop", "fetch"):
         about = "a submission's id or run name [the latest]"
         add("submission", nargs="?", help=about + "; or a run's URL" * (name == "fetch"))

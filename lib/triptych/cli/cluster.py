@@ -3,16 +3,21 @@
 import argparse
 import shlex
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import Any
 
 from ..api import for_a_cluster
 from ..base.errors import InputError, RunError
 from ..base.location import Location, reason
 from ..base.text import printable, redact, say
-from ..cluster.submission import Cluster
+from ..cluster.queue import Queue, State, Submitted
+from ..cluster.ray_queue import RayQueue
+from ..cluster.slurm_queue import SlurmQueue
+from ..config.session import current
 from ..config.steps import outlines_of
 from ..config.study import Study
+from ..config.sweep import Sweep
+from ..executors.slurm.executor import SlurmExecutor
 from ..runs.publish import fetch
 from ..views.blocks import Note, Table
 from .running import preview, work_of
@@ -22,33 +27,41 @@ from .terminal import draw
 def submit_command(args: argparse.Namespace) -> None:
     with for_a_cluster():
         work = work_of(args)
-        sweep = outlines_of(work)[0] if isinstance(work, Study) else work
-    if sweep.executor.kind in ("inline", "local") or sweep.executor.address:
+        sweeps = outlines_of(work) if isinstance(work, Study) else [work]
+    executor = sweeps[0].executor
+    if executor.kind in ("inline", "local") or executor.address:
         raise InputError(
             "submit runs on the cluster at --address. Drop executor= or executor.address."
         )
+    if (executor.kind == "slurm") == bool(args.address):
+        raise InputError("give either executor=slurm or the --address of a Ray cluster.")
+    if args.install and not args.address:
+        raise InputError("--install is for Ray. Slurm's nodes use this Python as it is.")
     if preview(work, args):
-        if args.dry_run and sweep.out.is_local:
-            say(f"That is what {sweep.out} holds on this machine. The cluster was not asked.")
+        if args.dry_run and args.address and sweeps[0].out.is_local:
+            say(f"That is what {sweeps[0].out} holds on this machine. The cluster was not asked.")
         return
-    cluster = Cluster(args.address)
+    queue = _queue(args)
     with for_a_cluster():
-        job = cluster.submit(work, args.install)
-    draw([Note(job.submission_id)])
-    say(f"Submitted as {job.submission_id}. {_how_to_copy(cluster, job)}")
+        if isinstance(queue, RayQueue):
+            job = queue.submit(work, args.install)
+        else:
+            job = _submit_to_slurm(queue, work.name, sweeps, args)
+    draw([Note(job.id)])
+    say(f"Submitted as {job.id}. {_how_to_copy(queue, job)}")
     if not args.detach:
-        _follow(cluster, job)
+        _follow(queue, job)
 
 
 def status_command(args: argparse.Namespace) -> None:
-    cluster = Cluster(args.address)
-    jobs = [cluster.find(args.submission)] if args.submission else cluster.submissions()
+    queue = _queue(args)
+    jobs = [queue.find(args.submission)] if args.submission else queue.submissions()
     rows = [
         {
-            "submission": job.submission_id,
-            "state": job.status.value.lower(),
-            "started (UTC)": f"{datetime.fromtimestamp(job.start_time / 1000, UTC):%Y-%m-%d %H:%M}",
-            "run folder": job.metadata["folder"],
+            "submission": job.id,
+            "state": f"{job.state} ({job.cause[:40]})" if job.cause else str(job.state),
+            "started (UTC)": f"{datetime.fromtimestamp(job.started, UTC):%Y-%m-%d %H:%M}",
+            "run folder": job.folder,
         }
         for job in jobs
     ]
@@ -56,61 +69,76 @@ def status_command(args: argparse.Namespace) -> None:
 
 
 def logs_command(args: argparse.Namespace) -> None:
-    cluster = Cluster(args.address)
-    _print_log(cluster, cluster.find(args.submission), args.follow)
+    queue = _queue(args)
+    _print_log(queue, queue.find(args.submission), args.follow)
 
 
 def stop_command(args: argparse.Namespace) -> None:
-    cluster = Cluster(args.address)
-    job = cluster.find(args.submission)
-    cluster.stop(job)
-    state = cluster.find(job.submission_id).status.value.lower()
-    draw([Note(f"{job.submission_id}: {state}. Submitting it again resumes it.")])
+    queue = _queue(args)
+    queue.stop(job := queue.find(args.submission))
+    draw([Note(f"{job.id}: {queue.find(job.id).state}. Submitting it again resumes it.")])
 
 
 def fetch_command(args: argparse.Namespace) -> None:
-    source = args.submission
-    if args.address:
-        cluster = Cluster(args.address)
-        job = cluster.find(source)
-        source = job.metadata["folder"]
-        if not job.status.is_terminal():
-            raise InputError(f"{job.submission_id} is still running. Fetch it when it has ended.")
-        if "://" not in source:
-            with cluster.copy_of(job) as copy:
-                print(
-                    fetch(Location.parse(str(copy)), Location.parse(args.home), args.overwrite, say)
-                )
+    source, home = args.submission, Location.parse(args.home)
+    if args.address or "/" not in (source or ""):
+        job = (queue := _queue(args)).find(source)
+        source = job.folder
+        if not job.has_ended:
+            raise InputError(f"{job.id} is still running. Fetch it when it has ended.")
+        if isinstance(queue, RayQueue) and "://" not in source:
+            with queue.copy_of(job) as copy:
+                print(fetch(Location.parse(str(copy)), home, args.overwrite, say))
             return
-    elif not source:
-        raise InputError("give a run's URL, or --address and a submission.")
     try:
-        print(fetch(Location.parse(source), Location.parse(args.home), args.overwrite, say))
+        print(fetch(Location.parse(source), home, args.overwrite, say))
     except OSError as error:
         raise RunError(f"cannot read {source}: {reason(error)}. Check your credentials.") from None
 
 
-def _follow(cluster: Cluster, job: Any) -> None:
-    _print_log(cluster, job, follow=True)
-    job = cluster.find(job.submission_id)
-    if job.status.value == "SUCCEEDED":
-        say(_how_to_copy(cluster, job))
+def _queue(args: argparse.Namespace) -> RayQueue | SlurmQueue:
+    if args.address:
+        return RayQueue(args.address)
+    try:
+        return SlurmQueue(current().environment)
+    except InputError as error:
+        other = "a run's URL, or " * (args.command == "fetch")
+        raise InputError(f"{error} Or give {other}the --address of a Ray cluster.") from None
+
+
+def _submit_to_slurm(
+    queue: SlurmQueue, name: str, sweeps: list[Sweep], args: argparse.Namespace
+) -> Submitted:
+    first, demands = sweeps[0], [sweep.demand for sweep in sweeps]
+    with closing(SlurmExecutor(first.executor, demands, say, first.out)) as workers:
+        workers.check()
+    flags = {"-m": args.multirun, "--force": args.force, "--partial": args.partial}
+    words = [flag for flag, is_given in flags.items() if is_given]
+    words += ["--config-dir", args.config_dir] if args.config_dir else []
+    return queue.submit(first, name, ["run", *words, *args.overrides])
+
+
+def _follow(queue: Queue, job: Submitted) -> None:
+    _print_log(queue, job, follow=True)
+    job = queue.find(job.id)
+    if job.state is State.SUCCEEDED:
+        say(_how_to_copy(queue, job))
         return
-    cause = "See its log above" if job.driver_exit_code else " ".join(job.message.split())[-400:]
-    error = RunError(f"{job.submission_id} {job.status.value.lower()}. {cause.rstrip('.')}.")
-    error.exit_status = 2 if job.driver_exit_code == 2 else 1
+    error = RunError(f"{job.id} {job.state}. {job.cause.rstrip('.') or 'See its log above'}.")
+    error.exit_status = 2 if job.exit_status == 2 else 1
     raise error
 
 
-def _print_log(cluster: Cluster, job: Any, follow: bool) -> None:
-    for text in cluster.log(job, follow):
+def _print_log(queue: Queue, job: Submitted, follow: bool) -> None:
+    for text in queue.log(job, follow):
         sys.stdout.write(printable(text))
         sys.stdout.flush()
 
 
-def _how_to_copy(cluster: Cluster, job: Any) -> str:
-    folder = job.metadata["folder"]
-    if "://" in folder:
-        return f"Copy the results home with: triptych fetch {shlex.quote(redact(folder))}"
-    words = shlex.join(["triptych", "fetch", "--address", cluster.address, job.submission_id])
-    return f"The run folder is {folder} on the head node. Copy it home with: {words}"
+def _how_to_copy(queue: Queue, job: Submitted) -> str:
+    if "://" in job.folder:
+        return f"Copy the results home with: triptych fetch {shlex.quote(redact(job.folder))}"
+    if isinstance(queue, SlurmQueue):
+        return f"The run folder is {job.folder}."
+    words = shlex.join(["triptych", "fetch", *queue.flags, job.id])
+    return f"The run folder is {job.folder} on the head node. Copy it home with: {words}"

@@ -5,6 +5,7 @@ import textwrap
 
 from ..base.errors import InputError
 from ..config.catalogue import Catalogue
+from ..config.executor import NAMED
 from ..config.loading import load_job
 from ..config.session import session
 from ..config.settings import SECTIONS, Seed
@@ -19,6 +20,7 @@ def key_groups(config_dir: str | None = None) -> dict[str, list[Entry]]:
     groups = {"run": _entries(Seed)}
     for prefix, section in SECTIONS.items():
         groups["run"] += _entries(section, prefix)
+    groups["run"] += [(f"{prefix}NAME", "none", meaning) for prefix, meaning in NAMED.items()]
     catalogue = Catalogue(config_dir)
     for name, module in catalogue.targets().items():
         # Running a broken job says what is wrong with it.

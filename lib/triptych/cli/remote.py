@@ -16,7 +16,7 @@ def drive() -> None:
     """With an argument it is a rerun, which reads its settings and secrets from that descriptor."""
     try:
         from ..api import compute, for_a_cluster
-        from ..cluster.submission import join_inputs
+        from ..cluster.ray_queue import join_inputs
         from ..config.debugging import alone
         from ..config.request_file import read_request
         from ..config.session import session

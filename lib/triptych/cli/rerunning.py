@@ -94,13 +94,16 @@ def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[
     needed = run.manifest.get("withheld", {}).get("needed", [])
     secrets = {name: os.environ[name] for name in needed if name in os.environ}
     kind = run.manifest["config"]["executor"]["kind"]
-    settings = {"executor.kind": kind, "executor.address": None, "executor.workers": None}
+    settings: dict[str, Any] = {"executor.address": None, "executor.workers": None}
+    settings["executor.kind"] = "local" if kind == "slurm" else kind
     for name, _, value in (text.partition("=") for text in overrides):
         if name in needed:
             secrets[name] = value
             continue
-        if name.partition(".")[0] != "executor":
-            raise InputError(f"rerun takes only executor keys, and not {name}. Use `triptych run`.")
+        if name.partition(".")[0] not in ("executor", "resources"):
+            raise InputError(
+                f"rerun takes only executor keys and resources, and not {name}. Use `triptych run`."
+            )
         settings["executor.kind" if name == "executor" else name] = value
     return settings, secrets
 

@@ -1,1 +1,1 @@
-"""Sending a run to a Ray cluster, following it, and bringing it home."""
+"""Sending a run to a Ray or Slurm cluster, following it, and bringing it home."""

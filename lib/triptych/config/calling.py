@@ -16,6 +16,7 @@ from ..definitions.keys import Key, keys_of
 from ..definitions.kinds import Given, is_data, plain
 from ..tracking.importing import TYPED
 from . import designs
+from .composed import flatten
 from .loading import load_job, target_of
 from .request import FromPython
 from .space import check_point_count
@@ -47,9 +48,11 @@ class SweepCall:
             self._parameters = set()
         self._parameters -= {(folder_parameter(function) or [None])[0]}
         self.words, self._given = _split(overrides, self.own_option("points"))
-        if executor := self.own_option("executor"):
+        if isinstance(executor := self.own_option("executor"), Mapping):
+            self._given.settings |= flatten(executor, "executor.")
+        elif executor:
             self.words.append(f"executor={executor}")
-        for group in ("search", "sample", "precision"):
+        for group in ("search", "sample", "precision", "resources"):
             for name, value in (self.own_option(group) or {}).items():
                 self._given.settings[f"{group}.{name}"] = value
         for name, setting in _SETTINGS.items():

@@ -7,6 +7,7 @@ from typing import Any
 from ..definitions.keys import keys_of
 from ..definitions.kinds import plain
 from ..runs.manifest import Manifest
+from ..secrecy.vault import mapped
 from .loading import LoadedJob
 from .sweep import Sweep
 
@@ -28,7 +29,8 @@ def description_of(sweep: Sweep) -> Manifest:
         "lacks": sweep.request.lacks,
         "config": {
             "out": str(sweep.out),
-            "executor": dataclasses.asdict(sweep.executor),
+            "executor": mapped(dataclasses.asdict(sweep.executor), sweep.files.vault.scrub),
+            "resources": sweep.demand.amounts,
             "common": sweep.common,
             "points": [sweep.varying(point) for point in sweep.points],
         },

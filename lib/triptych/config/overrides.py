@@ -16,8 +16,11 @@ from .space import Dimension, Form, Parsed, range_of
 _PLAIN_TEXT_KEYS = (
     *("out", "name", "where", "points", "command", "template", "read.pattern", "read.file"),
     *("executor.address", "search.minimize", "search.maximize", "precision.of"),
+    *("executor.partition", "executor.time", "executor.host"),
 )
 """Taken as typed: a URL or SQL breaks the grammar, and a name like 1e3 is no number."""
+_SHELL_KEYS = ("executor.setup", "executor.options", "executor.driver_options")
+"""Taken as typed too, unless they are lists."""
 _CALL = re.compile(
     r"(choice|range|interval|tag|sort|shuffle|glob|logspace|linspace|int|float|str)\("
 )
@@ -105,7 +108,8 @@ class Assignment:
 
     def _parse(self, declared: Key | None, is_text: bool) -> Parsed:
         text, is_text = self.text, is_text or bool(declared and declared.is_text)
-        if self.key in _PLAIN_TEXT_KEYS and text != "null" and not _is_quoted(text):
+        is_plain = self.key in _PLAIN_TEXT_KEYS or (self.key in _SHELL_KEYS and text[:1] != "[")
+        if is_plain and text != "null" and not _is_quoted(text):
             return Parsed(Form.VALUE, text)
         if declared and declared.is_one_value and declared.is_one_value(text):
             return Parsed(Form.VALUE, text)

@@ -22,7 +22,7 @@ from .groups import interpolate, refers
 from .loading import load_job
 from .overrides import Assignment
 from .points import TARGET
-from .settings import RUN_KEYS, SampleConfig, Seed
+from .settings import RUN_KEYS, SampleConfig, Seed, run_keys
 from .space import Dimension, check_point_count
 from .sweep import Request, section
 from .yaml_files import unmarked
@@ -81,12 +81,12 @@ class _Expansion:
             listed = {commands.COMMAND: None}
         self._choices = Choices(self._typed, multirun, config_dir, list(listed))
         self._config_dir = self._choices.catalogue.config_dir
-        self._known = {"seed", *RUN_KEYS, *self._choices.names}
         self._meanings: dict[str, str] = {}
         self._folders: dict[str, None] = {}
         self._space: dict[str, Dimension] = {}
         self._seeds: list[int] = []
         self._settings = self._run_settings()
+        self._known = {"seed", *run_keys([*self._settings, *self._removed]), *self._choices.names}
         own = self._settings
         self._of_the_command = {key: own.pop(key) for key in commands.KEYS if key in own}
         self._program: list[str] = []
@@ -127,14 +127,16 @@ class _Expansion:
         )
 
     def _run_settings(self) -> dict[str, Any]:
+        written = self._choices.for_the_run()
+        keys = run_keys([*written, *self._typed])
         values = {
-            name: unmarked(value, RUN_KEYS[name].is_text)
-            for name, value in self._choices.for_the_run().items()
-            if name in RUN_KEYS and name not in self._removed
+            name: unmarked(value, keys[name].is_text)
+            for name, value in written.items()
+            if name in keys and name not in self._removed
         }
-        for name in self._typed.keys() & RUN_KEYS.keys():
-            values[name], *more = found = self._typed[name].values(RUN_KEYS[name])
-            if more and RUN_KEYS[name].item_kind:
+        for name in self._typed.keys() & keys.keys():
+            values[name], *more = found = self._typed[name].values(keys[name])
+            if more and keys[name].item_kind:
                 values[name] = found
             elif more:
                 raise InputError(f"{name} cannot be swept. Give it one value.")

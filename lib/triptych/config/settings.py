@@ -1,11 +1,13 @@
 """The keys that are not a job's own."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from ..base.errors import InputError, excerpt
-from ..definitions.keys import key, keys_of
+from ..definitions.keys import Key, key, keys_of
+from .executor import AMOUNT, ExecutorConfig, ResourcesConfig, is_named
 
 
 @dataclass
@@ -47,27 +49,6 @@ class Settings:
 @dataclass
 class Seed:
     seed: int = key(0, "the root of every random draw", low=0)
-
-
-@dataclass
-class ExecutorConfig:
-    kind: Literal["auto", "local", "ray", "inline"] = key(
-        "auto", "what runs the tasks; executor= sets it"
-    )
-    workers: int | None = key(None, "tasks at once", low=1, high=10_000, usual="every core")
-    address: str | None = key(None, "a running Ray cluster: host:port, or auto on one of its nodes")
-    timeout: float | None = key(None, "seconds after which a task is ended", low=0.01, high=10**7)
-
-    def __post_init__(self) -> None:
-        if self.kind in ("inline", "local") and self.address:
-            raise InputError(
-                f"executor={self.kind} runs here, not at executor.address. Drop one of them."
-            )
-        if self.address is not None and (self.address in ("", "local") or "://" in self.address):
-            raise InputError(
-                "executor.address must be the head's host:port, or auto. "
-                "For a dashboard's URL, use `triptych submit --address URL`."
-            )
 
 
 @dataclass
@@ -137,6 +118,7 @@ ADAPTIVE = ("search.", "precision.")
 SECTIONS = {
     "": Settings,
     "executor.": ExecutorConfig,
+    "resources.": ResourcesConfig,
     "search.": SearchConfig,
     "sample.": SampleConfig,
     "read.": ReadConfig,
@@ -147,3 +129,8 @@ RUN_KEYS = {
     for prefix, section in SECTIONS.items()
     for name, declared in keys_of(section).items()
 }
+
+
+def run_keys(names: Iterable[str]) -> dict[str, Key]:
+    """With a key for each of these names that is of a named resource."""
+    return RUN_KEYS | dict.fromkeys(filter(is_named, names), AMOUNT)

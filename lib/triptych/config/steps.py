@@ -20,7 +20,7 @@ from .loading import load_job
 from .overrides import Assignment
 from .points import TARGET, job_values
 from .request import FromPython, expand
-from .settings import ADAPTIVE, RUN_KEYS
+from .settings import ADAPTIVE, RUN_KEYS, run_keys
 from .study import Step, Study
 from .sweep import Request, Sweep, validate
 from .yaml_files import unmarked
@@ -42,7 +42,7 @@ def study_in(overrides: Sequence[str], config_dir: str | None) -> Study | None:
         return None
     shared = {k: v for k, v in composed.values.items() if k != "executor.kind" or v != "auto"}
     for name in (*shared, *typed):
-        if name not in (*RUN_KEYS, "seed", "executor") and not name.startswith("steps."):
+        if name not in (*run_keys([name]), "seed", "executor") and not name.startswith("steps."):
             raise InputError(
                 f"{name} is of which step? Write it like steps.{min(entries)}.{name}=..."
             )

@@ -13,6 +13,7 @@ import pyarrow as pa
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
+from ..base.resources import Demand
 from ..base.text import as_text, redact
 from ..definitions.building import build, checked_values, key_for
 from ..definitions.inputs import InputFile, InputFiles
@@ -23,11 +24,11 @@ from ..tracking.pickling import portable
 from ..tracking.portable import Portable
 from . import live
 from .declared import declared_paths, watch_files
+from .executor import ExecutorConfig, demand_of, named_amounts
 from .loading import LoadedJob, by_hand, load_job
 from .points import TARGET, Point, dotted, job_values, make_point
 from .settings import (
     SECTIONS,
-    ExecutorConfig,
     PrecisionConfig,
     SearchConfig,
     Seed,
@@ -78,6 +79,9 @@ class Sweep:
     executor: ExecutorConfig
     search: SearchConfig
     precision: PrecisionConfig
+    demand: Demand
+    offered: dict[str, float]
+    """The named resources that this machine has."""
     jobs: dict[str, LoadedJob]
     points: list[Point]
     """A search adds to them as it goes."""
@@ -252,8 +256,12 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
     settings, executor, search, _, _, precision = (
         build(kind, section(request.settings, prefix), prefix, InputFiles(None, {}))
         for prefix, kind in SECTIONS.items()
+        if prefix != "resources."
     )
+    amounts = demand_of(request.settings), named_amounts(request.settings, "executor.resources.")
     files = InputFiles(config_dir, request.shipped_files, settings.out)
+    for line in (*executor.setup, *executor.options):
+        files.vault.learn_from_text("executor.setup", line)
     files.opened |= tables or {}
     files.sources |= {each.name: each.source for each in files.opened.values() if each.source}
     targets = dict.fromkeys(asked[TARGET] for asked in request.points)
@@ -275,7 +283,7 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
         watch_files(loaded, settings.files, files, [point.values for point in own])
         _add_members_set_by_hand(loaded, request, own)
     named = {loaded.job.name: loaded for loaded in jobs.values()}
-    sections = settings, executor, search, precision
+    sections = settings, executor, search, precision, *amounts
     return Sweep(request, *sections, named, [*points.values()], files, declared)
 
 

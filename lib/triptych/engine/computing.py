@@ -11,7 +11,7 @@ from ..config.description import description_of
 from ..config.loading import LoadedJob
 from ..config.points import Point
 from ..config.sweep import Sweep
-from ..executors.interface import Executor
+from ..executors.interface import Executor, Sender
 from ..executors.pool import Pool, Share, Waiting, to_the_end
 from ..rows.schemas import Inferred
 from ..rows.spool import Spool
@@ -76,7 +76,7 @@ class Computation:
                     live.close()
         interrupts.check()
         status.is_last, status.active, status.slow, status.under_way = True, [], [], 0
-        status.points = len(points)
+        status.points, status.workers = len(points), ""
         display.update(status)
         caches = [job.cache for job in self._jobs.values()]
         record_use(sweep.out, sweep.name, [(bytes(c.keys_used), c.traces_used) for c in caches])
@@ -100,8 +100,8 @@ class Computation:
         status: Status,
         live: LiveWriter | None,
     ) -> Scheduler:
-        label = self._sweep.label
-        return Scheduler(self._jobs, executor, store, self._display, status, label, context, live)
+        label, sender = self._sweep.label, Sender(context, store.deliver, self._sweep.demand)
+        return Scheduler(self._jobs, executor, store, self._display, status, label, sender, live)
 
     def _run_waves(self, scheduler: Scheduler) -> Waiting[list[PointResult]]:
         tables, status = self._sweep.tables, scheduler.status

@@ -4,10 +4,11 @@ import heapq
 import itertools
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..base.errors import RunError, TriptychError, describe, traceback_of
+from ..base.resources import Demand
 from ..executors.interface import Executor, Sender, SharedBlock, Submission
 from ..store.packing import size_of
 from ..store.records import TaskResult
@@ -53,7 +54,7 @@ class Dispatcher:
         self._sent: dict[Submission, _Sent] = {}
         self._costs: dict[TaskFunction, _Cost] = {}
         self._sizes: dict[TaskFunction, int] = {}
-        self._last_size = 1
+        self._last_size, self._last_demand = 1, sender.demand
         self._large_functions: dict[TaskFunction, SharedBlock] = {}
         self._memory_seen: dict[TaskFunction, int] = {}
         self._unsent: list[tuple[Task, TaskResult]] = []
@@ -100,10 +101,9 @@ class Dispatcher:
         while self._held and has_no_other_work and len(self._sent) < self._executor.workers:
             if not (task := self._held.pop(0)).cancelled and task.plan.is_running:
                 self._send([task], len(self._sent) + 1 + len(self._held) + points_to_come)
-        if self._executor.can_grow and self._sent:
+        if self._executor.can_grow:
             waiting = (len(self._queue) + points_to_come) // self._last_size
-            memory = next(reversed(self._sent)).memory
-            self._executor.show_demand(len(self._sent) + waiting, memory)
+            self._executor.show_demand({self._last_demand: len(self._sent) + waiting})
 
     def collect(self) -> Iterator[tuple[Task, TaskResult]]:
         if self._unsent:
@@ -173,16 +173,22 @@ class Dispatcher:
         ]
         blocks = [shared.block for task in tasks for shared in task.shared]
         large = {each: self._block_of(each) for each in functions if _is_large(each)}
+        asked = self._sender.demand
         memory = max(first.needs.memory, self._memory_seen.get(first.function, 0))
+        memory = max(asked.memory, memory // _MEMORY_STEP * _MEMORY_STEP)
         try:
+            if executor.can_grow and not self._sent:
+                executor.show_demand({self._demand(None, memory): bundles_in_sight})
             executor.start()
             idle_share = executor.workers // bundles_in_sight
+            cores = max(1, min(first.needs.cores, executor.cores_of_a_node, idle_share))
+            self._last_demand = self._demand(None, memory)
             bundle = Bundle(
                 job.spec,
                 [large[each].name if each in large else each for each in functions],
                 calls,
                 0.4 + self._bundle_seconds,
-                max(1, min(first.needs.cores, executor.cores_of_a_node, idle_share)),
+                asked.threads if asked.cpus else cores,
                 job.cache.known_traces,
             )
             submission = Submission(
@@ -190,8 +196,8 @@ class Dispatcher:
                 bundle,
                 {block.name: block for block in (*blocks, *large.values())},
                 first.function.name,
-                memory // _MEMORY_STEP * _MEMORY_STEP,
-                first.needs.memory,
+                self._demand(cores, memory),
+                max(asked.memory, first.needs.memory),
             )
             executor.submit(submission)
         except RunError:
@@ -201,6 +207,13 @@ class Dispatcher:
             self._unsent += [(task, failure) for task in tasks]
             return
         self._sent[submission] = _Sent(tasks, time.monotonic())
+
+    def _demand(self, cores: int | None, memory: int) -> Demand:
+        """The run's own, with what a plan asks for a task."""
+        asked = self._sender.demand
+        cpus = asked.cpus or (None if cores == 1 else cores)
+        is_same = (cpus, memory) == (asked.cpus, asked.memory)
+        return asked if is_same else replace(asked, cpus=cpus, memory=memory)
 
     def _block_of(self, function: TaskFunction) -> SharedBlock:
         if function not in self._large_functions:
@@ -255,7 +268,8 @@ class Dispatcher:
         for task in tasks:
             is_blamed = task in suspects and loss.cause is not Cause.UNFIT_NODE
             task.losses += is_blamed
-            if is_blamed and len(suspects) == 1 and task.losses >= losses.TRIES[loss.cause]:
+            is_alone = is_blamed and len(suspects) == 1
+            if is_alone and task.losses >= losses.tries(loss.cause, task.function):
                 yield (
                     task,
                     losses.failure_for(loss, task.function.name, self._sender.context.timeout),

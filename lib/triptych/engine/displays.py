@@ -97,7 +97,7 @@ def _counts(status: Status, started: float) -> str:
     ]
     if 0 < status.fraction < 1:
         parts.append(f"about {_duration(elapsed * (1 / status.fraction - 1))} left")
-    return ", ".join(parts)
+    return "; ".join(filter(None, (", ".join(parts), status.workers)))
 
 
 def _duration(seconds: float) -> str:

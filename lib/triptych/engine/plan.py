@@ -96,7 +96,7 @@ class Plan(Run):
         if (restored := self.checkpoints.restore()) is None:
             return None
         state, self.seconds = restored
-        self.output.add_row("tasks", ("checkpoint", self.seconds, None, None, True, None))
+        self.output.add_row("tasks", ("checkpoint", self.seconds, None, None, True, None, None))
         return state
 
     @cached_property
@@ -110,7 +110,7 @@ class Plan(Run):
         done = task.result
         assert done
         row = task.function.name, done.seconds, done.host, done.worker, task.cached, done.log
-        self.output.add_row("tasks", row)
+        self.output.add_row("tasks", (*row, done.peak_memory))
         self.job.cache.traces_used.update(done.traces)
         if done.error is not None:
             raise TaskError(done.error, done.traceback)

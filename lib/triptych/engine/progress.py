@@ -21,6 +21,8 @@ class Status:
     active: list[tuple[str, str]] = field(default_factory=list)
     """The first running points' labels and notes."""
     slow: list[str] = field(default_factory=list)
+    workers: str = ""
+    """What the executor says of them, such as why they are pending."""
 
     @property
     def fraction(self) -> float:

@@ -39,6 +39,7 @@ TASKS = pa.schema(
         "worker": pa.int64(),
         "cached": pa.bool_(),
         "log": pa.string(),
+        "peak_memory": pa.int64(),
     }
 )
 _COLUMN_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..base import interrupts
 from ..base.errors import InputError, RunError, TriptychError
 from ..base.location import Location, writing_to
+from ..base.resources import Demand
 from ..config.description import declared_kinds, description_of
 from ..config.session import current
 from ..config.sweep import Sweep
@@ -25,6 +26,7 @@ from ..runs.status import read_status, status_file
 from ..runs.swapping import settle
 from ..store.stamps import StampFile, trust_untouched
 from ..tracking.checking import Checker
+from ..tracking.facts import SETUP
 from ..worker.client import interpreter_here
 from ..worker.messages import RunContext
 from . import previous as earlier
@@ -77,9 +79,12 @@ def pool_for(sweeps: list[Sweep], display: Display) -> Pool:
     def executor() -> Executor:
         from ..executors.choosing import executor_for
 
-        return executor_for(sweeps[0].executor, display, shipment)
+        return executor_for(sweeps, display, shipment)
 
-    return Pool(executor, is_shared=len(sweeps) > 1)
+    pool = Pool(executor, is_shared=len(sweeps) > 1)
+    if pool.is_shared and any(sweep.demand != Demand() for sweep in sweeps):
+        pool.executor.check()  # so that no step runs if a later one cannot
+    return pool
 
 
 def rehearse(sweep: Sweep) -> tuple[list[str | None], list[str]]:
@@ -102,14 +107,19 @@ class _Run:
         self._wanted = description_of(sweep)
         self._why: str | None = None
         self.previous: Manifest | None = None
-        self.checker = Checker(current().environment)
+        self._environment = current().environment
+        if sweep.executor.kind == "slurm" and sweep.executor.setup:
+            from ..executors.slurm.commands import hash_of_setup
+
+            self._environment = self._environment | {SETUP: hash_of_setup(sweep.executor.setup)}
+        self.checker = Checker(self._environment)
 
     def reasons_to_run(self) -> Iterator[str]:
         """Looks at the folder afresh. Nothing if it answers, or holds no run."""
         sweep = self._sweep
         self.previous = earlier.find(self._folder)
         self.checker = Checker(
-            current().environment, self._salt(), self._attempt(), sweep.settings.ignore
+            self._environment, self._salt(), self._attempt(), sweep.settings.ignore
         )
         if self.previous:
             yield from ["--force"] * sweep.request.force
@@ -215,7 +225,7 @@ class _Run:
             checker.salt = secrets.token_hex(16)
             with writing_to(self._out):
                 (self._out / SALT).write(checker.salt.encode())
-        here = interpreter_here(session.environment, session.path)
+        here = interpreter_here(self._environment, session.path)
         return RunContext(
             token=secrets.token_hex(16),
             out=self._out.path if self._out.is_local else sweep.settings.out,
@@ -228,6 +238,7 @@ class _Run:
             force=sweep.request.force,
             is_debugged=sweep.request.is_debugged,
             interpreter=None if sweep.executor.address else here,
+            threads=sweep.demand.threads,
         )
 
     def _salt(self) -> str:

@@ -19,7 +19,7 @@ from ..store.store import Store
 from ..tracking.recording import recording
 from ..views.blocks import cell_text
 from ..worker import unseeded
-from ..worker.messages import RunContext, TaskFunction
+from ..worker.messages import TaskFunction
 from .dispatch import Dispatcher
 from .jobs import JobState
 from .live import LiveWriter
@@ -44,12 +44,12 @@ class Scheduler:
         display: Display,
         status: Status,
         label: Callable[[Point], str],
-        context: RunContext,
+        sender: Sender,
         live: LiveWriter | None,
     ) -> None:
         """With no executor it is a dry run: a task that is not stored fails, and says why."""
         self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
-        sender, self._is_debugged = Sender(context, store.deliver), context.is_debugged
+        self._is_debugged = sender.context.is_debugged
         self._dispatcher = Dispatcher(executor or Executor(), sender, self.say, len(jobs) > 1)
         self.status, self._label, self._live = status, label, live
         self._plans: dict[Plan, Coroutine[Any, Any, None]] = {}
@@ -275,6 +275,7 @@ class Scheduler:
                 f"({label(task.plan.point)}) was sent {spent:.0f} s ago; others take {usual:.2g} s"
                 for (task, spent, usual), _ in zip(self._dispatcher.slow(), range(2), strict=False)
             ]
+            status.workers = self._executor.note if self._executor else ""
             self._display.update(status)
             self._estimate()
 

@@ -181,6 +181,7 @@ class _StepDisplay(Display):
         active = ((name, *point) for name, each in self._statuses.items() for point in each.active)
         total.active = [(f"{name}: {label}", note) for name, label, note in active][: Status.SHOWN]
         total.slow = [line for each in every for line in each.slow]
+        total.workers = status.workers
         self._whole.update(total)
 
     def say(self, message: str) -> None:

@@ -6,14 +6,19 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..base.away import ON_A_CLUSTER
 from ..base.errors import InputError
 from ..base.lazy import import_quietly
-from .interface import Shipment
+from ..base.machine import usable_cores
+from ..base.resources import MEMORY, Amounts, Demand
+from ..config.executor import ExecutorConfig
+from .interface import Shipment, Submission, too_large
+from .on_ray import RayExecutor, whole_run
 from .private_ray import QUIET, environment, own_signals
 
 SUBMITTED = "TRIPTYCH_SUBMITTED"
@@ -25,6 +30,7 @@ SEND_EVERY_FILE = {
 }
 """Ray's packager would obey a .gitignore inside a declared folder, and drop one called venv."""
 _CONNECT_SECONDS = 5
+_DEMAND_SECONDS, _MOST_DEMAND = 1, 10_000
 _ASK = """
 import os, sys
 os.environ.update(RAY_py_gcs_connect_timeout_s="5", RAY_gcs_rpc_server_reconnect_timeout_s="5")
@@ -37,8 +43,82 @@ except Exception as error:
 """
 
 
+class AttachedRayExecutor(RayExecutor):
+    can_grow = True
+
+    def __init__(
+        self,
+        config: ExecutorConfig,
+        demands: list[Demand],
+        say: Callable[[str], None],
+        shipment: Callable[[], Shipment],
+    ) -> None:
+        super().__init__(demands, say)
+        self._config, self._make_shipment = config, shipment
+        self._asked: dict[Demand, int] = {}
+        self._next_asking = 0.0
+        self.workers = self.capacity = config.workers or usable_cores()
+
+    def start(self) -> None:
+        if not self._ray:
+            super().start()
+            self._refuse_what_no_node_can_meet()
+
+    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+        """Only two bundles a core are ever pending, which no autoscaler would grow for."""
+        most = self._config.workers or _MOST_DEMAND
+        asked = {demand: min(count, most) for demand, count in bundles.items()}
+        has_leapt = sum(asked.values()) > 2 * sum(self._asked.values())
+        is_due = has_leapt or time.monotonic() > self._next_asking
+        if self._ray and asked != self._asked and is_due:
+            self._next_asking = time.monotonic() + _DEMAND_SECONDS
+            self._ask_the_autoscaler(asked)
+
+    def close(self) -> None:
+        if self._ray:
+            with contextlib.suppress(Exception):  # the cluster may be gone
+                if self._asked:
+                    self._ask_the_autoscaler({})
+                self._take_rows()
+        super().close()
+
+    def _open(self) -> None:
+        self._shipment, address = self._make_shipment(), str(self._config.address)
+        self._say(f"Joining the Ray cluster at {address}.")
+        self._session.enter_context(_attached_ray(address, self._shipment))
+
+    def _follow_nodes(self) -> None:
+        super()._follow_nodes()
+        if not self._nodes.offers:
+            self._say("No node has a CPU for tasks. Waiting for one to join.")
+        if cores := self._config.workers:
+            most = max(int(cores / (demand.cpus or 1)) for demand in self._demands)
+            self.workers = self.capacity = max(1, most)
+
+    def _lacks_room(self, submission: Submission) -> None:
+        if (largest := self._shrink_to_a_node(submission)) is not None:
+            self._say(str(too_large(submission, largest, "It waits until a larger node joins")))
+
+    def _refuse_what_no_node_can_meet(self) -> None:
+        """Nodes that an autoscaler may add count too. Their memory is often not stated."""
+        planned = self._ray._private.state.state.get_cluster_config()  # noqa: SLF001
+        offers: list[Amounts] = self._nodes.offers
+        for group in planned.node_group_configs if planned else ():
+            offers.append({MEMORY: float("inf"), **group.resources})
+        for demand in self._demands:
+            if offers and not any(map(demand.times_in, offers)):
+                fix = "Ask for less, or add such a node"
+                raise whole_run(demand.refusal(offers, "the cluster's largest node", fix))
+
+    def _ask_the_autoscaler(self, asked: dict[Demand, int]) -> None:
+        from ray.autoscaler.sdk import request_resources
+
+        self._asked = asked
+        request_resources(bundles=[dict(d.amounts) for d, n in asked.items() for _ in range(n)])
+
+
 @contextlib.contextmanager
-def attached_ray(address: str, shipment: Shipment) -> Iterator[None]:
+def _attached_ray(address: str, shipment: Shipment) -> Iterator[None]:
     if address != "auto":
         advice = "Give the head's host:port, or leave the key out to run on this machine"
         check_reachable(address, f"executor.address={address}. {advice}")

@@ -22,7 +22,7 @@ class AutoExecutor(Executor):
         self._wants_ray |= seconds > WORTH_RAY_SECONDS
 
     def start(self) -> None:
-        if self._wants_ray and not self._ray:
+        if self._wants_ray and not self._ray and self._local.may_be_replaced:
             self._ray = self._make_ray()
             self._ray.start()
             self._resize()

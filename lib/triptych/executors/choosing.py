@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable
 from typing import Protocol
 
-from ..config.settings import ExecutorConfig
+from ..config.sweep import Sweep
 from .auto import AutoExecutor
 from .inline import InlineExecutor
 from .interface import Executor, Shipment
 from .local import LocalExecutor
+from .offers import Machine
 
 
 class Terminal(Protocol):
@@ -19,19 +20,29 @@ class Terminal(Protocol):
 
 
 def executor_for(
-    config: ExecutorConfig,
-    terminal: Terminal,
-    shipment: Callable[[], Shipment],
+    sweeps: list[Sweep], terminal: Terminal, shipment: Callable[[], Shipment]
 ) -> Executor:
-    def on_ray() -> Executor:
-        from .on_ray import RayExecutor
+    config, say = sweeps[0].executor, terminal.say_once
+    demands = list(dict.fromkeys(sweep.demand for sweep in sweeps))
+    if config.kind == "slurm":
+        from .slurm.executor import SlurmExecutor
 
-        return RayExecutor(config, terminal.say_once, shipment)
+        return SlurmExecutor(config, demands, say, sweeps[0].out)
+    if config.address:
+        from .attached_ray import AttachedRayExecutor
+
+        return AttachedRayExecutor(config, demands, say, shipment)
+    machine = Machine(config.workers, sweeps[0].offered, demands)
+
+    def on_ray() -> Executor:
+        from .on_ray import PrivateRayExecutor
+
+        return PrivateRayExecutor(machine, demands, say)
 
     if config.kind == "inline":
-        return InlineExecutor(terminal.make_way)
-    if config.kind == "ray" or config.address:
+        return InlineExecutor(machine, terminal.make_way)
+    if config.kind == "ray":
         return on_ray()
-    local = LocalExecutor(config.workers)
+    local = LocalExecutor(machine, demands)
     has_its_own_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
     return local if config.kind == "local" or has_its_own_ray else AutoExecutor(local, on_ray)

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from ..worker.client import Services, Slot, Steps
 from ..worker.messages import Reply
 from .interface import Answer, Executor, Submission
+from .offers import Machine
 
 
 class InlineExecutor(Executor):
-    def __init__(self, before_prompt: Callable[[], None]) -> None:
-        self._slot, self._before_prompt = Slot(), before_prompt
+    def __init__(self, machine: Machine, before_prompt: Callable[[], None]) -> None:
+        self._machine, self._slot, self._before_prompt = machine, Slot(), before_prompt
         self._running: tuple[Submission, Steps] | None = None
         self._waiting: dict[Submission, bool] = {}
         """Whether each is still wanted."""
@@ -28,7 +29,8 @@ class InlineExecutor(Executor):
             if not self._waiting.pop(submission):
                 return [(submission, Reply([], {}))]
             services: Services = {**submission.services, "write": _write, "input": self._input}
-            context = submission.sender.context._replace(is_inline=True)
+            gpus = self._machine.gpus_for(submission.demand.gpus, (), ())
+            context = submission.sender.context._replace(is_inline=True, gpus=gpus)
             self._running = submission, self._slot.run(context, submission.bundle, services)
         submission, steps = self._running
         try:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..base.errors import InputError, amount_of_memory
+from ..base.resources import Demand
 from ..worker.live import LiveRows
 from ..worker.messages import Bundle, Loss, Reply, RunContext
 
@@ -22,6 +24,7 @@ class Sender(NamedTuple):
 
     context: RunContext
     deliver: Deliver
+    demand: Demand
 
 
 @dataclass(eq=False)
@@ -41,9 +44,9 @@ class Submission:
     shared: Mapping[str, SharedBlock]
     label: str
     """The name of its first task, for messages."""
-    memory: int = 0
+    demand: Demand
     declared_memory: int = 0
-    """What its tasks asked for. `memory` is more if one was seen to use more."""
+    """What its tasks asked for. The demand is more if one was seen to use more."""
     rows: deque[LiveRows] = field(default_factory=deque)
     """What its tasks have yielded so far. The executor adds, and the dispatcher takes."""
 
@@ -66,6 +69,15 @@ class Shipment:
 Answer = tuple[Submission, Reply | Loss]
 
 
+def too_large(
+    submission: Submission, offered: float, fix: str = "Choose a smaller size, or a larger machine"
+) -> InputError:
+    return InputError(
+        f"{submission.label} needs {amount_of_memory(submission.demand.memory)}, and the largest "
+        f"node offers {amount_of_memory(offered)}. {fix}."
+    )
+
+
 class Executor:
     """Runs bundles in task processes."""
 
@@ -74,6 +86,11 @@ class Executor:
     """How many bundles to keep submitted."""
     cores_of_a_node = 1
     can_grow = False
+    note = ""
+    """For the progress display."""
+
+    def check(self) -> None:
+        """Refuses a demand that it cannot meet, if that is known without starting anything."""
 
     def start(self) -> None:
         """Called before each bundle, so that nothing starts where everything is stored."""
@@ -88,8 +105,8 @@ class Executor:
     def abandon(self, submission: Submission) -> None:
         """Nobody needs these tasks any more. `wait` still reports their end."""
 
-    def show_demand(self, bundles: int, memory: int) -> None:
-        """This many could run at once, if there were the workers."""
+    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+        """This many of each could run at once, if there were the workers."""
 
     def expect(self, seconds: float) -> None:
         """The work that is left looks like taking this long."""

@@ -5,39 +5,41 @@ import queue
 import threading
 import time
 
-from ..base.errors import InputError, RunError, amount_of_memory, describe
-from ..base.machine import total_memory, usable_cores
+from ..base.errors import RunError, describe
+from ..base.machine import usable_cores
+from ..base.overlap import overlapping
+from ..base.resources import CPU, MEMORY, Demand, covers, total
 from ..worker.client import Slot, to_the_end
 from ..worker.messages import Reply
-from .interface import GRACE_SECONDS, Answer, Executor, Submission
-
-_SHARE_OF_MEMORY = 0.7
-"""For tasks that declare theirs. Ray offers the same share."""
+from .interface import GRACE_SECONDS, Answer, Executor, Submission, too_large
+from .offers import Gpus, Machine
 
 
 class LocalExecutor(Executor):
-    """A thread waits on each slot. Bundles start in order, when their cores and memory are free."""
+    """A thread waits on each running bundle. Bundles start in order, when what they ask is free."""
 
-    def __init__(self, workers: int | None) -> None:
-        self.workers = workers or usable_cores()
-        self.capacity, self.cores_of_a_node = 2 * self.workers, min(self.workers, usable_cores())
-        self._memory = int(_SHARE_OF_MEMORY * total_memory())
+    def __init__(self, machine: Machine, demands: list[Demand]) -> None:
+        self._machine, self._demands = machine, demands
+        self.workers = max(demand.times_in(machine.offer) for demand in demands)
+        self.capacity, self.cores_of_a_node = 2 * self.workers, min(machine.cores, usable_cores())
         self._changed = threading.Condition()
         self._waiting: list[Submission] = []
-        self._running: dict[Submission, Slot] = {}
+        self._running: dict[Submission, tuple[Slot, Gpus | None]] = {}
+        self._idle: list[Slot] = []
         self._answers: queue.SimpleQueue[Answer | BaseException] = queue.SimpleQueue()
         self._abandoned: dict[Submission, float] = {}
         self._threads: list[threading.Thread] = []
         self._is_closed = False
         self.unanswered = 0
 
+    @property
+    def may_be_replaced(self) -> bool:
+        """Ray would not know which GPUs, memory or named resources the running tasks hold."""
+        return all(demand.amounts == {CPU: 1} for demand in self._demands)
+
     def submit(self, submission: Submission) -> None:
-        if submission.memory > self._memory:
-            raise InputError(
-                f"{submission.label} needs {amount_of_memory(submission.memory)}, and the largest "
-                f"node offers {amount_of_memory(self._memory)}. Choose a smaller size, or a larger "
-                "machine."
-            )
+        if submission.demand.memory > self._machine.offer[MEMORY]:
+            raise too_large(submission, self._machine.offer[MEMORY])
         self.unanswered += 1
         with self._changed:
             self._waiting.append(submission)
@@ -80,40 +82,59 @@ class LocalExecutor(Executor):
                 for submission in list(self._running):
                     self._kill(submission)
                 thread.join(0.05)
+        idle, self._idle = self._idle, []
+        list(overlapping(Slot.close, idle, max(1, len(idle))))
 
     def _kill(self, submission: Submission) -> None:
-        if (slot := self._running.get(submission)) and (process := slot.running):
+        if (held := self._running.get(submission)) and (process := held[0].running):
             process.kill()
 
     def _serve(self) -> None:
         try:
-            with contextlib.closing(Slot()) as slot:
-                while submission := self._next_for(slot):
-                    self._answers.put(self._run(slot, submission))
+            while submission := self._next():
+                self._answers.put(self._run(submission))
         except BaseException as error:
             self._answers.put(error)
 
-    def _run(self, slot: Slot, submission: Submission) -> Answer:
+    def _run(self, submission: Submission) -> Answer:
+        slot, gpus = self._running[submission]
         try:
-            steps = slot.run(submission.sender.context, submission.bundle, submission.services)
+            context = submission.sender.context._replace(gpus=gpus)
+            steps = slot.run(context, submission.bundle, submission.services)
             return submission, to_the_end(steps, submission.rows.extend)
         finally:
             with self._changed:
                 del self._running[submission]
+                self._idle.append(slot)
                 self._changed.notify_all()
 
-    def _next_for(self, slot: Slot) -> Submission | None:
+    def _next(self) -> Submission | None:
         with self._changed:
             self._changed.wait_for(lambda: self._is_closed or self._can_start())
             if self._is_closed:
                 return None
-            self._running[submission := self._waiting.pop(0)] = slot
+            gpus = self._gpus_for(submission := self._waiting.pop(0))
+            self._running[submission] = self._slot_for(gpus or ()), gpus
             return submission
 
     def _can_start(self) -> bool:
-        together = [*self._running, *self._waiting[:1]]
-        return (
-            bool(self._waiting)
-            and sum(each.bundle.cores for each in together) <= self.workers
-            and sum(each.memory for each in together) <= self._memory
-        )
+        if not self._waiting:
+            return False
+        first = self._waiting[0]
+        together = total((each.demand.amounts, 1) for each in (*self._running, first))
+        has_gpus = len(self._gpus_for(first) or ()) >= (first.demand.gpus or 0)
+        return has_gpus and covers(self._machine.offer, together)
+
+    def _gpus_for(self, submission: Submission) -> Gpus | None:
+        taken = ((gpus or (), each.demand.gpus) for each, (_, gpus) in self._running.items())
+        liked = self._idle[-1].gpus if self._idle else ()
+        return self._machine.gpus_for(submission.demand.gpus, taken, liked)
+
+    def _slot_for(self, gpus: Gpus) -> Slot:
+        """An idle process keeps its memory on a GPU, so it serves again or it ends."""
+        slot = next((each for each in reversed(self._idle) if each.gpus == gpus), None) or Slot()
+        self._idle = [each for each in self._idle if each is not slot]
+        for other in self._idle:
+            if other.gpus != gpus and set(other.gpus) & set(gpus):
+                other.close()
+        return slot

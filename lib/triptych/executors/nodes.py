@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..base.errors import RunError
+from ..base.resources import Amounts
 from ..tracking.libraries import version_of
 from .interface import Shipment
 from .ray_worker import inspector
@@ -17,9 +18,9 @@ _ADVICE = "Install it there, or use `triptych submit --install`"
 
 class Nodes:
     def __init__(self, ray: Any, shipment: Shipment | None, say: Callable[[str], None]) -> None:
-        """A private Ray has no `shipment`, since its one node is this machine."""
+        """With no `shipment` the nodes use this machine's own Python and files, and are all fit."""
         self._ray, self._shipment, self._say = ray, shipment, say
-        self._alive: dict[str, Any] = {}
+        self.alive: dict[str, Any] = {}
         self._checks: dict[str, Any] = {}
         self._fit: set[str] = set()
         self.unfit: dict[str, str] = {}
@@ -31,15 +32,20 @@ class Nodes:
         for problem in self.unfit.values():
             raise RunError(f"{problem}. {_ADVICE}.")
 
-    def resources(self, name: str) -> list[float]:
+    @property
+    def offers(self) -> list[Amounts]:
         """Of each node that takes tasks."""
-        usable = (node for key, node in self._alive.items() if key not in self.unfit)
-        return [node["Resources"].get(name, 0) for node in usable]
+        return [node["Resources"] for key, node in self.alive.items() if key not in self.unfit]
+
+    def free(self) -> dict[str, Amounts]:
+        """What each of those is not using."""
+        every = self._ray._private.state.available_resources_per_node()  # noqa: SLF001
+        return {key: every.get(key, {}) for key in self.alive if key not in self.unfit}
 
     def is_checked(self, node: str) -> bool:
         if node not in self._fit and node not in self.unfit and node not in self._checks:
             self.survey()
-            if node not in self._alive:  # it has gone, unchecked
+            if node not in self.alive:  # it has gone, unchecked
                 self.unfit[node] = ""
         return node in self._fit or node in self.unfit
 
@@ -48,7 +54,7 @@ class Nodes:
         for problem in self._read_checks():
             self._say(f"The late {problem}, so it gets no tasks. {_ADVICE}.")
             self._next_survey = 0
-        if self._shipment is None or time.monotonic() < self._next_survey:
+        if time.monotonic() < self._next_survey:
             return False
         self.survey()
         return True
@@ -56,8 +62,8 @@ class Nodes:
     def survey(self) -> None:
         self._next_survey = time.monotonic() + _SURVEY_SECONDS
         nodes = [node for node in self._ray.nodes() if node["Alive"]]
-        self._alive = {node["NodeID"]: node for node in nodes if node["Resources"].get("CPU")}
-        for node in self._alive.keys() - {*self._fit, *self.unfit, *self._checks}:
+        self.alive = {node["NodeID"]: node for node in nodes if node["Resources"].get("CPU")}
+        for node in self.alive.keys() - {*self._fit, *self.unfit, *self._checks}:
             if self._shipment is None:
                 self._fit.add(node)
             else:

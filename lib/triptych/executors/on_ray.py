@@ -6,47 +6,45 @@ import re
 import sys
 import time
 import uuid
+from collections import Counter, deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..base import interrupts
-from ..base.errors import InputError, RunError, TriptychError, amount_of_memory, describe
-from ..base.machine import usable_cores
-from ..config.settings import ExecutorConfig
+from ..base.errors import RunError, TriptychError, describe
+from ..base.resources import CPU, GPU, MEMORY, Demand, covers, total
 from ..worker.messages import Cause, Loss, Reply
-from .attached_ray import attached_ray
-from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission
+from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission, too_large
 from .nodes import Nodes
+from .offers import Machine
 from .private_ray import private_ray
 from .ray_worker import performer
 
-_DEMAND_SECONDS = 1
-_MOST_DEMAND = 10_000
-
 
 class RayExecutor(Executor):
-    def __init__(
-        self,
-        config: ExecutorConfig,
-        say: Callable[[str], None],
-        shipment: Callable[[], Shipment],
-    ) -> None:
-        self._config, self._say, self._shipment = config, say, shipment
+    """Sends bundles to some Ray. A subclass says which one, and what to do if it is too small."""
+
+    _shipment: Shipment | None = None
+
+    def __init__(self, demands: list[Demand], say: Callable[[str], None]) -> None:
+        self._demands, self._say = demands, say
         self._rows_prefix, self._next_rows = f"triptych-{uuid.uuid4().hex}-", 0.0
         """Running tasks' rows reach the driver through Ray's key-value store."""
         self._references: WeakKeyDictionary[SharedBlock, Any] = WeakKeyDictionary()
-        self.can_grow = bool(self._config.address)
         self._session = contextlib.ExitStack()
         self._ray: Any = None
-        self._remotes: dict[tuple[int, int, frozenset[str]], Any] = {}
+        self._remotes: dict[tuple[Demand, frozenset[str]], Any] = {}
         self._submitted: dict[Any, Submission] = {}
         self._unchecked: list[tuple[Submission, str, Reply | Loss | str]] = []
         self._abandoned: dict[Submission, float] = {}
-        self._demand, self._next_demand = (0, 0), 0.0
-        self._resize(usable_cores(), self._config.workers or usable_cores())
+        self._held: deque[Submission] = deque()
+        self._out: Counter[Demand] = Counter()
+        """Of the bundles that Ray has."""
+        self._has_room: dict[Demand, bool] = {}
 
     def start(self) -> None:
         if self._ray:
@@ -56,19 +54,11 @@ class RayExecutor(Executor):
                 "this process is already connected to Ray. Call ray.shutdown() first; "
                 "executor.address then joins a cluster of yours."
             )
-        shipment = None
-        if address := self._config.address:
-            shipment = self._shipment()
-            self._say(f"Joining the Ray cluster at {address}.")
-            session = attached_ray(address, shipment)
-        else:
-            self._say(f"Starting Ray with {self.workers} worker{'s' * (self.workers > 1)}.")
-            session = private_ray(self.workers)
         try:
             with interrupts.held():  # Ray, cut short as it forks, would leave processes behind
-                self._session.enter_context(session)
+                self._open()
         except TriptychError as error:
-            raise _whole_run(error) from None
+            raise whole_run(error) from None
         except Exception as error:
             interrupts.check()
             raise RunError(
@@ -77,27 +67,14 @@ class RayExecutor(Executor):
         interrupts.check()
         self._ray = sys.modules["ray"]
         self._silence_notices()
-        self._nodes = Nodes(self._ray, shipment, self._say)
+        self._nodes = Nodes(self._ray, self._shipment, self._say)
         self._follow_nodes()
 
     def submit(self, submission: Submission) -> None:
-        bundle = submission.bundle
-        if submission.memory > self._largest_node:
-            self._report_too_large(submission)
-        demand = submission.memory, bundle.cores, frozenset(self._nodes.unfit)
-        if demand not in self._remotes:
-            unfit = {"ray.io/node-id": f"!in({','.join(demand[2])})"} if demand[2] else None
-            # Ray would retry a task that its memory monitor kills for ever, so we count the tries.
-            options = {
-                "memory": submission.memory or None,
-                "max_retries": 0,
-                "label_selector": unfit,
-            }
-            self._remotes[demand] = self._ray.remote(num_cpus=bundle.cores, **options)(performer())
-        about = submission.sender.context, bundle, list(submission.shared)
-        message = pickle.dumps((*about, self._rows_prefix, id(submission)), 5)
-        blocks = map(self._reference, submission.shared.values())
-        self._submitted[self._remotes[demand].remote(message, *blocks)] = submission
+        if not self._fits_a_node(submission.demand):
+            self._lacks_room(submission)
+        self._held.append(submission)
+        self._send_in_order()
 
     def wait(self, seconds: float) -> list[Answer]:
         self._stop_abandoned()
@@ -106,8 +83,14 @@ class RayExecutor(Executor):
         if self._nodes.follow():
             self._follow_nodes()
         ended: list[Answer] = []
-        for reference in self._ready(seconds):
+        for submission in [each for each in self._held if each in self._abandoned]:
+            self._held.remove(submission)
+            del self._abandoned[submission]
+            ended.append((submission, Reply([], {})))
+        self._send_in_order()
+        for reference in self._ready(0 if ended else seconds):
             submission = self._submitted.pop(reference)
+            self._out -= Counter([submission.demand])
             self._abandoned.pop(submission, None)
             try:
                 node, answer, pieces = self._ray.get(reference)
@@ -131,23 +114,71 @@ class RayExecutor(Executor):
     def abandon(self, submission: Submission) -> None:
         self._abandoned[submission] = time.monotonic() + GRACE_SECONDS
 
-    def show_demand(self, bundles: int, memory: int) -> None:
-        """Only two bundles a core are ever pending, which no autoscaler would grow for."""
-        demand = min(bundles, self._config.workers or _MOST_DEMAND), memory
-        has_leapt = demand[0] > 2 * self._demand[0]
-        if demand != self._demand and (has_leapt or time.monotonic() > self._next_demand):
-            self._demand, self._next_demand = demand, time.monotonic() + _DEMAND_SECONDS
-            self._request(*demand)
-
     def close(self) -> None:
-        if self._demand[0]:
-            with contextlib.suppress(Exception):  # the cluster may be gone
-                self._request(0, 0)
-        if self._ray and self._config.address:
-            with contextlib.suppress(Exception):
-                self._take_rows()
         self._session.close()
         self._submitted.clear()
+
+    def _open(self) -> None:
+        """Starts or joins its Ray, for as long as `_session` lasts."""
+        raise NotImplementedError
+
+    def _lacks_room(self, submission: Submission) -> None:
+        """No node can take it. It waits for one, unless this raises."""
+
+    def _fits_a_node(self, demand: Demand) -> bool:
+        if demand not in self._has_room:
+            self._has_room[demand] = any(map(demand.times_in, self._nodes.offers))
+        return self._has_room[demand]
+
+    def _send_in_order(self) -> None:
+        while self._held and self._may_go(self._held[0].demand):
+            self._send(self._held.popleft())
+
+    def _may_go(self, demand: Demand) -> bool:
+        """Ray lets small tasks keep their workers while a large one waits. So where demands differ,
+        a bundle goes only when there is room for it, and none passes it."""
+        out = {each: count for each, count in self._out.items() if self._fits_a_node(each)}
+        if out.keys() <= {demand} or not self._fits_a_node(demand):
+            return True
+        offers = self._nodes.offers
+        wanted = total((each.amounts, count) for each, count in [*out.items(), (demand, 1)])
+        if not covers(total((offer, 1) for offer in offers), wanted):
+            return False
+        is_smallest = all(covers(each.amounts, demand.amounts) for each in out)
+        is_scattered = len(offers) > 1 and not is_smallest
+        return not is_scattered or any(map(demand.times_in, self._nodes.free().values()))
+
+    def _send(self, submission: Submission) -> None:
+        demand, context = submission.demand, submission.sender.context
+        kind = demand, frozenset(self._nodes.unfit)
+        if kind not in self._remotes:
+            self._remotes[kind] = self._ray.remote(
+                num_cpus=demand.amounts[CPU],
+                num_gpus=demand.amounts.get(GPU),
+                memory=demand.memory or None,
+                resources=dict(demand.named),
+                # Ray would retry for ever a task that its memory monitor kills, so we count tries.
+                max_retries=0,
+                max_calls=0,  # or each bundle that has a GPU would cost a new worker
+                label_selector={"ray.io/node-id": f"!in({','.join(kind[1])})"} if kind[1] else None,
+            )(performer())
+        if demand.gpus is not None or any(each.gpus for each in self._demands):
+            context = context._replace(gpus=())
+        about = context, submission.bundle, list(submission.shared)
+        message = pickle.dumps((*about, self._rows_prefix, id(submission)), 5)
+        blocks = map(self._reference, submission.shared.values())
+        self._submitted[self._remotes[kind].remote(message, *blocks)] = submission
+        self._out[demand] += 1
+
+    def _shrink_to_a_node(self, submission: Submission) -> float | None:
+        """A task that was only seen to use more than any node has gets a whole node. For one that
+        declared so much, it gives the largest node's memory."""
+        largest = max((offer.get(MEMORY, 0) for offer in self._nodes.offers), default=0)
+        if submission.declared_memory > largest or not largest:
+            return largest if submission.demand.memory else None
+        memory = min(submission.demand.memory, int(largest))
+        submission.demand = replace(submission.demand, memory=memory)
+        return None
 
     def _take_rows(self) -> None:
         from ray.experimental import internal_kv
@@ -166,11 +197,6 @@ class RayExecutor(Executor):
             self._references[block] = self._ray.put(np.frombuffer(block.data, np.uint8))
         return self._references[block]
 
-    def _request(self, bundles: int, memory: int) -> None:
-        from ray.autoscaler.sdk import request_resources
-
-        request_resources(bundles=[{"CPU": 1, **({"memory": memory} if memory else {})}] * bundles)
-
     def _ready(self, seconds: float) -> list[Any]:
         waiting = list(self._submitted)
         if not waiting:
@@ -188,29 +214,11 @@ class RayExecutor(Executor):
         worker.print_to_stdstream = lambda *_, **__: None
 
     def _follow_nodes(self) -> None:
-        if not (cores := self._nodes.resources("CPU")):
-            self._say("No node has a CPU for tasks. Waiting for one to join.")
-        self._largest_node = int(max(self._nodes.resources("memory"), default=0))
-        self._resize(int(max(cores, default=1)), self._config.workers or max(1, int(sum(cores))))
-
-    def _resize(self, cores_of_a_node: int, workers: int) -> None:
-        """A second bundle waits at each worker, unless the user's number must be the limit."""
-        self.workers, self.cores_of_a_node = workers, min(cores_of_a_node, workers)
-        self.capacity = workers if self._config.address and self._config.workers else 2 * workers
-
-    def _report_too_large(self, submission: Submission) -> None:
-        problem = (
-            f"{submission.label} needs {amount_of_memory(submission.memory)}, and the "
-            f"largest node offers {amount_of_memory(self._largest_node)}."
-        )
-        if submission.declared_memory <= self._largest_node > 0:
-            submission.memory = (
-                self._largest_node
-            )  # only what it was seen to use: it gets a whole node
-        elif not self._config.address:
-            raise InputError(f"{problem} Choose a smaller size, or a larger machine.")
-        else:
-            self._say(f"{problem} It waits until a larger node joins.")
+        """A second bundle waits at each worker."""
+        offers, self._has_room = self._nodes.offers, {}
+        self.workers = max(1, *(sum(map(each.times_in, offers)) for each in self._demands))
+        self.cores_of_a_node = int(max((offer[CPU] for offer in offers), default=1))
+        self.capacity = 2 * self.workers
 
     def _stop_abandoned(self) -> None:
         for reference, submission in self._submitted.items() if self._abandoned else ():
@@ -225,7 +233,23 @@ class RayExecutor(Executor):
         return Loss(Cause.KILLED, detail=" ".join(f"{type(error).__name__}: {error}".split())[:400])
 
 
-def _whole_run(error: TriptychError) -> RunError:
+class PrivateRayExecutor(RayExecutor):
+    def __init__(self, machine: Machine, demands: list[Demand], say: Callable[[str], None]) -> None:
+        super().__init__(demands, say)
+        self._machine = machine
+        self.workers = max(demand.times_in(machine.offer) for demand in demands)
+        self.capacity = 2 * self.workers
+
+    def _open(self) -> None:
+        self._say(f"Starting Ray with {self.workers} worker{'s' * (self.workers > 1)}.")
+        self._session.enter_context(private_ray(self._machine.offer))
+
+    def _lacks_room(self, submission: Submission) -> None:
+        if (largest := self._shrink_to_a_node(submission)) is not None:
+            raise too_large(submission, largest)
+
+
+def whole_run(error: TriptychError) -> RunError:
     """Without a cluster no point can run, so this must not fail just one of them."""
     stop = RunError(str(error))
     stop.exit_status = error.exit_status

@@ -6,10 +6,12 @@ here, once for them all.
 
 import gc
 import time
-from collections.abc import Callable, Generator
+from collections import Counter
+from collections.abc import Callable, Generator, Mapping
 from typing import TypeVar
 
 from ..base import interrupts
+from ..base.resources import Demand
 from .interface import Answer, Executor, Submission
 
 Value = TypeVar("Value")
@@ -22,6 +24,7 @@ class Pool:
         self._make, self.is_shared = make, is_shared
         self._executor: Executor | None = None
         self.owners: dict[Submission, Share] = {}
+        self.demands: dict[Share, Counter[Demand]] = {}
 
     @property
     def executor(self) -> Executor:
@@ -83,13 +86,15 @@ class Share(Executor):
         if submission in self._pool.owners:
             self._pool.executor.abandon(submission)
 
-    def show_demand(self, bundles: int, memory: int) -> None:
-        self._pool.executor.show_demand(bundles, memory)
+    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+        self._pool.demands[self] = Counter(bundles)
+        self._pool.executor.show_demand(sum(self._pool.demands.values(), Counter[Demand]()))
 
     def expect(self, seconds: float) -> None:
         self._pool.executor.expect(seconds)
 
     def close(self) -> None:
+        self._pool.demands.pop(self, None)
         if not self._pool.is_shared:
             self._pool.close()
         for submission in self._own:
@@ -98,6 +103,6 @@ class Share(Executor):
     def _follow(self) -> None:
         executor = self._pool.executor
         self.workers, self.cores_of_a_node = executor.workers, executor.cores_of_a_node
-        self.can_grow = executor.can_grow
+        self.can_grow, self.note = executor.can_grow, executor.note
         runs = {self, *self._pool.owners.values()} if self._pool.is_shared else [self]
         self.capacity = -(-executor.capacity // len(runs))

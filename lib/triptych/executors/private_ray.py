@@ -2,7 +2,7 @@
 
 Left alone, Ray listens on every interface, finds its address through an outside one and queries
 cloud metadata services, even with usage statistics off. These settings rest on Ray's source, which
-is why its version is bounded. Nothing else in Triptych, or in its tests, starts a Ray.
+is why its version is bounded. Every Ray that Triptych or its tests start is under this guard.
 """
 
 import contextlib
@@ -21,8 +21,10 @@ import psutil
 
 from ..base.lazy import import_quietly
 from ..base.machine import total_memory
+from ..base.resources import CPU, GPU, MEMORY, Amounts
 from ..worker.client import ONE_THREAD
 
+_SMALLEST_STORE = 80 << 20
 QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 INIT_ARGUMENTS: dict[str, Any] = {
     "address": "local",  # never join a stray cluster
@@ -73,26 +75,44 @@ def guarded() -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def private_ray(workers: int) -> Iterator[None]:
+def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Iterator[None]:
+    """With a `host`, it listens for the nodes that know the `token`, and else on 127.0.0.1."""
     user_home = str(Path.home())
-    for_workers = {
-        **ONE_THREAD,
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-    }
-    with guarded(), environment(for_workers), own_signals():
+    with guarded(), authenticated(token or secrets.token_hex(32)), own_signals():
         import ray
 
+        arguments = INIT_ARGUMENTS | QUIET | node_arguments(offer)
+        arguments["_memory"] = arguments.pop("memory")
+        arguments |= {"_node_ip_address": host} if host else {}
         try:
             _forget_token()
-            ray.init(
-                num_cpus=workers, object_store_memory=_store_bytes(), **INIT_ARGUMENTS, **QUIET
-            )
+            ray.init(**arguments)
             with environment({"HOME": user_home}):
                 yield
         finally:
             ray.shutdown()
     _forget_token()
+
+
+def authenticated(token: str) -> contextlib.AbstractContextManager[None]:
+    return environment({**ONE_THREAD, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token})
+
+
+def node_arguments(offer: Amounts) -> dict[str, Any]:
+    """Every size is given, since Ray would take its own from the memory that happens to be free."""
+    named = {name: amount for name, amount in offer.items() if name not in (CPU, GPU, MEMORY)}
+    return {
+        "num_cpus": int(offer.get(CPU, 0)),
+        "num_gpus": int(offer.get(GPU, 0)),
+        "memory": int(offer.get(MEMORY, _SMALLEST_STORE)),
+        "resources": INIT_ARGUMENTS["resources"] | named,
+        "object_store_memory": store_bytes(total_memory(), psutil.virtual_memory().available),
+    }
+
+
+def store_bytes(total: int, available: int) -> int:
+    """Ray refuses over 2 GiB on macOS. What does not fit goes to disk."""
+    return max(_SMALLEST_STORE, min(total // 4, available // 3, 2 * 2**30))
 
 
 @contextlib.contextmanager
@@ -126,10 +146,6 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
 
 def _fits(folder: str | None) -> bool:
     return folder is not None and len(folder) < 24 and os.access(folder, os.W_OK)
-
-
-def _store_bytes() -> int:
-    return min(total_memory() // 4, 4 * 2**30)
 
 
 def _forget_token() -> None:

@@ -1,15 +1,24 @@
 """What Ray runs. The first two are nested functions, which travel by value, so that they can report
 on a node that cannot even import Triptych."""
 
+import json
+import os
 import pickle
+import threading
 import time
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ..worker.client import Services, Slot, to_the_end
-from ..worker.messages import Loss, Reply
+from ..worker.messages import Loss, Reply, RunContext
 
-_slot = Slot()
+NODE_ENVIRONMENT = "TRIPTYCH_NODE_ENVIRONMENT"
+"""On a Slurm worker: the file that has its job's environment, from before Ray's guard."""
+_GPU_IDLE_SECONDS = 0.5
+_slot, _busy = Slot(), threading.Lock()
+_releases: list[threading.Timer] = []
 
 
 def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
@@ -49,7 +58,34 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, l
         "shared": lambda name: pickle.PickleBuffer(shared[name]),
         "deliver": deliver,
     }
-    return to_the_end(_slot.run(context, bundle, services), post), pieces
+    if context.gpus is not None:
+        context = context._replace(gpus=tuple(map(str, ray.get_gpu_ids())))
+    while _releases:
+        _releases.pop().cancel()
+    with _busy:
+        answer = to_the_end(_slot.run(_on_this_node(context), bundle, services), post)
+    if _slot.gpus:  # Ray may give them to another worker, which needs their memory
+        _releases.append(threading.Timer(_GPU_IDLE_SECONDS, _release))
+        _releases[0].start()
+    return answer, pieces
+
+
+def _release() -> None:
+    with _busy:
+        _slot.close()
+
+
+def _on_this_node(context: RunContext) -> RunContext:
+    if not ((own := _node_environment()) and (drivers := context.interpreter)):
+        return context
+    here = drivers._replace(environment=own)
+    return context._replace(interpreter=here, variables=drivers.environment)
+
+
+@cache
+def _node_environment() -> dict[str, str]:
+    file = os.environ.get(NODE_ENVIRONMENT)
+    return dict(json.loads(Path(file).read_text())) if file else {}
 
 
 def inspector() -> Callable[[list[str], dict[str, str], list[str]], str | None]:

@@ -16,6 +16,7 @@ from pathlib import Path
 import filelock
 
 from ..base.errors import InputError, RunError
+from ..base.leases import is_still_held, lease
 from ..base.location import Location, reason, writing_to
 from ..base.overlap import overlapping
 from . import swapping
@@ -32,6 +33,8 @@ from .names import LABELS, LATEST, LOCKS, MANIFEST, REPORT, STORE, VERSIONS
 from .states import RunState
 
 _TRANSFERS = 16
+_claims: dict[str, filelock.SoftFileLease] = {}
+"""Those that this process holds, by the run's folder."""
 
 
 def existing_manifest(folder: Location) -> Manifest | None:
@@ -86,7 +89,7 @@ def claim(out: Location, name: str, say: Callable[[str], None]) -> Iterator[None
     if not out.is_local:
         yield
         return
-    lock = filelock.FileLock(Path(out.path, LOCKS, name))
+    lock = lease(Path(out.path, LOCKS, name))
     with writing_to(out):
         try:
             lock.acquire(timeout=0.1)
@@ -94,10 +97,12 @@ def claim(out: Location, name: str, say: Callable[[str], None]) -> Iterator[None
             say(f"Another process is running {name}. Waiting for it.")
             lock.acquire()
     try:
+        _claims[(out / name).path] = lock
         with writing_to(out):
             swapping.recover(out / name)
         yield
     finally:
+        _claims.pop((out / name).path, None)
         lock.release()
 
 
@@ -105,17 +110,29 @@ def claim(out: Location, name: str, say: Callable[[str], None]) -> Iterator[None
 def draft_of(folder: Location) -> Iterator[Path]:
     """An empty local folder, which becomes `folder` if the block ends well. The run that was there
     is kept if the new one's `version` is higher."""
+    _check_claim(folder)
     with writing_to(folder):
         draft = swapping.new_draft(folder) if folder.is_local else Path(tempfile.mkdtemp())
     try:
         with writing_to(folder):
             yield draft
+            _check_claim(folder)
             if folder.is_local:
                 swapping.swap_in(draft, folder)
             else:
                 _upload(Location.parse(str(draft)), folder)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(RunError):  # the draft at that path may now be another run's
+            _check_claim(folder)
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _check_claim(folder: Location) -> None:
+    if folder.path in _claims and not is_still_held(_claims[folder.path]):
+        raise RunError(
+            f"another process took over {folder} while this one stood still. "
+            "Its tasks are stored: run the same command again."
+        )
 
 
 def fetch(source: Location, out: Location, overwrite: bool, say: Callable[[str], None]) -> Location:

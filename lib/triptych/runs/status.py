@@ -2,17 +2,17 @@
 
 import contextlib
 import json
-import time
 from typing import Any
 
 import filelock
 
+from ..base.leases import lease
 from ..base.location import Location
+from .beats import is_beating
 from .names import LOCKS, RUNNING
 from .states import RunState
 
 BEAT_SECONDS = 1
-_SILENT_SECONDS = 30
 
 Progress = dict[str, Any]
 
@@ -25,9 +25,7 @@ def read_status(out: Location, name: str) -> Progress | None:
     """With its `state`: running or stopped."""
     with contextlib.suppress(OSError, ValueError, KeyError):
         status: Progress = json.loads(status_file(out, name).read())
-        is_live = not status["has_ended"] and (
-            _is_locked(out, name) if out.is_local else time.time() - status["at"] < _SILENT_SECONDS
-        )
+        is_live = is_beating(status) and (not out.is_local or _is_locked(out, name))
         return status | {"state": RunState.RUNNING if is_live else RunState.STOPPED}
     return None
 
@@ -56,7 +54,7 @@ def in_words(name: str, status: Progress) -> str:
 
 def _is_locked(out: Location, name: str) -> bool:
     try:
-        with filelock.FileLock((out / LOCKS / name).path, timeout=0):
+        with lease((out / LOCKS / name).path, timeout=0.01):
             return False
     except filelock.Timeout:
         return True

@@ -9,9 +9,8 @@ import os
 import shutil
 from pathlib import Path
 
-import filelock
-
 from ..base.errors import InputError
+from ..base.leases import lease
 from ..base.location import Location
 from ..base.ownership import is_ours
 from .deleting import delete_run, remove_empty_folders
@@ -72,7 +71,7 @@ def recover(folder: Location) -> None:
 def settle(folder: Location) -> None:
     """For a reader: finish a replacement that was cut short, or wait for one that is under way."""
     if was_cut_short(folder):
-        lock = filelock.FileLock((folder.parent / LOCKS / folder.name).path, timeout=2)
+        lock = lease((folder.parent / LOCKS / folder.name).path, timeout=2)
         with contextlib.suppress(OSError), lock:
             recover(folder)
 

@@ -1,13 +1,13 @@
 """Drops stored results: all, the old, or those that no run in `out` rests on."""
 
 import contextlib
-import fcntl
 import os
 import pickle
 import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from ..runs.finding import runs_in
 from ..runs.names import MANIFEST, STORE
 from ..runs.states import RunState
 from ..runs.status import unfinished_in
+from ..tracking.journal import Journal
 from ..tracking.traces import Link
 from . import segments
 from .files import FILES, WORK
@@ -113,11 +114,14 @@ def clean_some(out: Location, days: float | None, only_unused: bool, is_dry: boo
 
 
 def _clean_folders(root: Location, left_by: float, sizes: Sizes, is_dry: bool) -> None:
-    """Those of tasks that were stopped before a time. A running task holds its journal's lock."""
+    """Those of tasks that were stopped before a time, and whose run is not going on."""
     journals = Path(root.path, WORK).glob("[0-9a-f]" * 40 + ".journal") if root.is_local else ()
+    statuses = unfinished_in(root.parent).values() if root.is_local else ()
+    running = {status["token"] for status in statuses if status["state"] == RunState.RUNNING}
     for journal in journals:
-        with contextlib.suppress(OSError), journal.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with contextlib.suppress(OSError), closing(Journal(str(journal.with_suffix("")))) as own:
+            if own.owner() in running:
+                continue
             held = [path.lstat() for path in (journal, *journal.with_suffix("").rglob("*"))]
             size, is_old = sum(s.st_size for s in held), max(s.st_mtime for s in held) < left_by
             sizes.add(WORK, size, size * is_old)

@@ -16,6 +16,7 @@ class TaskResult(NamedTuple):
     log: str | None = None
     is_unseeded: bool = False
     """It drew random numbers that nobody had seeded."""
+    peak_memory: int | None = None
     files: tuple[LeftFile, ...] | None = None
     """What it left in its folder; None if it has none."""
     traces: tuple[str, ...] = ()

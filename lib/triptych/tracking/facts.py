@@ -18,6 +18,8 @@ from .states import ABSENT
 INSTALLED = "installed"
 EVERY_VARIABLE = "*"
 """As a variable's name: which variables exist."""
+SETUP = "TRIPTYCH_SETUP"
+"""In an environment: a hash of the shell lines that run before tasks, and may set any variable."""
 
 
 class Present(Protocol):
@@ -241,6 +243,8 @@ class VariableFact(Fact):
     def of(cls, name: str, environment: Mapping[str, str], salt: str) -> Self:
         names = sorted(each for each in environment if not is_incidental(each))
         value = "=".join(names) if name == EVERY_VARIABLE else environment.get(name)
+        if setup := environment.get(SETUP):
+            value = f"{value} after {setup}"
         if value is None:
             return cls(name, ABSENT)
         return cls(name, hashlib.sha256(os.fsencode(f"{salt}{name}={value}")).hexdigest()[:20])

@@ -32,6 +32,12 @@ class Journal:
     def add_written(self, path: str) -> None:
         self._append((path, None))
 
+    def owner(self) -> str | None:
+        """The token of the run that last had the folder, which ends its heading."""
+        with contextlib.suppress(Exception), open(path_for(self.folder), "rb") as file:
+            return str(pickle.load(file)[-1])
+        return None
+
     def read(self) -> tuple[Any, list[Fact]]:
         """Its heading, and the facts that the folder may rest on."""
         entries = []

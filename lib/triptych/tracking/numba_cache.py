@@ -56,9 +56,10 @@ def _releases(file: str) -> list[str]:
 
 
 def _by_content(usual: Callable[..., Any]) -> Callable[..., Any]:
-    import filelock
     import numba
     from numba.core.caching import IndexDataCacheFile
+
+    from ..base.leases import lease
 
     def access(cache: Any, *args: Any) -> Any:
         own = vars(cache)
@@ -74,7 +75,7 @@ def _by_content(usual: Callable[..., Any]) -> Callable[..., Any]:
         with contextlib.suppress(OSError):
             Path(cache.cache_path).mkdir(parents=True, exist_ok=True)
             # Unlocked, two workers that save different signatures at once can swap their code.
-            with filelock.FileLock(Path(cache.cache_path, "lock")):
+            with lease(Path(cache.cache_path, "lock")):
                 try:
                     return usual(cache, *args)
                 except (ImportError, AttributeError):  # its index names a type that has moved

@@ -24,9 +24,11 @@ from .channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, flags_in
 from .losses import loss_from
 from .messages import Bundle, Interpreter, JobSpec, Loss, Reply, RunContext, TaskCall, TaskFunction
 
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+_THREAD_COUNTS = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")),
+    *("POLARS_MAX_THREADS", "VECLIB_MAXIMUM_THREADS"),
 )
+ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 _START = (
     "import sys; sys.path[:] = sys.argv[5:]; from triptych.worker.watcher import main; "
     "main(*map(int, sys.argv[1:5]))"
@@ -71,8 +73,7 @@ class TaskProcess:
                 stdout=printed,
                 stderr=printed,
                 cwd=here.folder,
-                # With one hash seed, sets have one order in every task process.
-                env={**here.environment, **ONE_THREAD, "PYTHONHASHSEED": "0"},
+                env=here.environment | _set_for_tasks(context),
                 pass_fds=descriptors,
             )
         self._channel = Channel(ours)
@@ -131,10 +132,15 @@ class Slot:
 
     def __init__(self) -> None:
         self.running: TaskProcess | None = None
+        self.gpus: tuple[str, ...] = ()
+        """Those on which its process may hold memory."""
         self._processes: dict[tuple[str, str], TaskProcess] = {}
 
     def run(self, context: RunContext, bundle: Bundle, services: Services) -> Steps:
-        name = context.token, bundle.job.name
+        name, gpus = (context.token, bundle.job.name), context.gpus or ()
+        if gpus != self.gpus or (gpus and name not in self._processes):
+            self.close()
+        self.gpus = gpus
         if (process := self._processes.pop(name, None)) and not process.is_alive:
             process.close()
             process = None
@@ -152,6 +158,7 @@ class Slot:
     def close(self) -> None:
         while self._processes:
             self._processes.popitem()[1].close()
+        self.gpus = ()
 
 
 def to_the_end(
@@ -178,6 +185,12 @@ def call_once(
     if isinstance(reply, Loss) or (result := TaskResult(*reply.results[0])).error:
         return None
     return unpack(result.payload), {fact for link in reply.links.values() for fact in link.facts}
+
+
+def _set_for_tasks(context: RunContext) -> dict[str, str]:
+    """With one hash seed, sets have one order in every task process."""
+    gpus = {} if context.gpus is None else {"CUDA_VISIBLE_DEVICES": ",".join(context.gpus)}
+    return dict.fromkeys(_THREAD_COUNTS, str(context.threads)) | gpus | {"PYTHONHASHSEED": "0"}
 
 
 def _appended_file() -> Any:

@@ -6,9 +6,11 @@ import hashlib
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 
 from ..base.folders import cache_folder
+from ..runs.beats import live_tokens
 from ..store.files import WORK, LeftFile
 from ..tracking import states
 from ..tracking.checking import Checker
@@ -19,8 +21,7 @@ from .outlet import Outlet
 
 _INLINE_EACH, _INLINE_IN_ALL = 16_384, 16 << 20
 """In bytes. Thousands of small files are far quicker to store as one result."""
-
-
+_DYING_SECONDS = 10
 _running: list[Observer] = []
 
 
@@ -38,7 +39,8 @@ class TaskFolder:
         own = f"{cache_folder()}/{WORK}/{hashlib.sha256(os.fsencode(context.out)).hexdigest()[:16]}"
         root = f"{outlet.store_folder}/{WORK}" if outlet.store_folder else own
         os.makedirs(root, exist_ok=True)
-        self._journal = _claim(f"{root}/{key.hex()}") or Journal(f"{root}/{os.urandom(20).hex()}")
+        claimed = _claim(f"{root}/{key.hex()}", context)
+        self._journal = claimed or Journal(f"{root}/{os.urandom(20).hex()}")
         self.path = self._journal.folder
         heading, facts = self._journal.read()
         now = Checker(observer.environment, context.salt, context.attempt, context.ignore)
@@ -78,17 +80,31 @@ class TaskFolder:
         self._journal.close()
 
 
-def _claim(folder: str) -> Journal | None:
+def _claim(folder: str, context: RunContext) -> Journal | None:
     """None if another run is computing the same task at this moment."""
     journal = Journal(folder)
-    try:
-        fcntl.flock(journal.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    owner = journal.owner()
+    is_anothers = owner not in (None, context.token) and owner in live_tokens(context.out)
+    # The last try at this task may still be dying with its worker.
+    if is_anothers or not _lock(journal, _DYING_SECONDS if owner else 0):
         journal.close()
         return None
-    except OSError:  # this disk has no locks
-        pass
     return journal
+
+
+def _lock(journal: Journal, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(journal.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.1)
+            continue
+        except OSError:  # this disk has no locks
+            pass
+        return True
 
 
 def _survey(folder: str) -> list[tuple[str, int, int, bytes | None, bool, bool]]:

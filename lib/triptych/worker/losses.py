@@ -7,11 +7,19 @@ import signal
 from ..base.errors import amount_of_memory
 from ..base.sources import PACKAGE
 from ..store.records import TaskResult
-from .messages import Cause, Loss
+from .messages import Cause, Loss, TaskFunction
 
-TRIES = {Cause.TIMEOUT: 1, Cause.EXIT: 1, Cause.CRASH: 2, Cause.MEMORY: 3, Cause.KILLED: 9}
+_TRIES = {Cause.TIMEOUT: 1, Cause.EXIT: 1, Cause.CRASH: 2, Cause.MEMORY: 3}
+_USUAL_TRIES, _TRIES_WITH_CHECKPOINTS = 9, 1000
 _DUMP = re.compile(r"^(Timeout \(\d+:\d+:[\d.]+\)!|Fatal Python error: .*)$", re.M)
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+
+
+def tries(cause: Cause, function: TaskFunction) -> int:
+    """A task that saves checkpoints may need many workers, one after another."""
+    if cause is Cause.WORKER_ENDED and function.folder:
+        return _TRIES_WITH_CHECKPOINTS
+    return _TRIES.get(cause, _USUAL_TRIES)
 
 
 def loss_from(status: int, last_words: str, culprit: int) -> Loss:
@@ -48,9 +56,14 @@ def failure_for(loss: Loss, function: str, timeout: float | None) -> TaskResult:
             f"Ray's memory monitor killed {function}, as its node ran out of memory.{needed} "
             "Give it less work, or a larger machine"
         )
+    elif loss.cause is Cause.WORKER_ENDED:
+        error = (
+            f"{function} kept losing its Slurm job before it finished ({loss.detail}). "
+            "Raise executor.time, or save checkpoints in a parameter of type triptych.Folder"
+        )
     else:
         error = (
-            f"the worker of {function} was lost on each of {TRIES[Cause.KILLED]} tries "
+            f"the worker of {function} was lost on each of {_USUAL_TRIES} tries "
             f"({loss.detail}). Something killed it: check the node's memory"
         )
     return TaskResult(b"", error, trace, log=printed or None)

@@ -36,6 +36,11 @@ class RunContext(NamedTuple):
     is_debugged: bool = False
     interpreter: Interpreter | None = None
     """None on a cluster, where each node has its own."""
+    threads: int = 1
+    gpus: tuple[str, ...] | None = None
+    """Those that the task may see. None leaves the choice to the environment."""
+    variables: dict[str, str] | None = None
+    """The environment that a later run will compare with, if it is not the task's own."""
 
 
 class JobSpec(NamedTuple):
@@ -109,6 +114,8 @@ class Cause(Enum):
     """Ray's memory monitor killed it."""
     KILLED = auto()
     """Something else did, or its node was lost."""
+    WORKER_ENDED = auto()
+    """Its Slurm job met its time limit, or was pre-empted or cancelled."""
     UNFIT_NODE = auto()
     """It ran on a node whose results are not taken."""
 

@@ -42,7 +42,7 @@ _FORGETFUL = frozenset(
     )
 )
 """Libraries that keep nothing of a file between calls. Any other may have a cache of its own."""
-_SET_FOR_TASKS = ("PYTHONHASHSEED", "_NUM_THREADS", "CUDA_VISIBLE_DEVICES")
+_SET_FOR_TASKS = ("PYTHONHASHSEED", "_NUM_THREADS", "_MAX_THREADS", "CUDA_VISIBLE_DEVICES")
 _LINKS_SENT_AGAIN = 64
 """In case the reply that first had them was lost."""
 
@@ -53,7 +53,7 @@ class Observer:
     ) -> None:
         """With no `watcher` the kernel is not watching, and the facts err wide."""
         self._context, self._homes, self._watcher, self._flags = context, homes, watcher, flags
-        self.environment = dict(os.environ)
+        self.environment = context.variables or dict(os.environ)
         self.recorder = Recorder(None if watcher else FileLog(homes))
         self._turns = self.recorder.files and Turns(context.token, self.recorder.files)
         self._lasting: set[Fact] = set()

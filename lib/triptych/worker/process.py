@@ -25,6 +25,7 @@ from . import live
 from .capture import Capture
 from .channel import RUNNING, Channel
 from .isolation import IsolatedJob
+from .memory import PeakMemory
 from .messages import Bundle, JobSpec, Reply, RunContext, TaskCall, TaskFunction
 from .observer import Observer
 from .outlet import Outlet
@@ -81,6 +82,7 @@ class _Runner:
         self._outlet = Outlet(context, driver)
         self._job = IsolatedJob(job, observer.recorder, observer.note_imports)
         self._shared = SharedValues(context.token, lambda name: driver.ask("shared", name))
+        self._memory = PeakMemory()
         self._calls: Counter[str] = Counter()
         self._place = socket.gethostname(), os.getpid()
         warnings.showwarning = _show_warning
@@ -166,8 +168,9 @@ class _Runner:
                 folder.close(has_finished=error is None)
             if is_loaded:
                 self._tidy(wanted)
-        log = self._capture.take()
-        return payload, error, trace, seconds, *self._place, log, is_unseeded, files, traces
+        log, peak = self._capture.take(), self._memory.take()
+        job.needs_a_new_process |= self._memory.is_spoilt
+        return payload, error, trace, seconds, *self._place, log, is_unseeded, peak, files, traces
 
     def _load(self, wanted: TaskFunction) -> Any:
         function = self._job.load(wanted)

@@ -25,7 +25,6 @@ from ..base.errors import InputError, RunError, TriptychError
 from ..base.fingerprint import fingerprint
 from ..base.lazy import import_quietly
 from ..base.location import Location
-from ..base.text import redact
 from ..config import saving
 from ..config.request_file import REQUEST_FILE, movable_request, packed
 from ..config.steps import outlines_of
@@ -36,18 +35,19 @@ from ..executors.private_ray import environment
 from ..tracking.libraries import version_of
 from ..tracking.states import sha256
 from ..worker.client import ONE_THREAD
+from .queue import POLL_SECONDS, Queue, State, Submitted
 from .staging import PACKAGE_BYTES, SENT_OF_A_KEYS_FOLDER, libraries_of, stage_job, stage_package
 
 PIECES = "triptych-pieces.json"
 HOME_ON_HEAD = "~/triptych"
 """A job's working folder is temporary, so a relative `out` goes here."""
-_POLL_SECONDS = 0.5
 _TIMEOUT_SECONDS = 10
 
 
-class Cluster:
+class RayQueue(Queue):
     def __init__(self, address: str) -> None:
         self.address = address = address if "://" in address else f"http://{address}"
+        self.name, self.flags = address, ["--address", address]
         advice = "Give the dashboard's URL, like http://127.0.0.1:8265"
         try:
             url = urlsplit(address)
@@ -63,7 +63,7 @@ class Cluster:
         with self._explained(), environment({"RAY_ADDRESS": "", "RAY_API_SERVER_ADDRESS": ""}):
             self._client: Any = jobs.JobSubmissionClient(address)
 
-    def submit(self, work: Sweep | Study, install: bool) -> Any:
+    def submit(self, work: Sweep | Study, install: bool) -> Submitted:
         """Start the run, or find it if it is running already."""
         sweeps, name = outlines_of(work) if isinstance(work, Study) else [work], work.name
         is_shared = "://" in sweeps[0].settings.out
@@ -72,9 +72,9 @@ class Cluster:
         with tempfile.TemporaryDirectory() as scratch:
             own, parts = _stage(work, sweeps, Path(scratch))
             about["content"] = _hash_of(sorted(path for path in own.rglob("*") if path.is_file()))
-            for job in self.submissions():
+            for job in self._jobs():
                 if not job.status.is_terminal() and about.items() <= job.metadata.items():
-                    return job
+                    return _as_submitted(job)
             runtime = {
                 "py_modules": [str(each) for each in (stage_package(Path(scratch)), *parts)],
                 "working_dir": str(own),
@@ -101,12 +101,12 @@ class Cluster:
         return self.find(name)
 
     @contextlib.contextmanager
-    def copy_of(self, job: Any) -> Iterator[Path]:
+    def copy_of(self, job: Submitted) -> Iterator[Path]:
         """A run folder from the head's disk. The Jobs API sends no files but logs, so a short job
         packs the folder among the head's logs, and deletes that when it is stopped."""
         packer = Path(__file__).with_name("packer.py").read_text()
         with self._explained():
-            words = ["python", "-c", packer, job.metadata["folder"]]
+            words = ["python", "-c", packer, job.folder]
             name = self._client.submit_job(entrypoint=shlex.join(words))
         with tempfile.TemporaryDirectory() as scratch:
             try:
@@ -124,9 +124,9 @@ class Cluster:
                     whole.extractall(Path(scratch, "run"), filter="data")
             except tarfile.TarError:
                 raise RunError("the copy from the head was cut short. Fetch it again.") from None
-            yield Path(scratch, "run", Path(job.metadata["folder"]).name)
+            yield Path(scratch, "run", Path(job.folder).name)
 
-    def _packed_by(self, packer: str, job: Any) -> tuple[str, str]:
+    def _packed_by(self, packer: str, job: Submitted) -> tuple[str, str]:
         while True:
             with self._explained():
                 has_ended = self._client.get_job_status(packer).is_terminal()
@@ -135,47 +135,33 @@ class Cluster:
                 return found[1], found[2]
             if has_ended:
                 cause = (log.strip().splitlines() or ["it gave no reason"])[-1]
-                raise RunError(f"cannot fetch {job.metadata['folder']} from the head: {cause}.")
-            time.sleep(_POLL_SECONDS)
+                raise RunError(f"cannot fetch {job.folder} from the head: {cause}.")
+            time.sleep(POLL_SECONDS)
 
-    def submissions(self) -> list[Any]:
-        """Triptych's jobs on this cluster, oldest first."""
+    def submissions(self) -> list[Submitted]:
+        return [_as_submitted(job) for job in self._jobs()]
+
+    def _jobs(self) -> list[Any]:
         with self._explained():
             jobs = [
                 job for job in self._client.list_jobs() if "triptych_run" in (job.metadata or {})
             ]
         return sorted((job for job in jobs if job.submission_id), key=lambda job: job.start_time)
 
-    def find(self, name: str | None) -> Any:
-        for job in reversed(self.submissions()):
-            if name in (None, "latest", job.submission_id, job.metadata["triptych_run"]):
-                return job
-        raise InputError(
-            f"{self.address} has no submission {name or 'yet'}. "
-            f"`triptych status --address {self.address}` lists them."
-        )
-
-    def log(self, job: Any, follow: bool) -> Iterator[str]:
-        """The log's text as it grows."""
-        seen = 0
-        while True:
-            with self._explained():
-                ended = not follow or self._client.get_job_status(job.submission_id).is_terminal()
-                text = self._client.get_job_logs(job.submission_id)
-            whole = len(text) if ended else text.rfind("\n") + 1
-            yield redact(text[seen:whole])
-            seen = max(seen, whole)
-            if ended:
-                return
-            time.sleep(_POLL_SECONDS)
-
-    def stop(self, job: Any) -> None:
+    def _log_of(self, job: Submitted) -> str:
         with self._explained():
-            self._client.stop_job(job.submission_id)
-            for _ in range(int(_TIMEOUT_SECONDS / _POLL_SECONDS)):
-                if self._client.get_job_status(job.submission_id).is_terminal():
-                    return
-                time.sleep(_POLL_SECONDS)
+            return str(self._client.get_job_logs(job.id))
+
+    def _has_ended(self, job: Submitted) -> bool:
+        with self._explained():
+            return bool(self._client.get_job_status(job.id).is_terminal())
+
+    def stop(self, job: Submitted) -> None:
+        with self._explained():
+            self._client.stop_job(job.id)
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
+        while not self._has_ended(job) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
 
     def _get(self, path: str, **options: Any) -> Any:
         """With a time limit, which Ray's client does not set."""
@@ -224,6 +210,13 @@ class Cluster:
                 f"Ray's Jobs API at {self.address} did not answer as it should ({cause}). "
                 "Check that this is the dashboard's URL."
             ) from None
+
+
+def _as_submitted(job: Any) -> Submitted:
+    known = job.submission_id, job.metadata["triptych_run"], job.metadata["folder"]
+    state, status = State(job.status.value.lower()), job.driver_exit_code
+    cause = " ".join(job.message.split())[-400:] if state is State.FAILED and not status else ""
+    return Submitted(*known, state, job.start_time / 1000, status, cause)
 
 
 def pinned_dependencies() -> list[str]:

@@ -1,0 +1,1 @@
+"""Ray workers as Slurm jobs."""

@@ -1,0 +1,166 @@
+"""Slurm's own commands: sbatch, squeue, scancel and sinfo."""
+
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...base.errors import InputError, RunError
+from ...base.fingerprint import fingerprint
+from ...base.folders import cache_folder
+from ...base.location import Location, writing_to
+from ...config.executor import ExecutorConfig
+from ...runs.names import SLURM
+from ...tracking.states import content
+
+_FOR_CLIENTS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
+_OF_A_JOB = ("SLURM_", "SLURMD_", "RAY_", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+_WAITING = ("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD")
+_GOING = ("RUNNING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING")
+_ANSWER_SECONDS, _LEAVING_SECONDS = 120, 15
+
+
+class SlurmError(RunError):
+    """Holds Slurm's own message."""
+
+
+class Job(NamedTuple):
+    id: str
+    state: str
+    reason: str
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in _WAITING
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in _WAITING + _GOING
+
+
+class Slurm:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        """Inside a job, that job's own variables must not pass to the ones that it submits."""
+        self.environment = {
+            name: value
+            for name, value in environment.items()
+            if name.startswith(_FOR_CLIENTS) or not name.startswith(_OF_A_JOB)
+        }
+        if not shutil.which("sbatch", path=environment.get("PATH")):
+            raise InputError(
+                "this needs Slurm, and there is no sbatch here. Run it on the cluster's login node."
+            )
+
+    def submit(self, name: str, script: Path, options: Sequence[str]) -> str:
+        """The new job's id. The name comes last, since all else is found and cancelled by it."""
+        said = self._ask("sbatch", "--parsable", *options, f"--job-name={name}", str(script))
+        return said.strip().rpartition("\n")[2].partition(";")[0]
+
+    def jobs(self, name: str) -> dict[str, Job]:
+        """By id. Slurm remembers one that has ended for a few minutes."""
+        listed = self._ask("squeue", "-h", "--states=all", *own_jobs(name), "-o", "%i|%T|%r")
+        rows = (line.split("|", 2) for line in listed.splitlines() if line.count("|") > 1)
+        return {row[0]: Job(*row) for row in rows}
+
+    def cancel(self, ids: Iterable[str]) -> None:
+        self._ask("scancel", "--quiet", *ids)
+
+    def cancel_all(self, name: str) -> None:
+        """And waits a little for them to leave the queue."""
+        self._ask("scancel", "--quiet", *own_jobs(name))
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        while self._ask("squeue", "-h", *own_jobs(name)).strip() and time.monotonic() < deadline:
+            time.sleep(0.2)
+
+    def seconds_left(self, job: str) -> int | None:
+        """None for a job with no time limit."""
+        days, _, clock = self._ask("squeue", "-h", "-j", job, "-o", "%L").strip().rpartition("-")
+        if not clock[:1].isdigit():
+            return None
+        parts = enumerate(reversed(clock.split(":")))
+        return 86400 * int(days or 0) + sum(int(part) * int(60**place) for place, part in parts)
+
+    def own_address(self, partition: str | None) -> str:
+        """The one from which this machine reaches the nodes. No packet is sent to find it."""
+        only = [f"--partition={partition}"] if partition else []
+        nodes = self._ask("sinfo", "-h", "-N", *only, "-o", "%o").split()
+        for node in [*nodes[:20], socket.gethostname()]:
+            with socket.socket(type=socket.SOCK_DGRAM) as probe:
+                try:
+                    probe.connect((node, 1))
+                except OSError:
+                    continue
+                return str(probe.getsockname()[0])
+        raise InputError("no route leads to Slurm's nodes. Give this machine's as executor.host.")
+
+    def _ask(self, *words: str) -> str:
+        try:
+            done = subprocess.run(
+                words,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_ANSWER_SECONDS,
+                start_new_session=True,  # Ctrl-C must not end an sbatch whose job may then exist
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise SlurmError(f"{words[0]} did not answer: {error}") from None
+        if done.returncode:
+            raise SlurmError(" ".join(done.stderr.split())[:600] or f"{words[0]} failed")
+        return done.stdout
+
+
+def own_jobs(name: str) -> list[str]:
+    return [f"--name={name}", f"--user={os.getuid()}"]
+
+
+def options_of(config: ExecutorConfig, more: Sequence[str] = ()) -> list[str]:
+    """Where two options disagree, sbatch takes the later."""
+    named = {"partition": config.partition, "account": config.account, "time": config.time}
+    words = [f"--{name}={value}" for name, value in named.items() if value]
+    try:
+        return words + [word for text in (*config.options, *more) for word in shlex.split(text)]
+    except ValueError as error:
+        raise InputError(f"executor.options: {str(error).lower()}. Close the quote.") from None
+
+
+def log_option(path: Path) -> str:
+    return f"--output={str(path.parent).replace('%', '%%')}/{path.name}"
+
+
+def private_folder(out: Location, label: str) -> Path:
+    """A new one that the nodes can see and other users cannot. Its name is also its jobs' name."""
+    home = Path(out.path, SLURM) if out.is_local else Path(cache_folder(), "slurm")
+    with writing_to(out):
+        home.mkdir(parents=True, exist_ok=True)
+        (folder := home / f"{label}-{uuid.uuid4().hex[:8]}").mkdir(0o700)
+    return folder
+
+
+def write_private(path: Path, text: str) -> Path:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(text)
+    return path
+
+
+def write_script(folder: Path, module: str, setup: Sequence[str] = ()) -> Path:
+    """Runs a module of Triptych's in this same Python, on the folder. A line that fails ends it."""
+    python = shlex.join([sys.executable, "-P", "-m", module, str(folder)])
+    lines = ["#!/bin/bash", "set -e", *setup, f"exec {python}"]
+    return write_private(folder / "job.sh", "\n".join(lines) + "\n")
+
+
+def hash_of_setup(lines: Sequence[str]) -> str:
+    """With the files that the lines name, as `source env.sh` does."""
+    words = (word.strip("'\";") for line in lines for word in line.split())
+    paths = (os.path.expanduser(os.path.expandvars(word)) for word in words)
+    return fingerprint([*lines, *(content(path) for path in paths if os.path.isfile(path))])

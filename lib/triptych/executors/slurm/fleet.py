@@ -1,0 +1,231 @@
+"""Keeps as many Slurm jobs as the waiting work can use, and no more."""
+
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...base.errors import RunError
+from ...base.resources import CPU, GPU, MEMORY, Amounts, Demand
+from ...config.executor import ExecutorConfig
+from .commands import Job, Slurm, SlurmError, log_option, options_of
+
+OWN_MEMORY = 2**30
+"""What a worker keeps for Ray and Python."""
+_USUAL_WORKERS = 10
+_IDLE_SECONDS = 10
+_RETRY_SECONDS = 60
+_SLOWEST_POLL_SECONDS = 15
+_FAILED_STARTS = 3
+_SUBMITTED_AT_ONCE = 20
+_NEVER = re.compile(
+    r"Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|QOSNotAllowed"
+    r"|AccountNotAllowed|(QOS|Assoc)M(ax\w*Per(Job|Node)|in).*"
+)
+"""Reasons for which a job is pending, and which no amount of waiting mends."""
+
+
+@dataclass
+class Worker:
+    job: Job
+    demand: Demand
+    """What it was asked for."""
+    offer: Amounts
+    """As expected until it joins, and then as it is."""
+    has_joined: bool = False
+    needed_at: float = field(default_factory=time.monotonic)
+
+
+class Fleet:
+    def __init__(
+        self,
+        slurm: Slurm,
+        config: ExecutorConfig,
+        script: Path,
+        demands: list[Demand],
+        say: Callable[[str], None],
+    ) -> None:
+        self._slurm, self._config, self._script, self._say = slurm, config, script, say
+        self._demands, self.name = demands, script.parent.name
+        self._workers: dict[str, Worker] = {}
+        self._usual_memory = math.inf
+        """What a worker offers when no memory is asked for."""
+        self._failed_starts = 0
+        self._next_poll = self._next_submission = 0.0
+        self._changed_at = time.monotonic()
+        self._last_end = -math.inf, ""
+
+    @property
+    def is_starting(self) -> bool:
+        return any(not (w.has_joined or w.job.is_pending) for w in self._workers.values())
+
+    @property
+    def note(self) -> str:
+        workers = self._workers.values()
+        pending = [worker.job.reason for worker in workers if worker.job.is_pending]
+        running = sum(worker.has_joined for worker in workers)
+        reasons = ", ".join(sorted(set(pending) - {"None", ""}))
+        counts = {
+            "running": running,
+            "starting": len(workers) - running - len(pending),
+            f"pending ({reasons})" if reasons else "pending": len(pending),
+        }
+        parts = [f"{count} {state}" for state, count in counts.items() if count]
+        return f"Slurm workers: {', '.join(parts)}" if parts else ""
+
+    def check(self, demand: Demand) -> None:
+        """Asks Slurm whether it would take such a job, and submits none."""
+        self._slurm.submit(self.name, self._script, ["--test-only", *self._options(demand)])
+
+    def adjust(
+        self,
+        wanted: Mapping[Demand, int],
+        offers: Mapping[str, Amounts],
+        idle: Callable[[], set[str]],
+    ) -> None:
+        """`offers` has the workers that have joined Ray, and `idle` gives those with no task."""
+        for name in offers.keys() & self._workers.keys():
+            if not self._workers[name].has_joined:
+                self._join(self._workers[name], offers[name])
+        if self._workers and time.monotonic() > self._next_poll:
+            self._poll()
+        unmet = self._share_out(wanted)
+        self._release(idle)
+        most = (self._config.workers or _USUAL_WORKERS) - len(self._workers)
+        for _ in range(min(most, _SUBMITTED_AT_ONCE)):
+            if not +unmet or (self._workers and time.monotonic() < self._next_submission):
+                return
+            # A demand that no worker can take comes first.
+            demand = min(+unmet, key=lambda each: wanted[each] - unmet[each])
+            unmet[demand] -= self._add(demand)
+
+    def recent_end(self) -> str | None:
+        """How a worker has just been ended by Slurm, if one has."""
+        if time.monotonic() - self._last_end[0] > 1:
+            self._poll()
+        at, state = self._last_end
+        return state if time.monotonic() - at < _RETRY_SECONDS else None
+
+    def _share_out(self, wanted: Mapping[Demand, int]) -> Counter[Demand]:
+        """Marks the workers that are needed, and gives the bundles that none of them could take."""
+        unmet = Counter(wanted)
+        for worker in sorted(self._workers.values(), key=lambda each: not each.has_joined):
+            fitting = [demand for demand in +unmet if demand.times_in(worker.offer)]
+            if fitting:
+                demand = worker.demand if worker.demand in fitting else fitting[0]
+                unmet[demand] -= demand.times_in(worker.offer)
+                worker.needed_at = time.monotonic()
+        return unmet
+
+    def _release(self, idle: Callable[[], set[str]]) -> None:
+        """Ray chooses where tasks run, so of two equal workers the idle one is the spare one."""
+        since = time.monotonic() - _IDLE_SECONDS
+        if not (spare := [w for w in self._workers.values() if w.needed_at < since]):
+            return
+        free, ending = idle(), list[str]()
+        for worker in spare:
+            alike = (w for w in self._workers.values() if w.demand == worker.demand)
+            names = [w.job.id for w in (worker, *alike) if w.job.id in free or not w.has_joined]
+            if chosen := next((name for name in names if name not in ending), None):
+                ending.append(chosen)
+            worker.needed_at = time.monotonic()
+        try:
+            if ending:
+                self._slurm.cancel(ending)
+        except SlurmError:  # they are still spare at a later look
+            return
+        self._workers = {name: w for name, w in self._workers.items() if name not in ending}
+
+    def _add(self, demand: Demand) -> int:
+        """How many such tasks the new worker will take."""
+        options, offer = self._options(demand), self._shape(demand)
+        try:
+            name = self._slurm.submit(self.name, self._script, options)
+        except SlurmError as error:
+            if not any(demand.times_in(worker.offer) for worker in self._workers.values()):
+                raise SlurmError(f"Slurm refused a worker: {error}") from None
+            self._say(f"Slurm refused a further worker: {error}")
+            self._next_submission = time.monotonic() + _RETRY_SECONDS
+            return 0
+        expected = {MEMORY: self._usual_memory, **offer}
+        self._workers[name] = Worker(Job(name, "PENDING", ""), demand, expected)
+        self._changed_at = self._next_poll = time.monotonic()
+        return demand.times_in(expected)
+
+    def _shape(self, demand: Demand) -> Amounts:
+        """A worker for such tasks. Memory that only a plan declares is asked for once a worker
+        has turned out to have too little, and is rounded up so that other tasks fit too."""
+        count = self._config.tasks_per_worker
+        count = max(count, int(1 / (demand.gpus or 1) + 1e-9), int(1 / (demand.cpus or 1) + 1e-9))
+        if not any(0 < demand.memory == each.memory for each in self._demands):
+            is_short = demand.memory > self._usual_memory
+            demand = replace(demand, memory=is_short * 2 ** demand.memory.bit_length())
+        return {name: math.ceil(count * amount - 1e-9) for name, amount in demand.amounts.items()}
+
+    def _options(self, demand: Demand) -> list[str]:
+        shape = dict(self._shape(demand))
+        words = ["--nodes=1", "--ntasks=1", "--no-requeue", f"--cpus-per-task={shape.pop(CPU)}"]
+        if MEMORY in shape:
+            words.append(f"--mem={math.ceil((shape.pop(MEMORY) + OWN_MEMORY) / 2**20)}M")
+        named = [f"{name}={count}" for name, count in shape.items() if name != GPU]
+        if shape:
+            generic = (f"{'gpu' if name == GPU else name}:{n}" for name, n in shape.items())
+            words.append(f"--gres={','.join(generic)}")
+        words.append(f"--export=ALL,TRIPTYCH_NAMED={':'.join(named)}")
+        return [*words, *options_of(self._config), log_option(self._script.with_name("%j.log"))]
+
+    def _join(self, worker: Worker, offer: Amounts) -> None:
+        if MEMORY not in (shape := self._shape(worker.demand)):
+            self._usual_memory = offer.get(MEMORY, 0)
+        if not replace(worker.demand, memory=worker.demand.memory * (MEMORY in shape)).times_in(
+            offer
+        ):
+            fix = "Drop what overrules it from executor.options"
+            raise RunError(str(worker.demand.refusal([offer], "a Slurm worker", fix)))
+        worker.offer, worker.has_joined, self._failed_starts = offer, True, 0
+        worker.job = worker.job._replace(state="RUNNING")
+
+    def _poll(self) -> None:
+        """Often after a change and seldom otherwise, as the controller serves everyone."""
+        now = time.monotonic()
+        self._next_poll = now + min(_SLOWEST_POLL_SECONDS, 1 + (now - self._changed_at) / 10)
+        try:
+            jobs = self._slurm.jobs(self.name)
+        except SlurmError as error:
+            self._say(f"Slurm's queue could not be read, so it is asked again: {error}")
+            return
+        for name, worker in list(self._workers.items()):
+            job = jobs.get(name, Job(name, "COMPLETED", ""))
+            if job.state != worker.job.state:
+                self._changed_at = now
+            worker.job = job
+            if job.is_pending and _NEVER.fullmatch(job.reason):
+                raise SlurmError(
+                    f"Slurm will never start such a worker: {job.reason}. "
+                    "Ask for less time or fewer resources, or choose another executor.partition."
+                )
+            if job.has_ended:
+                self._end(self._workers.pop(name))
+
+    def _end(self, worker: Worker) -> None:
+        job = worker.job
+        if worker.has_joined:
+            if job.state != "OUT_OF_MEMORY":
+                state = job.state if job.reason in ("None", "") else job.reason
+                self._last_end = time.monotonic(), state
+            return
+        self._failed_starts += 1
+        if self._failed_starts < _FAILED_STARTS:
+            return
+        log = self._script.with_name(f"{job.id}.log")
+        lines = log.read_text(errors="replace").splitlines()[-15:] if log.exists() else []
+        ending = "\n".join([f"The log of job {job.id} ends:", *lines])
+        absent = f"Job {job.id} left no log ({job.state}). The nodes must see {log.parent}."
+        problem = f"Slurm workers keep ending before they join. {ending if lines else absent}"
+        if not any(each.has_joined for each in self._workers.values()):
+            raise SlurmError(problem)
+        self._say(problem if self._failed_starts == _FAILED_STARTS else "Some workers still fail.")
+        self._next_submission = time.monotonic() + _RETRY_SECONDS

@@ -1,0 +1,84 @@
+"""What a worker's Slurm job runs: a node of the driver's Ray, for as long as the driver lasts."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...base.machine import total_memory, usable_cores
+from ...base.resources import CPU, GPU, MEMORY, Amounts
+from ..offers import VISIBLE_GPUS, local_gpus
+from ..private_ray import authenticated, environment, guarded, node_arguments
+from ..ray_worker import NODE_ENVIRONMENT
+from .commands import Slurm, write_private
+from .fleet import OWN_MEMORY
+
+DRIVER_FILE = "driver.json"
+JOB_LABEL = "slurm-job"
+_CONNECT_SECONDS = 60
+
+
+def main(folder: Path) -> None:
+    for_tasks, slurm = dict(os.environ), Slurm(os.environ)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        driver = json.loads((folder / DRIVER_FILE).read_text())
+        line = socket.create_connection(tuple(driver["door"]), _CONNECT_SECONDS)
+    except OSError as error:
+        print(f"The driver cannot be reached: {error}. Check executor.host.", flush=True)
+        if isinstance(error, ConnectionRefusedError | FileNotFoundError):
+            slurm.cancel_all(folder.name)
+        sys.exit(1)
+    with guarded() as home, authenticated(driver["token"]):
+        saved = write_private(home / "environment.json", json.dumps(for_tasks))
+        with environment({NODE_ENVIRONMENT: str(saved)}):
+            _serve(line)
+    # The driver has gone. If its whole machine did, nobody else will cancel the pending jobs.
+    (folder / DRIVER_FILE).unlink(missing_ok=True)
+    slurm.cancel_all(folder.name)
+
+
+def _serve(line: socket.socket) -> None:
+    """Returns when the driver has gone."""
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    line.settimeout(None)
+    line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT):
+        line.setsockopt(socket.IPPROTO_TCP, option, 10)
+    head = ""
+    with contextlib.suppress(OSError):
+        head = line.makefile().readline().strip()
+    if not head:
+        return
+    ports = ("node_manager_port", "min_worker_port", "max_worker_port")
+    about: dict[str, Any] = dict.fromkeys(ports, 0) | node_arguments(_granted())
+    about |= {"gcs_address": head, "node_ip_address": line.getsockname()[0]}
+    about |= {"temp_dir": f"{os.environ['RAY_TMPDIR']}/ray", "include_log_monitor": False}
+    about |= {"labels": {JOB_LABEL: os.environ["SLURM_JOB_ID"]}}
+    about |= {"dashboard_agent_listen_port": None}
+    node: Any = Node(RayParams(**about), head=False, shutdown_at_exit=False, spawn_reaper=False)
+    while not select.select([line], [], [], 1)[0]:
+        if not node.remaining_processes_alive():
+            sys.exit("Ray ended on this node.")
+
+
+def _granted() -> Amounts:
+    cores = os.getenv("SLURM_CPUS_PER_TASK") or usable_cores()
+    named = (each.split("=") for each in os.getenv("TRIPTYCH_NAMED", "").split(":") if each)
+    return {
+        CPU: int(cores),
+        GPU: len(local_gpus()) if VISIBLE_GPUS in os.environ else 0,
+        MEMORY: max(total_memory() - OWN_MEMORY, total_memory() // 4),
+        **{name: float(count) for name, count in named},
+    }
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

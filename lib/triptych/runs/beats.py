@@ -1,0 +1,25 @@
+"""Whether a run is alive, by its status file alone. Any node that shares the disk can tell."""
+
+import contextlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from .names import RUNNING
+
+_SILENT_SECONDS = 30
+
+
+def is_beating(status: dict[str, Any]) -> bool:
+    return not status["has_ended"] and time.time() - status["at"] < _SILENT_SECONDS
+
+
+def live_tokens(out: str) -> set[str]:
+    """Of the runs in a local `out`. On many cluster disks, another node's locks cannot be seen."""
+    tokens = set()
+    for file in Path(out, RUNNING).glob("[!.]*"):
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            if is_beating(status := json.loads(file.read_bytes())):
+                tokens.add(status["token"])
+    return tokens
