@@ -13,6 +13,15 @@ SCORE_NAMES = {
     "elo_mmr": "Elo-MMR",
     "kalman": "the Kalman score",
 }
+SCORE_MEANINGS = {
+    "spicy": "Fork Knight's points total, which grows with each match played",
+    "elo": "the chess rating: a win takes points from the loser, and more for an upset",
+    "mu": "a Plackett-Luce estimate of skill, as in OpenSkill, which is made for lobbies",
+    "elo_fitted": "Elo with its step and the home advantage fitted to this history",
+    "glicko2": "Glicko-2, which is Elo with an uncertainty that grows while a player is idle",
+    "elo_mmr": "Elo-MMR, which is made for contests with many entrants",
+    "kalman": "a Kalman filter, which also reads margins of victory and each side's home advantage",
+}
 
 
 def listed(names: list[str], most: int | None = None) -> str:
@@ -37,6 +46,11 @@ COLUMNS = {
     "pair_accuracy": "the share of pairs of opponents whose order the score called right",
     "held_out_accuracy": "pair accuracy on the second half, which fitting did not see",
     "held_out_log_loss": "the surprise at the second half's results; lower is better",
+    "rps": "the ranked probability score of the second half's forecasts; lower is better",
+    "p_first": "the chance that the first side wins",
+    "p_draw": "the chance of a draw",
+    "p_second": "the chance that the second side wins",
+    "likeliest": "the likeliest score line",
     "skill_spread": "how much true skill varies within a lobby; lower is more even",
     "team_gap": "the gap in mean true skill between a match's teams",
     "predictability": "how often the truly stronger side finishes ahead",

@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 PARTS = ("grid", "life", "season", "ratings", "matchmaker", "pipeline", "functions", "keeping")
-PARTS += ("overheads", "files", "studies", "programs")
+PARTS += ("overheads", "files", "studies", "programs", "tournaments", "slurm")
 
 print("| Measure | Result | Target | Detail |\n|---|---|---|---|", flush=True)
 for wanted in sys.argv[1:] or PARTS:

@@ -21,19 +21,34 @@ def scores(results):
     return {row["score"]: row for row in rows(results, "replay_scores")}
 
 
-def elo_leads(games, k, advantage):
-    """The winner's lead before each match; NaN for a draw."""
+def elo_leads(games, k, advantage, has_draws=False):
+    """The winner's lead before each match. For a draw it is NaN, or else the home side's."""
     ratings, leads = {}, []
     for home, away, is_neutral, sign in games:
         lead = ratings.get(home, 0) - ratings.get(away, 0) + advantage * (not is_neutral)
         change = k * ((sign + 1) / 2 - 1 / (1 + 10 ** (-lead / 400)))
         ratings[home], ratings[away] = ratings.get(home, 0) + change, ratings.get(away, 0) - change
-        leads.append(lead * sign if sign else math.nan)
+        leads.append(lead * sign if sign else lead if has_draws else math.nan)
     return np.array(leads)
 
 
 def log_loss(leads):
     return np.log1p(10 ** (-leads[~np.isnan(leads)] / 400)).mean()
+
+
+def ordered_logit_rps(games, tuned):
+    leads, half = elo_leads(games, *tuned, has_draws=True) / 174, len(games) // 2
+    drew = np.array([not game[3] for game in games])
+
+    def chances(x):
+        return (1 / (1 + np.exp(x[1] - side * x[0] * leads)) for side in (1, -1))
+
+    def loss(x):
+        won, lost = chances(x)
+        return -np.log(np.where(drew, 1 - won - lost, won))[:half].mean()
+
+    won, lost = chances(minimize(loss, (1, 0.6), method="Nelder-Mead").x)
+    return ((won - ~drew) ** 2 + lost**2)[half:].mean() / 2
 
 
 def football():
@@ -57,6 +72,8 @@ def football():
         at_most=0.475,
         detail=f"{peer}: {log_loss(leads):.4f}",
     )
+    detail = f"that Elo with an ordered logit: {ordered_logit_rps(games, tuned):.4f}"
+    yield Figure("… ranked probability score", ours["rps"], "", at_most=0.17, detail=detail)
     right = (np.nanmean(np.sign(leads)) + 1) / 2
     yield Figure(
         "… and accuracy", ours["held_out_accuracy"], "", 0.768, detail=f"that Elo: {right:.4f}"

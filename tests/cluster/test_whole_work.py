@@ -206,3 +206,13 @@ def test_a_hydra_app_resumes_and_runs_on_the_nodes(cluster):
     more = [*(f"hydra.launcher.{each}" for each in far), "hydra.sweep.dir=swept"]
     subprocess.run([*words, *more], check=True, env=cluster.environment)
     assert values(out="far") == [20, 6] and Path("swept/1/model.txt").read_text() == "3"
+
+
+def test_a_declared_folder_is_sent_whole_whatever_its_ignore_files_say(on):
+    names = "data/a.txt", "data/venv/b.txt", "data/inner/c.txt", "data/.git/d.txt"
+    for name in names:
+        write(name, name)
+    write("data/.gitignore", "*.txt"), write("data/inner/.rayignore", "*.txt")
+    write("sim.py", f"def f(): return [open(name).read() for name in {names}]")
+    on("submit", "job=sim.py:f", "files=[data]", "name=whole"), on("fetch")
+    assert values(name="whole") == [list(names)]

@@ -1,4 +1,4 @@
-"""Disks on which `flock` holds within a node alone or not at all, and stores that write in place."""
+"""Disks where `flock` holds on one node or on none, and stores that write in place."""
 
 import os
 import re

@@ -1,5 +1,6 @@
 """A season with Python objects, a real queue and a real heap. It shares only the random draws."""
 
+import functools
 import heapq
 import itertools
 import math
@@ -98,12 +99,34 @@ def windows(cfg, queue, score, sizes):
     return found
 
 
+@functools.cache
+def splits(teams, size):
+    """Every way to give each player a team, with the teams opened in order."""
+    found = [[]]
+    for _ in range(teams * size):
+        found = [
+            [*own, team]
+            for own in found
+            for team in range(min(teams, len({*own}) + 1))
+            if own.count(team) < size
+        ]
+    return np.array(found)
+
+
+def fairest(values, teams):
+    """A snake draft, or the first split that is fairer."""
+    snake = [(teams - 1 - n % teams) if n // teams % 2 else n % teams for n in range(len(values))]
+    every = np.vstack([snake, splits(teams, len(values) // teams)])
+    gaps = np.ptp([(every == team) @ np.array(values) for team in range(teams)], axis=0)
+    return every[np.argmax(gaps < gaps.min() + 1e-9)].tolist()
+
+
 def teams_of(cfg, lobby, *path):
     size, count = cfg.team_size, len(lobby) // cfg.team_size
     if size > 1 and cfg.teams == "balanced":
         ranked = sorted(lobby, key=lambda player: -getattr(player, cfg.score))
-        turns = [ranked[t * count : (t + 1) * count][:: -1 if t % 2 else 1] for t in range(size)]
-        return [list(team) for team in zip(*turns, strict=True)]
+        own = fairest([getattr(player, cfg.score) for player in ranked], count)
+        return [[p for p, t in zip(ranked, own, strict=True) if t == team] for team in range(count)]
     lobby = shuffled(lobby, *path) if size > 1 else lobby
     return [lobby[t * size : (t + 1) * size] for t in range(count)]
 

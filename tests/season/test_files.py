@@ -319,5 +319,5 @@ def test_fuzzed_rosters_are_read_or_refused(text):
 def test_fuzzed_histories_are_read_or_refused(text):
     with contextlib.suppress(InputError):
         history = read_history("f", text.encode(), Hints())
-        records, _ = replayed.play(len(history.names), history.matches, 32.0)
+        replayed.play(records := replayed.new_records(len(history.names)), history.matches, 32.0)
         assert records["games"].sum() == len(history.matches.player)

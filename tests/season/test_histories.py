@@ -248,8 +248,8 @@ def test_a_fault_is_named(text, words):
         ("date,winner,loser // 2024-05-01,A,B // 2024-01-01,B,A", "not in date order"),
         ("winner,winner_id,loser,loser_id // A,1,B,2 // A,3,B,2", "'A' has several ids"),
         (
-            "home,away,result // A,B,H // A,B,",
-            "line 3: left out a match with no result or no sides",
+            "home,away,result // A,B,H // A,B,abandoned",
+            "line 3: left out a match that is void",
         ),
         (
             "winner,loser,note // A,B,x",

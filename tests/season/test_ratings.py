@@ -143,7 +143,9 @@ def test_elo_in_a_crowd_is_elo():
         (0, [([p], n // 2 * 2, False, math.nan) for n, p in enumerate(rng.permutation(count))])
         for _ in range(2)
     ]
-    records, three = replayed.play(count, arrays := as_arrays(matches), 100.0)
+    three = replayed.play(
+        records := replayed.new_records(count), arrays := as_arrays(matches), 100.0
+    )
     before, places = three.elo.rating[count:], arrays.place[count:]
     for seat in (0, 77, count - 1):
         won = (np.sign(places - places[seat]) + 1) / 2 - 1 / (

@@ -10,10 +10,12 @@ from triptych.sdk import Array, InputError, excerpt
 from triptych.sdk.sheets import Column, Sheet, plain
 
 from . import names
-from .entries import Entries, crossed, firsts
+from .entries import Entries, crossed, firsts, no_result
+from .fixtures import Seats
 from .headings import OPPONENT, is_among
 from .hints import NONE, Hints
 from .layouts import ByMatch
+from .scorelines import VOID
 from .verdicts import verdicts
 
 _BYE = r"\W*bye\W*\d*\W*"
@@ -24,16 +26,22 @@ _YES, _NO = (
 )
 
 
-def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> Entries:
+def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats]:
+    """The matches that were played, and the fixtures."""
     sides, notes = (layout.first, layout.second), list[str]()
     for name in (*layout.first, *layout.second):
         names.refuse_rounded(sheet, name)
     is_drawn = _flags(sheet, layout.drawn)
-    lead, margin, by = verdicts(sheet, layout, bool(hints.first))
+    lead, margin, totals, by = verdicts(sheet, layout, bool(hints.first))
     lead = np.where(is_drawn, 0, lead)
     is_bare = np.all([sheet[name].matches("") for own in sides for name in own], axis=0)
     is_played = ~np.isnan(lead) & ~is_bare
-    _note_left_out(sheet, ~is_played, "with no result or no sides", notes)
+    is_fixture = np.isnan(lead) & ~is_bare
+    for name in (*layout.results, *layout.scores, *layout.status):
+        is_fixture &= ~sheet[name].matches(VOID)
+    for own in sides:
+        is_fixture &= ~sheet[own[0]].matches(_BYE)
+    _note_left_out(sheet, ~is_played & ~is_fixture, "that is void or has no sides", notes)
     for own in sides:
         is_blank = np.all([sheet[name].matches("") for name in own], axis=0)
         sheet.refuse(is_blank & is_played, own[0], "Fill it in, or delete the row")
@@ -41,7 +49,7 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> Entries:
         _note_left_out(sheet, is_empty & is_played, f"with nobody under {excerpt(own[0])}", notes)
         is_played &= ~is_empty
     if not is_played.any():
-        raise InputError(f"{sheet.file} has no match with a result. Check its columns {by}.")
+        raise no_result(sheet.file)
     is_played &= ~_copies(sheet, layout, lead, is_played, notes)
     joiner = _joiner(sheet, layout, hints)
     row, side, players = _seats(sheet, sides, is_played, joiner, notes)
@@ -53,11 +61,18 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> Entries:
     may_have_edge &= layout.markers[1] != "opponent"
     if hints.advantage and layout.first_wins:
         raise InputError("job.advantage=true, but the first side is the winner. Drop it.")
-    has_edge = (side == 0) & ~_flags(sheet, layout.neutral)[row] & may_have_edge
+    is_at_home = ~_flags(sheet, layout.neutral) & may_have_edge
+    has_edge = (side == 0) & is_at_home[row]
+    is_fixture &= (
+        ~_copies(sheet, layout, np.zeros(len(sheet)), is_fixture, []) if is_fixture.any() else False
+    )
+    rows, own_side, waiting = _seats(sheet, sides, is_fixture, joiner, [])
+    fixtures = Seats(rows, rows, own_side, waiting, (own_side == 0) & is_at_home[rows])
     first, second = (" + ".join(map(excerpt, side)) for side in sides)
     reading = f"a row a match: {first} {'beat' if layout.first_wins else 'against'} {second}"
     reading += f", with {joiner!r} between players" * bool(joiner) + f", {by}" * bool(by)
     reading += "".join(f", neutral ground by {excerpt(name)}" for name in layout.neutral)
+    reading += "".join(f", whether it was played by {excerpt(name)}" for name in layout.status)
     used = [*layout.first, *layout.second, *layout.scores, *layout.results, *layout.neutral]
     match, sign = (np.cumsum(is_played, dtype=np.int32) - 1)[row], 2 * side - 1
     points = np.where(side, 0 * margin[row], margin[row])
@@ -70,9 +85,10 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> Entries:
         points,
         has_edge,
         reading,
-        used + layout.drawn + layout.status,
+        used + layout.drawn + layout.status + [n for n in layout.settling if excerpt(n) in by],
         notes,
-    )
+        totals,
+    ), fixtures
 
 
 def _note_left_out(sheet: Sheet, is_left_out: Array, why: str, notes: list[str]) -> None:

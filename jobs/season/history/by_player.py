@@ -1,5 +1,8 @@
 """A row for each player in each match."""
 
+from dataclasses import replace
+from functools import reduce
+
 import numpy as np
 
 from triptych.sdk import Array, excerpt
@@ -8,6 +11,7 @@ from triptych.sdk.sheets import Column, Sheet, dates, plain
 from . import names, results
 from .entries import Entries, crossed, distinct_pairs, firsts, least
 from .files import PART
+from .fixtures import Seats
 from .hints import Hints
 from .layouts import ByPlayer
 from .results import Result
@@ -20,10 +24,45 @@ _MEANINGS = {
 }
 
 
+def without_team_rows(sheet: Sheet, layout: ByPlayer) -> Sheet:
+    """Some logs add a row for each team as a whole, with no player in it."""
+    is_blank = sheet[layout.player[0]].matches("")
+    if not (layout.team and is_blank.any()):
+        return sheet
+    team = _groups(sheet, [*layout.match, *layout.wider, *layout.date, *layout.team])
+    blanks = np.bincount(team, is_blank)
+    if (blanks != 1).any() or (np.bincount(team) < 2).any():
+        return sheet
+    remark = sheet.remark(is_blank.argmax(), "left out each team's own row, which has no player")
+    return replace(sheet.take(np.flatnonzero(~is_blank)), remarks=[*sheet.remarks, remark])
+
+
+def fixtures(sheet: Sheet, layout: ByPlayer) -> Seats:
+    """The rows of matches in which nobody has a result."""
+    players = sheet[layout.player[0]]
+    results = [name for name in layout.results if not sheet[name].matches(r"[^\d]{5,}").all()]
+    is_blank = np.all([sheet[name].matches("|TBD|TBA") for name in results or layout.results], 0)
+    match = np.zeros(len(sheet), np.int32)
+    if is_blank.any():
+        match = _groups(sheet, layout.match)
+        if not layout.match or distinct_pairs(match, players.codes) < len(sheet):
+            match = _groups(sheet, [*layout.match, *layout.wider, *layout.date, PART])
+    rows = np.flatnonzero((np.bincount(match, ~is_blank) == 0)[match])
+    teams = sheet[next(iter(layout.team), "")].take(rows)
+    side = crossed(match[rows], np.where(teams.matches(names.NOBODY), -1 - rows, teams.codes))
+    return Seats(rows, match[rows], side, players.take(rows), teams.matches("home|white"))
+
+
+def _groups(sheet: Sheet, columns: list[str]) -> Array:
+    return reduce(crossed, (sheet[name].codes for name in columns), np.zeros(len(sheet), np.int32))
+
+
 def entries(sheet: Sheet, layout: ByPlayer, hints: Hints) -> Entries:
     who, rows, notes = layout.player[0], np.arange(len(sheet), dtype=np.int32), list[str]()
     named = [sheet.filled(name, names.PLACEHOLDER) for name in layout.match]
     players = sheet.filled(who, names.NOBODY)
+    if players.matches(r".+ vs\.? .+").all():
+        raise sheet.error(0, f"{excerpt(who)} holds both sides of a match. Drop job.player")
     for name in (*layout.match, who):
         names.refuse_rounded(sheet, name)
     readings, witnesses = results.readings(sheet, layout, hints)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from triptych.sdk import Array
+from triptych.sdk import Array, InputError
 from triptych.sdk.sheets import Column
 
 
@@ -26,6 +26,12 @@ class Entries(NamedTuple):
     """How the columns were taken, in words."""
     used: list[str]
     notes: list[str]
+    totals: Array | None = None
+    """By row of the sheet: both sides' scores together."""
+
+
+def no_result(file: str) -> InputError:
+    return InputError(f"{file} has no finished match, so there is nothing to rate. Add a result.")
 
 
 def crossed(one: Array, other: Array) -> Array:

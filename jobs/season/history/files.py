@@ -11,6 +11,7 @@ import numpy as np
 from triptych.sdk import InputError
 from triptych.sdk.sheets import (
     Column,
+    Dialect,
     Member,
     Sheet,
     joined,
@@ -21,20 +22,32 @@ from triptych.sdk.sheets import (
     text_of,
 )
 
+from .columns import Everything, Headings, HeadlessError
 from .hints import Hints
-from .layouts import Headings
+from .reshaping import headless_refusal, queried
 
 PART = "(the file)"
 """A column that tells the tables of an archive apart."""
 _DATA = {".csv", ".tsv", ".parquet", ".pgn", ".json", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PACKED = re.compile(r"\.(gz|bz2|xz|zst)$")
 _PGN_OPENING = re.compile(r'(?m)^\s*\[(?:Event|White|Site|Date) +".*"\s*\]')
-_PGN_PIECE = re.compile(r'\[[ \t]*(\w+)\s+"(.*?)"\s*\](?=\s*(?:\[|$|[\d{*;]))|\{[^}]*\}|;.*', re.M)
+_PGN_PIECE = re.compile(
+    r'\[[ \t]*(\w+)\s+"(.*?)"\s*\](?=\s*(?:\[|$|[\d{*;]))|\{[^}]*\}|;.*|^%.*', re.M
+)
 _PGN_TAGS = ("White", "Black", "Result", "Date", "UTCDate", "UTCTime")
 
 
 def table_in(file: str, data: bytes, hints: Hints) -> Sheet:
-    inside, headings = members(file, data), Headings(hints)
+    if not hints.sql:
+        return _joined_tables(file, data, Headings(hints), hints)
+    whole = _joined_tables(file, data, Everything(), hints)
+    name = f"{file} after job.sql"
+    sheet = joined(name, read_columns(name, queried(whole, hints.sql), Headings(hints), Dialect()))
+    return replace(sheet, form=f"{whole.form}, through job.sql", remarks=whole.remarks)
+
+
+def _joined_tables(file: str, data: bytes, headings: Headings | Everything, hints: Hints) -> Sheet:
+    inside = members(file, data)
     kinds = [PurePosixPath(_PACKED.sub("", each.name.lower())).suffix for each in inside]
     wanted = _DATA if _DATA & {*kinds} else {".txt"} if ".txt" in kinds else {*kinds}
     parts = [each for each, kind in zip(inside, kinds, strict=True) if kind in wanted]
@@ -56,14 +69,21 @@ def table_in(file: str, data: bytes, hints: Hints) -> Sheet:
     return whole
 
 
-def _tables(part: Member, headings: Headings, hints: Hints) -> list[Sheet]:
+def _tables(part: Member, headings: Headings | Everything, hints: Hints) -> list[Sheet]:
     opening = opening_of(part.data)
     if _PGN_OPENING.search(opening):
         sheet = _games(part.name, *text_of(*part, hints.dialect()))
     elif re.match(r'\s*(\[\s*)?\{\s*"', opening):
         sheet = _contests(part.name, *text_of(*part, hints.dialect()))
     else:
-        return read_columns(*part, headings, hints.dialect())
+        try:
+            return read_columns(*part, headings, hints.dialect())
+        except HeadlessError:
+            sheet, *_ = read_columns(
+                *part, Everything(), hints.dialect()._replace(is_headless=True)
+            )
+        if not (hints.sql or hints.first or hints.player):
+            raise headless_refusal(sheet)
     places = headings.places(part.name, names := list(sheet.columns))
     return [replace(sheet, columns={name: sheet[names[at]].tidy() for name, at in places.items()})]
 

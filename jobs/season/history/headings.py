@@ -1,6 +1,7 @@
 """The headings that histories use, as `plain` spells them."""
 
 import re
+from collections.abc import Sequence
 
 from triptych.sdk.sheets import plain
 
@@ -19,12 +20,24 @@ TEAM = "team teamid teamname side squad"
 DATE = r"(utc|match|game|race|event|contest|tourney|tournament|start|played|created|end)?"
 DATE += r"(date|datetime|timestamp)(utc|played)?|(played|created|started)(at|on)|starttime"
 DATE += r"|timeseconds|kickoff|gameday|datum|fecha"
+OTHER_DATE = r"(?!.*(birth|born|update|modif|candi|valid|join|debut|regist|expir))(.+date|date.+)"
+"""Serves where no heading is surely the match's date."""
 RESULT = "result outcome winner ftr res winningteam winningside winnerteam score finalscore ft"
-NEUTRAL = "neutral neutralsite neutralground neutralvenue isneutral"
+NEUTRAL = r"(is|stadium|venue|site|field|ground)?neutral(site|ground|venue|field|court|location)?"
+BOUT = "bout fight matchup fixture pairing teams players match game"
+"""A cell with both sides in it."""
+TWICE = f"{POINTS} g gls r runs"
+"""Headings that may stand over each side's score."""
+SEASON = "season seasonid seasonname saison temporada"
+SETTLING = [
+    re.compile(rf"(?:team|score|goals?|g|_)*(?:{words})(?:team|score|goals?|g|_)*")
+    for words in ("aet|et|ot|extratime|overtime", "pens?|penalt(?:y|ies)|pks?|so|pso|shootout")
+]
+"""Scores after extra time, and then of a shoot-out."""
 MARKERS = [
     *(("home", away) for away in ("away", "visitor", "visiting", "road", "guest")),
     *(("white", "black"), ("1", "2"), ("a", "b"), ("one", "two"), ("first", "second")),
-    *(("red", "blue"), ("left", "right"), ("h", "a")),
+    *(("red", "blue"), ("r", "b"), ("left", "right"), ("h", "a")),
     *(("winner", "loser"), ("winning", "losing"), ("w", "l")),
 ]
 _WHO = r"(?:team|side|club|player|fighter|user|model|partner|name|id|neutral|tie|p|t|s)"
@@ -37,6 +50,18 @@ SCORE = re.compile(
 )
 OPPONENT = "opponent opp opponentname versus vs against"
 STATUS = "status matchstatus gamestatus state"
+
+
+_DATUM = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T].*)?|(18|19|20)\d{6}")
+
+
+def is_data(cells: Sequence[str]) -> bool:
+    """Whether a row cannot be the headings: it has a date, a decimal, or the same number twice."""
+    bare = [cell.strip() for cell in cells]
+    numbers = [cell for cell in bare if cell.isdecimal()]
+    has_decimals = any(re.fullmatch(r"\d+\.\d+", cell) for cell in bare)
+    is_repeated = len(numbers) > len({*numbers}) and 3 * len(numbers) > len(bare)
+    return has_decimals or is_repeated or any(map(_DATUM.fullmatch, bare))
 
 
 def is_among(heading: str, words: str) -> bool:

@@ -1,5 +1,6 @@
 """The keys that overrule each guess about a file."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -68,6 +69,13 @@ class Hints:
         None, "how to read 01/02/2024", usual="guessed", added=True
     )
     order: Literal["date", "file"] = key("date", "the order of play", added=True)
+
+    sql: str | None = key(
+        None,
+        "a DuckDB query that reshapes the table `file` first",
+        is_one_value=lambda text: bool(re.match(r"(?i)(select|from|with|unpivot|pivot)\s", text)),
+        added=True,
+    )
 
     def dialect(self) -> Dialect:
         separator = _SEPARATORS.get(self.separator or "", self.separator)

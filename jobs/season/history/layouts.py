@@ -8,34 +8,39 @@ Two sides show as two headings that differ only in a marker, and what is left sa
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from triptych.sdk import InputError, excerpt
 from triptych.sdk.sheets import plain
 
 from .headings import (
+    BOUT,
     DATE,
     MARKERS,
     MATCH,
     NEUTRAL,
     OPPONENT,
+    OTHER_DATE,
     OUTCOMES,
     PLACES,
     PLAYER,
     POINTS,
     RESULT,
     SCORE,
+    SEASON,
+    SETTLING,
     SIDE,
     STATUS,
     TEAM,
     TIMES,
+    TWICE,
     WIDER,
     is_among,
 )
 from .hints import NONE, Hints
 
-_LONGEST_HEADING = 40
+LONGEST_HEADING = 40
 
 
 class ByPlayer(NamedTuple):
@@ -61,74 +66,32 @@ class ByMatch(NamedTuple):
     """Two, where the sides have those beside their names."""
     scores: list[str]
     """In twos."""
+    settling: list[str]
+    """In twos: scores that may decide a level match."""
     results: list[str]
     drawn: list[str]
     status: list[str]
     neutral: list[str]
     date: list[str]
     clock: list[str]
+    season: list[str]
     markers: tuple[str, str]
     first_wins: bool
 
 
-class Headings:
-    """Tells the table reader which row is the headings, and which columns to read."""
-
-    def __init__(self, hints: Hints) -> None:
-        self._hints = hints
-        self._spellings: dict[str, str] = {}
-        self._first: tuple[str, list[str]] | None = None
-
-    def likeness(self, cells: Sequence[str]) -> float:
-        found = _Found({plain(c): c for c in cells if len(c) <= 10 * _LONGEST_HEADING}, self._hints)
-        try:
-            if found.layout("") and found.known():
-                return 1
-        except InputError:
-            pass
-        return min(len(found.known()), 99) / 100
-
-    def places(self, file: str, headings: Sequence[str]) -> dict[str, int]:
-        """Files that are read together may spell their headings differently."""
-        headings = list(headings)
-        for at, heading in enumerate(headings):  # each side's points, under one heading twice
-            if is_among(heading, POINTS) and heading in headings[:at]:
-                headings[at] = f"{heading} (2)"
-        bare = [plain(heading) for heading in headings]
-        spelt = {
-            b: self._spellings.setdefault(b, h.strip()) for b, h in zip(bare, headings, strict=True)
-        }
-        layout = _Found(spelt, self._hints).layout(file)
-        wanted = [name for part in layout if isinstance(part, list) for name in part]
-        for name in (name for name in wanted if bare.count(plain(name)) > 1):
-            raise InputError(
-                f"{file}: two columns are headed {excerpt(name)}. Rename or delete one."
-            )
-        core = layout.player[:1] if isinstance(layout, ByPlayer) else layout.first
-        self._first = self._first or (file, core)
-        if self._first[1] != core:
-            raise InputError(
-                f"{file} is not laid out like {self._first[0]}. Give them the same headings, or "
-                "pick the files with a glob, like 'job.file=data/20*.csv'."
-            )
-        return {
-            name: bare.index(plain(name))
-            for name in sorted(wanted, key=lambda n: bare.index(plain(n)))
-        }
-
-
 def layout_of(file: str, headings: Iterable[str], hints: Hints) -> ByPlayer | ByMatch:
-    return _Found({plain(heading): heading for heading in headings}, hints).layout(file)
+    return Found({plain(heading): heading for heading in headings}, hints).layout(file)
 
 
-class _Found:
+class Found:
     def __init__(self, headings: dict[str, str], hints: Hints) -> None:
         self._headings, self._hints, self._file = headings, hints, ""
 
     def known(self) -> list[str]:
         words = " ".join((PLACES, OUTCOMES, TIMES, POINTS, MATCH, WIDER, PLAYER, TEAM, RESULT))
         given = [v if isinstance(v, list) else [v] for v in vars(self._hints).values()]
-        words += "".join(f" {plain(n)}" for names in given for n in names if isinstance(n, str))
+        named = (n for names in given for n in names if isinstance(n, str) and not n.isdecimal())
+        words += "".join(f" {plain(name)}" for name in named)
         pairs = (p for marks in MARKERS for kind in (SIDE, SCORE) for p in self._pairs(marks, kind))
         # A row of results, like "1,2,A,B", has markers and nothing else.
         paired = [name for _, *two in pairs for name in two if len(plain(name)) > 1]
@@ -153,6 +116,9 @@ class _Found:
 
     def _by_player(self) -> ByPlayer:
         players = self._column("player", self._among(PLAYER))
+        is_of_teams = not players and bool(self._among(MATCH))
+        if is_of_teams:
+            players = self._among("team teamname club teamid")
         if not players:
             raise self._missing(
                 "player", PLAYER, "job.player, or name two sides with job.first and job.second"
@@ -173,7 +139,7 @@ class _Found:
         dates = self._column("date", self._dates() or [*set(self._among("time")) - {*results}])
         match = self._column("match", self._among(MATCH)[:1])
         wider = [] if self._hints.match else self._among(f"{WIDER} {MATCH}")
-        team = self._column("team", self._among(TEAM))[:1]
+        team = self._column("team", [] if is_of_teams else self._among(TEAM))[:1]
         progress = ([], []) if placed else (self._among(STATUS)[:1], self._among("laps"))
         return ByPlayer(
             match, wider, players[:1] + ids[:1], team, results, witnesses, *progress, dates[:1]
@@ -211,8 +177,10 @@ class _Found:
         hints, taken = self._hints, {*first, *second}
         first_wins = hints.result == "first" or markers[0] in ("winner", "winning", "w")
         alike = [markers, *([("w", "l"), ("winner", "loser")] if first_wins else [])]
-        alike += [("h", "a"), ("home", "away")] if markers[0] in ("home", "h") else []
+        alike += [("h", "a"), ("h", "v"), ("home", "away")] if markers[0] in ("home", "h") else []
+        settling = [pair[1:] for kind in SETTLING for e in alike for pair in self._pairs(e, kind)]
         pairs = {(a, b): None for each in alike for _, a, b in self._pairs(each, SCORE)}
+        pairs = {pair: None for pair in pairs if pair not in settling}
         if markers[1] == "opponent":
             own, other = (
                 self._among("gf goalsfor pf pointsfor score points"),
@@ -223,7 +191,7 @@ class _Found:
             pairs = dict.fromkeys(zip(own[:1], other, strict=False))
         guessed = [name for pair in pairs if not taken & {*pair} for name in pair]
         if not guessed:
-            twice = ((b, f"{b}2") for b in POINTS.split())
+            twice = ((b, f"{b}2") for b in TWICE.split())
             guessed = next(
                 ([self._headings[b] for b in two] for two in twice if {*two} <= {*self._headings}),
                 [],
@@ -241,14 +209,16 @@ class _Found:
             else []
             if hints.result not in (None, NONE, "first")
             else guessed,
+            [name for pair in dict.fromkeys(settling) for name in pair] * (not first_wins),
             results
             if hints.result == "first"
             else self._column("result", [] if named else results),
             self._among("draw drawn tie tied isdraw") if first_wins else [],
             self._among(STATUS)[:1],
-            self._column("neutral", self._among(NEUTRAL))[:1],
+            self._column("neutral", self._like(NEUTRAL))[:1],
             self._column("date", self._dates() or self._among("time"))[:1],
             self._among("time utctime")[:1] if self._dates() else [],
+            self._among(SEASON)[:1],
             markers,
             first_wins,
         )
@@ -271,6 +241,8 @@ class _Found:
                 self._refuse_a_third(markers, chosen[0][0])
                 options.append((markers, [a for _, a, _ in chosen], [b for *_, b in chosen], ids))
         own, others = self._among(f"{PLAYER} {TEAM}")[:1], self._among(OPPONENT)[:1]
+        if not options and not own and self._among(RESULT):
+            return [(("1", "2"), [bout], [bout], []) for bout in self._among(BOUT)[:1]]
         return options or [(("own", "opponent"), own, others, [])] * bool(own and others)
 
     def _refuse_a_third(self, markers: tuple[str, str], stem: str) -> None:
@@ -286,7 +258,7 @@ class _Found:
     ) -> Iterator[tuple[str, str, str]]:
         """What is left of the heading, with _ for its marker, and then both sides' headings."""
         for bare, heading in self._headings.items():
-            for at in re.finditer(markers[0], bare) if len(bare) <= _LONGEST_HEADING else ():
+            for at in re.finditer(markers[0], bare) if len(bare) <= LONGEST_HEADING else ():
                 stem = f"{bare[: at.start()]}_{bare[at.end() :]}"
                 other = self._headings.get(stem.replace("_", markers[1]))
                 if other and kind.fullmatch(stem):
@@ -297,11 +269,12 @@ class _Found:
             self._headings[word] for word in dict.fromkeys(words.split()) if word in self._headings
         ]
 
+    def _like(self, pattern: str) -> list[str]:
+        return [heading for bare, heading in self._headings.items() if re.fullmatch(pattern, bare)]
+
     def _dates(self) -> list[str]:
-        found = [bare for bare in self._headings if re.fullmatch(DATE, bare)]
-        return [
-            self._headings[b] for b in sorted(found, key=lambda b: b not in ("utcdate", "date"))
-        ]
+        found = self._like(DATE) or self._like(OTHER_DATE)
+        return sorted(found, key=lambda heading: plain(heading) not in ("utcdate", "date"))
 
     def _column(self, key: str, guess: list[str]) -> list[str]:
         """What the key names, or else the guess."""

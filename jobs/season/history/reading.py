@@ -1,21 +1,26 @@
 """From a file to its matches, in the order of play."""
 
-from typing import NamedTuple
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from triptych.sdk import Array, excerpt
+from triptych.sdk import Array, InputFile, excerpt
 from triptych.sdk.kernels import kernel
 from triptych.sdk.sheets import Sheet
 
+from ..ratings.fitting import has_winners_first, training
 from ..ratings.matches import Matches
 from . import by_match, by_player, names
-from .entries import Entries, crossed, distinct_pairs, firsts
+from .entries import Entries, crossed, distinct_pairs, firsts, no_result
 from .files import PART, table_in
+from .fixtures import Fixtures, fixtures_of
 from .hints import Hints
 from .layouts import ByPlayer, layout_of
 from .order import timetable
+from .reshaping import with_sides_apart
 
 MAX_ENTRANTS = 200_000
 _FEW = 100
@@ -29,6 +34,33 @@ class History(NamedTuple):
     """By match, from 1970. NaN where it is not known."""
     lone_matches: int
     notes: list[str]
+    totals: Array
+    """By match, both sides' scores together. NaN where it has no score line."""
+    fixtures: Fixtures
+    seasons: tuple[Array, Array] | None
+    """A number for each match's season and each fixture's, where the file names them."""
+
+
+def history_of(file: InputFile, hints: Hints, needs_days: bool) -> History:
+    """For a job's config, which may ask several times."""
+    values = (getattr(hints, field.name) for field in fields(Hints))
+    return _read(file, tuple(tuple(v) if isinstance(v, list) else v for v in values), needs_days)
+
+
+@lru_cache(maxsize=2)
+def _read(file: InputFile, values: tuple[Any, ...], needs_days: bool) -> History:
+    hints = Hints(**{field.name: value for field, value in zip(fields(Hints), values, strict=True)})
+    history = read_history(file.name, file.data, hints, needs_days)
+    pa.default_memory_pool().release_unused()
+    if not history.matches.total:
+        raise no_result(file.name)
+    # Only the first half may decide this, as it changes the forecasts of the second.
+    if hints.advantage is None and has_winners_first(training(history.matches)):
+        history.matches.edge[:] = history.fixtures.matches.edge[:] = False
+        history.notes.append(
+            f"{file.name}: one side's column holds the winners, so it has no advantage."
+        )
+    return history
 
 
 def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False) -> History:
@@ -40,10 +72,19 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
         sheet = names.without_totals(
             sheet, [*layout.match, layout.player[0], *layout.wider, *layout.date]
         )
-        entries, when = by_player.entries(sheet, layout, hints), layout.date
+        whole = sheet = by_player.without_team_rows(sheet, layout)
+        if len((waiting := by_player.fixtures(sheet, layout)).row) == len(sheet):
+            raise no_result(file)
+        if len(waiting.row):
+            sheet = sheet.take(np.delete(np.arange(len(sheet)), waiting.row))
+        entries, when, season = by_player.entries(sheet, layout, hints), layout.date, []
     else:
+        if layout.first == layout.second:
+            sheet, (first, second) = with_sides_apart(sheet, layout.first[0])
+            layout = layout._replace(first=[first], second=[second])
         sheet = names.without_totals(sheet, [layout.first[0], layout.second[0], *layout.date])
-        entries, when = by_match.entries(sheet, layout, hints), layout.date + layout.clock
+        entries, waiting = by_match.entries(sheet, layout, hints)
+        whole, when, season = sheet, layout.date + layout.clock, layout.season
     _check_matches(sheet, entries, isinstance(layout, ByPlayer))
     order, seconds, timing = timetable(sheet, entries, when, hints, needs_days)
     is_dated = not np.isnan(seconds).all() or bool((np.diff(order) < 0).any())
@@ -65,9 +106,15 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
         *timing,
     ]
     matches, played = _arranged(entries, order, seconds[order])
-    return History(
-        entries.player.values, matches, seconds[order][played], int((~played).sum()), notes
-    )
+    known, rows = entries.player.values, entries.row[firsts(entries.match)][order][played]
+    fixtures = fixtures_of(whole, waiting, known, when, hints, matches.day.max(initial=0))
+    if left_out := len(np.unique(waiting.match)) - fixtures.matches.total:
+        notes.append(f"{file}: matches with no result and no known opponent: {left_out:,}.")
+    totals = np.full(len(rows), np.nan) if entries.totals is None else entries.totals[rows]
+    codes = sheet[season[0]].codes if season else None
+    seasons = None if codes is None else (codes[rows], codes[fixtures.rows])
+    lone = int((~played).sum())
+    return History(known, matches, seconds[order][played], lone, notes, totals, fixtures, seasons)
 
 
 def _check_matches(sheet: Sheet, entries: Entries, is_by_player: bool) -> None:

@@ -71,6 +71,7 @@ class Frontier:
 
     def answers(self) -> Iterator[Block]:
         where = f"With {self.game}: " * bool(self.game)
+        yield from self._trade(where)
         if self._has_twins:
             yield Note("job.window and job.widening change only job.queue=window and batch.")
         if growing := [
@@ -82,8 +83,8 @@ class Frontier:
                 f"or the parties that fill its teams."
             )
         if len(self.points) == 1:
-            yield Answer(f"{where}{self._in_words(self.points[0])}.")
-        elif len(self.repeats(self.points[0], "wait_p95")) == 1:
+            return
+        if len(self.repeats(self.points[0], "wait_p95")) == 1:
             yield Note(
                 f"{where}One repeat has no intervals, so no policy is called best. Raise "
                 f"job.repeats."
@@ -103,6 +104,27 @@ class Frontier:
                     )
             if len(self.points) > _MOST_COMPARED:
                 yield Note(f"Over {_MOST_COMPARED} policies are not compared pair by pair.")
+
+    def _trade(self, where: str) -> Iterator[Block]:
+        """The wait that players will see, and the fairness that it buys."""
+        means = {p: [self.mean(p, name).mean for name in _TRADED] for p in self.points}
+        known = {
+            p: (wait, spread) for p, (wait, spread) in means.items() if spread and wait is not None
+        }
+        if len(known) < 2:
+            yield from (
+                Answer(f"{where}{self._in_words(p)}.") for p in self.points[:1] if len(means) == 1
+            )
+            return
+        quick, fair = min(known, key=known.__getitem__), min(known, key=lambda p: known[p][1])
+        text = f"With {self.names[quick]}, 95% of players wait at most {known[quick][0]:.3g} s"
+        if fair == quick:
+            yield Answer(f"{where}{text}, and no policy here that waits longer had closer lobbies.")
+        else:
+            yield Answer(
+                f"{where}{text}. Waiting up to {known[fair][0]:.3g} s, with {self.names[fair]}, "
+                f"buys lobbies whose skills are {1 - known[fair][1] / known[quick][1]:.0%} closer."
+            )
 
     def _in_words(self, point: int) -> str:
         wait, spread, gave_up, starved = (

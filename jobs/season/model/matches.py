@@ -12,6 +12,7 @@ from triptych.sdk.draws import Key, branch, fraction
 from triptych.sdk.kernels import inner_kernel, kernel, prefetch, signed
 
 from ..ratings.specified import MATCHES, SCORES, SPREAD, Result, award, gain, new_tallies, rate
+from .balancing import seat_fairly
 from .queues import shuffle
 
 SEAT = np.dtype([("team", "i2"), ("rank", "i2"), ("gain", "i2")])
@@ -97,7 +98,8 @@ def _play(
                 prefetch(players, rows[later], players.itemsize - 1)
         for seat in range(count):
             order[seat] = seat
-        _draw_teams(game, lobbies, players, match, count, values, ranked, drawn)
+        if _draw_teams(game, lobbies, players, match, count, values, ranked, drawn):
+            seat_fairly(values, ranked[:count], teams, start, drawn)
         if len(lobbies.given):
             _rank(lobbies.given[start:], teams, order)
             for place in range(1, teams):
@@ -138,7 +140,8 @@ def teams_of(game: Game, lobbies: Lobbies, players: Array) -> Array:
     values, ranked = np.empty(game.lobby), np.empty(game.lobby, np.uint32)
     for start in range(0, len(teamed), game.lobby):
         count = min(game.lobby, len(teamed) - start)
-        _draw_teams(game, lobbies, players, start // game.lobby, count, values, ranked, drawn)
+        if _draw_teams(game, lobbies, players, start // game.lobby, count, values, ranked, drawn):
+            seat_fairly(values, ranked[:count], count // game.team_size, start, drawn)
         for seat in range(count):
             teamed[start + seat] = lobbies.lineup[drawn[seat]]
     return teamed
@@ -154,8 +157,9 @@ def _draw_teams(
     values: Array,
     ranked: Array,
     drawn: Array,
-) -> None:
-    """Team t gets the seats drawn[t * size : (t + 1) * size]."""
+) -> bool:
+    """Team t gets the seats drawn[t * size : (t + 1) * size]. For balanced teams it only ranks the
+    seats and returns True, since an inner kernel cannot make the arrays that balancing needs."""
     start, size = match * game.lobby, game.team_size
     for seat in range(count):
         drawn[seat] = start + seat
@@ -168,7 +172,7 @@ def _draw_teams(
             else:
                 values[seat] = lobbies.ratings[start + seat]
         _rank(values, count, ranked)
-        _snake_draft(ranked, count // size, size, start, drawn)
+    return size > 1 and game.balance_by >= 0
 
 
 @inner_kernel
@@ -181,14 +185,6 @@ def _rank(values: Array, count: int, order: Array) -> None:
                 (values[other] == values[own]) & (other < own)
             )
         order[ahead] = own
-
-
-@inner_kernel
-def _snake_draft(ranked: Array, teams: int, size: int, start: int, drawn: Array) -> None:
-    for turn in range(size):
-        for pick in range(teams):
-            team = teams - 1 - pick if turn % 2 else pick
-            drawn[team * size + turn] = start + ranked[turn * teams + pick]
 
 
 @inner_kernel

@@ -35,9 +35,9 @@ def has_winners_first(matches: Matches) -> bool:
     return bool(won + lost >= 8 and min(won, lost) <= 0.01 * (won + lost))
 
 
-def fitted(name: str, players: int, matches: Matches) -> tuple[Score, Any]:
-    """A fresh score for a history, and the parameters that its first half chose."""
-    kind, first = KINDS[name], training(matches)
+def fitted(name: str, players: int, first: Matches) -> tuple[Score, Any]:
+    """A fresh score for a history, and the parameters that some of its matches chose."""
+    kind = KINDS[name]
     # A fit plays its matches a hundred times, so it keeps no room for those who come later.
     present, numbers = np.unique(first.player, return_inverse=True)
     first = first._replace(player=numbers.astype(np.int32))

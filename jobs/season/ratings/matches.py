@@ -66,6 +66,21 @@ class Matches(NamedTuple):
         teams, player = self.teams[start : stop + 1] - first, self.player[seats[0] : seats[-1]]
         return Matches(teams, seats - seats[0], player, place, edge, points, self.day[start:stop])
 
+    def chosen(self, matches: Array) -> tuple["Matches", Array, Array]:
+        """Those with these numbers, and where their teams and their seats are among all."""
+        team_starts, teams = _spans(self.teams, matches)
+        seat_starts, seats = _spans(self.seats, teams)
+        place, edge, points = (own[teams] for own in (self.place, self.edge, self.points))
+        own = team_starts, seat_starts, self.player[seats], place, edge, points, self.day[matches]
+        return Matches(*own), teams, seats
+
+
+def _spans(starts: Array, groups: Array) -> tuple[Array, Array]:
+    """The groups' starts when they are put end to end, and their items."""
+    sizes = np.diff(starts)[groups]
+    own = np.r_[0, np.cumsum(sizes)].astype(np.int32)
+    return own, np.arange(own[-1]) + np.repeat(starts[groups] - own[:-1], sizes)
+
 
 def _changes(values: Array) -> Array:
     changes = np.ones(len(values), bool)

@@ -22,15 +22,16 @@ class Three(NamedTuple):
     mu: Forecasts
 
 
-def play(players: int, matches: Matches, elo_k: float) -> tuple[Array, Three]:
-    """The players' records at the end, and what each score forecast."""
-    records, three = (
-        np.full(players, NEW_PLAYER, PLAYER),
-        Three(*map(Forecasts.room_for, [matches] * 3)),
-    )
+def new_records(players: int) -> Array:
+    return np.full(players, NEW_PLAYER, PLAYER)
+
+
+def play(records: Array, matches: Matches, elo_k: float) -> Three:
+    """Updates the players' records, and gives what each score forecast."""
+    three = Three(*map(Forecasts.room_for, [matches] * 3))
     room = Result.room_for(int(np.diff(matches.seats[matches.teams]).max(initial=2)))
     _play(records, records["elo"], matches, elo_k, room, three)
-    return records, three
+    return three
 
 
 @kernel

@@ -1,20 +1,19 @@
 """Rates a real history of matches, and says which score predicts it best."""
 
-from dataclasses import dataclass, fields
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from triptych.sdk import InputError, InputFile, Job, Run, key
+from triptych.sdk import Array, InputError, InputFile, Job, Run, key
 
 from ..history.hints import Hints
-from ..history.reading import History, read_history
+from ..history.reading import History, history_of
 from ..ratings.catalogue import KINDS, Extra, name_of
-from ..ratings.fitting import has_winners_first, training
 from ..ratings.judging import margins
-from .tasks import TABLES, Rated, rate
+from .forecasts import fixture_rows
+from .tasks import TABLES, Given, Rated, rate
 
 _BYTES_A_SEAT = 250
 
@@ -37,36 +36,53 @@ class Config(Hints, _Own):
         self.history()
 
     def history(self) -> History:
-        hints = (getattr(self, field.name) for field in fields(Hints))
-        frozen = tuple(tuple(hint) if isinstance(hint, list) else hint for hint in hints)
-        return _read(self.file, frozen, self.fit or bool(self.scores))
+        return history_of(self.file, self, self.fit or bool(self.scores))
 
 
 async def plan(cfg: Config, run: Run) -> None:
     history = cfg.history()
-    matches, notes = history.matches, [*history.notes]
-    # Only the first half may decide this, as it changes the forecasts of the second.
-    if cfg.advantage is None and has_winners_first(training(matches)):
-        matches = matches._replace(edge=np.zeros_like(matches.edge))
-        notes.append(
-            f"{cfg.file.name}: one side's column holds the winners, so it has no advantage."
-        )
-    for note in notes:
+    matches, fixtures = history.matches, history.fixtures
+    for note in history.notes:
         run.say(note)
     usual: list[Any] = list(KINDS) if cfg.fit else []
     shipped = [score for score in cfg.scores or () if isinstance(score, str)]
     added = {name_of(score): score for score in [*([] if shipped else usual), *(cfg.scores or ())]}
     names = np.frombuffer(pa.record_batch({"player": history.names}).serialize(), np.uint8)
-    calls: list[Any] = [(names, matches, None, cfg.elo_k, False)]
-    calls += [(names, matches, score, 0.0, cfg.fit) for score in added.values()]
+    given = Given(names, len(fixtures.names), matches, history.totals, fixtures.matches)
+    calls: list[Any] = [(given, None, cfg.elo_k, False)]
+    calls += [(given, score, 0.0, cfg.fit) for score in added.values()]
     rated: list[Rated] = []
-    async for own, rows in run.stream(rate, calls, memory=_BYTES_A_SEAT * len(matches.player)):
-        rated += own
+    memory, paces = _BYTES_A_SEAT * len(matches.player), []
+    async for own, rows, pace in run.stream(rate, calls, memory=memory):
+        rated, paces = rated + own, [pace]
         for table, piece in rows:
             run.emit(table, piece)
         run.progress(len(rated), 3 + len(added))
     _emit_matches(run, history)
     _emit_scores(run, history, rated)
+    _emit_outlook(run, history, _best(rated, cfg.fit), paces[0])
+
+
+def _best(rated: list[Rated], is_fitted: bool) -> Rated:
+    """Of the scores that give chances, the one that the summary puts first."""
+    able = sorted((each for each in rated if each.outlook), key=lambda each: each.score)
+    able.sort(key=lambda each: -(each.held_out.accuracy or 0))
+    marks = able[0].held_out
+    if is_fitted and marks.is_duel.sum() == marks.pairs.sum() > 0:
+        able.sort(key=lambda each: each.held_out.log_loss or 0)
+    return able[0]
+
+
+def _emit_outlook(run: Run, history: History, best: Rated, pace: Array) -> None:
+    fixtures, outlook = history.fixtures, best.outlook
+    assert outlook
+    deviations = pa.array(outlook.deviations, from_pandas=True)
+    own = {"player": fixtures.names, "rating": outlook.ratings, "deviation": deviations}
+    run.emit("replay_strengths", own | {"score": best.score})
+    if fixtures.matches.total:
+        rows = fixture_rows(fixtures.matches, fixtures.names, fixtures.seconds, pace, outlook)
+        named = [row | {"score": best.score} for row in rows]
+        run.emit("replay_forecasts", pa.Table.from_pylist(named, TABLES["replay_forecasts"]))
 
 
 def _emit_matches(run: Run, history: History) -> None:
@@ -95,16 +111,9 @@ def _emit_scores(run: Run, history: History, rated: list[Rated]) -> None:
             "held_out_duels": held.is_duel.sum(),
             "accuracy_margin": accuracy,
             "log_loss_margin": loss,
+            "rps": each.rps,
         }
         run.emit("replay_scores", row | counts)
-
-
-@lru_cache(maxsize=2)
-def _read(file: InputFile, hints: tuple[Any, ...], needs_days: bool) -> History:
-    named = {field.name: hint for field, hint in zip(fields(Hints), hints, strict=True)}
-    history = read_history(file.name, file.data, Hints(**named), needs_days)
-    pa.default_memory_pool().release_unused()
-    return history
 
 
 JOB = Job("replay", Config, TABLES, plan)

@@ -1,6 +1,7 @@
 """The replay job's task and tables: a score follows the history, and its rows are encoded there."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from triptych.sdk.encoded import encoded
 from ..ratings import replayed
 from ..ratings.catalogue import name_of, unfitted
 from ..ratings.fitting import fitted, scale_of, training
+from ..ratings.goals import paces
 from ..ratings.judging import Marks, chances, marks
 from ..ratings.matches import Forecasts, Matches
 from ..tables import RATINGS
+from . import forecasts as future
 
 _NAMED = dict.fromkeys(("score", "player"), pa.string())
 TABLES = {
@@ -23,6 +26,7 @@ TABLES = {
             "player": pa.string(),
             **dict.fromkeys(("games", "wins", "spicy_index"), pa.int64()),
             **RATINGS,
+            **dict.fromkeys(("draws", "losses"), pa.int64()),
         }
     ),
     "replay_scores": pa.schema(
@@ -32,7 +36,7 @@ TABLES = {
             **dict.fromkeys(("pairs", "matches", "lone_matches", "oversized_matches"), pa.int64()),
             **dict.fromkeys(("held_out_accuracy", "held_out_log_loss"), pa.float64()),
             **dict.fromkeys(("held_out_pairs", "held_out_duels"), pa.int64()),
-            **dict.fromkeys(("accuracy_margin", "log_loss_margin"), pa.float64()),
+            **dict.fromkeys(("accuracy_margin", "log_loss_margin", "rps"), pa.float64()),
         }
     ),
     "replay_predictions": pa.schema(
@@ -57,6 +61,7 @@ TABLES = {
             "players": pa.int32(),
         }
     ),
+    **future.TABLES,
 }
 _SEATS_A_PIECE = 250_000
 Rows = list[tuple[str, Any]]
@@ -67,69 +72,100 @@ class Rated(NamedTuple):
     accuracy: float | None
     pairs: int
     held_out: Marks
+    rps: float | None
+    outlook: future.Outlook | None
+    """None for a score that gives no chances."""
+
+
+class Given(NamedTuple):
+    """A history, as a task takes it."""
+
+    packed_names: Array
+    """Of those who have played."""
+    players: int
+    """With those who are only in fixtures."""
+    matches: Matches
+    totals: Array
+    fixtures: Matches
+
+
+class Followed(NamedTuple):
+    score: str
+    forecasts: Forecasts
+    ratings: Array
+    deviations: Array
+    ahead: Forecasts
+    """Of the fixtures."""
 
 
 def rate(
-    packed_names: Array, matches: Matches, score: str | Function | None, elo_k: float, fit: bool
-) -> tuple[list[Rated], Rows]:
-    """With no score, the first three, which alone use `elo_k` and are never fitted."""
-    names = pa.ipc.read_record_batch(
-        pa.py_buffer(packed_names), pa.schema({"player": pa.string()})
-    )[0]
-    rows: Rows = []
-    if score is None:
-        followed = _first_three(names, matches, elo_k, rows)
-    else:
-        followed = _another(len(names), matches, score, fit, rows)
-    rated = []
-    for name, forecasts, ratings, deviations in followed:
+    given: Given, score: str | Function | None, elo_k: float, fit: bool
+) -> tuple[list[Rated], Rows, Array]:
+    """With no score, the first three, which alone use `elo_k` and are never fitted. The last
+    value is each fixture's pace."""
+    schema, matches = pa.schema({"player": pa.string()}), given.matches
+    names = pa.ipc.read_record_batch(pa.py_buffer(given.packed_names), schema)[0]
+    pace, pace_ahead = paces(given.players, matches, given.totals, given.fixtures)
+    rows, rated = Rows(), []
+    for name, forecasts, ratings, deviations, ahead in (
+        _another(given, score, fit, rows) if score else _first_three(given, names, elo_k, rows)
+    ):
         final = {
-            "rating": ratings.astype(float),
-            "deviation": pa.array(deviations, from_pandas=True),
+            "rating": ratings[: len(names)].astype(float),
+            "deviation": pa.array(deviations[: len(names)], from_pandas=True),
         }
-        rows.append(
-            (
-                "replay_ratings",
-                encoded(TABLES["replay_ratings"], {"score": name, "player": names, **final}),
-            )
-        )
+        final |= {"score": name, "player": names}
+        rows.append(("replay_ratings", encoded(TABLES["replay_ratings"], final)))
         rows += _predictions(name, names, matches, forecasts)
-        whole = marks(matches, forecasts)
+        whole, rps, outlook = marks(matches, forecasts), None, None
         held_out = Marks(*(column[matches.total // 2 :].copy() for column in whole))
-        rated.append(Rated(name, whole.accuracy, int(whole.pairs.sum()), held_out))
-    return rated, rows
+        if not np.isnan(forecasts.doubt).any():
+            rps, calibration = future.judged(name, matches, forecasts, pace)
+            rows += [("replay_calibration", row) for row in calibration]
+            outlook = future.outlook_of(matches, forecasts, pace, ahead, (ratings, deviations))
+        rated.append(Rated(name, whole.accuracy, int(whole.pairs.sum()), held_out, rps, outlook))
+    return rated, rows, pace_ahead
 
 
-Followed = Iterator[tuple[str, Forecasts, Array, Array]]
-
-
-def _first_three(names: pa.Array, matches: Matches, elo_k: float, rows: Rows) -> Followed:
-    records, three = replayed.play(len(names), matches, elo_k)
-    sigma, unknown = np.sqrt(records["variance"]), np.full(len(names), np.nan)
-    columns = {name: records[name] for name in ("games", "wins", "elo", "mu")}
-    columns |= {"player": names, "spicy_index": records["spicy"], "sigma": sigma}
+def _first_three(given: Given, names: pa.Array, elo_k: float, rows: Rows) -> Iterator[Followed]:
+    play = partial(replayed.play, elo_k=elo_k)
+    three = play(records := replayed.new_records(given.players), given.matches)
+    ahead = future.before_any(given.fixtures, records, play)
+    sigma, unknown = np.sqrt(records["variance"]), np.full(given.players, np.nan)
+    draws = _draws(given)
+    columns = {name: records[name] for name in ("games", "elo", "mu")}
+    columns |= {"wins": records["wins"] - draws, "losses": records["games"] - records["wins"]}
+    columns |= {"draws": draws, "spicy_index": records["spicy"], "sigma": sigma}
+    columns = {name: values[: len(names)] for name, values in columns.items()} | {"player": names}
     rows.append(("replay_players", encoded(TABLES["replay_players"], columns)))
-    for name, forecasts in three._asdict().items():
-        yield name, forecasts, records[name], sigma if name == "mu" else unknown
+    for (name, forecasts), own in zip(three._asdict().items(), ahead, strict=True):
+        yield Followed(name, forecasts, records[name], sigma if name == "mu" else unknown, own)
 
 
-def _another(
-    players: int, matches: Matches, score: str | Function, fit: bool, rows: Rows
-) -> Followed:
-    name, parameters = name_of(score), {}
+def _draws(given: Given) -> Array:
+    """By player, the matches in which it shared first place."""
+    matches = given.matches
+    is_shared = (matches.place[matches.teams[:-1] + 1] == 0).repeat(np.diff(matches.teams))
+    drew = (is_shared & (matches.place == 0)).repeat(np.diff(matches.seats))
+    return np.bincount(matches.player[drew], minlength=given.players)
+
+
+def _another(given: Given, score: str | Function, fit: bool, rows: Rows) -> Iterator[Followed]:
+    name, players, matches, parameters = name_of(score), given.players, given.matches, {}
     if fit and isinstance(score, str):
-        follower, chosen = fitted(score, players, matches)
+        follower, chosen = fitted(score, players, training(matches))
         parameters = chosen._asdict()
     else:
         follower = unfitted(score, players)
     forecasts = follower.play(matches)
+    (ahead,) = future.before_any(given.fixtures, follower, lambda own, some: [own.play(some)])
     if fit and isinstance(score, Function):
         parameters = {"scale": (scale := scale_of(training(matches), forecasts))}
-        forecasts.doubt[:] = scale**2 / 2
+        forecasts.doubt[:] = ahead.doubt[:] = scale**2 / 2
     found = [{"score": name, "parameter": own, "value": value} for own, value in parameters.items()]
     rows += [("replay_parameters", row) for row in found]
     ratings = follower.ratings(np.arange(players))
-    yield name, forecasts, ratings, follower.deviations(matches.day.max(initial=0))
+    yield Followed(name, forecasts, ratings, follower.deviations(matches.day.max(initial=0)), ahead)
 
 
 def _predictions(score: str, names: pa.Array, matches: Matches, forecasts: Forecasts) -> Rows:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from triptych.sdk import InputError, charts, excerpt
-from triptych.sdk.views import Answer, Block, Choice, Flag, Note, Row, Table, View, counted
+from triptych.sdk.views import Answer, Block, Choice, Flag, Note, Row, Share, Table, View, counted
 
-from ..wording import COLUMNS, PLAYER, SCORE_NAMES, listed
+from ..wording import COLUMNS, PLAYER, SCORE_MEANINGS, SCORE_NAMES, listed
+from .stories import finder
 
-_RECORD = "point, player, games, wins, spicy_index, elo, mu, sigma"
-_SHOWN = ("pair_accuracy", "held_out_accuracy", "held_out_log_loss")
+_SHOWN = ("pair_accuracy", "held_out_accuracy", "held_out_log_loss", "rps")
 _DEVIATIONS, _LINES, _MOST_DOTS = 3, 6, 400
 _CAUTIOUS = f"rating - {_DEVIATIONS} * coalesce(deviation, 0)"
 _MOST_VERDICTS = 20
@@ -30,6 +30,7 @@ class ReplayView(View):
             yield Note(
                 f"{more:,} more points are not summed up. `triptych show --point K` gives any."
             )
+        yield from self._forecasts(self.points[0], top)
         shown = [name for name in _SHOWN if any(row.get(name) is not None for row in scores)]
         rows = [{name: row[name] for name in ("point", "score", *shown)} for row in scores]
         title = "Pairs called right before each match"
@@ -50,6 +51,11 @@ class ReplayView(View):
         if len(self.points) > 1:
             yield Note(f"The charts are of point {point} alone, of {len(self.points):,}.")
         score = self._score_for(point, None)
+        scores = dict.fromkeys(row["score"] for row in self._scores)
+        yield from (Note(f"`{n}` is {SCORE_MEANINGS[n]}.") for n in scores if n in SCORE_MEANINGS)
+        if self._has_forecasts:
+            sql = self._leaders_sql(point, _quoted(score))
+            yield finder(self, point, score, sql, self._players(point))
         rows = self._leaders(point, score, 20)
         names = [f"{place}. {row['player'][:30]}" for place, row in enumerate(rows, 1)]
         errors = {"array": [2 * (row["deviation"] or 0) for row in rows], "thickness": 1}
@@ -78,9 +84,9 @@ class ReplayView(View):
     def export(self, choice: Choice) -> bytes:
         """The whole leaderboard, which serves as a roster too."""
         point = self.only_point()
-        score = self._score_for(point, choice.score).replace("'", "''")
+        score = _quoted(self._score_for(point, choice.score))
         return self.as_file(
-            self._leaders_sql(point, f"'{score}'", "wins, spicy_index, elo, mu, sigma"),
+            self._leaders_sql(point, score, "wins, spicy_index, elo, mu, sigma"),
             choice.suffix,
         )
 
@@ -88,6 +94,36 @@ class ReplayView(View):
     def _is_recent(self) -> bool:
         """An older run has only the players and the scores' accuracy."""
         return "replay_predictions" in self.run
+
+    @property
+    def _has_forecasts(self) -> bool:
+        return "replay_forecasts" in self.run
+
+    @property
+    def _record(self) -> str:
+        """An older run counts draws among its wins."""
+        return "wins, draws, losses" if self._has_forecasts else "wins as first_or_tied"
+
+    def _players(self, point: int) -> int:
+        (count,) = self.data.rows("select count(*) n from replay_players where point = ?", point)
+        return int(count["n"])
+
+    def _forecasts(self, point: int, top: int, player: str | None = None) -> Iterator[Block]:
+        sql = (
+            "select *, count(*) over () as n from replay_forecasts where point = $1 and"
+            " ($2::text is null or $2 in (first, second) or list_contains("
+            " split(concat_ws(' + ', first, second), ' + '), $2)) order by fixture, p_first desc"
+        )
+        rows = self.data.rows(f"{sql} limit {top}", point, player) if self._has_forecasts else []
+        shown = ("date", "first", "second", "p_first", "p_draw", "p_second", "likeliest")
+        known = [name for name in shown if any(row[name] is not None for row in rows)]
+        for row in rows:
+            row["date"] = row["date"] and row["date"].date()
+            row |= {n: Share(row[n]) for n in shown if n.startswith("p_") and row[n] is not None}
+        if rows:
+            title = f"The next matches, forecast by {rows[0]['score']}"
+            title += f", {self.label(point)}" * (len(self.points) > 1)
+            yield Table(title, [{name: row[name] for name in known} for row in rows], rows[0]["n"])
 
     def _scores_of(self, point: int) -> list[Row]:
         return [row for row in self._scores if row["point"] == point]
@@ -156,9 +192,10 @@ class ReplayView(View):
         )
         return "replay_ratings" if self._is_recent else older
 
-    def _leaders_sql(self, point: int, score: str, records: str = "wins as first_or_tied") -> str:
+    def _leaders_sql(self, point: int, score: str, records: str = "") -> str:
         return (
-            f"select player, games, {records}, rating, deviation, {_CAUTIOUS} as at_least "
+            f"select player, games, {records or self._record}, rating, deviation, "
+            f"{_CAUTIOUS} as at_least "
             f"from {self._ratings} join replay_players using (point, player) "
             f"where point = {point} and score = {score} order by games = 0, at_least desc, player"
         )
@@ -169,20 +206,19 @@ class ReplayView(View):
     def _leaderboard(self, point: int, wanted: str | None, top: int) -> Table:
         score = self._score_for(point, wanted)
         rows = [{"place": n, **row} for n, row in enumerate(self._leaders(point, score, top), 1)]
-        (count,) = self.data.rows("select count(*) n from replay_players where point = ?", point)
+        count = self._players(point)
         title = f"Leaderboard by {score}" + f", {self.label(point)}" * (len(self.points) > 1)
         if all(row["deviation"] is None for row in rows):
             rows = [
                 {k: v for k, v in row.items() if k not in ("deviation", "at_least")} for row in rows
             ]
-            return Table(title, rows, count["n"])
-        return Table(
-            f"{title} (at_least is the rating less {_DEVIATIONS} deviations)", rows, count["n"]
-        )
+            return Table(title, rows, count)
+        return Table(f"{title} (at_least is the rating less {_DEVIATIONS} deviations)", rows, count)
 
     def _player(self, name: str) -> Iterator[Block]:
+        record = f"point, player, games, {self._record}, spicy_index, elo, mu, sigma"
         if not (
-            rows := self.data.rows(f"select {_RECORD} from replay_players where player = ?", name)
+            rows := self.data.rows(f"select {record} from replay_players where player = ?", name)
         ):
             raise InputError(
                 f"there is no player {excerpt(name)}. Spell the name as the file does."
@@ -190,6 +226,7 @@ class ReplayView(View):
         yield Table("Record", self.labelled(rows))
         sql = f"select point, score, rating, deviation from {self._ratings} where player = ?"
         yield Table("Ratings", self.labelled(self.data.rows(sql, name)))
+        yield from self._forecasts(self.points[0], 10, name)
 
     def _over_time(self, point: int, score: str, players: list[str]) -> Block:
         rows = self.data.rows(
@@ -226,27 +263,25 @@ class ReplayView(View):
             yield charts.bar_chart(title, [bars], f"gap in held-out {measure.replace('_', ' ')}")
 
     def _calibration(self, point: int) -> Iterator[Block]:
-        has_duels = any(row["held_out_duels"] for row in self._scores_of(point))
         sql = (
-            "with duels as (select score, max(win_probability) as said,"
-            " (arg_max(rank, win_probability) = 1)::int as won from replay_predictions"
-            " where point = ? and held_out and win_probability != 0.5"
-            " group by score, match having max(rank) > 1)"
-            " select score, avg(said) as said, avg(won) as won, count(*) as n from duels"
-            " group by score, least(floor(said * 20), 19) order by score, said"
+            "select *, score || ': ' || outcome as line from replay_calibration where point = $1"
+            " and score in (select score from replay_strengths where point = $1)"
+            " order by line desc, forecast"
         )
-        rows = self.data.rows(sql, point) if has_duels else []
-        if not (shown := [row for row in rows if row["n"] >= 10]):
+        rows = self.data.rows(sql, point) if self._has_forecasts else []
+        if not (shown := [row for row in rows if row["count"] >= 10]):
             yield Note("Calibration is drawn where there are enough held-out matches of two sides.")
             return
-        ideal = charts.line(
-            "as forecast", (0.5, 1), (0.5, 1), line={"dash": "dot", "color": "#999"}
-        )
-        traces = [*charts.lines(shown, "score", "said", "won", mode="lines+markers"), ideal]
-        axes = "the favourite's chance", "how often the favourite won"
-        yield charts.chart("Calibration on the held-out matches that had a winner", traces, *axes)
+        ideal = charts.line("as forecast", (0, 1), (0, 1), line={"dash": "dot", "color": "#999"})
+        traces = [*charts.lines(shown, "line", "forecast", "observed", mode="lines+markers"), ideal]
+        axes = "the chance that was forecast", "how often it happened"
+        yield charts.chart("Calibration on the held-out matches", traces, *axes)
         if sparse := len(rows) - len(shown):
-            yield Note(f"Left out of that: {counted(sparse, 'dot')} of under ten matches.")
+            yield Note(f"Left out of that: {counted(sparse, 'dot')} of under ten forecasts.")
+
+
+def _quoted(text: str) -> str:
+    return "'{}'".format(text.replace("'", "''"))
 
 
 VIEW = ReplayView

@@ -77,7 +77,7 @@ def _cell(value: Any, is_numeric: bool) -> Markup:
     text, number = cell_text(value), value.mean if isinstance(value, Estimate) else value
     if is_numeric:
         is_known = isinstance(number, Real) and math.isfinite(number)
-        order = number if is_known else ""
+        order = (float(number) if isinstance(number, float) else number) if is_known else ""
         margin = value.margin if isinstance(value, Estimate) else None
         extra = "" if margin is None else Markup(' data-margin="{}"').format(margin)
         return Markup('<td class="number" data-order="{}"{}>{}</td>').format(order, extra, text)

@@ -77,10 +77,11 @@ class InputFiles:
         self.functions: dict[str, str] = {}
         """Those that keys name, each as `module:name`."""
 
-    def open(self, name: str, many: bool = False) -> InputFile:
-        """If it may be `many`, a folder or a glob comes as a zip of its files."""
+    def open(self, name: str, many: bool = False, table: str | None = None) -> InputFile:
+        """If it may be `many`, a folder or a glob comes as a zip of its files. With a `table`, a
+        run's name stands for that table of it."""
         if name not in self.opened:
-            found = None if name in self._shipped else table_named(name, self._out)
+            found = None if name in self._shipped else table_named(name, self._out, table)
             data = table_as_parquet(*found, MAX_INPUT_BYTES) if found else self._read(name, many)
             if found:
                 self.sources[name] = Source.of(*found)

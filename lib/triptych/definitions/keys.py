@@ -36,6 +36,7 @@ def key(
     added: bool = False,
     matters: Callable[[Any], bool] | None = None,
     many: bool = False,
+    table: str | None = None,
     is_file: Callable[[str], bool] | None = None,
     secret: bool | None = None,
 ) -> Any:
@@ -46,6 +47,7 @@ def key(
     the job works and not what it is asked, so it is no part of a run's identity; nor is an `added`
     one at its default. `matters(config)` says whether this key has any effect, given the others.
     An `InputFile` that may be `many` takes a folder or a glob too, which comes as a zip.
+    One with a `table` takes the name of a run too, and then gets that table of it.
     `is_file` recognises text that names a file, which then comes as an `InputFile`.
     A `secret` value is kept out of the run folder; by default the key's name decides.
     """
@@ -78,6 +80,7 @@ class Key:
     added: bool = False
     matters: Callable[[Any], bool] | None = None
     many: bool = False
+    table: str | None = None
     is_file: Callable[[str], bool] | None = None
     secret: bool | None = None
     is_array: bool = False
@@ -146,7 +149,7 @@ class Key:
         if not isinstance(value, int | float | str | PurePath | np.generic):
             raise InputError(f"it must be {_KIND_NAMES[kind]}.")
         if kind is InputFile or (self.is_file and self.is_file(str(value))):
-            return files.open(str(value), self.many)
+            return files.open(str(value), self.many, self.table)
         if kind is Path:
             return files.path(str(value))
         if kind is bool:

@@ -26,7 +26,6 @@ from ..runs.status import read_status, status_file
 from ..runs.swapping import settle
 from ..store.stamps import StampFile, trust_untouched
 from ..tracking.checking import Checker
-from ..tracking.facts import SETUP
 from ..worker.client import interpreter_here
 from ..worker.messages import RunContext
 from . import previous as earlier
@@ -108,10 +107,10 @@ class _Run:
         self._why: str | None = None
         self.previous: Manifest | None = None
         self._environment = current().environment
-        if sweep.executor.kind == "slurm" and sweep.executor.setup:
-            from ..executors.slurm.commands import hash_of_setup
+        if sweep.executor.kind == "slurm":
+            from ..executors.slurm.commands import environment_of_results
 
-            self._environment = self._environment | {SETUP: hash_of_setup(sweep.executor.setup)}
+            self._environment = environment_of_results(self._environment, sweep.executor.setup)
         self.checker = Checker(self._environment)
 
     def reasons_to_run(self) -> Iterator[str]:

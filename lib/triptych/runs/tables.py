@@ -29,8 +29,8 @@ class Source(NamedTuple):
         return cls(run.path, table, run.version, about["identity"], about["created"], files)
 
 
-def table_named(name: str, out: str) -> tuple[Results, str] | None:
-    """None if the name is not of that form."""
+def table_named(name: str, out: str, usual: str | None = None) -> tuple[Results, str] | None:
+    """None if the name is not of that form. A run's own name stands for its `usual` table."""
     run, _, table = name.rpartition(":")
     if os.path.isfile(name):  # noqa: PTH113
         return None
@@ -38,11 +38,19 @@ def table_named(name: str, out: str) -> tuple[Results, str] | None:
         results = load(run, out)
     elif (folder := Location.parse(name)).name and (folder.parent / MANIFEST).exists():
         results, table = Results(folder.parent), folder.name
+    elif usual and (found := _run_named(name, out)):
+        results, table = found[0], usual
     else:
         return None
     if table not in results:
         raise InputError(f"{results.name} has no table {table}. {suggest(table, results)}")
     return results, table
+
+
+def _run_named(name: str, out: str) -> list[Results]:
+    with contextlib.suppress(InputError):
+        return [load(name, out)]
+    return []
 
 
 def table_as_parquet(run: Results, table: str, most_bytes: int) -> bytes:

@@ -38,6 +38,8 @@ def read_csv(file: str, data: bytes, reader: Reader, dialect: Dialect) -> Sheet:
     text = text.rstrip("\x1a")
     _check_lines(file, text)
     separator, line, headings = _find_headings(text, reader, dialect.separator)
+    if dialect.is_headless:
+        line, headings = line - 1, [str(number + 1) for number in range(len(headings))]
     check_size(f"{file}, line {line}", len(headings))
     places = reader.places(file, headings)
     body = "".join(text.split("\n", line)[line:])

@@ -24,6 +24,8 @@ class Dialect(NamedTuple):
     separator: str | None = None
     sheet: str | None = None
     """A workbook's sheet, or a pattern for several."""
+    is_headless: bool = False
+    """Then a CSV's columns are headed 1, 2 and so on."""
 
 
 def text_of(file: str, data: bytes, dialect: Dialect) -> tuple[str, str]:

@@ -100,6 +100,15 @@ class Estimate:
         return f"{mean:.{first - last}e} ± {margin:.1e}"
 
 
+class Share(float):
+    """A chance or a fraction, shown in per cent. Only 0 and 1 read as 0% and 100%."""
+
+    def __str__(self) -> str:
+        if 0 < self < 0.0005 or 0.9995 <= self < 1 - 1e-12:
+            return "<0.1%" if self < 0.5 else ">99.9%"
+        return f"{self:.1%}"
+
+
 def told_apart(values: list[Estimate]) -> list[Estimate]:
     """With enough digits that different values read differently, unless they differ by less than
     their intervals."""
@@ -119,7 +128,7 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, float) and math.isfinite(value):
+    if isinstance(value, float) and math.isfinite(value) and not isinstance(value, Share):
         return (
             f"{value:.0f}"
             if 1000 <= abs(value) < 1e12

@@ -18,10 +18,12 @@ from ...base.folders import cache_folder
 from ...base.location import Location, writing_to
 from ...config.executor import ExecutorConfig
 from ...runs.names import SLURM
+from ...tracking.facts import SETUP
 from ...tracking.states import content
 
 _FOR_CLIENTS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 _OF_A_JOB = ("SLURM_", "SLURMD_", "RAY_", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+_OF_A_NODE = ("TMPDIR", "HOSTNAME", "XDG_RUNTIME_DIR", "SHLVL")
 _WAITING = ("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD")
 _GOING = ("RUNNING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING")
 _ANSWER_SECONDS, _LEAVING_SECONDS = 120, 15
@@ -48,11 +50,7 @@ class Job(NamedTuple):
 class Slurm:
     def __init__(self, environment: Mapping[str, str]) -> None:
         """Inside a job, that job's own variables must not pass to the ones that it submits."""
-        self.environment = {
-            name: value
-            for name, value in environment.items()
-            if name.startswith(_FOR_CLIENTS) or not name.startswith(_OF_A_JOB)
-        }
+        self.environment = _without(environment, _OF_A_JOB)
         if not shutil.which("sbatch", path=environment.get("PATH")):
             raise InputError(
                 "this needs Slurm, and there is no sbatch here. Run it on the cluster's login node."
@@ -159,8 +157,15 @@ def write_script(folder: Path, module: str, setup: Sequence[str] = ()) -> Path:
     return write_private(folder / "job.sh", "\n".join(lines) + "\n")
 
 
-def hash_of_setup(lines: Sequence[str]) -> str:
-    """With the files that the lines name, as `source env.sh` does."""
-    words = (word.strip("'\";") for line in lines for word in line.split())
+def environment_of_results(environment: Mapping[str, str], setup: Sequence[str]) -> dict[str, str]:
+    """What the variables that tasks read are compared with. It is the same in each of a driver's
+    jobs, and it changes with the set-up lines and the files that they name."""
+    words = (word.strip("'\";") for line in setup for word in line.split())
     paths = (os.path.expanduser(os.path.expandvars(word)) for word in words)
-    return fingerprint([*lines, *(content(path) for path in paths if os.path.isfile(path))])
+    digest = fingerprint([*setup, *(content(path) for path in paths if os.path.isfile(path))])
+    return _without(environment, (*_OF_A_JOB, *_OF_A_NODE)) | ({SETUP: digest} if setup else {})
+
+
+def _without(environment: Mapping[str, str], prefixes: tuple[str, ...]) -> dict[str, str]:
+    kept = (n for n in environment if n.startswith(_FOR_CLIENTS) or not n.startswith(prefixes))
+    return {name: environment[name] for name in kept}

@@ -69,7 +69,7 @@ class SlurmExecutor(RayExecutor):
         """Workers are asked for first: they start meanwhile, and a refusal comes at once."""
         fleet = self._prepare()
         try:
-            fleet.adjust(self._wanted, {}, set)
+            fleet.adjust(self._wanted, {}, set())
         except SlurmError as error:
             raise InputError(str(error)) from None
         self._say(f"Asking Slurm for workers, as jobs named {fleet.name}.")
@@ -95,13 +95,10 @@ class SlurmExecutor(RayExecutor):
             self._follow_nodes()
         jobs = {key: node["Labels"][JOB_LABEL] for key, node in self._nodes.alive.items()}
         offers = {job: self._nodes.alive[key]["Resources"] for key, job in jobs.items()}
-
-        def idle() -> set[str]:
-            free = self._nodes.free().items()
-            return {jobs[key] for key, own in free if own.get(CPU) == offers[jobs[key]][CPU]}
-
+        free = self._nodes.free().items()
+        busy = {jobs[key] for key, own in free if own.get(CPU) != offers[jobs[key]][CPU]}
         sent = self._out + Counter(submission.demand for submission in self._held)
-        fleet.adjust(self._wanted | sent, offers, idle)
+        fleet.adjust(self._wanted | sent, offers, busy)
         self.note = fleet.note
 
     def _admit_workers(self) -> None:

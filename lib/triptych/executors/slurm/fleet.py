@@ -1,5 +1,6 @@
 """Keeps as many Slurm jobs as the waiting work can use, and no more."""
 
+import contextlib
 import math
 import re
 import time
@@ -84,16 +85,16 @@ class Fleet:
         self,
         wanted: Mapping[Demand, int],
         offers: Mapping[str, Amounts],
-        idle: Callable[[], set[str]],
+        busy: set[str],
     ) -> None:
-        """`offers` has the workers that have joined Ray, and `idle` gives those with no task."""
+        """`offers` has the workers that have joined Ray, and `busy` those that have a task."""
         for name in offers.keys() & self._workers.keys():
             if not self._workers[name].has_joined:
                 self._join(self._workers[name], offers[name])
         if self._workers and time.monotonic() > self._next_poll:
             self._poll()
-        unmet = self._share_out(wanted)
-        self._release(idle)
+        unmet = self._share_out(wanted, busy)
+        self._release()
         most = (self._config.workers or _USUAL_WORKERS) - len(self._workers)
         for _ in range(min(most, _SUBMITTED_AT_ONCE)):
             if not +unmet or (self._workers and time.monotonic() < self._next_submission):
@@ -109,35 +110,24 @@ class Fleet:
         at, state = self._last_end
         return state if time.monotonic() - at < _RETRY_SECONDS else None
 
-    def _share_out(self, wanted: Mapping[Demand, int]) -> Counter[Demand]:
+    def _share_out(self, wanted: Mapping[Demand, int], busy: set[str]) -> Counter[Demand]:
         """Marks the workers that are needed, and gives the bundles that none of them could take."""
-        unmet = Counter(wanted)
-        for worker in sorted(self._workers.values(), key=lambda each: not each.has_joined):
+        unmet, workers = Counter(wanted), self._workers.values()
+        for worker in sorted(workers, key=lambda w: (w.job.id not in busy, not w.has_joined)):
             fitting = [demand for demand in +unmet if demand.times_in(worker.offer)]
             if fitting:
                 demand = worker.demand if worker.demand in fitting else fitting[0]
                 unmet[demand] -= demand.times_in(worker.offer)
+            if fitting or worker.job.id in busy:
                 worker.needed_at = time.monotonic()
         return unmet
 
-    def _release(self, idle: Callable[[], set[str]]) -> None:
-        """Ray chooses where tasks run, so of two equal workers the idle one is the spare one."""
+    def _release(self) -> None:
         since = time.monotonic() - _IDLE_SECONDS
-        if not (spare := [w for w in self._workers.values() if w.needed_at < since]):
-            return
-        free, ending = idle(), list[str]()
-        for worker in spare:
-            alike = (w for w in self._workers.values() if w.demand == worker.demand)
-            names = [w.job.id for w in (worker, *alike) if w.job.id in free or not w.has_joined]
-            if chosen := next((name for name in names if name not in ending), None):
-                ending.append(chosen)
-            worker.needed_at = time.monotonic()
-        try:
-            if ending:
-                self._slurm.cancel(ending)
-        except SlurmError:  # they are still spare at a later look
-            return
-        self._workers = {name: w for name, w in self._workers.items() if name not in ending}
+        if spare := [name for name, worker in self._workers.items() if worker.needed_at < since]:
+            with contextlib.suppress(SlurmError):  # they are still spare at the next look
+                self._slurm.cancel(spare)
+                self._workers = {n: w for n, w in self._workers.items() if n not in spare}
 
     def _add(self, demand: Demand) -> int:
         """How many such tasks the new worker will take."""
@@ -180,11 +170,10 @@ class Fleet:
     def _join(self, worker: Worker, offer: Amounts) -> None:
         if MEMORY not in (shape := self._shape(worker.demand)):
             self._usual_memory = offer.get(MEMORY, 0)
-        if not replace(worker.demand, memory=worker.demand.memory * (MEMORY in shape)).times_in(
-            offer
-        ):
+        asked = replace(worker.demand, memory=worker.demand.memory * (MEMORY in shape))
+        if not asked.times_in(offer):
             fix = "Drop what overrules it from executor.options"
-            raise RunError(str(worker.demand.refusal([offer], "a Slurm worker", fix)))
+            raise RunError(str(asked.refusal([offer], "a Slurm worker", fix)))
         worker.offer, worker.has_joined, self._failed_starts = offer, True, 0
         worker.job = worker.job._replace(state="RUNNING")
 

@@ -1,0 +1,1 @@
+"""Tournament formats, each played many times over on counter-based luck."""

@@ -1,0 +1,113 @@
+"""Some repeats side by side, as a format is given them, and what is counted of their results.
+
+Entrants are numbered by rating, the highest first. Places count from 0, and those who share one
+all take the best.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from triptych.sdk import Array
+from triptych.sdk.draws import branch, root
+from triptych.sdk.kernels import inner_kernel, kernel
+
+from .luck import STRENGTH, bits, key_of
+
+LANES = 256
+MATCHES, ROUNDS, DEAD, BEST_WINS, CORRELATION, ITS_SQUARE = range(6)
+UNIT = 2**15
+"""A correlation is summed in whole numbers of one over this."""
+
+
+class Rules(NamedTuple):
+    drawing: np.float32
+    """Divides each side's odds of winning, which leaves room for a draw."""
+    win: int
+    draw: int
+    legs: int
+    best_of: int
+    rounds: int
+    groups: int
+    advance: int
+    is_seeded: bool
+
+
+class Block(NamedTuple):
+    """The last axis of each array is the repeat."""
+
+    low: Array
+    high: Array
+    strength: Array
+    places: Array
+    effort: Array
+    """Matches, rounds, and matches that decided nothing."""
+
+    @classmethod
+    def of(cls, table: Array, seed: int, first: int, count: int) -> "Block":
+        keys, shape = np.empty((2, count), np.uint32), (len(table), count)
+        results = np.zeros(shape, np.int32), np.zeros((3, count), np.int32)
+        _draw(
+            block := cls(keys[0], keys[1], np.empty(shape, np.float32), *results),
+            table,
+            seed,
+            first,
+        )
+        return block
+
+
+@kernel
+def _draw(block: Block, table: Array, seed: int, first: int) -> None:
+    for lane in range(len(block.low)):
+        key = branch(root(seed), first + lane)
+        block.low[lane], block.high[lane] = np.uint32(key), np.uint32(key >> np.uint64(32))
+    choices = np.uint64(table.shape[1])
+    for player in range(len(table)):
+        own, row, strengths = key_of(STRENGTH, player, 0, 0), block.strength[player], table[player]
+        for lane in range(len(row)):
+            drawn = np.uint64(bits(block.low[lane], block.high[lane], own))
+            row[lane] = strengths[drawn * choices >> np.uint64(32)]
+
+
+@inner_kernel
+def rank(values: Array, places: Array) -> None:
+    """By repeat, the highest first and the earlier on a tie. Counting runs across repeats at once,
+    so it beats sorting."""
+    for own in range(len(values)):
+        mine, place = values[own], places[own]
+        for lane in range(len(place)):
+            place[lane] = len(values) - 1 - own
+        for other in range(own):
+            theirs, their_place = values[other], places[other]
+            for lane in range(len(place)):
+                is_behind = np.int32(theirs[lane] >= mine[lane])
+                place[lane] += is_behind
+                their_place[lane] -= is_behind
+
+
+@kernel
+def tally(block: Block, counts: Array, sums: Array) -> None:
+    """`counts` is by entrant and place. The correlation is Spearman's between places and true
+    strengths, on average over the ways of breaking ties."""
+    players, lanes = block.places.shape
+    truth, sharing = np.empty_like(block.places), np.zeros_like(block.places)
+    rank(block.strength, truth)
+    for player in range(players):
+        places, own = block.places[player], counts[player]
+        for lane in range(lanes):
+            own[np.uint32(places[lane])] += 1
+            sharing[np.uint32(places[lane]), lane] += 1
+    errors, wins = np.zeros(lanes, np.int64), 0
+    for player in range(players):
+        places, true = block.places[player], truth[player]
+        for lane in range(lanes):
+            tied = sharing[np.uint32(places[lane]), lane]
+            errors[lane] += 3 * (2 * (places[lane] - true[lane]) + tied - 1) ** 2 + tied**2 - 1
+            wins += (true[lane] == 0) & (places[lane] == 0) & (tied == 1)
+    for lane in range(lanes):
+        correlation = round(UNIT * (1 - errors[lane] / (2 * (players**3 - players))))
+        sums[CORRELATION] += correlation
+        sums[ITS_SQUARE] += correlation**2
+    sums[BEST_WINS] += wins
+    for what in range(3):
+        sums[what] += block.effort[what].sum()

@@ -1,0 +1,58 @@
+"""A tournament's random draws. Each depends on the repeat and on what is drawn, and nothing else,
+so all formats meet the same luck and batches do not matter.
+
+They are 32 bits wide, so that a loop over repeats runs eight or more at a time.
+"""
+
+import numpy as np
+
+from triptych.sdk import Array
+from triptych.sdk.draws import branch
+from triptych.sdk.kernels import inner_kernel
+
+MOST_ENTRANTS = 1024
+MATCH, STRENGTH, LOT, SEEDING, LOBBY, GOALS = range(6)
+QUANTILES = 4096
+"""A true strength is one of so many, equally likely."""
+
+
+@inner_kernel
+def key_of(purpose: int, one: int, other: int, number: int) -> np.uint32:
+    thing = ((number * MOST_ENTRANTS + one) * MOST_ENTRANTS + other) * 8 + purpose
+    return np.uint32(branch(np.uint64(0), thing) >> np.uint64(32))
+
+
+@inner_kernel
+def bits(low: np.uint32, high: np.uint32, key: np.uint32) -> np.uint32:
+    """`low` and `high` are the repeat's. Numba widens each step, so each is narrowed again."""
+    mixed = np.uint32(np.uint32(low ^ key) * np.uint32(0xED5AD4BB))
+    mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(16))) + high)
+    mixed = np.uint32(mixed * np.uint32(0xAC4C1B51))
+    return np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(15))) * np.uint32(0x31848BAB))
+
+
+@inner_kernel
+def uniform(drawn: np.uint32) -> np.float32:
+    """From 0 up to 1."""
+    return np.float32(np.int32(drawn >> np.uint32(8))) * np.float32(2.0**-24)
+
+
+@inner_kernel
+def result(
+    luck: np.float32, first: np.float32, second: np.float32, win: np.float32, loss: np.float32
+) -> tuple[bool, bool]:
+    """Whether the first side wins, and whether it loses. Its odds of winning are its strength over
+    the second's and over `win`, and its odds of losing likewise with `loss` (Rao and Kupper)."""
+    wins = luck * (first + win * second) < first
+    return bool(wins), bool(luck * (second + loss * first) >= loss * first)
+
+
+def strength_table(leads: Array, deviations: Array) -> Array:
+    """By entrant, its equally likely strengths. Both arguments are in log odds."""
+    if not deviations.any():
+        return np.asarray(np.exp((leads - leads.mean()).clip(-40, 40))[:, None], np.float32)
+    from scipy.special import ndtri
+
+    normal = ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES)
+    logs = (leads - leads.mean())[:, None] + deviations[:, None] * (normal / normal.std())
+    return np.asarray(np.exp(logs.clip(-40, 40)), np.float32)

@@ -1,0 +1,92 @@
+"""Everyone plays everyone. Fixtures never vary, so all of a block's repeats play each at once."""
+
+import numpy as np
+
+from triptych.sdk import Array
+from triptych.sdk.kernels import inner_kernel, kernel
+
+from .block import DEAD, MATCHES, ROUNDS, Block, Rules, rank
+from .luck import LOT, MATCH, bits, key_of, result, uniform
+
+
+@inner_kernel
+def pairing(players: int, turn: int, board: int) -> tuple[int, int]:
+    """The circle method, the lower number first. If `players` is odd, it stands for the bye."""
+    circle = players - 1 + players % 2
+    one, other = (turn + board) % circle, (turn - board) % circle if board else circle
+    return min(one, other), max(one, other)
+
+
+@kernel
+def play_round_robin(rules: Rules, block: Block) -> None:
+    players, lanes = block.places.shape
+    points, left = (
+        np.zeros((players, lanes), np.int32),
+        np.full(players, rules.legs * (players - 1)),
+    )
+    matters, turns = np.ones((players, lanes), np.int32), players - 1 + players % 2
+    most = max(rules.win, rules.draw)
+    for leg in range(rules.legs):
+        for turn in range(turns):
+            is_late = 2 * left.min() <= rules.legs * (players - 1) + 1
+            if is_late:
+                _find_contenders(points, most * left, matters)
+            for board in range((players + 1) // 2):
+                one, other = pairing(players, turn, board)
+                if other < players:
+                    _play(rules, block, one, other, key_of(MATCH, one, other, leg), points)
+                    left[one], left[other] = left[one] - 1, left[other] - 1
+                    mine, theirs, dead = matters[one], matters[other], block.effort[DEAD]
+                    for lane in range(lanes if is_late else 0):
+                        dead[lane] += 1 - (mine[lane] | theirs[lane])
+    _add_lots(block, points, most * rules.legs * players)
+    rank(points, block.places)
+    block.effort[MATCHES] = rules.legs * players * (players - 1) // 2
+    block.effort[ROUNDS] = rules.legs * turns
+
+
+@inner_kernel
+def _play(rules: Rules, block: Block, one: int, other: int, key: np.uint32, points: Array) -> None:
+    low, high, first, second = block.low, block.high, block.strength[one], block.strength[other]
+    mine, theirs, drawing = points[one], points[other], rules.drawing
+    win, draw, nothing = np.int32(rules.win), np.int32(rules.draw), np.int32(0)
+    for lane in range(len(low)):
+        luck = uniform(bits(low[lane], high[lane], key))
+        wins, loses = result(luck, first[lane], second[lane], drawing, drawing)
+        mine[lane] += win if wins else nothing if loses else draw
+        theirs[lane] += nothing if wins else win if loses else draw
+
+
+@kernel
+def _find_contenders(points: Array, reach: Array, matters: Array) -> None:
+    """Those who may still win, unless only one may."""
+    players, lanes = points.shape
+    top, count = np.zeros(lanes, np.int32), np.zeros(lanes, np.int32)
+    for player in range(players):
+        own = points[player]
+        for lane in range(lanes):
+            top[lane] = max(top[lane], own[lane])
+    for player in range(players):
+        own, may, more = points[player], matters[player], np.int32(reach[player])
+        for lane in range(lanes):
+            may[lane] = np.int32(own[lane] + more) >= top[lane]
+            count[lane] += may[lane]
+    for player in range(players):
+        may = matters[player]
+        for lane in range(lanes):
+            may[lane] &= count[lane] > 1
+
+
+@inner_kernel
+def _add_lots(block: Block, points: Array, most: int) -> None:
+    """In the bits that the points leave free."""
+    free = 0
+    while (most + 1) << (free + 1) < 2**31:
+        free += 1
+    up, down = np.uint32(free), np.uint32(32 - free)
+    for player in range(len(points)):
+        own, key = points[player], key_of(LOT, player, 0, 0)
+        for lane in range(len(own)):
+            own[lane] = own[lane] << up | np.int32(
+                bits(block.low[lane], block.high[lane], key) >> down
+            )

@@ -1,0 +1,86 @@
+"""Tells the table reader which row of a history is the headings, and which columns to read."""
+
+import re
+from collections.abc import Sequence
+
+from triptych.sdk import InputError, excerpt
+from triptych.sdk.sheets import plain
+
+from .headings import TWICE, is_among, is_data
+from .hints import Hints
+from .layouts import LONGEST_HEADING, ByPlayer, Found
+
+
+class HeadlessError(InputError):
+    """The first row is data."""
+
+
+class Headings:
+    """Reads the columns that the layout uses."""
+
+    def __init__(self, hints: Hints) -> None:
+        self._hints = hints
+        self._spellings: dict[str, str] = {}
+        self._first: tuple[str, list[str]] | None = None
+
+    def likeness(self, cells: Sequence[str]) -> float:
+        if is_data(cells):
+            return 0
+        found = Found({plain(c): c for c in cells if len(c) <= 10 * LONGEST_HEADING}, self._hints)
+        try:
+            if found.layout("") and found.known():
+                return 1
+        except InputError:
+            pass
+        return min(len(found.known()), 99) / 100
+
+    def places(self, file: str, headings: Sequence[str]) -> dict[str, int]:
+        """Files that are read together may spell their headings differently."""
+        headings = list(headings)
+        if is_data(headings):
+            raise HeadlessError(f"{file} has no headings. Add a row of them.")
+        for at, heading in enumerate(headings):  # each side's points, under one heading twice
+            if is_among(heading, TWICE) and heading in headings[:at]:
+                headings[at] = f"{heading} (2)"
+        bare = [plain(heading) for heading in headings]
+        spelt = {
+            b: self._spellings.setdefault(b, h.strip()) for b, h in zip(bare, headings, strict=True)
+        }
+        layout = Found(spelt, self._hints).layout(file)
+        wanted = [name for part in layout if isinstance(part, list) for name in part]
+        for name in (name for name in wanted if bare.count(plain(name)) > 1):
+            raise InputError(
+                f"{file}: two columns are headed {excerpt(name)}. Rename or delete one."
+            )
+        core = layout.player[:1] if isinstance(layout, ByPlayer) else layout.first
+        self._first = self._first or (file, core)
+        if self._first[1] != core:
+            raise InputError(
+                f"{file} is not laid out like {self._first[0]}. Give them the same headings, or "
+                "pick the files with a glob, like 'job.file=data/20*.csv'."
+            )
+        return {
+            name: bare.index(plain(name))
+            for name in sorted(wanted, key=lambda n: bare.index(plain(n)))
+        }
+
+
+class Everything:
+    """Reads every column. One with no heading, or with an earlier one's, goes by its number."""
+
+    def __init__(self) -> None:
+        self._usual = Headings(Hints())
+
+    def likeness(self, cells: Sequence[str]) -> float:
+        words = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
+        is_plausible = len(words) > 1 and not is_data(cells)
+        return self._usual.likeness(cells) + is_plausible / 1000
+
+    def places(self, file: str, headings: Sequence[str]) -> dict[str, int]:
+        if is_data(headings):
+            raise HeadlessError(f"{file} has no headings.")
+        names: dict[str, int] = {}
+        for place, heading in enumerate(each.strip() for each in headings):
+            is_taken = not heading or heading.lower() in map(str.lower, names)
+            names[str(place + 1) if is_taken else heading] = place
+        return names

@@ -1,0 +1,72 @@
+"""The matches of a history that have no result yet."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from triptych.sdk import Array
+from triptych.sdk.sheets import Column, Sheet, dates, time_of_day
+
+from ..ratings.matches import Matches
+from . import names
+from .entries import crossed, firsts
+from .hints import Hints
+
+
+class Seats(NamedTuple):
+    """By seat, with a match's seats in the order of their sides."""
+
+    row: Array
+    match: Array
+    side: Array
+    player: Column
+    has_edge: Array
+
+
+class Fixtures(NamedTuple):
+    matches: Matches
+    """In the order of play. Each has its sides as the file lists them."""
+    names: pa.StringArray
+    """The history's players, and then those who have yet to play."""
+    seconds: Array
+    rows: Array
+    """By match, its first row in the sheet."""
+
+
+def fixtures_of(
+    sheet: Sheet, seats: Seats, known: pa.StringArray, when: list[str], hints: Hints, day: float
+) -> Fixtures:
+    """All are set on the last `day` that was played, so they are forecast as things stand."""
+    is_new = ~np.asarray(pc.is_in(seats.player.values, known))
+    # A side such as TBD is not known yet, and nobody plays themselves.
+    is_unknown = is_new[seats.player.codes] & seats.player.matches(names.PLACEHOLDER)
+    places = crossed(seats.match, seats.player.codes)
+    is_again = firsts(places)[places] != np.arange(len(places))
+    sides = np.bincount(seats.match[firsts(crossed(seats.match, seats.side))])
+    is_dropped = np.isin(seats.match, seats.match[is_unknown | is_again]) | (sides[seats.match] < 2)
+    kept = np.flatnonzero(~is_dropped)
+    match = crossed(seats.match[kept], 0 * kept)
+    rows = seats.row[kept][firsts(match)]
+    seconds = _seconds(sheet, when, hints)[rows] if len(rows) else np.zeros(0)
+    is_dated = hints.order == "date" and not np.isnan(seconds).all()
+    order = np.argsort(seconds, kind="stable") if is_dated else np.arange(len(rows))
+    match, side = np.argsort(order)[match], seats.side[kept]
+    players = seats.player.take(kept)
+    everyone = Column.of(pa.concat_arrays([known, players.values]))
+    codes, by = everyone.codes[len(known) :][players.codes], np.lexsort((side, match))
+    own = codes[by], seats.has_edge[kept][by], np.full(len(by), np.nan), np.full(len(rows), day)
+    matches = Matches.of(match[by], side[by], side[by], *own)
+    return Fixtures(matches, everyone.values, seconds[order], rows[order])
+
+
+def _seconds(sheet: Sheet, columns: list[str], hints: Hints) -> Array:
+    """By row. NaN throughout if day and month could be swapped."""
+    both = dates(sheet[next(iter(columns), "")])._asdict()
+    readings = [seconds for name, seconds in both.items() if hints.dates in (name, None)]
+    fewest = min(np.isnan(each).sum() for each in readings)
+    best, *others = (each for each in readings if np.isnan(each).sum() == fewest)
+    if not all(np.array_equal(best, other, equal_nan=True) for other in others):
+        return np.full(len(sheet), np.nan)
+    return np.asarray(best + (np.nan_to_num(time_of_day(sheet[columns[1]])) if columns[1:] else 0))

@@ -1,0 +1,64 @@
+"""Who takes part: from a file, from a replay's run, or drawn."""
+
+from functools import lru_cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from triptych.sdk import Array, InputFile, excerpt
+from triptych.sdk.sheets import Dialect, read_sheet
+
+from ..history import names as spelling
+
+_NAMES = {
+    "name": ("player", "team", "entrant", "player name", "team name"),
+    "rating": ("elo", "elo rating", "rtg"),
+    "deviation": ("rd", "sd", "rating deviation"),
+}
+
+
+class Entrants(NamedTuple):
+    """The highest rating first."""
+
+    names: list[str]
+    ratings: Array
+    deviations: Array
+    """NaN where none is given."""
+    notes: list[str]
+
+    def first(self, count: int) -> "Entrants":
+        return Entrants(
+            self.names[:count], self.ratings[:count], self.deviations[:count], self.notes
+        )
+
+
+@lru_cache(maxsize=2)
+def read_entrants(file: InputFile, dialect: Dialect) -> Entrants:
+    sheet = read_sheet(file.name, file.data, _NAMES, ["name", "rating"], dialect)
+    sheet = spelling.without_totals(sheet, ["name"])
+    spelling.refuse_rounded(sheet, "name")
+    names, seen = list(sheet.filled("name", spelling.NOBODY)), dict[str, int]()
+    for row, name in enumerate(names):
+        if (first := seen.setdefault(name, row)) != row:
+            problem = f"{excerpt(name)} is also on {sheet.place(first)}. Rename or delete one"
+            raise sheet.error(row, problem)
+    sheet.filled("rating")
+    ratings, deviations = (
+        sheet.numbers("rating", -10_000, 10_000),
+        sheet.numbers("deviation", 0, 2000),
+    )
+    notes = [] if file.source else sheet.notes(_NAMES)
+    if 0 < np.abs(ratings).max() < 100:
+        notes.append(
+            f"{file.name}: ratings are taken on Elo's scale, where 400 is odds of 10 to 1."
+        )
+    order = np.argsort(-ratings, kind="stable")
+    return Entrants([names[row] for row in order], ratings[order], deviations[order], notes)
+
+
+def drawn_entrants(count: int, spread: float, seed: int) -> Entrants:
+    normal, chances = NormalDist(), np.random.default_rng(seed).uniform(1e-9, 1 - 1e-9, count)
+    ratings = np.array([1500 + spread * normal.inv_cdf(chance) for chance in -np.sort(-chances)])
+    names = [f"Seed {number + 1}" for number in range(count)]
+    return Entrants(names, ratings.round(1), np.full(count, np.nan), [])
