@@ -161,11 +161,11 @@ def two_million_rows():
         pd.DataFrame(columns).to_csv("large.csv", index=False)
         pd.DataFrame(columns)[:100].to_csv("small.csv", index=False)
         inline("job=replay", "job.file=small.csv")
-        used = usage("run", "job=replay", "job.file=large.csv", "executor=inline")
+        used = usage("run", "job=replay", "job.file=large.csv")
         yield Figure(
-            f"two million rows, {layout}: the whole inline command", used.seconds, "s", at_most=10
+            f"two million rows, {layout}: the whole command", used.seconds, "s", at_most=10
         )
-        yield Figure("… peak memory", used.driver_gb, "GB", at_most=1)
+        yield Figure("… peak memory of its largest process", used.largest_gb, "GB", at_most=1)
 
 
 BENCHMARKS = (*((football, codeforces) if REAL.is_dir() else ()), two_million_rows)

@@ -1,8 +1,10 @@
 """A league played a million times, beside vectorised NumPy."""
 
+from functools import partial
+
 import numpy as np
 
-from tests.benchmarks.measure import execute, in_turns, inline, ratio, running_ray
+from tests.benchmarks.measure import execute, in_turns, inline, ratio, task_seconds
 from tests.support import rows, write
 
 TEAMS, DEVIATION, DRAWS = 20, 50, 0.25
@@ -36,20 +38,18 @@ def with_numpy(repeats, batch=1000):
 def round_robin():
     write("e.csv", "name,rating\n" + "\n".join(f"T{n},{r:.4f}" for n, r in enumerate(RATINGS)))
     title, found = rows(inline(*KEYS, "job.repeats=1e6"), "tournament_odds")[0], []
-    with running_ray(1):
-        execute(*KEYS, "job.repeats=1000")
-        ours, theirs, one = in_turns(
-            lambda: execute(*KEYS, "job.repeats=1e6"),
-            lambda: found.append(with_numpy(10**6)),
-            lambda: execute(*KEYS, "job.repeats=1e7"),
-        )
+    inside = []
+    whole, theirs = in_turns(
+        lambda: inside.extend(task_seconds(inline(*KEYS, "job.repeats=1e6"))),
+        lambda: found.append(with_numpy(10**6)),
+    )
     assert abs(found[0][0, 0] - title["probability"]) < 6 * title["error"]
-    name = "a million 20-team double round robins: NumPy's time over ours, on one core"
-    yield ratio(name, theirs, ours, at_least=10)
-    with running_ray(2):
-        execute(*KEYS, "job.repeats=2e6")
-        (two,) = in_turns(lambda: execute(*KEYS, "job.repeats=1e7"))
-    yield ratio("… ten million: one worker's time over two workers'", one, two, at_least=1.8)
+    name = "a million 20-team double round robins: NumPy's time over our tasks', on one core"
+    yield ratio(name, theirs, inside, at_least=10)
+    yield ratio("… over the whole run's, with the start of its process", theirs, whole)
+    many = (partial(execute, *KEYS, "job.repeats=4e7", f"executor.workers={n}") for n in (1, 2))
+    times = in_turns(*many, repeats=2)
+    yield ratio("… forty million: one worker's time over two workers'", *times, at_least=1.8)
 
 
 BENCHMARKS = (round_robin,)

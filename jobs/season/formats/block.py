@@ -96,14 +96,19 @@ def tally(block: Block, counts: Array, sums: Array) -> None:
         places, own = block.places[player], counts[player]
         for lane in range(lanes):
             own[np.uint32(places[lane])] += 1
-            sharing[np.uint32(places[lane]), lane] += 1
-    errors, wins = np.zeros(lanes, np.int64), 0
+    has_ties = block.places.sum() != lanes * players * (players - 1) // 2
+    for player in range(players * has_ties):
+        for lane in range(lanes):
+            sharing[block.places[player, lane], lane] += 1
+    errors, wins, ties = np.zeros(lanes, np.int64), 0, np.ones(lanes, np.int32)
     for player in range(players):
         places, true = block.places[player], truth[player]
+        for lane in range(lanes * has_ties):
+            ties[lane] = sharing[places[lane], lane]
         for lane in range(lanes):
-            tied = sharing[np.uint32(places[lane]), lane]
-            errors[lane] += 3 * (2 * (places[lane] - true[lane]) + tied - 1) ** 2 + tied**2 - 1
-            wins += (true[lane] == 0) & (places[lane] == 0) & (tied == 1)
+            gap = np.int32(2 * (places[lane] - true[lane]) + ties[lane] - 1)
+            errors[lane] += np.int32(3 * gap * gap + ties[lane] * ties[lane] - 1)
+            wins += (true[lane] | places[lane] | ties[lane] - 1) == 0
     for lane in range(lanes):
         correlation = round(UNIT * (1 - errors[lane] / (2 * (players**3 - players))))
         sums[CORRELATION] += correlation

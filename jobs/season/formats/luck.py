@@ -24,11 +24,13 @@ def key_of(purpose: int, one: int, other: int, number: int) -> np.uint32:
 
 @inner_kernel
 def bits(low: np.uint32, high: np.uint32, key: np.uint32) -> np.uint32:
-    """`low` and `high` are the repeat's. Numba widens each step, so each is narrowed again."""
-    mixed = np.uint32(np.uint32(low ^ key) * np.uint32(0xED5AD4BB))
-    mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(16))) + high)
-    mixed = np.uint32(mixed * np.uint32(0xAC4C1B51))
-    return np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(15))) * np.uint32(0x31848BAB))
+    """`low` and `high` are the repeat's. The high bits are the good ones.
+
+    The constants are those of Wellons' lowbias32. Numba widens each step, so each is narrowed.
+    """
+    mixed = np.uint32(np.uint32(low ^ key) * np.uint32(0x7FEB352D))
+    mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(15))) + high)
+    return np.uint32(mixed * np.uint32(0x846CA68B))
 
 
 @inner_kernel

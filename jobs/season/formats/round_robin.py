@@ -19,9 +19,10 @@ def pairing(players: int, turn: int, board: int) -> tuple[int, int]:
 
 @kernel
 def play_round_robin(rules: Rules, block: Block) -> None:
+    """Points are floats, since Numba would widen whole numbers and halve the speed."""
     players, lanes = block.places.shape
     points, left = (
-        np.zeros((players, lanes), np.int32),
+        np.zeros((players, lanes), np.float32),
         np.full(players, rules.legs * (players - 1)),
     )
     matters, turns = np.ones((players, lanes), np.int32), players - 1 + players % 2
@@ -39,8 +40,9 @@ def play_round_robin(rules: Rules, block: Block) -> None:
                     mine, theirs, dead = matters[one], matters[other], block.effort[DEAD]
                     for lane in range(lanes if is_late else 0):
                         dead[lane] += 1 - (mine[lane] | theirs[lane])
-    _add_lots(block, points, most * rules.legs * players)
-    rank(points, block.places)
+    scores = points.astype(np.int32)
+    _add_lots(block, scores, most * rules.legs * players)
+    rank(scores, block.places)
     block.effort[MATCHES] = rules.legs * players * (players - 1) // 2
     block.effort[ROUNDS] = rules.legs * turns
 
@@ -49,12 +51,13 @@ def play_round_robin(rules: Rules, block: Block) -> None:
 def _play(rules: Rules, block: Block, one: int, other: int, key: np.uint32, points: Array) -> None:
     low, high, first, second = block.low, block.high, block.strength[one], block.strength[other]
     mine, theirs, drawing = points[one], points[other], rules.drawing
-    win, draw, nothing = np.int32(rules.win), np.int32(rules.draw), np.int32(0)
+    gain, draw = np.float32(rules.win - rules.draw), np.float32(rules.draw)
     for lane in range(len(low)):
         luck = uniform(bits(low[lane], high[lane], key))
         wins, loses = result(luck, first[lane], second[lane], drawing, drawing)
-        mine[lane] += win if wins else nothing if loses else draw
-        theirs[lane] += nothing if wins else win if loses else draw
+        won, lost = np.float32(wins), np.float32(loses)  # a branch would stop the vectorising
+        mine[lane] += draw + gain * won - draw * lost
+        theirs[lane] += draw + gain * lost - draw * won
 
 
 @kernel
@@ -65,16 +68,16 @@ def _find_contenders(points: Array, reach: Array, matters: Array) -> None:
     for player in range(players):
         own = points[player]
         for lane in range(lanes):
-            top[lane] = max(top[lane], own[lane])
+            top[lane] = max(top[lane], np.int32(own[lane]))
     for player in range(players):
-        own, may, more = points[player], matters[player], np.int32(reach[player])
+        own, may, more = points[player], matters[player], np.float32(reach[player])
         for lane in range(lanes):
             may[lane] = np.int32(own[lane] + more) >= top[lane]
-            count[lane] += may[lane]
-    for player in range(players):
-        may = matters[player]
         for lane in range(lanes):
-            may[lane] &= count[lane] > 1
+            count[lane] += may[lane]
+    for lane in range(lanes):
+        if count[lane] == 1:
+            matters[:, lane] = 0
 
 
 @inner_kernel

@@ -51,7 +51,7 @@ def history_of(file: InputFile, hints: Hints, needs_days: bool) -> History:
 def _read(file: InputFile, values: tuple[Any, ...], needs_days: bool) -> History:
     hints = Hints(**{field.name: value for field, value in zip(fields(Hints), values, strict=True)})
     history = read_history(file.name, file.data, hints, needs_days)
-    pa.default_memory_pool().release_unused()
+    _give_memory_back()
     if not history.matches.total:
         raise no_result(file.name)
     # Only the first half may decide this, as it changes the forecasts of the second.
@@ -65,7 +65,7 @@ def _read(file: InputFile, values: tuple[Any, ...], needs_days: bool) -> History
 
 def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False) -> History:
     sheet = table_in(file, data, hints)
-    pa.default_memory_pool().release_unused()
+    _give_memory_back()
     layout = layout_of(file, sheet.columns, hints)
     if isinstance(layout, ByPlayer):
         sheet = names.without_subtotals(sheet, layout.player[0], next(iter(layout.match), ""))
@@ -105,6 +105,7 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
         *names.doubts(sheet, entries.player, entries.row),
         *timing,
     ]
+    _give_memory_back()
     matches, played = _arranged(entries, order, seconds[order])
     known, rows = entries.player.values, entries.row[firsts(entries.match)][order][played]
     fixtures = fixtures_of(whole, waiting, known, when, hints, matches.day.max(initial=0))
@@ -115,6 +116,12 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
     seasons = None if codes is None else (codes[rows], codes[fixtures.rows])
     lone = int((~played).sum())
     return History(known, matches, seconds[order][played], lone, notes, totals, fixtures, seasons)
+
+
+def _give_memory_back() -> None:
+    """Arrow's allocator keeps what is freed, and so does the system's, which NumPy uses."""
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def _check_matches(sheet: Sheet, entries: Entries, is_by_player: bool) -> None:

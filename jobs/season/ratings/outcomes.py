@@ -15,7 +15,7 @@ from triptych.sdk import Array
 
 from .matches import Forecasts, Matches
 
-_MOST_FITTED = 50_000
+_MOST_FITTED = 25_000
 _PULL = 4.0
 """Towards the usual values, so that a short history does not fit its own noise."""
 

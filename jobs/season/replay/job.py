@@ -53,7 +53,7 @@ async def plan(cfg: Config, run: Run) -> None:
     calls += [(given, score, 0.0, cfg.fit) for score in added.values()]
     rated: list[Rated] = []
     memory, paces = _BYTES_A_SEAT * len(matches.player), []
-    async for own, rows, pace in run.stream(rate, calls, memory=memory):
+    async for own, rows, pace in run.stream(rate, calls, memory=memory, cores=4):
         rated, paces = rated + own, [pace]
         for table, piece in rows:
             run.emit(table, piece)

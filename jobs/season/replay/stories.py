@@ -7,11 +7,16 @@ from triptych.sdk.pages import render
 from triptych.sdk.views import Html, View
 
 _MOST_PLAYERS, _MOST_DOTS, _DOTS_EACH, _NEXT = 50_000, 150_000, 300, 5
+_MOST_SEATS = 400_000
+"""Of a longer history, the page has the leaders whose matches add up to this."""
 
 
 def finder(view: View, point: int, score: str, leaders_sql: str, everyone: int) -> Html:
     """Each line is thinned, so that all of them fit the page."""
-    leaders = view.data.rows(f"{leaders_sql} limit {_MOST_PLAYERS}")
+    leaders = view.data.rows(
+        f"from ({leaders_sql} limit {_MOST_PLAYERS}) qualify sum(games) over (order by games = 0,"
+        f" at_least desc, player) - games < {_MOST_SEATS} order by games = 0, at_least desc, player"
+    )
     stories: dict[str, dict[str, Any]] = {}
     for place, row in enumerate(leaders, 1):
         record = [row[name] for name in ("games", "wins", "draws", "losses")]
@@ -21,12 +26,14 @@ def finder(view: View, point: int, score: str, leaders_sql: str, everyone: int) 
         "select player, list(coalesce(date::date::varchar, match::varchar) order by match) as x,"
         " list(round(rating, 2) order by match) as y from (select player, match, rating"
         " from replay_predictions where point = $1 and score = $2"
-        " qualify (row_number() over (partition by player order by match desc) - 1)"
+        " and player in (select unnest($4)) qualify (row_number() over (partition by "
+        "player order by match desc) - 1)"
         " % ceil(count(*) over (partition by player) / $3)::int = 0)"
         " join (from replay_matches where point = $1) using (match) group by player",
         point,
         score,
         dots,
+        list(stories),
     )
     for row in (row for row in lines if row["player"] in stories):
         stories[row["player"]] |= {"x": row["x"], "y": row["y"]}

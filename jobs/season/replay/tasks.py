@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from triptych.sdk import Array, Function
 from triptych.sdk.encoded import encoded
+from triptych.sdk.threads import side_by_side
 
 from ..ratings import replayed
 from ..ratings.catalogue import name_of, unfitted
@@ -169,8 +170,9 @@ def _another(given: Given, score: str | Function, fit: bool, rows: Rows) -> Iter
 
 
 def _predictions(score: str, names: pa.Array, matches: Matches, forecasts: Forecasts) -> Rows:
-    rows, chance = [], chances(matches, forecasts)
-    for start in range(0, len(matches.player), _SEATS_A_PIECE):
+    chance = chances(matches, forecasts)
+
+    def piece(start: int) -> tuple[str, Any]:
         seats = slice(start, start + _SEATS_A_PIECE)
         team = _owners(matches.seats, start, start + len(matches.player[seats]))
         match = _owners(matches.teams, team[0], team[-1] + 1)[team - team[0]]
@@ -183,8 +185,9 @@ def _predictions(score: str, names: pa.Array, matches: Matches, forecasts: Forec
             "win_probability": pa.array(chance[team], from_pandas=True),
             "held_out": match >= matches.total // 2,
         }
-        rows.append(("replay_predictions", encoded(TABLES["replay_predictions"], columns)))
-    return rows
+        return "replay_predictions", encoded(TABLES["replay_predictions"], columns)
+
+    return side_by_side(partial(piece, at) for at in range(0, len(matches.player), _SEATS_A_PIECE))
 
 
 def _owners(starts: Array, first: int, end: int) -> Array:
