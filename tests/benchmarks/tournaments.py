@@ -47,9 +47,9 @@ def round_robin():
     name = "a million 20-team double round robins: NumPy's time over our tasks', on one core"
     yield ratio(name, theirs, inside, at_least=10)
     yield ratio("… over the whole run's, with the start of its process", theirs, whole)
-    many = (partial(execute, *KEYS, "job.repeats=4e7", f"executor.workers={n}") for n in (1, 2))
-    times = in_turns(*many, repeats=2)
-    yield ratio("… forty million: one worker's time over two workers'", *times, at_least=1.8)
+    many = (partial(execute, *KEYS, "job.repeats=5e7", f"executor.workers={n}") for n in (1, 2))
+    times = in_turns(*many, repeats=1)
+    yield ratio("… fifty million: one worker's time over two workers'", *times, at_least=1.8)
 
 
 BENCHMARKS = (round_robin,)

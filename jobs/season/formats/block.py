@@ -14,7 +14,7 @@ from triptych.sdk.kernels import inner_kernel, kernel
 
 from .luck import STRENGTH, bits, key_of
 
-LANES = 256
+LANES = 512
 MATCHES, ROUNDS, DEAD, BEST_WINS, CORRELATION, ITS_SQUARE = range(6)
 UNIT = 2**15
 """A correlation is summed in whole numbers of one over this."""

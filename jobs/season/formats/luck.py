@@ -4,6 +4,8 @@ so all formats meet the same luck and batches do not matter.
 They are 32 bits wide, so that a loop over repeats runs eight or more at a time.
 """
 
+from statistics import NormalDist
+
 import numpy as np
 
 from triptych.sdk import Array
@@ -53,8 +55,6 @@ def strength_table(leads: Array, deviations: Array) -> Array:
     """By entrant, its equally likely strengths. Both arguments are in log odds."""
     if not deviations.any():
         return np.asarray(np.exp((leads - leads.mean()).clip(-40, 40))[:, None], np.float32)
-    from scipy.special import ndtri
-
-    normal = ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES)
+    normal = np.array([NormalDist().inv_cdf((at + 0.5) / QUANTILES) for at in range(QUANTILES)])
     logs = (leads - leads.mean())[:, None] + deviations[:, None] * (normal / normal.std())
     return np.asarray(np.exp(logs.clip(-40, 40)), np.float32)

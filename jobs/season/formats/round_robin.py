@@ -26,7 +26,7 @@ def play_round_robin(rules: Rules, block: Block) -> None:
         np.full(players, rules.legs * (players - 1)),
     )
     matters, turns = np.ones((players, lanes), np.int32), players - 1 + players % 2
-    most = max(rules.win, rules.draw)
+    most, dead = max(rules.win, rules.draw), block.effort[DEAD]
     for leg in range(rules.legs):
         for turn in range(turns):
             is_late = 2 * left.min() <= rules.legs * (players - 1) + 1
@@ -37,9 +37,11 @@ def play_round_robin(rules: Rules, block: Block) -> None:
                 if other < players:
                     _play(rules, block, one, other, key_of(MATCH, one, other, leg), points)
                     left[one], left[other] = left[one] - 1, left[other] - 1
-                    mine, theirs, dead = matters[one], matters[other], block.effort[DEAD]
+                    mine, theirs = matters[one], matters[other]
                     for lane in range(lanes if is_late else 0):
-                        dead[lane] += 1 - (mine[lane] | theirs[lane])
+                        dead[lane] = np.int32(
+                            dead[lane] + np.int32(1 ^ (mine[lane] | theirs[lane]))
+                        )
     scores = points.astype(np.int32)
     _add_lots(block, scores, most * rules.legs * players)
     rank(scores, block.places)
@@ -68,7 +70,7 @@ def _find_contenders(points: Array, reach: Array, matters: Array) -> None:
     for player in range(players):
         own = points[player]
         for lane in range(lanes):
-            top[lane] = max(top[lane], np.int32(own[lane]))
+            top[lane] = np.maximum(top[lane], np.int32(own[lane]))
     for player in range(players):
         own, may, more = points[player], matters[player], np.float32(reach[player])
         for lane in range(lanes):
@@ -76,8 +78,11 @@ def _find_contenders(points: Array, reach: Array, matters: Array) -> None:
         for lane in range(lanes):
             count[lane] += may[lane]
     for lane in range(lanes):
-        if count[lane] == 1:
-            matters[:, lane] = 0
+        count[lane] = count[lane] > 1
+    for player in range(players):
+        may = matters[player]
+        for lane in range(lanes):
+            may[lane] = np.int32(may[lane] & count[lane])
 
 
 @inner_kernel

@@ -8,6 +8,7 @@ is why its version is bounded. Every Ray that Triptych or its tests start is und
 import contextlib
 import logging
 import os
+import re
 import secrets
 import shutil
 import site
@@ -16,6 +17,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import psutil
 
@@ -25,6 +27,7 @@ from ..base.resources import CPU, GPU, MEMORY, Amounts
 from ..worker.client import ONE_THREAD
 
 _SMALLEST_STORE = 80 << 20
+_AGENTS_PORT = r"^(--(?:metrics|runtime_env|dashboard)[\w-]*port=).*"
 QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 INIT_ARGUMENTS: dict[str, Any] = {
     "address": "local",  # never join a stray cluster
@@ -78,7 +81,7 @@ def guarded() -> Iterator[Path]:
 def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Iterator[None]:
     """With a `host`, it listens for the nodes that know the `token`, and else on 127.0.0.1."""
     user_home = str(Path.home())
-    with guarded(), authenticated(token or secrets.token_hex(32)), own_signals():
+    with guarded(), authenticated(token or secrets.token_hex(32)), own_signals(), lean():
         import ray
 
         arguments = INIT_ARGUMENTS | QUIET | node_arguments(offer)
@@ -92,6 +95,34 @@ def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Ite
         finally:
             ray.shutdown()
     _forget_token()
+
+
+@contextlib.contextmanager
+def lean() -> Iterator[None]:
+    """Ray would start five Python helpers, for dashboards, logs, autoscaling and runtime
+    environments. They take most of its start, and no setting leaves them out. A raylet insists on
+    two, so those become `cat`, which ends when the raylet does, at a port where nothing listens."""
+    from ray._private import node, services
+
+    def without_agents(command: list[str], *rest: Any, **named: Any) -> Any:
+        if "raylet" in Path(command[0]).name:
+            command = [*command, "--dashboard_agent_listen_port=1"]
+        words = (re.sub(r"(?s)^(--\w+_agent_command=).*", r"\1sh -c cat", word) for word in command)
+        return usual([re.sub(_AGENTS_PORT, r"\g<1>1", word) for word in words], *rest, **named)
+
+    usual = services.start_ray_process
+    helpers: Any = dict.fromkeys(
+        ("start_api_server", "start_monitor", "start_log_monitor"), _nothing
+    )
+    with (
+        patch.multiple(node.Node, **helpers),
+        patch.object(services, "start_ray_process", without_agents),
+    ):
+        yield
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    pass
 
 
 def authenticated(token: str) -> contextlib.AbstractContextManager[None]:

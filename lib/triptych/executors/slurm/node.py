@@ -13,7 +13,7 @@ from typing import Any
 from ...base.machine import total_memory, usable_cores
 from ...base.resources import CPU, GPU, MEMORY, Amounts
 from ..offers import VISIBLE_GPUS, local_gpus
-from ..private_ray import authenticated, environment, guarded, node_arguments
+from ..private_ray import authenticated, environment, guarded, lean, node_arguments
 from ..ray_worker import NODE_ENVIRONMENT
 from .commands import Slurm, write_private
 from .fleet import OWN_MEMORY
@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
         sys.exit(1)
     with guarded() as home, authenticated(driver["token"]):
         saved = write_private(home / "environment.json", json.dumps(for_tasks))
-        with environment({NODE_ENVIRONMENT: str(saved)}):
+        with environment({NODE_ENVIRONMENT: str(saved)}), lean():
             _serve(line)
     # The driver has gone. If its whole machine did, nobody else will cancel the pending jobs.
     (folder / DRIVER_FILE).unlink(missing_ok=True)
