@@ -13,6 +13,7 @@ from .solver.puzzle import Puzzle, lines, needs_a_square, orientations
 Symmetry = Literal[
     "none", "mirror", "mirror2", "half_turn", "diagonal", "diagonal2", "quarter_turn", "full"
 ]
+_SOLVERS = {"highs": "HiGHS", "core": "CP-SAT"}
 _WIDEST_DOLL = 13
 _MOST_ENTRIES = 2_000_000
 """In an integer program."""
@@ -23,7 +24,9 @@ class Config:
     n: int = key(9, "rows", low=1, high=4096)
     cols: int | None = key(None, "columns", low=1, high=4096, usual="n")
     p: int = key(4, "the length of the forbidden run of blacks", low=1, high=4096)
-    method: Literal["auto", "strips", "doll", "baseline", "highs"] = key("auto", "how to search")
+    method: Literal["auto", "strips", "doll", "baseline", "highs", "core"] = key(
+        "auto", "how to search"
+    )
     count: bool = key(False, "count all optimal grids and their symmetry classes")
     keep: int = key(100, "the most grids to store when counting", low=1, high=10**9)
     time_limit: float | None = key(
@@ -54,12 +57,12 @@ class Config:
                 f"{size} is too large to search. Keep the shorter side to {MAX_SHORT_SIDE}, or "
                 "give only job.n, job.cols and job.p."
             )
-        if self.is_relative and self.search != "highs":
+        if self.is_relative and self.search not in _SOLVERS:
             raise InputError(f"job.method={self.method} solves only the plain puzzle. Use auto.")
-        if self.count and self.search == "highs":
-            raise InputError("HiGHS, which this needs, does not count grids. Drop job.count.")
-        if self.search == "highs" and not self._fits_a_program():
-            raise InputError(f"{size} is too large for HiGHS. Choose a smaller board.")
+        if self.count and (solver := _SOLVERS.get(self.search)):
+            raise InputError(f"{solver}, which this needs, does not count grids. Drop job.count.")
+        if (solver := _SOLVERS.get(self.search)) and not self._fits_a_program():
+            raise InputError(f"{size} is too large for {solver}. Choose a smaller board.")
         if self.method == "strips" and not 2 <= self.p <= strips.MAX_P:
             raise InputError(f"job.method=strips takes job.p from 2 to {strips.MAX_P}. Use auto.")
         if self.search == "strips":

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from triptych.sdk import InputError
 from triptych.sdk.views import Choice, Flag
 
-DRAWINGS = (".svg", ".tex", ".tikz")
+_MOST_RUNS = {".svg": 300_000, ".tex": 10_000, ".tikz": 10_000}
+"""Past these a browser labours, and TeX runs out of memory."""
+DRAWINGS = tuple(_MOST_RUNS)
 TERMS = Flag(
     "terms", "what a b-file counts: whites or blacks", default="whites", commands=("export",)
 )
@@ -26,6 +28,12 @@ def check_choice(choice: Choice) -> None:
 def drawing(picture: str, suffix: str) -> bytes:
     lines = picture.split("/")
     rows, cols = len(lines), len(lines[0])
+    if (runs := sum(1 for _ in _black_runs(lines))) > _MOST_RUNS[suffix]:
+        better = "Use .svg" if runs <= _MOST_RUNS[".svg"] else "Use .zip, which has it as text"
+        raise InputError(
+            f"this grid takes {runs:,} rectangles, and a {suffix} file may have "
+            f"{_MOST_RUNS[suffix]:,}. {better}, or draw a smaller board."
+        )
     if suffix == ".svg":
         blacks = "".join(f"M{x} {y}h{length}v1h-{length}z" for y, x, length in _black_runs(lines))
         rules = [f"M0 {y}h{cols}" for y in range(rows + 1)] + [

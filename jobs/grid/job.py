@@ -26,7 +26,7 @@ async def plan(cfg: Config, run: Run) -> None:
         await solver.search()
     if not solver.stored:
         solver.store([standing.grid])
-    method = "construction" if is_settled else cfg.search
+    method = "construction" if is_settled else solver.method
     run.emit(
         "grid_optima",
         solver.shape | _optimum(standing.upper, standing.lower, method) | solver.counts,
@@ -57,4 +57,4 @@ def _optimum(upper: int, lower: int, method: str) -> dict[str, object]:
     return {"min_white": upper, "lower_bound": lower, "proved": lower >= upper, "method": method}
 
 
-JOB = Job("grid", Config, BOARD_TABLES, plan)
+JOB = Job("grid", Config, BOARD_TABLES, plan, family="grid")

@@ -1,6 +1,7 @@
 """The grid job's methods, as plans. Each closes the gap, then counts if asked to."""
 
-from collections.abc import AsyncIterator, Sequence
+import itertools
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from triptych.sdk import Array, Run, Shared
 
 from . import checker
 from .config import Config
-from .solver import cells, program, rounds, rows, strips, swapping
+from .solver import cells, cores, program, rounds, rows, strips, swapping
 from .solver.board import picture, to_cells, to_masks
 from .solver.floors import completes_a_run, row_floors, stacked_floor
 from .solver.harvest import Goal, Harvest
@@ -18,6 +19,11 @@ from .solver.standing import Standing
 _USUAL_BATCH = {cells: 10_000_000, rows: 500_000}
 _TASK_SECONDS = (0.25, 1, 4, 16, 64)
 """HiGHS's tasks are sized for the longest of these within the time limit."""
+_TURNS = {
+    False: (("highs", 1), ("core", 1)),
+    True: (("core", 4), ("highs", 4), ("core", 32)),
+}
+"""Under `auto`, the solvers' first seconds: for the plain puzzle, and for a relative."""
 
 
 class Solver:
@@ -32,7 +38,7 @@ class Solver:
             "p": None if cfg.shapes else cfg.p,
         }
         self.counts: dict[str, int] = {}
-        self.stored = 0
+        self.stored, self.method = 0, cfg.search
         self._first_gap = standing.upper - standing.lower
         self._earlier: tuple[Array | None, int] = None, 0
 
@@ -46,22 +52,11 @@ class Solver:
             self._keep_best_bounds()
 
     async def by_highs(self) -> None:
-        limit, standing, puzzle = self.cfg.time_limit, self.standing, self.cfg.puzzle
-        seconds = max(
-            s for s in _TASK_SECONDS if s == _TASK_SECONDS[0] or limit is None or s <= limit
-        )
-        effort: list[float] = [self.cfg.batch or int(seconds * program.WORK_A_SECOND)]
-        if limit is not None and limit < _TASK_SECONDS[-1]:
-            effort.append(limit)  # longer limits stay out of a task, so that they share its result
+        await self._begin(_TURNS[self.cfg.is_relative] if self.cfg.method == "auto" else ())
+        standing, puzzle, effort = self.standing, self.cfg.puzzle, self._effort(_TASK_SECONDS[-1])
         if standing.is_proved or self._stops():
             return
-
-        def take(white: Array) -> None:
-            standing.improve(to_masks(white.T if puzzle.rows < puzzle.cols else white))
-
-        take(await self.run.one(swapping.good_grid, puzzle, standing.lower))
-        if standing.is_proved or self._stops():
-            return
+        self.method = "highs"
         floors = {program.Prefix(): standing.lower}
         async for outcome in self.run.stream(
             program.solve,
@@ -70,11 +65,13 @@ class Solver:
         ):
             floor = max(floors.pop(outcome.prefix), outcome.lower)
             floors |= dict.fromkeys(outcome.children, floor)
-            if outcome.white is not None:
-                take(outcome.white)
+            self._take(outcome.white)
             standing.improve(lower=min([standing.upper, *floors.values()]))
             if standing.is_proved or self._stops(f"({len(floors):,} prefixes open)"):
                 return
+
+    async def by_core(self) -> None:
+        await self._begin(("core", 4**turn) for turn in itertools.count(1))
 
     async def by_strips(self) -> None:
         board, standing, memory = self.board, self.standing, strips.memory_needed(self.board)
@@ -144,6 +141,39 @@ class Solver:
             raise RuntimeError("the search gave a grid that is not optimal")
         self.run.emit("grid_solutions", {**self.shape, "picture": pictures})
         self.stored += len(pictures)
+
+    async def _begin(self, turns: Iterable[tuple[str, float]]) -> None:
+        """A local search, and then solvers by turns, each from the start for so many seconds."""
+        standing, puzzle, limit = self.standing, self.cfg.puzzle, self.cfg.time_limit
+        if not (standing.is_proved or self._stops()):
+            self._take(await self.run.one(swapping.good_grid, puzzle, standing.lower))
+        for method, seconds in turns:
+            if standing.is_proved or self._stops():
+                return
+            self.method, asked = method, (puzzle, standing.upper)
+            if method == "core":
+                work = cores.WORK_A_SECOND * min(seconds, limit or seconds)
+                white, lower = await self.run.one(cores.solve, *asked, work)
+            else:
+                root = program.Prefix(), *self._effort(seconds)
+                _, white, _, lower, _ = await self.run.one(program.solve, *asked, *root)
+            self._take(white)
+            standing.improve(lower=lower)
+
+    def _effort(self, most: float) -> list[float]:
+        """Of a task for HiGHS."""
+        limit = self.cfg.time_limit
+        room = most if limit is None else min(most, limit)
+        seconds = max(s for s in _TASK_SECONDS if s == _TASK_SECONDS[0] or s <= room)
+        effort: list[float] = [self.cfg.batch or int(seconds * program.WORK_A_SECOND)]
+        if limit is not None and limit < _TASK_SECONDS[-1]:
+            effort.append(limit)  # longer limits stay out of a task, so that they share its result
+        return effort
+
+    def _take(self, white: Array | None) -> None:
+        if white is not None:
+            is_wide = white.shape[0] < white.shape[1]
+            self.standing.improve(to_masks(white.T if is_wide else white))
 
     def _keep_best_bounds(self) -> None:
         """So that a shorter time limit never loosens what a longer one found."""

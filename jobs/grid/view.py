@@ -49,7 +49,8 @@ class GridView(View):
         if by_solver := sum(row["method"] == "highs" for row in proved):
             yield Note(
                 f"{counted(by_solver, 'proof')} with the method highs: these rest on that solver's "
-                "floating-point search, unless `triptych verify` finds the certificate enough."
+                "floating-point search, unless `triptych verify` finds the certificate enough. "
+                "job.method=core checks one with another solver."
             )
 
     def details(self, choice: Choice) -> Iterator[Block]:
@@ -229,7 +230,9 @@ def _what_is_checked(optimum: Row, kind: str, bound: int) -> str:
         verdict = f"{best} whites suffice"
     else:
         verdict = f"{best} whites suffice, and the certificate proves that {bound} are needed"
-    solver = ", which rests on HiGHS" * (optimum["method"] == "highs")
+    solver = {"highs": ", which rests on HiGHS", "core": ", which rests on CP-SAT"}.get(
+        optimum["method"], ""
+    )
     unchecked = [f"that {lower} are needed{solver}"] if lower > bound else []
     if optimum["grids"] is not None:
         unchecked.append("the counts of grids and classes")

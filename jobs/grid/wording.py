@@ -11,7 +11,7 @@ COLUMNS = {
     "proved": "whether the best grid meets the lower bound",
     "grids": "how many grids have the fewest whites",
     "classes": "how many of those differ even after rotation and reflection",
-    "method": "what found the answer; highs is a general solver",
+    "method": "what found the answer; highs and core are general solvers",
     "puzzle": "what is forbidden, and on which board",
     "from n": "the first size of this residue that the formula is stated for",
     "fewest whites": "on an n x n board; a range where the bounds do not meet",

@@ -23,7 +23,7 @@ def outcomes(view: View) -> Iterator[Block]:
     )
     rows, total = rows[:_MOST_BARS], len(rows)
     labels = [_series_name(view, row) for row in rows]
-    met = [name for name in OUTCOMES if name != "outgrown" or any(row[name] for row in rows)]
+    met = [name for name in OUTCOMES if name in OUTCOMES[:4] or any(row[name] for row in rows)]
     traces = [charts.bars(name, labels, (row[name] for row in rows)) for name in met]
     yield charts.bar_chart("Outcomes by rule and density", traces, "share of soups")
     yield from _left_out(len(rows), total, "life_runs")
@@ -65,10 +65,12 @@ def atlas(view: View) -> Iterator[Block]:
     yield from _unmapped(view)
 
 
-def verdicts(view: View) -> Iterator[Block]:
-    names = ("ship", "open", "grows", "confined", "anchored")
-    style = _categories(names, ["#2563eb", "#fde68a", "#d1d5db", "#9ca3af", "#4b5563"])
-    for point, rows in _mapped(view, "rule, coalesce(reason, verdict) as kind", "life_verdicts"):
+def verdicts(view: View, table: str, names: tuple[str, ...]) -> Iterator[Block]:
+    """`names` has the verdict on a rule with a figure, `open`, and each reason's first words."""
+    colours = ["#2563eb", "#fde68a", "#d1d5db", "#9ca3af", "#4b5563"]
+    style = _categories(names, colours[: len(names)])
+    kind = "coalesce(split_part(reason, ' along', 1), verdict)"
+    for point, rows in _mapped(view, f"rule, {kind} as kind", table):
         if len(rows) > 1:
             kinds = {row["rule"]: names.index(row["kind"]) for row in rows}
             yield from _map(view, point, "Verdict", kinds, style)

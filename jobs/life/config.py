@@ -12,7 +12,7 @@ from .automaton.patterns import pattern_in, placed
 from .automaton.rle3 import Pattern
 from .automaton.rules import DEFAULT_RULE, Rule, require_two_states
 from .automaton.soups import Setup, margin_for
-from .rule_key import RULE_KEY, rules_of
+from .rule_key import RULE_KEY, names_of
 
 Symmetry = Literal["none", "mirror", "mirror2", "mirror3", "half_turn", "quarter_turn", "inversion"]
 _PLACE = re.compile(r"-?[0-9]{1,4}(,-?[0-9]{1,4}){2}")
@@ -28,7 +28,9 @@ class LifeConfig:
     region: float = key(50.0, "the soup's side, per cent of the cube's", low=1, high=100)
     density: float = key(30.0, "live cells in the soup, per cent", low=0.001, high=100)
     symmetry: Symmetry = key("none", "the soup's symmetry")
-    boundary: Literal["dead", "torus", "open"] = key("dead", "what lies past the walls")
+    boundary: Literal["dead", "torus", "open"] | None = key(
+        None, "what lies past the walls", usual="the pattern file's, or dead"
+    )
     steps: int = key(200, "steps for each soup", low=0, high=10**7)
     soups: int = key(100, "soups for each rule", low=1, high=10**10)
     first_soup: int = key(0, "the number of the first soup", low=0, high=10**15)
@@ -53,6 +55,7 @@ class LifeConfig:
         if self.rule is None:
             self.rule = str(own.rule) if own and own.rule else DEFAULT_RULE
         self.size = self.size or (own and own.size) or 25
+        self.boundary = self.boundary or ("torus" if own and own.is_torus else "dead")
         self.soups = 1 if own else self.soups
         if self.position not in (None, "centre", "center") and not _PLACE.fullmatch(
             self.position or ""
@@ -90,7 +93,10 @@ class LifeConfig:
             )
 
     def rules(self) -> list[Rule]:
-        return rules_of(DEFAULT_RULE if self.rule is None else self.rule)
+        return list(self.names())
+
+    def names(self) -> dict[Rule, str | None]:
+        return names_of(DEFAULT_RULE if self.rule is None else self.rule)
 
     def rows_a_soup(self) -> int:
         return 1 + (self.steps + 1) * self.series + self.side**3 // 50 * self.keep_final
@@ -108,14 +114,15 @@ class LifeConfig:
 
     def setup(self, seed: int) -> Setup:
         soup = (self.region, self.density, self.symmetry)
-        return Setup(seed, self.side, self.boundary, *soup, self.steps, self.cells())
+        start = self.cells(), _read(self.pattern).generation if self.pattern else 0
+        return Setup(seed, self.side, self.boundary or "dead", *soup, self.steps, *start)
 
     def soups_a_task(self) -> int:
         """Stepping is so fast that anything else asked of a soup costs several times more."""
         steps = (self.steps + 20) * (
             1 + 4 * self.census + 4 * self.series
         ) + 20_000 * self.keep_final
-        side = max(self.side + 2 * margin_for(self.side, self.boundary), 20)
+        side = max(self.side + 2 * margin_for(self.side, self.boundary or "dead"), 20)
         return self.batch or max(1, int(_UPDATES_A_TASK / side**3 / steps))
 
 

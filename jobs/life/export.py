@@ -19,6 +19,7 @@ class Picked(NamedTuple):
     rle3: str
     boundary: str
     """`open` for an object, which stands alone."""
+    caption: str = ""
 
 
 def side_of(rle3: str) -> int:
@@ -38,7 +39,8 @@ def written(view: View, picked: Picked, choice: Choice) -> bytes:
     if choice.suffix in _RLE3:
         if (side := side_of(picked.rle3)) > _GOLLY_SIDE:
             view.warn(f"this world's side is {side}, and Golly opens up to {_GOLLY_SIDE}.")
-        return picked.rle3.encode()
+        walls = "# walls=torus\n" * (picked.boundary == "torus")
+        return picked.rle3.replace("\n", f"\n{walls}", 1).encode()
     from .automaton.rle3 import read_rle3
     from .automaton.vox import write_vox
     from .pictures import picture

@@ -7,7 +7,16 @@ import pyarrow as pa
 
 from triptych.sdk import Job, Run
 
-from .automaton.behaviour import OUTCOMES, OUTGROWN, PERIODIC, STILL, UNSETTLED, Tally, outcomes
+from .automaton.behaviour import (
+    OUTCOMES,
+    OUTGROWN,
+    PERIODIC,
+    SPACESHIP,
+    STILL,
+    UNSETTLED,
+    Tally,
+    outcomes,
+)
 from .automaton.soups import Batch, Sighting, Wanted, merge, run_soups
 from .config import LifeConfig
 from .pieces import pieces_of, rules_a_task
@@ -41,7 +50,8 @@ async def plan(cfg: LifeConfig, run: Run) -> None:
                 _emit_objects(run, rule, found.pop(rule))
         done += batch.records.size
         run.progress(done, len(rules) * len(soups), f"{done:,} soups")
-    run.emit("life_rules", {"rule": [str(rule) for rule in rules], **tally.columns(len(soups))})
+    names = {"rule": list(map(str, rules)), "rule_name": list(cfg.names().values())}
+    run.emit("life_rules", names | tally.columns(len(soups)))
 
 
 def _joined(batches: list[Batch]) -> Batch:
@@ -69,7 +79,10 @@ def _emit_soups(run: Run, batch: Batch, is_open: bool) -> None:
     soup = np.tile(np.arange(batch.soups.start, batch.soups.stop), len(batch.rules))
     columns = {
         "outcome": pa.array(OUTCOMES).take(outcome),
-        "period": pa.array(records["period"], mask=~np.isin(outcome, (STILL, PERIODIC))),
+        "period": pa.array(
+            records["period"] + records["ship_period"],
+            mask=~np.isin(outcome, (STILL, PERIODIC, SPACESHIP)),
+        ),
         "settled_at": pa.array(records["settled_at"], mask=outcome >= UNSETTLED),
         "initial_population": records["initial"],
         "final_population": pa.array(records["final"], mask=outcome == OUTGROWN),

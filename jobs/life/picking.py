@@ -17,7 +17,11 @@ def pick(view: View, choice: Choice) -> Picked:
     if choice.flags.get("final") is not None:
         advice = "Check the number and the rule, and run with job.keep_final=true"
         boundary = view.parameters(view.only_point())["job.boundary"]
-        return Picked(_stored(view, "life_finals", "soup", choice.final, rule, advice), boundary)
+        text = _stored(view, "life_finals", "soup", choice.final, rule, advice)
+        sql = "from life_runs where soup = ? and rule = coalesce(?, rule)"
+        fate = view.data.rows(sql, choice.final, rule)[0]
+        died = f", which died at step {fate['settled_at']}" * (fate["outcome"] == "extinct")
+        return Picked(text, boundary, f"the end of soup {choice.final}{died}")
     if choice.flags.get("soup") is not None:
         return _soup(view, view.only_point(), choice.soup, rule)
     sql = "select code, rle3 from life_objects where rule = coalesce(?, rule)"
@@ -62,4 +66,4 @@ def _soup(view: View, point: int, soup: int, rule: str | None) -> Picked:
     text = write_rle3(
         starting_cells(setup, soup), parse_rule(rule or rules["one"]), setup.world_size
     )
-    return Picked(text, own["boundary"])
+    return Picked(text, own["boundary"], f"the start of soup {soup}")

@@ -23,23 +23,34 @@ RULE_KEY: dict[str, Any] = {
 
 
 def rules_of(given: Given) -> list[Rule]:
-    rules: list[Rule] = []
+    return list(names_of(given))
+
+
+def names_of(given: Given) -> dict[Rule, str | None]:
+    """Each rule as it was first written. A family's members have no name."""
+    names: dict[Rule, str | None] = {}
     try:
         for each in given if isinstance(given, list) else [given]:
-            rules += _listed_in(each) if isinstance(each, InputFile) else parse_rules(each)
-        if not rules:
+            for rule, name in _listed_in(each) if isinstance(each, InputFile) else _named(each):
+                names[rule] = names.get(rule) or name
+        if not names:
             raise InputError("the list is empty. Give at least one rule.")
     except InputError as error:
         raise InputError(f"job.rule: {error}") from None
-    return list(dict.fromkeys(rules))
+    return names
+
+
+def _named(text: str) -> list[tuple[Rule, str | None]]:
+    rules = parse_rules(text)
+    return [(rule, text if len(rules) == 1 else None) for rule in rules]
 
 
 @lru_cache(maxsize=8)
-def _listed_in(file: InputFile) -> list[Rule]:
-    rules = []
+def _listed_in(file: InputFile) -> list[tuple[Rule, str | None]]:
+    rules: list[tuple[Rule, str | None]] = []
     for place, text in _column(file):
         try:
-            rules.append(parse_rule(text))
+            rules.append((parse_rule(text), text))
         except InputError as error:
             advice = "" if rules else " A table, as `query -o` writes, needs a column named rule."
             raise InputError(f"{file.name}, {place}: {error}{advice}") from None

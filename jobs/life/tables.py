@@ -26,6 +26,7 @@ TABLES = {
             **dict.fromkeys(("rule", "behaviour"), pa.string()),
             **dict.fromkeys(("density", "activity", "promise"), pa.float64()),
             "rank": pa.int32(),
+            "rule_name": pa.string(),
         }
     ),
     "life_objects": OBJECTS,

@@ -25,8 +25,11 @@ class LifeView(PatternsView):
         (totals,) = self.data.rows(
             "select count(*) n, count(distinct rule) as rules from life_rules"
         )
-        shares = ", ".join(f"count_if(outcome = '{name}')::bigint as {name}" for name in OUTCOMES)
-        (soups,) = self.data.rows(f"select {shares} from life_runs")
+        counts = {name: f"count_if(outcome = '{name}')::bigint as {name}" for name in OUTCOMES}
+        (soups,) = self.data.rows(f"select {', '.join(counts.values())} from life_runs")
+        shares = ", ".join(
+            sql for name, sql in counts.items() if soups[name] or name in OUTCOMES[:4]
+        )
         fates = ", ".join(f"{count:,} {name}" for name, count in soups.items() if count)
         yield Answer(
             f"{counted(sum(soups.values()), 'soup')} under {counted(totals['rules'], 'rule')}: "
@@ -37,8 +40,6 @@ class LifeView(PatternsView):
                 "An outgrown soup has no last population and leaves no ash, so means and counts "
                 "leave it out. A larger job.size with a smaller job.region gives it more room."
             )
-        else:
-            shares = shares.rpartition(", ")[0]
         if totals["rules"] > _MANY_RULES:
             yield from self._ranking(top, totals["n"])
         else:
@@ -47,15 +48,19 @@ class LifeView(PatternsView):
                 " from life_runs group by all order by point, rule limit ?",
                 top,
             )
+            names = {r["rule"]: r.get("rule_name") for r in self.data.rows("from life_rules")}
+            for row in (row for row in rows if names[row["rule"]] not in (None, row["rule"])):
+                row["rule"] = f"{names[row['rule']]} ({row['rule']})"
             yield Table("Outcomes", self.labelled(rows), totals["n"])
         for row in self.data.rows(
             "from life_runs where job_pattern is not null order by point, rule limit ?",
             min(top, _MANY_RULES),
         ):
-            period = f" with period {row['period']}" if row["outcome"] == "periodic" else ""
+            period = f" with period {row['period']}" if (row["period"] or 0) > 1 else ""
             since = "" if row["settled_at"] is None else f" from step {row['settled_at']}"
             yield Note(
-                f"{row['job_pattern']} under {row['rule']} is {row['outcome']}{period}{since}."
+                f"{row['job_pattern']} under {row['rule']} is "
+                f"{'a ' * (row['outcome'] == 'spaceship')}{row['outcome']}{period}{since}."
             )
         yield from self.census(top)
 
@@ -74,7 +79,8 @@ class LifeView(PatternsView):
 
     def census(self, top: int, rule: str | None = None) -> Iterator[Block]:
         kinds = self.data.rows(
-            "select kind, count(distinct (rule, code)) n from life_objects"
+            "select kind, count(distinct code) n, count(distinct (rule, code)) as listed "
+            "from life_objects"
             " where rule = coalesce(?, rule) group by kind order by n desc, kind",
             rule,
         )
@@ -87,7 +93,7 @@ class LifeView(PatternsView):
             ]
             over = ", counted over all points" * (len(self.points) > 1)
             title = f"Objects, the commonest of each kind{over}"
-            yield Table(title, rows, sum(row["n"] for row in kinds))
+            yield Table(title, rows, sum(row["listed"] for row in kinds))
 
     def charts(self) -> Iterator[Block]:
         yield from self.gallery()

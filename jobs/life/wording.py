@@ -2,10 +2,15 @@
 
 COLUMNS = {
     "rule": "3D, the counts of neighbours on which a cell survives, /, those on which one is born",
+    "rule_name": "the rule as you wrote it",
+    "box": "the sides and the symmetry of the box in which it was found",
+    "ruled_out": "the largest boxes that hold no such figure, or none with fewer cells",
+    "undecided": "boxes in which the solver used up job.conflicts",
     "extinct": "soups that died out",
     "still": "soups that stopped changing",
     "periodic": "soups that came to repeat",
     "unsettled": "soups that had not repeated by the last step",
+    "spaceship": "patterns that ended as one ship, still in flight",
     "outgrown": "soups that grew past the room of an open world",
     "behaviour": "the commonest fate of the rule's soups",
     "density": "the share of the cube alive at the last step",
@@ -24,3 +29,12 @@ COLUMNS = {
     "attempts": "how many were made",
     "strategy": "how the successful attempt started",
 }
+REASONS = {
+    "grows": "with birth on 1, every figure grows for ever",
+    "confined": "births need more neighbours than a cell beyond the figure has",
+    "anchored": "survival is so wide that the figure's rear cannot die",
+}
+
+
+def explained(reason: str) -> str:
+    return REASONS.get(reason) or f"no surroundings can keep a figure's {reason}"

@@ -15,7 +15,8 @@ from triptych.jobs.life.automaton.obstacles import CLUMPS, obstacle
 from triptych.jobs.life.automaton.patterns import read_pattern
 from triptych.jobs.life.automaton.rules import Rule, family, parse_rule
 from triptych.jobs.life.automaton.symmetry import ship_symmetries
-from triptych.jobs.life.ships.check import faults
+from triptych.jobs.life.checker import faults
+from triptych.jobs.life.sat.formula import DEAD, Formula
 
 SOME = "job=ships", "job.rule=['3D/4','3D3/4',4555,'3D4/1','3D4/10','3D1..20/5','3D9/9','3D2/3H']"
 masks = st.integers(0, 2**27 - 1)
@@ -131,10 +132,7 @@ def touch(cells):
 def test_the_numbers_in_the_proof_of_anchoring(size):
     import highspy
 
-    crowd, most = CLUMPS[size]
-    square = list(itertools.product(range(3), repeat=2))
-    for cells in itertools.combinations(square, crowd):
-        assert any(map(touch, itertools.combinations(cells, size)))
+    _, most = CLUMPS[size]
     around = list(itertools.product((-1, 0, 1), repeat=3))
     clumps = list(filter(touch, itertools.combinations(around, size)))
     sums = {clump: tuple(np.sum(clump, axis=0)) for clump in clumps}
@@ -151,12 +149,37 @@ def test_the_numbers_in_the_proof_of_anchoring(size):
     assert largest == most
 
 
+def can_advance_without_a_clump(size, rule, free):
+    """Whether a cell can be born past the plane x = 0. The counts in `free` may be either way."""
+    formula = Formula("")
+    now = {c: formula.new() for c in itertools.product((-2, -1), range(-2, 3), range(-2, 3))}
+    later = {c: formula.new() for c in itertools.product((-1, 0), range(-1, 2), range(-1, 2))}
+    for cell, literal in later.items():
+        formula.step(lambda each: now.get(each, DEAD), cell, literal)
+    for world in (now, later):
+        for corner in world:
+            block = (tuple(np.add(corner, step)) for step in itertools.product((0, 1), repeat=3))
+            for clump in itertools.combinations([world[c] for c in block if c in world], size):
+                formula.add(*(-literal for literal in clump))
+    fixed = {*formula.rule(rule.lives & ~free)} & {*formula.rule(rule.lives | free)}
+    return formula.ask([*fixed, later[0, 0, 0]], 10**6)
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_a_ship_of_an_anchored_rule_must_have_a_clump(size):
+    survival = (2 << CLUMPS[size][1]) - (1 << size - 1)
+    for birth in [*(1 << lowest for lowest in range(2, 10)), 0b11000]:
+        rule, free = Rule(survival, birth), (1 << 27) - (1 << birth.bit_length())
+        free |= ((1 << 27) - 1 - survival) << 32
+        assert can_advance_without_a_clump(size, rule, free) is (obstacle(rule) is None)
+
+
 def test_the_reasons_settle_their_share_of_the_family():
     reasons = [obstacle(rule) for rule in family("all-2011")]
     assert [reasons.count(each) for each in ("grows", "confined", "anchored")] == [
         8125,
         44200,
-        1081,
+        1611,
     ]
     slanted = [
         obstacle(parse_rule(text)) for text in ("3D2/3E", "3D2/4E", "3D2/2C", "3D2/3C", "3D2/2F")

@@ -150,13 +150,11 @@ def test_an_error_stays_beside_its_field_and_nothing_runs(cli, visit, field, bad
     expect(error).to_be_hidden()
 
 
-def test_gollys_files_bring_their_torus_and_comments_and_rewind_takes_all_back(cli, visit):
+def test_files_bring_their_comments_and_rewind_takes_all_back(cli, visit):
     header, rest = write_rle3(np.array(CELLS), parse_rule("5766"), 20).split("\n", 1)
     Path("first.rle3").write_text(f"{header}\n#C A <b>glider</b>, size=999\n{rest}")
     Path("second.rle3").write_text(write_rle3(np.array(CELLS[:4]), parse_rule("4555"), 30))
     page = visit(cli("view", "first.rle3").out.strip())
-    expect(page.locator("#boundary")).to_have_value("torus")
-    expect(page.locator("#walls")).to_be_visible()
     before = saved(page)
     page.set_input_files("#file", "second.rle3")
     expect(page.locator("h1")).to_have_text("second.rle3")

@@ -8,26 +8,35 @@ from ..solver.board import Board, drawn
 from ..stretch.certify import memory_for
 from ..stretch.frame import WINDOWS, Frame
 from ..stretch.guess import quadratic
-from ..stretch.pieces import Piece, packed_period, packed_piece, single_piece
+from ..stretch.pieces import Piece, packed_period, packed_piece, single_piece, small_piece
 from ..stretching import Survey, solve_all, stretch, survey
 from ..tables import FORMULA_TABLES
+
+Firsts = list[tuple[int, int]]
+"""Each formula's first n, and its modulus."""
 
 
 @dataclass
 class Config:
     p: int = key(3, "the length of the forbidden run of blacks", low=1, high=13)
+    every_n: bool = key(False, "prove the squares before each formula begins, too", added=True)
 
 
 async def plan(cfg: Config, run: Run) -> None:
-    if cfg.p in WINDOWS:
-        await _by_prices(run, cfg.p)
-        return
-    period = packed_period(cfg.p)
-    frames = [(Frame(cfg.p, n, n, period),) for n in range(cfg.p, cfg.p + period)]
-    _emit(run, [piece async for piece in run.stream(packed_piece, frames)], {})
+    firsts = await (_by_prices if cfg.p in WINDOWS else _by_packing)(run, cfg.p)
+    sizes = sorted(n for first, step in firsts for n in range(first - step, 0, -step))
+    boards = [Board(n, n, cfg.p) for n in sizes if cfg.every_n]
+    async for piece in run.stream(small_piece, zip(boards)):
+        _emit_piece(run, piece)
 
 
-async def _by_prices(run: Run, p: int) -> None:
+async def _by_packing(run: Run, p: int) -> Firsts:
+    period = packed_period(p)
+    frames = [(Frame(p, n, n, period),) for n in range(p, p + period)]
+    return _emit(run, [piece async for piece in run.stream(packed_piece, frames)], {})
+
+
+async def _by_prices(run: Run, p: int) -> Firsts:
     known = await survey(run, p)
     frames = [known.frame_for(residue, residue, known.period) for residue in range(known.period)]
     pieces = await stretch(run, frames, known)
@@ -48,11 +57,12 @@ async def _by_prices(run: Run, p: int) -> None:
         )
     memory = max((memory_for(frame) for frame, _ in earlier), default=0)
     singles = [piece async for piece in run.stream(single_piece, calls, memory=memory)]
-    _emit(run, pieces, {piece.frame.rows: piece for piece in singles})
     _emit_squares(run, known)
+    return _emit(run, pieces, {piece.frame.rows: piece for piece in singles})
 
 
-def _emit(run: Run, pieces: list[Piece], singles: dict[int, Piece]) -> None:
+def _emit(run: Run, pieces: list[Piece], singles: dict[int, Piece]) -> Firsts:
+    firsts = []
     for piece in sorted(pieces, key=lambda piece: piece.frame.rows % piece.frame.period):
         p, n, _, period = piece.frame
         upper, lower = quadratic(piece.grid.whites(), n, period), quadratic(piece.lower, n, period)
@@ -68,6 +78,8 @@ def _emit(run: Run, pieces: list[Piece], singles: dict[int, Piece]) -> None:
         formula = dict(zip(names, map(str, (*upper, *lower)), strict=True))
         where = {"p": p, "modulus": period, "residue": n % period, "first_n": n}
         run.emit("grid_formulas", where | formula | {"proved": upper == lower})
+        firsts.append((n, period))
+    return firsts
 
 
 def _emit_piece(run: Run, piece: Piece) -> None:
@@ -84,4 +96,4 @@ def _emit_squares(run: Run, known: Survey) -> None:
         run.emit("grid_optima", {"rows": n, "cols": n, "p": p, **bounds, **how})
 
 
-JOB = Job("grid_formula", Config, FORMULA_TABLES, plan)
+JOB = Job("grid_formula", Config, FORMULA_TABLES, plan, family="grid")

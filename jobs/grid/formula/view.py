@@ -25,6 +25,11 @@ class FormulaView(View):
             proved, modulus = [row for row in formulas if row["proved"]], formulas[0]["modulus"]
             if len(proved) == modulus:
                 first = max(row["first_n"] for row in proved) - modulus + 1
+                sql = "select rows from grid_proofs where point = ? and whites = lower_bounds"
+                settled = {row["rows"] for row in self.data.rows(sql, point)}
+                settled |= {n for row in proved for n in range(row["first_n"], first, modulus)}
+                while first - 1 in settled:
+                    first -= 1
                 yield Answer(f"p = {p} is settled for every n from {first}.")
             else:
                 yield Answer(

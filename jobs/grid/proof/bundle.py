@@ -34,7 +34,7 @@ def claim_of(row: Row) -> Claim:
         **{"bands": [row["band_row"], row["band_col"]], "whites": row["whites"]},
         **{
             "lower": row["lower_bounds"],
-            "kind": "packing" if row["kind"] == "packing" else "strips",
+            "kind": row["kind"] if row["kind"] in ("packing", "cases") else "strips",
         },
         "sha256": hashlib.sha256(certificate).hexdigest(),
     }

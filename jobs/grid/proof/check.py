@@ -13,6 +13,7 @@ import numpy as np
 
 STEPS = ((0, 1), (1, 0), (1, 1), (1, -1))
 NEVER = 1 << 50
+MOST_CASES = 2_000_000
 
 
 def require(holds: Any, flaw: str) -> None:
@@ -55,7 +56,8 @@ def whites(claim: Any, picture: str) -> list[int]:
     return [none, rows - none, cols - none, both - rows - cols + none]
 
 
-def packing_bound(claim: Any, pieces: Any) -> list[int]:
+def packing_bound(claim: Any, numbers: Any) -> list[int]:
+    pieces = numbers.reshape(-1, 4)
     p, rows, cols, period = (claim[name] for name in ("p", "rows", "cols", "period"))
     y, x = (pieces[:, [axis]] + pieces[:, [axis + 2]] * np.arange(p) for axis in (0, 1))
     require(set(map(tuple, pieces[:, 2:].tolist())) <= set(STEPS), "a run bends")
@@ -126,6 +128,36 @@ def strips_bound(claim: Any, numbers: Any) -> list[int]:
     return [base, times * (down + k * both), times * (across + m * both), times * times * both]
 
 
+def cases_bound(claim: Any, numbers: Any) -> list[int]:
+    """Splits into cases, a few cells at a time, until each costs as much as is claimed."""
+    rows, cols, period, _, _, height, width, unit = numbers[:8].tolist()
+    is_single = (rows, cols, period, 0) == (claim["rows"], claim["cols"], 0, claim["period"])
+    require(is_single and unit > 0 and 0 < width <= cols, "bad layout")
+    barred, newest, left, right = strip_tables(claim["p"], height, width)
+    strips, most = cols - width + 1, unit * (claim["lower"][0] - 1)
+    prices = numbers[8 + strips :].reshape(rows, strips - 1, 1 << height * (width - 1))
+    after = (np.arange(len(left))[:, None] << width | np.arange(1 << width)) % len(left)
+    costs, ahead = np.zeros((2, rows + 1, strips, len(left)), np.int64)
+    for row, strip in product(reversed(range(rows)), range(strips)):
+        cost = unit * (newest.sum(axis=1) if strip == strips - 1 else newest[:, 0].astype(np.int64))
+        cost += prices[row, strip][right] if strip < strips - 1 else 0
+        cost -= prices[row, strip - 1][left] if strip else 0
+        costs[row, strip] = cost + ahead[row + 1, strip]
+        ahead[row, strip] = (barred + costs[row, strip][after]).min(axis=1)
+    states, bounds = np.full((1, strips), len(left) - 1), ahead[0, :, -1].sum(keepdims=True)
+    for row, strip in product(range(rows), range(strips)):
+        fills, old = np.arange(2 if strip else 1 << width)[None], states[:, [strip]]
+        fills = (states[:, [strip - 1]] << 1 | fills) % (1 << width) if strip else fills
+        new = after[old, fills]
+        rise = barred[old, fills] + costs[row, strip][new] - ahead[row, strip][old]
+        case, fill = np.nonzero(bounds[:, None] + rise <= most)
+        require(len(case) <= MOST_CASES, "too many cases stay open")
+        states, bounds = states[case], bounds[case] + rise[case, fill]
+        states[:, strip] = new[case, fill]
+    require(not len(states), "a case costs less than is stated")
+    return [claim["lower"][0], 0, 0, 0]
+
+
 def check_claim(claim: Any, picture: str, certificate: bytes) -> str:
     require(
         hashlib.sha256(certificate).hexdigest() == claim["sha256"], "the certificate is changed"
@@ -134,9 +166,8 @@ def check_claim(claim: Any, picture: str, certificate: bytes) -> str:
         np.frombuffer(certificate, "<i4").astype(np.int64),
         "{rows} x {cols}".format(**claim),
     )
-    is_packing = claim["kind"] == "packing"
-    bound = (
-        packing_bound(claim, numbers.reshape(-1, 4)) if is_packing else strips_bound(claim, numbers)
+    bound = {"packing": packing_bound, "strips": strips_bound, "cases": cases_bound}[claim["kind"]](
+        claim, numbers
     )
     require(whites(claim, picture) == claim["whites"], "the grid's whites are not as stated")
     require(
@@ -152,15 +183,20 @@ def check_claim(claim: Any, picture: str, certificate: bytes) -> str:
     )
 
 
-def check_formula(formula: Any, claims: list[Any]) -> str:
-    """Claims settle the first sizes one by one, and then all the rest."""
-    p, n, modulus = formula["p"], formula["first_n"], formula["modulus"]
-    a, b, c = (Fraction(formula[name]) for name in "abc")
-    tight = {
+def squares(p: int, claims: list[Any]) -> dict[int, Any]:
+    """The claims that settle a square, by its side."""
+    return {
         own["rows"]: own
         for own in claims
         if (own["p"], own["cols"], own["lower"]) == (p, own["rows"], own["whites"])
     }
+
+
+def check_formula(formula: Any, claims: list[Any]) -> str:
+    """Claims settle the first sizes one by one, and then all the rest."""
+    p, n, modulus = formula["p"], formula["first_n"], formula["modulus"]
+    a, b, c = (Fraction(formula[name]) for name in "abc")
+    tight = squares(p, claims)
     while True:
         require(
             modulus > 0 and n in tight and tight[n]["period"] in (0, modulus),
@@ -181,13 +217,16 @@ def check_formula(formula: Any, claims: list[Any]) -> str:
         n += modulus
 
 
-def coverage(p: int, formulas: list[Any]) -> str:
+def coverage(p: int, formulas: list[Any], claims: list[Any]) -> str:
     own = [formula for formula in formulas if formula["p"] == p]
     modulus = own[0]["modulus"]
     firsts = {f["first_n"] % modulus: f["first_n"] for f in own if f["modulus"] == modulus}
     if len(firsts) < modulus:
         return f"For p = {p} these cover only {len(firsts)} of the {modulus} residues."
-    return f"For p = {p} these cover every n from {max(1, max(firsts.values()) - modulus + 1)}."
+    n, settled = max(firsts.values()), squares(p, claims)
+    while n > 1 and (n - 1 in settled or n - 1 >= firsts[(n - 1) % modulus]):
+        n -= 1
+    return f"For p = {p} these cover every n from {n}."
 
 
 def main(folder: Path) -> int:
@@ -205,7 +244,7 @@ def main(folder: Path) -> int:
         for formula in proof["formulas"]:
             print(check_formula(formula, proof["claims"]))
         for p in sorted({formula["p"] for formula in proof["formulas"]}):
-            print(coverage(p, proof["formulas"]))
+            print(coverage(p, proof["formulas"], proof["claims"]))
     except Exception as flaw:
         print(f"FLAW in {name}: {flaw}")
         return 1

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 from triptych.sdk import Array
 
-from ..solver.board import Board
+from ..solver import rounds
+from ..solver.board import Board, to_cells
 from ..solver.constructions import best_lattice, lattice_period
-from ..solver.standing import Certificate, disjoint_pieces
+from ..solver.standing import Certificate, construct, disjoint_pieces
 from .certify import Bound, certify
 from .chains import Terms
 from .frame import WINDOWS, Frame
 from .grids import Stretchable
+
+_ROUNDS = 7
 
 
 class Piece(NamedTuple):
@@ -40,6 +43,25 @@ def packed_piece(frame: Frame) -> Piece:
     packing = disjoint_pieces(Board(rows, cols, p))
     bands = (period * side // p for side in (cols, rows, period))
     return Piece(frame, grid, Bound(frame, Terms(packing.certified_bound, *bands), packing))
+
+
+def small_piece(board: Board) -> Piece:
+    """For a square before its formula begins. Where no prices are found to prove its minimum,
+    the checker closes the gap by cases."""
+    standing, last = construct(board), None
+    for effort in rounds.SCHEDULE[:_ROUNDS] if board.p in WINDOWS else ():
+        if standing.certificate.certified_bound == standing.upper:
+            break
+        last = rounds.play_round(board, last and last.prices, effort)
+        standing.improve(last.grid, last.lower)
+        standing.certificate = rounds.certify(board, last.prices, last.certified)
+    if last and standing.lower > last.certified:
+        data = last.prices.astype("<i2").tobytes()
+        width = standing.certificate.strip_width
+        standing.certificate = Certificate("cases", standing.lower, width, data)
+    frame, lower = Frame(board.p, *board[:2], 0), standing.certificate.certified_bound
+    grid = Stretchable(to_cells(standing.grid, board.cols), 0, 0, 0)
+    return Piece(frame, grid, Bound(frame, Terms(lower, 0, 0, 0), standing.certificate))
 
 
 def single_piece(frame: Frame, white: Array, usual: Certificate) -> Piece:

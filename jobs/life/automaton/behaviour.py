@@ -6,8 +6,8 @@ import numpy as np
 
 from triptych.sdk import Array
 
-OUTCOMES = ("extinct", "still", "periodic", "unsettled", "outgrown")
-EXTINCT, STILL, PERIODIC, UNSETTLED, OUTGROWN = range(len(OUTCOMES))
+OUTCOMES = ("extinct", "still", "periodic", "unsettled", "outgrown", "spaceship")
+EXTINCT, STILL, PERIODIC, UNSETTLED, OUTGROWN, SPACESHIP = range(len(OUTCOMES))
 BEHAVIOURS = ("dies", "freezes", "oscillates", "chaotic", "fills")
 """The first four outcomes under other names, and one more."""
 _FILLS = BEHAVIOURS.index("fills")
@@ -19,7 +19,8 @@ def outcomes(records: Array) -> Array:
     """Indices into OUTCOMES."""
     period = records["period"]
     cases = [period < 0, records["final"] == 0, period == 1, period > 1]
-    return np.select(cases, [OUTGROWN, EXTINCT, STILL, PERIODIC], UNSETTLED)
+    others = np.where(records["ship_period"], SPACESHIP, UNSETTLED)
+    return np.select(cases, [OUTGROWN, EXTINCT, STILL, PERIODIC], others)
 
 
 class Tally:
@@ -32,7 +33,8 @@ class Tally:
     def add(self, first_rule: int, records: Array) -> None:
         sums, outcome = self._sums[first_rule : first_rule + len(records)], outcomes(records)
         fills = records["final"] >= _FILLS_FROM * self._volume
-        behaviour = np.where(fills, _FILLS, np.minimum(outcome, UNSETTLED))
+        fate = np.where(outcome == SPACESHIP, PERIODIC, np.minimum(outcome, UNSETTLED))
+        behaviour = np.where(fills, _FILLS, fate)
         sums[:, :_FINAL] += (behaviour[..., None] == np.arange(_FINAL)).sum(axis=1)
         sums[:, _FINAL] += records["final"].sum(axis=1)
         sums[:, _CHANGING] += records["changing"].sum(axis=1)

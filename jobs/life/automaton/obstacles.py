@@ -7,9 +7,9 @@ import numpy as np
 
 from .rules import NEIGHBOURHOODS, Rule
 
-CLUMPS = {1: (1, 13), 2: (5, 18), 3: (7, 21), 4: (9, 23)}
-"""Among all 26 neighbours. For a clump of so many cells that all touch: the number of cells in a
-3 x 3 square that must hold one, and the most neighbours that a cell of the rearmost clump has."""
+CLUMPS = {1: (1, 13), 2: (2, 18), 3: (6, 21), 4: (8, 23)}
+"""Among all 26 neighbours. For a clump of so many cells that all touch: the lowest birth from
+which a ship must have one, and the most neighbours that a cell of the rearmost clump has."""
 
 
 def obstacle(rule: Rule) -> str | None:
@@ -20,7 +20,8 @@ def obstacle(rule: Rule) -> str | None:
         return "confined"
     for cells, (crowd, most) in {} if rule.neighbourhood else CLUMPS.items():
         needed = (2 << most) - (1 << cells - 1)
-        if lowest_birth >= crowd and rule.survival & needed == needed:
+        is_sparse = cells == 2 and rule.birth & 0b11100 == 0b01000  # on 3, but not on 2 or 4
+        if lowest_birth >= crowd and not is_sparse and rule.survival & needed == needed:
             return "anchored"
     return None
 

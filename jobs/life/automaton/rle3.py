@@ -24,6 +24,8 @@ TOO_LARGE = (
 )
 MEANT_LINE = r"^[^\S\n]*+([^#\s][^\n]*)"
 """A line that is neither blank nor begins with #."""
+_TORUS_LINE = re.compile(r"(?im)^#[^\S\n]*+walls[^\S\n]*+=[^\S\n]*+torus[^\S\n]*+$")
+"""A comment to other programs."""
 _GOLLY_SIZE = 100
 _MAX_DIGITS = 9
 _PIECE = 1 << 16
@@ -44,6 +46,8 @@ class Pattern(NamedTuple):
     rule: Rule | None = None
     size: int | None = None
     position: tuple[int, ...] | None = None
+    generation: int = 0
+    is_torus: bool = False
 
 
 class LineError(Exception):
@@ -72,7 +76,7 @@ def check_setting(number: int, line: str, earlier: int) -> None:
 
 
 def read_rle3(text: str) -> Pattern:
-    rule, size, position = None, None, None
+    rule, size, position, generation = None, None, None, 0
     number, start = 1, len(text)
     for index, (number, found) in enumerate(lines_like(MEANT_LINE, text)):
         line = found[1].rstrip()
@@ -86,13 +90,17 @@ def read_rle3(text: str) -> Pattern:
         try:
             if is_first:
                 size, position = _world(fields)
+                generation = (
+                    int(gen) if re.fullmatch(r"[0-9]{1,15}", gen := fields.get("gen", "")) else 0
+                )
             if "y" in fields and "z" not in fields and size is None:
                 raise InputError("this is a 2D pattern, whose rule means something else. Add z=1")
             if "rule" in fields:
                 rule = parse_rule(fields["rule"])
         except InputError as error:
             raise LineError(number, error) from None
-    return Pattern(_cells(text, start, number), rule, size, position)
+    is_torus = bool(_TORUS_LINE.search(text))
+    return Pattern(_cells(text, start, number), rule, size, position, generation, is_torus)
 
 
 def _world(fields: dict[str, str]) -> tuple[int, tuple[int, ...]]:

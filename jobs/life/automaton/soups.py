@@ -22,7 +22,18 @@ from .rle3 import write_rle3
 from .rules import Rule
 
 RECORD = np.dtype(
-    [(name, "i8") for name in ("period", "settled_at", "initial", "final", "changing", "escaped")]
+    [
+        (name, "i8")
+        for name in (
+            "period",
+            "settled_at",
+            "initial",
+            "final",
+            "changing",
+            "escaped",
+            "ship_period",
+        )
+    ]
 )
 _UPDATES_A_CALL = 2e10
 """A kernel cannot be interrupted, so calls stay short."""
@@ -39,6 +50,7 @@ class Setup(NamedTuple):
     symmetry: str
     steps: int
     pattern: Array | None
+    generation: int = 0
 
     @property
     def margin(self) -> int:
@@ -110,10 +122,16 @@ def run_soups(setup: Setup, rules: list[Rule], soups: range, wanted: Wanted) -> 
                     records[index, own],
                     series[index, own],
                 )
+            if setup.pattern is not None and not records[index, first]["period"]:
+                records[index, first]["ship_period"] = _ship_period(setup, rule, engine)
             if wanted.finals:
                 cells = cells_of(engine.layout, engine.ring[0], engine.layout.inside)
                 is_known = records[index, first]["period"] != UNKNOWN
-                text = write_rle3(cells, rule, setup.world_size, setup.steps) if is_known else None
+                text = (
+                    write_rle3(cells, rule, setup.world_size, setup.generation + setup.steps)
+                    if is_known
+                    else None
+                )
                 batch.finals.append(text)
         if census and wanted.census:
             batch.sightings.append(_take_census(setup, recipe, rule, engine, census, soups))
@@ -146,6 +164,19 @@ def _engines(
             yield rule, engine, census and census._replace(law=Law.of(rule))
 
 
+def _ship_period(setup: Setup, rule: Rule, engine: Engine) -> int:
+    """If the last world is one ship in flight. On a torus it may lie across the edge."""
+    cells, size = cells_of(engine.layout, engine.ring[0], engine.layout.inside), setup.world_size
+    if rule.states > 2 or not len(cells):
+        return 0
+    for axis in range(3) if setup.boundary == "torus" else ():
+        taken = np.unique(cells[:, axis])
+        after_the_gap = taken[np.diff(taken, prepend=taken[-1] - size).argmax()]
+        cells[:, axis] = (cells[:, axis] - after_the_gap) % size
+    figure = classify_whole(rule, cells)
+    return figure.period if figure and figure.kind == "spaceship" else 0
+
+
 def _begin(setup: Setup, recipe: Recipe, engine: Engine, soup: int) -> None:
     if setup.pattern is None:
         fill(engine.layout, recipe, soup, engine.start)
@@ -158,7 +189,7 @@ def _run_openly(engine: Engine, census: Census, steps: int, record: Array, serie
     initial = population(engine.start, inside)
     period, settled_at, ships = evolve_openly(engine, census, steps, series)
     last, changing = engine.ring[0], differences(engine.ring[0], engine.ring[1], inside)
-    record[0] = period, settled_at, initial, population(last, inside), changing, len(ships)
+    record[0] = period, settled_at, initial, population(last, inside), changing, len(ships), 0
 
 
 @kernel

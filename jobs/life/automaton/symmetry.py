@@ -36,7 +36,7 @@ def symmetries_of(neighbourhood: str) -> Array:
     return np.asarray(_ALL[keeps])
 
 
-def _generated(*generators: str) -> Array:
+def generated(*generators: str) -> Array:
     """Each is where x, y and z go, with a capital for a change of sign."""
     axes = np.eye(3, dtype=np.int64)
     rows = dict(zip("xyzXYZ", [*axes, *-axes], strict=True))
@@ -58,5 +58,5 @@ def ship_symmetries(neighbourhood: str) -> list[tuple[Array, tuple[int, int, int
     """The groups that a moving figure can have, each with a heading that it keeps."""
     allowed = {matrix.tobytes() for matrix in symmetries_of(neighbourhood)}
     kinds = {(0, 0, 1): _ALONG_AN_AXIS, (1, 1, 0): _ALONG_A_FACE, (1, 1, 1): _THROUGH_A_CORNER}
-    groups = [(_generated(*own.split()), way) for way, texts in kinds.items() for own in texts]
+    groups = [(generated(*own.split()), way) for way, texts in kinds.items() for own in texts]
     return [each for each in groups if all(matrix.tobytes() in allowed for matrix in each[0])]

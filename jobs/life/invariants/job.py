@@ -1,16 +1,28 @@
 """3D Life: search until a still life, an oscillator or a spaceship turns up."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import pyarrow as pa
 
 from triptych.sdk import InputError, Job, Run, key
 
+from ..automaton.figures import Figure
 from ..automaton.invariants import Find, hunt
 from ..automaton.rules import Rule, require_two_states
 from ..config import LifeConfig
+from ..deciding import SMALL, decide
+from ..sat.boxes import Motion, ladder
 from ..tables import OBJECTS
+
+_MOTIONS = {
+    "still": [Motion()],
+    "oscillator": [Motion(2), Motion(3), Motion(4)],
+    "spaceship": [Motion(2, (1, 0, 0)), Motion(1, (1, 0, 0)), Motion(4, (1, 1, 0))],
+}
+"""What the solver is asked for, once soups have found nothing."""
+_SYMMETRIES, _FREEDOM = ("none", "diagonal", "square", "cube"), 60
 
 
 @dataclass
@@ -19,6 +31,9 @@ class Config(LifeConfig):
     attempts: int = key(1_000_000, "give up after this many", low=1, high=10**10)
     strategy: Literal["auto", "tiny", "pruning", "soup"] = key(
         "auto", "how an attempt starts; auto takes the others in turn"
+    )
+    conflicts: int = key(
+        10_000, "the solver's work in each task; 0 leaves it out", low=0, high=10**9, added=True
     )
 
     def __post_init__(self) -> None:
@@ -33,21 +48,47 @@ class Config(LifeConfig):
 TABLES = {
     "life_objects": OBJECTS,
     "life_searches": pa.schema(
-        {"rule": pa.string(), "found": pa.bool_(), "attempts": pa.int64(), "strategy": pa.string()}
+        {
+            "rule": pa.string(),
+            "found": pa.bool_(),
+            "attempts": pa.int64(),
+            **dict.fromkeys(("strategy", "reason", "rule_name"), pa.string()),
+        }
     ),
 }
 
 
 async def plan(cfg: Config, run: Run) -> None:
-    for rule in (rules := cfg.rules()):
-        search = {"rule": str(rule), "found": False, "attempts": cfg.attempts}
-        if find := await _search(cfg, run, rule):
-            sighting = {"count": 1, "first_soup": find.attempt}
-            run.emit("life_objects", {"rule": str(rule), **find.figure._asdict(), **sighting})
-            if len(rules) > 1:
-                run.say(f"{rule} has {find.figure.code}, of {find.figure.cells} cells.")
-            made = find.attempt - cfg.first_soup + 1
-            search |= {"found": True, "attempts": made, "strategy": find.strategy}
+    names, motions = cfg.names(), _MOTIONS[cfg.want] if cfg.conflicts else []
+    searches: dict[Rule, dict[str, Any]] = {
+        rule: {"rule": str(rule), "rule_name": name, "found": False, "attempts": 0}
+        for rule, name in names.items()
+    }
+    for motion in motions[:1]:
+        small = partial(ladder, ["cube"], most_freedom=SMALL if cfg.want == "still" else 0)
+        for rule, verdict in (await decide(run, [*names], motion, small, cfg.conflicts)).items():
+            searches[rule]["reason"] = verdict.reason
+
+    def keep(rule: Rule, figure: Figure, strategy: str, attempt: int | None) -> None:
+        sighting = {"count": 1, "first_soup": attempt}
+        run.emit("life_objects", {"rule": str(rule), **figure._asdict(), **sighting})
+        if len(names) > 1:
+            run.say(f"{rule} has {figure.code}, of {figure.cells} cells.")
+        searches[rule] |= {"found": True, "strategy": strategy}
+
+    hopeful = [rule for rule in names if not searches[rule].get("reason")]
+    for rule in hopeful:
+        find = await _search(cfg, run, rule)
+        searches[rule]["attempts"] = find.attempt - cfg.first_soup + 1 if find else cfg.attempts
+        if find:
+            keep(rule, find.figure, find.strategy, find.attempt)
+    for motion in motions:
+        left = [rule for rule in hopeful if not searches[rule]["found"]]
+        boxes = partial(ladder, _SYMMETRIES, most_freedom=_FREEDOM)
+        for rule, verdict in (await decide(run, left, motion, boxes, cfg.conflicts)).items():
+            if verdict.find:
+                keep(rule, verdict.find.figure, "solver", None)
+    for search in searches.values():
         run.emit("life_searches", search)
 
 

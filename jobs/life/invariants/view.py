@@ -6,6 +6,7 @@ from triptych.sdk.views import Answer, Block, Row, Table, counted
 
 from ..patterns_view import PatternsView
 from ..view import LifeView
+from ..wording import explained
 
 
 class InvariantsView(LifeView):
@@ -18,13 +19,20 @@ class InvariantsView(LifeView):
             " from life_searches s left join life_objects using (point, rule) order by point, rule"
         )
         first, finds = rows[0], sum(row["found"] for row in rows)
+        searches = self.data.rows("from life_searches")
+        reasons = [row["reason"] for row in searches if row.get("reason")]
         if len(rows) > 1:
-            yield Answer(f"{finds:,} of {len(rows):,} searches found their figure.")
+            hopeless = f" For {len(reasons):,} there can be none." * bool(reasons)
+            yield Answer(f"{finds:,} of {len(rows):,} searches found their figure.{hopeless}")
+        elif first["strategy"] == "solver":
+            yield Answer(f"Soups found none, but the solver found {first['code']}.")
         elif finds:
             yield Answer(
                 f"Found {first['code']} under {first['rule']} in "
                 f"{counted(first['attempts'], 'attempt')}."
             )
+        elif reason := next(iter(reasons), None):
+            yield Answer(f"{first['rule']} can have no such figure: {explained(reason)}.")
         else:
             yield Answer(
                 f"No such figure under {first['rule']} in {counted(first['attempts'], 'attempt')}. "

@@ -12,15 +12,11 @@ from ..automaton.rules import Rule, parse_rule
 from ..export import Picked
 from ..patterns_view import PatternsView
 from ..viewer.pages import described, finder, gallery
+from ..wording import REASONS
 
 _SHOWN = ("speed", "code", "cells", "period", "least_rule", "greatest_rule")
 _SMALLEST = "cells, period, code, point, least_rule, greatest_rule"
 _GALLERY, _MOST_ANSWERS = 24, 10
-_REASONS = {
-    "grows": "with birth on 1, every figure grows for ever",
-    "confined": "births need more neighbours than a cell beyond the figure has",
-    "anchored": "survival is so wide that the figure's rear cannot die",
-}
 
 
 class ShipsView(PatternsView):
@@ -65,12 +61,12 @@ class ShipsView(PatternsView):
         verdicts = self.data.rows(
             "select rule, min(reason) as reason from life_verdicts group by 1 order by 1"
         )
-        texts = {name: f"No ship is possible: {words}." for name, words in _REASONS.items()}
+        texts = {name: f"No ship is possible: {words}." for name, words in REASONS.items()}
         said = {
             row["rule"]: texts.get(row["reason"], "Open: no ship is known.") for row in verdicts
         }
         yield from finder(said, self._all())
-        yield from charts.verdicts(self)
+        yield from charts.verdicts(self, "life_verdicts", ("ship", "open", *REASONS))
 
     def key_results(self) -> dict[int, Row]:
         rows = self.data.rows(
@@ -86,19 +82,14 @@ class ShipsView(PatternsView):
         return {(point := row.pop("point")): row | found.get(point, none) for row in rows}
 
     def verify(self) -> Iterator[Check]:
-        from ..automaton.obstacles import obstacle
-        from .check import faults
+        from ..checker import faults
+        from ..reasons_checker import unfounded
 
         for point in self.points:
             ships = self.data.rows("from life_ships where point = ?", point)
             sql = "select rule, verdict, code, reason from life_verdicts where point = ?"
             verdicts = self.data.rows(sql, point)
-            wrong = list(faults(ships, verdicts)) + [
-                f"{row['rule']} does not meet the reason given"
-                for row in verdicts
-                if row["verdict"] == "impossible"
-                and (obstacle(parse_rule(row["rule"])) or "") != row["reason"]
-            ]
+            wrong = [*faults(ships, verdicts), *unfounded(verdicts, 1, (1, 0, 0))]
             right = f"flew {counted(len(ships), 'ship')}, checked {counted(len(verdicts), 'rule')}"
             yield Check(
                 point, not wrong, f"{wrong[0]} ({counted(len(wrong), 'fault')})" if wrong else right
@@ -147,7 +138,7 @@ class ShipsView(PatternsView):
         if rule.states > 2:
             return f"{rule} has more than two states, and ships are sought under two."
         if reason := obstacle(rule):
-            return f"{rule} can have no ship ({reason}): {_REASONS[reason]}."
+            return f"{rule} can have no ship ({reason}): {REASONS[reason]}."
         return (
             f"{rule} is open: no ship here flies under it. "
             f"`triptych run job=ships \"job.rule='{rule}'\"` searches it alone."

@@ -6,27 +6,35 @@ class SliceEditor {
   /** `changed` is called for each cell, and `finished` once for a whole stroke. */
   constructor(canvas, state, changed, finished) {
     Object.assign(this, { canvas, state, changed, zoom: 1, cursor: null });
-    let paint = null, last = null;
-    const cellAt = ({ clientX, clientY }) => {
-      const box = canvas.getBoundingClientRect(), { size } = state.world;
-      return [(clientX - box.left) / box.width, (clientY - box.top) / box.height].map((at) => Math.floor(at * size));
+    let stroke = null;
+    // The board is measured once, so that a stroke does not follow it if the page moves.
+    const cellAt = ({ clientX, clientY }, box) => [(clientX - box.left) / box.width, (clientY - box.top) / box.height].map((at) => Math.floor(at * state.world.size));
+    const takeBack = () => {
+      stroke?.undoings.reverse().forEach((undo) => undo());
+      stroke = null;
+      changed();
     };
     canvas.onpointerdown = (event) => {
+      if (stroke || !event.isPrimary) return takeBack(); // two fingers pan
+      const box = canvas.getBoundingClientRect(), { world } = state;
+      document.activeElement.blur(); // a typed size takes effect, and the board that was aimed at is gone
+      if (event.button || event.ctrlKey || state.world !== world) return;
       canvas.setPointerCapture(event.pointerId);
-      this.cursor = last = cellAt(event);
-      paint = 1 - (state.world.alive[this.#index(last)] ?? 0);
+      this.cursor = cellAt(event, box);
+      stroke = { box, last: this.cursor, paint: 1 - (world.alive[this.#index(this.cursor)] ?? 0), undoings: [] };
       canvas.onpointermove(event);
     };
     canvas.onpointermove = (event) => {
-      if (paint === null) return;
-      const to = cellAt(event), steps = Math.max(1, ...to.map((at, axis) => Math.abs(at - last[axis])));
-      for (let done = 0; done <= steps; done++) this.#set(last.map((at, axis) => Math.round(at + ((to[axis] - at) * done) / steps)), paint);
-      last = to;
+      if (!stroke) return;
+      const { last, paint, undoings } = stroke, to = cellAt(event, stroke.box), steps = Math.max(1, ...to.map((at, axis) => Math.abs(at - last[axis])));
+      for (let done = 0; done <= steps; done++) undoings.push(this.#set(last.map((at, axis) => Math.round(at + ((to[axis] - at) * done) / steps)), paint));
+      stroke.last = to;
     };
-    canvas.onpointerup = canvas.onpointercancel = () => {
-      if (paint !== null) finished();
-      paint = null;
+    canvas.onpointerup = () => {
+      if (stroke) finished();
+      stroke = null;
     };
+    canvas.onpointercancel = takeBack;
     canvas.onkeydown = (event) => {
       const { size } = state.world, within = (at) => Math.max(0, Math.min(size - 1, at));
       const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
@@ -82,9 +90,11 @@ class SliceEditor {
     return Math.min(x, y) >= 0 && Math.max(x, y) < world.size ? world.index(x, y, slice) : -1;
   }
 
+  /** Returns what takes it back. */
   #set(cell, value) {
-    const at = this.#index(cell), { alive, stage } = this.state.world;
+    const at = this.#index(cell), { alive, stage } = this.state.world, before = [alive[at], stage[at]];
     if (at >= 0) [alive[at], stage[at]] = [value, 0];
     this.changed();
+    return () => at >= 0 && ([alive[at], stage[at]] = before);
   }
 }

@@ -2,6 +2,13 @@
 
 const SPARSE_PER_CENT = 3, STEPS_AN_ATTEMPT = 25, OLD_AGE = 4;
 
+/** In open space, where no wall holds it. */
+function standsAlone(world, rule, isTorus) {
+  const open = world.centred(world.size + 2, isTorus), before = open.alive.slice();
+  open.step(rule, false);
+  return open.alive.every((cell, at) => cell === before[at]);
+}
+
 /** Yields the number of the attempt after each step, and ends with the figure in `world`. */
 function* searchForInvariance(world, rule, isTorus) {
   const ages = new Uint8Array(world.alive.length);
@@ -12,7 +19,10 @@ function* searchForInvariance(world, rule, isTorus) {
       const { alive } = world, before = alive.slice();
       world.step(rule, isTorus);
       if (!alive.includes(1)) break;
-      if (alive.every((cell, at) => cell === before[at]) && !world.stage.some(Boolean)) return attempt;
+      if (alive.every((cell, at) => cell === before[at]) && !world.stage.some(Boolean)) {
+        if (standsAlone(world, rule, isTorus)) return attempt;
+        break;
+      }
       alive.forEach((cell, at) => (ages[at] = cell & before[at] ? ages[at] + 1 : 0));
       if (ages.some((age) => age >= OLD_AGE)) ages.forEach((age, at) => (alive[at] &= age >= OLD_AGE));
       yield attempt;

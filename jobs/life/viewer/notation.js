@@ -1,6 +1,7 @@
 // Rules and RLE3 as text. The tests hold these to the Python parsers.
 
 const LARGEST_SIZE = 128;
+const TORUS_LINE = /^#\s*walls\s*=\s*torus$/i;
 
 function parseRule(written) {
   const name = written.toLowerCase().replace(/[\s_]|(?<=[a-z])-/g, "");
@@ -54,10 +55,11 @@ function ruleText({ survival, birth, neighbourhood, states }) {
 
 function readRle3(text) {
   const fields = {}, cells = [], comments = [];
-  let x = 0, y = 0, z = 0, digits = "", isOver = false, hasFirstLine = false;
+  let x = 0, y = 0, z = 0, digits = "", isOver = false, hasFirstLine = false, boundary = "dead";
   text.split(/\r\n?|\n/).forEach((raw, index) => {
     const line = raw.trim();
     const refuse = (why) => { throw new Error(`Line ${index + 1}: ${why}.`); };
+    if (TORUS_LINE.test(line)) return void (boundary = "torus");
     if (line.startsWith("#")) return void comments.push(line.replace(/^#[A-Z]?\b ?|^# ?/, ""));
     if (isOver) return;
     if (/^(3D\b|(x|rule)\s*=)/i.test(line)) {
@@ -87,10 +89,10 @@ function readRle3(text) {
   const fits = corner.length === 3 && corner.every((at, i) => Number.isInteger(at) && at + low[i] >= 0 && at + high[i] < size);
   if (!fits) throw new Error(`The pattern does not fit a world of size ${size}. Change size= or pos=.`);
   const world = new World(size).add(cells, corner), rule = fields.rule && parseRule(fields.rule);
-  return { world, rule, generation: +fields.gen || 0, comments: comments.join("\n"), isGollys: hasFirstLine };
+  return { world, rule, generation: +fields.gen || 0, comments: comments.join("\n"), boundary };
 }
 
-function writeRle3(world, rule, generation, comments = "") {
+function writeRle3(world, rule, generation, comments = "", boundary = "dead") {
   const cells = world.cells(), { low, high } = boundingBox(cells), lines = [""];
   const write = (count, sign) => {
     const token = count > 1 ? count + sign : sign.repeat(count);
@@ -109,6 +111,7 @@ function writeRle3(world, rule, generation, comments = "") {
   write(run, "o");
   const [width, height, depth] = high.map((at, axis) => at - low[axis] + 1);
   return `3D version=1 size=${world.size} pos=${low} gen=${generation}\n` +
+    (boundary === "torus" ? "# walls=torus\n" : "") +
     (comments && `${comments.replace(/^/gm, "#C ")}\n`) +
     `x=${width} y=${height} z=${depth} rule=${ruleText(rule)}\n${lines.join("\n")}!\n`;
 }

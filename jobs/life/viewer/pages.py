@@ -1,5 +1,6 @@
 """`triptych view`, and the gallery. Kernels load only if a pattern file has to be read."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from triptych.sdk import InputError, InputFile
 from triptych.sdk.pages import render
-from triptych.sdk.views import Block, Call, Command, Html, Note, Row
+from triptych.sdk.views import Block, Call, Command, Html, Note, Row, counted
 
 from ..automaton.names import NAMED
 from ..automaton.rules import parse_rule
@@ -17,9 +18,8 @@ _HERE = Path(__file__).parent
 _SHARED = ("gallery.css", "world.js", "notation.js", "cubes.js", "opener.js", "gallery.js")
 _LARGEST_VIEW = 128
 _LONGEST_SHOWN = 50_000
-_MOST_FOUND = 5000
-"""Ships that a report holds for its finder."""
-_SHIP = ("code", "speed", "cells", "period", "least_rule", "greatest_rule", "rle3")
+_FINDER_BYTES = 5_000_000
+_FIGURE = ("code", "speed", "cells", "period", "least_rule", "greatest_rule", "rle3")
 
 
 def gallery(title: str, rows: list[Row], captions: list[str], total: int) -> Iterator[Block]:
@@ -36,19 +36,24 @@ def gallery(title: str, rows: list[Row], captions: list[str], total: int) -> Ite
         )
 
 
-def finder(verdicts: dict[str, str], ships: list[Row]) -> Iterator[Block]:
-    """Looks a rule up. The ships come smallest first."""
+def finder(verdicts: dict[str, str], figures: list[Row], noun: str = "ship") -> Iterator[Block]:
+    """Looks a rule up. The figures come smallest first."""
     rules: dict[str, list[str]] = {}
     for rule, verdict in verdicts.items():
         rules.setdefault(verdict, []).append(rule)
-    kept = [{name: ship[name] for name in _SHIP} for ship in ships[:_MOST_FOUND]]
-    atlas = {"rules": {text: f" {' '.join(own)} " for text, own in rules.items()}, "ships": kept}
+    sizes = itertools.accumulate(len(figure["rle3"]) + 200 for figure in figures)
+    kept = [
+        {name: figure.get(name) for name in _FIGURE}
+        for figure, size in zip(figures, sizes, strict=True)
+        if size <= _FINDER_BYTES
+    ]
+    said = {text: f" {' '.join(own)} " for text, own in rules.items()}
+    atlas = {"rules": said, "figures": kept, "noun": noun}
     yield _piece("Find a rule", "finder", atlas=atlas, example=next(iter(verdicts)))
-    if len(kept) < len(ships):
+    if len(kept) < len(figures):
         yield Note(
-            f"This finds the smallest {len(kept):,} of {len(ships):,} ships, so a rule that "
-            f"it calls "
-            "open may have one. `triptych show RUN --rule R` looks at all."
+            f"This holds the smallest {len(kept):,} of {counted(len(figures), noun)}. "
+            "`triptych show RUN --rule R` looks at all."
         )
 
 
@@ -73,11 +78,12 @@ def _viewer(call: Call) -> bytes:
     soup = choice.flags.get("soup")
     if call.names_a_run or {choice.object, soup, choice.flags.get("final")} != {None}:
         view = call.view()
-        rle3, boundary = view.pick(choice)
+        rle3, boundary, caption = view.pick(choice)
         if boundary == "open" and soup is not None:
             view.warn("the viewer has walls, so it leaves the run once cells reach them.")
         boundary = {"open": "dead" if soup is not None else "torus"}.get(boundary, boundary)
-        start = {"title": choice.object or view.run.name, "rle3": rle3, "boundary": boundary}
+        title = choice.object or ": ".join(filter(None, (view.run.name, caption)))
+        start = {"title": title, "rle3": rle3, "boundary": boundary}
     elif call.argument:
         start |= {"title": Path(call.argument).name, **_from_file(call.file(), choice.rule)}
     elif choice.rule:
@@ -101,11 +107,10 @@ def _from_file(file: InputFile, rule: str | None) -> dict[str, Any]:
     span = int(np.ptp(pattern.cells, axis=0).max()) + 1 if len(pattern.cells) else 0
     reach = int(pattern.cells.max(initial=0)) + 1 if pattern.position else span
     size = pattern.size or max(25, reach, min(reach + 16, _LARGEST_VIEW))
-    rle3 = write_rle3(placed(pattern, file.name, size, None), chosen, size)
+    rle3 = write_rle3(placed(pattern, file.name, size, None), chosen, size, pattern.generation)
     text = "" if is_vox(file.name, file.data) else file.text()
-    if not re.search(r"(?im)^[^\S\n]*+3D\b", text):
-        return {"rle3": rle3}
-    return {"rle3": "".join(re.findall(r"(?m)^#.*\n", text)) + rle3, "boundary": None}
+    comments = re.findall(r"(?m)^#.*\n", text) if re.search(r"(?im)^[^\S\n]*+3D\b", text) else []
+    return {"rle3": "".join(comments) + rle3, "boundary": "torus" if pattern.is_torus else "dead"}
 
 
 def _check_viewable(rle3: str) -> None:

@@ -25,7 +25,7 @@ function say(id, text) {
 function edited() {
   endSearch();
   drafts.add(state);
-  if (!drafts.keep()) say("file", "This browser will not keep your drawing. Save it before you leave.");
+  say("file", drafts.keep() ? "" : "This browser will not keep your drawing. Save it before you leave.");
   redraw();
 }
 
@@ -39,12 +39,12 @@ function adopt(changes) {
   redraw();
 }
 
-/** A file in Golly's format runs on Golly's torus, unless it is known to be meant for walls. */
-function load({ rle3, title, boundary, comments }) {
-  const { world, rule, generation, isGollys, comments: own } = readRle3(rle3), cells = world.cells();
+function load({ rle3, stages, title, boundary, comments }) {
+  const { world, rule, generation, ...own } = readRle3(rle3), cells = world.cells();
+  restoreStages(world, stages);
   stop();
-  adopt({ world, generation, title, rule: rule || state.rule, comments: comments ?? own, boundary: boundary ?? (isGollys ? "torus" : state.boundary) });
-  control("walls").hidden = Boolean(boundary) || !isGollys;
+  say("file", "");
+  adopt({ world, generation, title, rule: rule || state.rule, comments: comments ?? own.comments, boundary: boundary ?? own.boundary });
   return cells.length ? Math.round(boundingBox(cells).centre[2]) : state.slice;
 }
 
@@ -77,12 +77,11 @@ function numberIn(id) {
 }
 
 function resize() {
-  const size = numberIn("size"), cells = state.world.cells(), { low, high } = boundingBox(cells);
+  const size = numberIn("size");
   if (size === state.world.size) return;
-  const span = Math.max(...high.map((at, axis) => at - low[axis] + 1));
-  if (span > size) throw new Error(`The cells are ${span} across. Give a size of ${span} or more, or clear them first.`);
+  const world = state.world.centred(size, state.boundary === "torus");
   stop();
-  Object.assign(state, { world: new World(size).add(cells, high.map((at, axis) => (size - 1 - at - low[axis]) >> 1)), slice: size >> 1 });
+  Object.assign(state, { world, slice: size >> 1 });
   edited();
 }
 
@@ -90,6 +89,7 @@ function changeRule() {
   const rule = parseRule(control("rule").value);
   if (ruleText(rule) === ruleText(state.rule)) return;
   state.rule = rule;
+  state.world.stage = state.world.stage.map((stage) => (stage > rule.states - 2 ? 0 : stage));
   edited();
 }
 
@@ -121,8 +121,8 @@ function fill() {
 }
 
 function save() {
-  const { world, rule, generation, comments, title } = state, decaying = world.cells(world.stage).length / 3;
-  const file = new Blob([writeRle3(world, rule, generation, comments)], { type: "text/plain" });
+  const { world, rule, generation, comments, title, boundary } = state, decaying = world.cells(world.stage).length / 3;
+  const file = new Blob([writeRle3(world, rule, generation, comments, boundary)], { type: "text/plain" });
   const name = title === UNTITLED ? "pattern" : title.replace(/\.[a-z]\w*$/i, "");
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: `${name}.rle3` }).click();
   say("file", decaying ? `RLE3 holds only live cells, so the file lacks the ${decaying.toLocaleString("en")} that are decaying and will run differently.` : "");
@@ -135,7 +135,9 @@ function showDraft(offset) {
 
 /** To the last edit if the world has run on since, and else to the one before it. */
 function rewind() {
-  showDraft(state.search || state.generation !== drafts.current.generation ? 0 : -1);
+  const hasRunOn = state.generation !== drafts.current.generation;
+  if (hasRunOn) drafts.add(state, true);
+  showDraft(state.search && !hasRunOn ? 0 : -1);
 }
 
 function clear() {
@@ -161,7 +163,7 @@ const ACTIONS = {
   "run click": () => { stop(); if (mayRun("steps")) runFor(numberIn("steps")); },
   "invariance click": toggleSearch,
   "fill click": () => { if (mayRun("region", "density")) { fill(); adopt({ title: UNTITLED }); edited(); } },
-  "boundary change": () => { state.boundary = control("boundary").value; control("walls").hidden = true; edited(); },
+  "boundary change": () => { state.boundary = control("boundary").value; edited(); },
   "slice input": () => (state.slice = control("slice").valueAsNumber),
   "closer click": () => editor.zoomBy(2),
   "further click": () => editor.zoomBy(0.5),
@@ -175,7 +177,6 @@ const ACTIONS = {
     control("file").value = "";
     try {
       state.slice = load({ rle3, title: file.name });
-      say("file", "");
       edited();
     } catch (error) { say("file", error.message); }
   },
@@ -189,8 +190,12 @@ for (const [name, action] of Object.entries(ACTIONS)) {
   const [id, event] = name.split(" ");
   control(id).addEventListener(event, async () => { await action(); redraw(); });
 }
-control("editor").addEventListener("keydown", ({ ctrlKey, metaKey, shiftKey, key }) => {
-  if ((ctrlKey || metaKey) && key.toLowerCase() === "z") control(shiftKey ? "redo" : "rewind").click();
+addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input:not([type=range], [type=file])");
+  if (isTyping || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
+  event.preventDefault();
+  if (event.shiftKey) control("redo").click();
+  else control("rewind").click();
 });
 
 function draw() {
@@ -211,7 +216,8 @@ function draw() {
 function searchOn() {
   const { world, attempts } = state.search, { value: attempt, done } = attempts.next();
   if (done) {
-    adopt({ world, generation: 0, title: UNTITLED, comments: "", slice: world.cells()[2] });
+    const found = world.centred(world.size, state.boundary === "torus");
+    adopt({ world: found, generation: 0, title: UNTITLED, comments: "", slice: found.cells()[2] });
     edited();
   }
   control("finding").textContent = `${done ? "Found a still life in" : "Searching:"} attempt ${attempt.toLocaleString("en")}`;

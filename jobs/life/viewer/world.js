@@ -48,6 +48,20 @@ class World {
     return this;
   }
 
+  /** The same cells, decaying ones too, in the middle of a new world. A figure that lies across a torus's edge is joined up. */
+  centred(size, isTorus) {
+    const cells = this.cells(this.alive.map((cell, at) => cell | this.stage[at])), old = this.size, world = new World(size);
+    const starts = [0, 1, 2].map((axis) => (isTorus ? afterWidestGap(cells.filter((_, i) => i % 3 === axis), old) : 0));
+    const joined = cells.map((at, i) => (at - starts[i % 3] + old) % old), { low, high } = boundingBox(joined);
+    const span = Math.max(...high.map((at, axis) => at - low[axis] + 1));
+    if (span > size) throw new Error(`The cells are ${span} across. Give a size of ${span} or more, or clear them first.`);
+    for (let i = 0; i < cells.length; i += 3) {
+      const from = this.index(...cells.subarray(i, i + 3)), to = world.index(...low.map((at, axis) => joined[i + axis] + ((size - 1 - at - high[axis]) >> 1)));
+      [world.alive[to], world.stage[to]] = [this.alive[from], this.stage[from]];
+    }
+    return world;
+  }
+
   step(rule, isTorus) {
     const { size, alive } = this;
     const offsets = NEIGHBOURHOODS[rule.neighbourhood];
@@ -90,6 +104,12 @@ class World {
       wanted--;
     }
   }
+}
+
+/** Of places on a circle. */
+function afterWidestGap(places, size) {
+  const taken = [...new Set(places)].sort((a, b) => a - b), gaps = taken.map((at, i) => (at - taken.at(i - 1) + size - 1) % size);
+  return taken[gaps.indexOf(Math.max(...gaps))] ?? 0;
 }
 
 function boundingBox(cells) {

@@ -76,22 +76,33 @@ def logs_command(args: argparse.Namespace) -> None:
 def stop_command(args: argparse.Namespace) -> None:
     queue = _queue(args)
     queue.stop(job := queue.find(args.submission))
-    draw([Note(f"{job.id}: {queue.find(job.id).state}. Submitting it again resumes it.")])
+    state = queue.find(job.id).state
+    advice = " Submitting it again resumes it." * (state is not State.SUCCEEDED)
+    draw([Note(f"{job.id}: {state}.{advice}")])
 
 
 def fetch_command(args: argparse.Namespace) -> None:
-    source, home = args.submission, Location.parse(args.home)
-    if args.address or "/" not in (source or ""):
-        job = (queue := _queue(args)).find(source)
-        source = job.folder
-        if not job.has_ended:
-            raise InputError(f"{job.id} is still running. Fetch it when it has ended.")
-        if isinstance(queue, RayQueue) and "://" not in source:
-            with queue.copy_of(job) as copy:
-                print(fetch(Location.parse(str(copy)), home, args.overwrite, say))
-            return
+    if not args.address and "/" in (args.submission or ""):
+        _fetch(args.submission, args)
+        return
+    job = (queue := _queue(args)).find(args.submission)
+    if not job.has_ended:
+        raise InputError(f"{job.id} is still running. Fetch it when it has ended.")
+    # Its folder may hold an earlier submission's results, which must not pass for this one's.
+    if job.state is State.STOPPED:
+        raise RunError(f"{job.id} was stopped before it had results. Submit it again to resume.")
+    if isinstance(queue, RayQueue) and "://" not in job.folder:
+        with queue.copy_of(job) as copy:
+            _fetch(str(copy), args)
+    else:
+        _fetch(job.folder, args)
+    if job.state is State.FAILED:
+        raise RunError(f"{job.id} failed, so that run is incomplete or older. See `triptych logs`.")
+
+
+def _fetch(source: str, args: argparse.Namespace) -> None:
     try:
-        print(fetch(Location.parse(source), home, args.overwrite, say))
+        print(fetch(Location.parse(source), Location.parse(args.home), args.overwrite, say))
     except OSError as error:
         raise RunError(f"cannot read {source}: {reason(error)}. Check your credentials.") from None
 

@@ -24,7 +24,7 @@ from ..executors.slurm.commands import (
 from .queue import Queue, State, Submitted
 
 _ABOUT, _ENDING, _LOG = "submission.json", "ending.json", "driver.log"
-_QUEUE_SECONDS = 5
+_QUEUE_SECONDS, _REASON_SECONDS, _REFUSED = 5, 3, 2
 
 
 class SlurmQueue(Queue):
@@ -57,7 +57,14 @@ class SlurmQueue(Queue):
             raise InputError(f"Slurm refused the driver's job: {error}") from None
         self._index.mkdir(parents=True, exist_ok=True)
         (self._index / folder.name).symlink_to(folder)
-        return self._read(folder)
+        deadline = time.monotonic() + _REASON_SECONDS
+        while (job := self._read(folder)).state is State.PENDING and not job.cause:
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.2)
+        if job.exit_status == _REFUSED and job.cause:
+            raise InputError(job.cause)
+        return job
 
     def queue_driver(self, folder: Path) -> None:
         """It starts when any earlier one has ended."""
@@ -88,8 +95,12 @@ class SlurmQueue(Queue):
         known = folder.name, own["run"], own["folder"]
         jobs = [] if ending_of(folder) else [*self.slurm.jobs(folder.name).values()]
         jobs.sort(key=lambda job: int(job.id))
+        for job in (job for job in jobs if job.hopelessness):
+            record_ending(folder, State.FAILED, _REFUSED, job.hopelessness)
+            self.slurm.cancel_all(folder.name)
         if ending := ending_of(folder):
-            return Submitted(*known, State(ending["state"]), own["started"], ending["status"])
+            state = State(ending["state"])
+            return Submitted(*known, state, own["started"], ending["status"], ending["cause"])
         if live := next((job for job in jobs if not job.has_ended), None):
             state = State.PENDING if live.is_pending else State.RUNNING
             cause = live.reason if live.is_pending and live.reason != "None" else ""
@@ -109,5 +120,6 @@ def ending_of(folder: Path) -> dict[str, Any] | None:
     return None
 
 
-def record_ending(folder: Path, state: State, status: int | None) -> None:
-    write_whole(str(folder / _ENDING), json.dumps({"state": state, "status": status}).encode())
+def record_ending(folder: Path, state: State, status: int | None, cause: str = "") -> None:
+    ending = {"state": state, "status": status, "cause": cause}
+    write_whole(str(folder / _ENDING), json.dumps(ending).encode())

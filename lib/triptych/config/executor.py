@@ -28,7 +28,13 @@ class ExecutorConfig:
     partition: str | None = key(None, "Slurm's partition")
     account: str | None = key(None, "the Slurm account to charge")
     time: str | None = key(None, "each Slurm job's time limit, like 4:00:00", usual="Slurm's")
-    tasks_per_worker: int = key(1, "tasks that one Slurm job has room for", low=1, high=1024)
+    tasks_per_worker: int | None = key(
+        None,
+        "tasks that one Slurm job has room for",
+        low=1,
+        high=1024,
+        usual="1, or all that share a GPU",
+    )
     setup: list[str] = key([], "shell lines that each Slurm worker runs first")
     options: list[str] = key([], "further options for sbatch, like --qos=long")
     driver_options: list[str] = key([], "those for the driver's job alone, under `submit`")
@@ -47,9 +53,7 @@ class ExecutorConfig:
                 "For a dashboard's URL, use `triptych submit --address URL`."
             )
         for name in (name for name in _OF_SLURM if vars(self)[name] and self.kind == "auto"):
-            raise InputError(
-                f"executor.{name} is for Slurm. Add executor=slurm, or executor=local."
-            )
+            raise InputError(f"executor.{name} is for Slurm. Add executor=slurm, or drop it.")
         if self.time and not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", self.time):
             raise InputError(
                 f"executor.time={excerpt(self.time)} is no time. "

@@ -29,13 +29,15 @@ class Job:
     """Files and folders that the tasks open, from the job's own folder or the working one."""
     libraries: Sequence[str] = ()
     """What a cluster must have, beyond what the job imports as it loads."""
+    family: str = ""
+    """Jobs that give the same name here reuse each other's tasks."""
 
     def __post_init__(self) -> None:
         if not dataclasses.is_dataclass(self.config):
             raise InputError(f"the config of job {self.name} must be a @dataclass.")
         if not inspect.iscoroutinefunction(self.plan):
             raise InputError(f"the plan of job {self.name} must be an `async def`.")
-        for name in (self.name, *self.tables):
+        for name in (self.name, self.family or self.name, *self.tables):
             if not _NAME.fullmatch(name) or name in METADATA_TABLES:
                 raise InputError(
                     f"{name!r} cannot name a job or a table. "

@@ -22,7 +22,7 @@ class Calls:
     def __init__(self, loaded: LoadedJob) -> None:
         spec = loaded.spec
         by_hand = spec.set_by_hand and spec.set_by_hand.digest
-        self._salt = spec.name, spec.module, by_hand, loaded.declared_as
+        self._salt = loaded.job.family or (spec.name, spec.module), by_hand, loaded.declared_as
         self._functions: dict[int, tuple[TaskFunction, Any]] = {}
         self._prefixes: dict[TaskFunction, str] = {}
         self._classes: dict[type, str] = {}

@@ -89,7 +89,9 @@ class Computation:
         self, store: Store, spool: Spool, checker: Checker, consistency: Consistency
     ) -> None:
         for name, loaded in self._sweep.jobs.items():
-            cache = ResultCache(name, store, checker, self._sweep.request.force)
+            cache = ResultCache(
+                loaded.job.family or name, store, checker, self._sweep.request.force
+            )
             self._jobs[name] = JobState(loaded, cache, store, spool, consistency)
 
     def _scheduler(

@@ -1,6 +1,7 @@
 """Slurm's own commands: sbatch, squeue, scancel and sinfo."""
 
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -24,8 +25,15 @@ from ...tracking.states import content
 _FOR_CLIENTS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 _OF_A_JOB = ("SLURM_", "SLURMD_", "RAY_", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 _OF_A_NODE = ("TMPDIR", "HOSTNAME", "XDG_RUNTIME_DIR", "SHLVL")
+_SIZES = ("--cpus-per-task", "--mem", "--gres")
 _WAITING = ("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD")
 _GOING = ("RUNNING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING")
+_NEVER = re.compile(
+    r"Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|QOSNotAllowed"
+    r"|AccountNotAllowed|(QOS|Assoc)M(ax\w*Per(Job|Node)|in).*"
+)
+"""Reasons for which a job is pending, and which no amount of waiting mends."""
+_ON_FAILURE = """trap 'echo "executor.setup failed at: $BASH_COMMAND"' ERR"""
 _ANSWER_SECONDS, _LEAVING_SECONDS = 120, 15
 
 
@@ -43,6 +51,15 @@ class Job(NamedTuple):
         return self.state in _WAITING
 
     @property
+    def hopelessness(self) -> str:
+        if not (self.is_pending and _NEVER.fullmatch(self.reason)):
+            return ""
+        return (
+            f"Slurm will never start such a job: {self.reason}. "
+            "Ask for less time or fewer resources, or choose another executor.partition."
+        )
+
+    @property
     def has_ended(self) -> bool:
         return self.state not in _WAITING + _GOING
 
@@ -58,7 +75,11 @@ class Slurm:
 
     def submit(self, name: str, script: Path, options: Sequence[str]) -> str:
         """The new job's id. The name comes last, since all else is found and cancelled by it."""
-        said = self._ask("sbatch", "--parsable", *options, f"--job-name={name}", str(script))
+        try:
+            said = self._ask("sbatch", "--parsable", *options, f"--job-name={name}", str(script))
+        except SlurmError as error:
+            sizes = " ".join(word for word in options if word.startswith(_SIZES))
+            raise SlurmError(f"{error}. It was asked for {sizes}." if sizes else error) from None
         return said.strip().rpartition("\n")[2].partition(";")[0]
 
     def jobs(self, name: str) -> dict[str, Job]:
@@ -153,7 +174,7 @@ def write_private(path: Path, text: str) -> Path:
 def write_script(folder: Path, module: str, setup: Sequence[str] = ()) -> Path:
     """Runs a module of Triptych's in this same Python, on the folder. A line that fails ends it."""
     python = shlex.join([sys.executable, "-P", "-m", module, str(folder)])
-    lines = ["#!/bin/bash", "set -e", *setup, f"exec {python}"]
+    lines = ["#!/bin/bash", "set -e", _ON_FAILURE, *setup, f"exec {python}"]
     return write_private(folder / "job.sh", "\n".join(lines) + "\n")
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -22,11 +21,6 @@ _RETRY_SECONDS = 60
 _SLOWEST_POLL_SECONDS = 15
 _FAILED_STARTS = 3
 _SUBMITTED_AT_ONCE = 20
-_NEVER = re.compile(
-    r"Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|QOSNotAllowed"
-    r"|AccountNotAllowed|(QOS|Assoc)M(ax\w*Per(Job|Node)|in).*"
-)
-"""Reasons for which a job is pending, and which no amount of waiting mends."""
 
 
 @dataclass
@@ -148,8 +142,8 @@ class Fleet:
     def _shape(self, demand: Demand) -> Amounts:
         """A worker for such tasks. Memory that only a plan declares is asked for once a worker
         has turned out to have too little, and is rounded up so that other tasks fit too."""
-        count = self._config.tasks_per_worker
-        count = max(count, int(1 / (demand.gpus or 1) + 1e-9), int(1 / (demand.cpus or 1) + 1e-9))
+        sharing = max(1, *(int(1 / (share or 1) + 1e-9) for share in (demand.gpus, demand.cpus)))
+        count = self._config.tasks_per_worker or sharing
         if not any(0 < demand.memory == each.memory for each in self._demands):
             is_short = demand.memory > self._usual_memory
             demand = replace(demand, memory=is_short * 2 ** demand.memory.bit_length())
@@ -191,11 +185,8 @@ class Fleet:
             if job.state != worker.job.state:
                 self._changed_at = now
             worker.job = job
-            if job.is_pending and _NEVER.fullmatch(job.reason):
-                raise SlurmError(
-                    f"Slurm will never start such a worker: {job.reason}. "
-                    "Ask for less time or fewer resources, or choose another executor.partition."
-                )
+            if job.hopelessness:
+                raise SlurmError(job.hopelessness)
             if job.has_ended:
                 self._end(self._workers.pop(name))
 

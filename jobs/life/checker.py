@@ -1,4 +1,4 @@
-"""Checks an atlas with NumPy alone. It shares no code with the search, not even the readers."""
+"""Checks figures and their verdicts with NumPy alone, and no code or reader of the search."""
 
 import itertools
 import re
@@ -15,20 +15,23 @@ _KEEPS: dict[str, Callable[[tuple[int, ...]], Any]] = {
     "C": lambda step: np.count_nonzero(step) == 3,
     "H": lambda step: np.count_nonzero(step) == 1 or (any(step) and sum(step) == 0),
 }
-_STEPS = {
+STEPS = {
     suffix: [step for step in itertools.product((-1, 0, 1), repeat=3) if keeps(step)]
     for suffix, keeps in _KEEPS.items()
 }
 
 
-def faults(ships: Sequence[Row], verdicts: Sequence[Row]) -> Iterator[str]:
-    rules = [_rule(row["rule"]) for row in verdicts]
+def faults(ships: Sequence[Row], verdicts: Sequence[Row], found: str = "ship") -> Iterator[str]:
+    """`found` is the verdict on a rule that has a figure."""
+    rules = [read_rule(row["rule"]) for row in verdicts]
     tables, suffixes = np.array([own for own, _ in rules]), np.array([own for _, own in rules])
     masks, codes = tables @ (1 << np.arange(54)), np.array([row["code"] or "" for row in verdicts])
     has_ship, has_its_ship = np.zeros((2, len(rules)), bool)
     for ship in ships:
-        (least, suffix), (greatest, other) = _rule(ship["least_rule"]), _rule(ship["greatest_rule"])
-        if suffix != other or not _flies(ship, least, greatest, _STEPS[suffix]):
+        ends = ship["least_rule"], ship["greatest_rule"]
+        (least, suffix), (greatest, other) = map(read_rule, ends)
+        is_still = found == "ship" and not (ship["dx"] or ship["dy"] or ship["dz"])
+        if suffix != other or is_still or not _flies(ship, least, greatest, STEPS[suffix]):
             yield f"{ship['code']} does not fly as stated"
         low, high = np.array([least, greatest]) @ (1 << np.arange(54))
         held = np.flatnonzero((masks & low == low) & (masks | high == high))
@@ -36,7 +39,11 @@ def faults(ships: Sequence[Row], verdicts: Sequence[Row]) -> Iterator[str]:
         has_ship[held] = True
         has_its_ship[held] |= codes[held] == ship["code"]
     for row, some, named in zip(verdicts, has_ship, has_its_ship, strict=True):
-        if not (named if row["verdict"] == "ship" else not some):
+        if not (
+            named
+            if row["verdict"] == found
+            else not some and row["verdict"] in ("open", "impossible")
+        ):
             yield f"the ships do not bear out the verdict on {row['rule']}"
 
 
@@ -54,11 +61,11 @@ def _flies(ship: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]) -
         if not len(cells) or (least[cases] != greatest[cases]).any():
             return False
         returns.append(np.array_equal(cells - cells[0], start - start[0]))
-    is_moved = any(shift) and np.array_equal(cells, start + shift)
+    is_moved = np.array_equal(cells, start + shift)
     return is_moved and sum(returns) == 1 and len(start) == ship["cells"] and not greatest[0]
 
 
-def _rule(text: str) -> tuple[Any, str]:
+def read_rule(text: str) -> tuple[Any, str]:
     """The next state by 27 x alive + neighbours, and the neighbourhood."""
     counts = text.rstrip("FECH")
     table = np.zeros(54, bool)

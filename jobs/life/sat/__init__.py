@@ -1,0 +1,1 @@
+"""Figures as questions for a SAT solver."""
