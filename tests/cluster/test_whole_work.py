@@ -215,4 +215,4 @@ def test_a_declared_folder_is_sent_whole_whatever_its_ignore_files_say(on):
     write("data/.gitignore", "*.txt"), write("data/inner/.rayignore", "*.txt")
     write("sim.py", f"def f(): return [open(name).read() for name in {names}]")
     on("submit", "job=sim.py:f", "files=[data]", "name=whole"), on("fetch")
-    assert values(name="whole") == [list(names)]
+    assert values(name="whole") == list(names)

@@ -254,12 +254,8 @@ def test_ties_follow_the_documented_rule(run, source):
 def test_tied_winners_gain_alike_and_more_than_the_next(run):
     Path("h.csv").write_text("match,player,rank\n1,A,1\n1,B,1\n1,C,2\n1,D,3\n1,E,4\n")
     a, b, c, *_ = rows(run("job=replay", "job.file=h.csv"), "replay_players")
-    assert (a["spicy_index"], b["spicy_index"], c["spicy_index"], b["wins"]) == (
-        1100,
-        1100,
-        1050,
-        1,
-    )
+    assert [each["spicy_index"] for each in (a, b, c)] == [1100, 1100, 1050]
+    assert (b["wins"], b["draws"]) == (0, 1)
     assert a["mu"] == b["mu"] > c["mu"] and a["elo"] == b["elo"] > c["elo"]
 
 

@@ -147,12 +147,20 @@ def test_set_up_lines_reach_tasks_stay_secret_and_are_never_stale(slurm):
         ("executor.partition=none", 2, "Invalid partition name specified"),
         ("executor.partition=short executor.time=9", 1, "PartitionTimeLimit"),
         ("executor.setup=no_such_module", 1, "no_such_module: command not found"),
+        ("executor.setup=[false]", 1, "executor.setup failed at: false"),
+        ("resources.license=1", 2, "--gres=license:1"),
     ],
 )
 def test_a_run_that_cannot_get_workers_ends_with_the_reason(slurm, keys, status, said):
     done = run_on(slurm, "run", *PROBE, "executor=slurm", *keys.split())
     assert (done.returncode, "Traceback" in done.stderr) == (status, False)
     assert said in done.stderr
+
+
+def test_a_driver_that_can_never_start_is_refused(slurm):
+    keys = "executor=slurm", "executor.partition=short", "executor.time=9"
+    done = run_on(slurm, "submit", *PROBE, *keys)
+    assert done.returncode == 2 and "PartitionTimeLimit" in done.stderr
 
 
 def test_each_step_gets_its_own_workers_and_an_idle_one_is_let_go(slurm):
@@ -181,6 +189,7 @@ def test_a_submitted_driver_queues_itself_again_and_can_be_stopped_and_fetched(s
     assert "queued itself again" in run_on(slurm, "logs", "t").stdout
     assert "running" in run_on(slurm, "status").stdout
     assert "stopped" in run_on(slurm, "stop").stdout
+    assert "was stopped" in run_on(slurm, "fetch").stderr
     wait_for(lambda: not slurm.queue(), 30)
     Path("hold").unlink()
     done = run_on(slurm, *words)

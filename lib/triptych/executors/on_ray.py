@@ -16,7 +16,7 @@ import numpy as np
 
 from ..base import interrupts
 from ..base.errors import RunError, TriptychError, describe
-from ..base.resources import CPU, GPU, MEMORY, Demand, covers, total
+from ..base.resources import CPU, GPU, MEMORY, Amounts, Demand, covers, total
 from ..worker.messages import Cause, Loss, Reply
 from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission, too_large
 from .nodes import Nodes
@@ -125,9 +125,18 @@ class RayExecutor(Executor):
     def _lacks_room(self, submission: Submission) -> None:
         """No node can take it. It waits for one, unless this raises."""
 
+    def _labels_for(self, demand: Demand) -> dict[str, str]:
+        """Those that a node must have to take it."""
+        return {}
+
+    def _offers_for(self, demand: Demand) -> list[Amounts]:
+        nodes, wanted = self._nodes, self._labels_for(demand).items()
+        fit = (node for key, node in nodes.alive.items() if key not in nodes.unfit)
+        return [node["Resources"] for node in fit if wanted <= node["Labels"].items()]
+
     def _fits_a_node(self, demand: Demand) -> bool:
         if demand not in self._has_room:
-            self._has_room[demand] = any(map(demand.times_in, self._nodes.offers))
+            self._has_room[demand] = any(map(demand.times_in, self._offers_for(demand)))
         return self._has_room[demand]
 
     def _send_in_order(self) -> None:
@@ -152,6 +161,7 @@ class RayExecutor(Executor):
         demand, context = submission.demand, submission.sender.context
         kind = demand, frozenset(self._nodes.unfit)
         if kind not in self._remotes:
+            fit = {"ray.io/node-id": f"!in({','.join(kind[1])})"} if kind[1] else {}
             self._remotes[kind] = self._ray.remote(
                 num_cpus=demand.amounts[CPU],
                 num_gpus=demand.amounts.get(GPU),
@@ -160,7 +170,7 @@ class RayExecutor(Executor):
                 # Ray would retry for ever a task that its memory monitor kills, so we count tries.
                 max_retries=0,
                 max_calls=0,  # or each bundle that has a GPU would cost a new worker
-                label_selector={"ray.io/node-id": f"!in({','.join(kind[1])})"} if kind[1] else None,
+                label_selector=fit | self._labels_for(demand) or None,
             )(performer())
         if demand.gpus is not None or any(each.gpus for each in self._demands):
             context = context._replace(gpus=())

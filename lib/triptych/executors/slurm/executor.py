@@ -21,8 +21,8 @@ from ..interface import Answer
 from ..on_ray import RayExecutor
 from ..private_ray import private_ray
 from .commands import Slurm, SlurmError, own_jobs, private_folder, write_private, write_script
-from .fleet import Fleet
-from .node import DRIVER_FILE, JOB_LABEL
+from .fleet import Fleet, kind_of
+from .node import DRIVER_FILE, JOB_LABEL, KIND_LABEL
 
 _ADJUST_SECONDS = 0.2
 
@@ -74,6 +74,9 @@ class SlurmExecutor(RayExecutor):
             raise InputError(str(error)) from None
         self._say(f"Asking Slurm for workers, as jobs named {fleet.name}.")
         self._session.enter_context(private_ray({}, self._token, self._door.getsockname()[0]))
+
+    def _labels_for(self, demand: Demand) -> dict[str, str]:
+        return {KIND_LABEL: kind_of(demand)}
 
     def _prepare(self) -> Fleet:
         if self._fleet is None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...base.errors import RunError
+from ...base.fingerprint import fingerprint
 from ...base.resources import CPU, GPU, MEMORY, Amounts, Demand
 from ...config.executor import ExecutorConfig
 from .commands import Job, Slurm, SlurmError, log_option, options_of
@@ -23,6 +24,11 @@ _FAILED_STARTS = 3
 _SUBMITTED_AT_ONCE = 20
 
 
+def kind_of(demand: Demand) -> str:
+    """A task runs only on a worker of its kind, so none keeps a GPU from those that need it."""
+    return fingerprint(sorted(demand.amounts.keys() - {CPU, MEMORY}))[:12]
+
+
 @dataclass
 class Worker:
     job: Job
@@ -32,6 +38,9 @@ class Worker:
     """As expected until it joins, and then as it is."""
     has_joined: bool = False
     needed_at: float = field(default_factory=time.monotonic)
+
+    def takes(self, demand: Demand) -> bool:
+        return kind_of(demand) == kind_of(self.demand) and demand.times_in(self.offer) > 0
 
 
 class Fleet:
@@ -108,7 +117,7 @@ class Fleet:
         """Marks the workers that are needed, and gives the bundles that none of them could take."""
         unmet, workers = Counter(wanted), self._workers.values()
         for worker in sorted(workers, key=lambda w: (w.job.id not in busy, not w.has_joined)):
-            fitting = [demand for demand in +unmet if demand.times_in(worker.offer)]
+            fitting = [demand for demand in +unmet if worker.takes(demand)]
             if fitting:
                 demand = worker.demand if worker.demand in fitting else fitting[0]
                 unmet[demand] -= demand.times_in(worker.offer)
@@ -129,7 +138,7 @@ class Fleet:
         try:
             name = self._slurm.submit(self.name, self._script, options)
         except SlurmError as error:
-            if not any(demand.times_in(worker.offer) for worker in self._workers.values()):
+            if not any(worker.takes(demand) for worker in self._workers.values()):
                 raise SlurmError(f"Slurm refused a worker: {error}") from None
             self._say(f"Slurm refused a further worker: {error}")
             self._next_submission = time.monotonic() + _RETRY_SECONDS
@@ -158,7 +167,9 @@ class Fleet:
         if shape:
             generic = (f"{'gpu' if name == GPU else name}:{n}" for name, n in shape.items())
             words.append(f"--gres={','.join(generic)}")
-        words.append(f"--export=ALL,TRIPTYCH_NAMED={':'.join(named)}")
+        words.append(
+            f"--export=ALL,TRIPTYCH_KIND={kind_of(demand)},TRIPTYCH_NAMED={':'.join(named)}"
+        )
         return [*words, *options_of(self._config), log_option(self._script.with_name("%j.log"))]
 
     def _join(self, worker: Worker, offer: Amounts) -> None:

@@ -19,7 +19,7 @@ from .commands import Slurm, write_private
 from .fleet import OWN_MEMORY
 
 DRIVER_FILE = "driver.json"
-JOB_LABEL = "slurm-job"
+JOB_LABEL, KIND_LABEL = "slurm-job", "kind"
 _CONNECT_SECONDS = 60
 
 
@@ -61,7 +61,8 @@ def _serve(line: socket.socket) -> None:
     about: dict[str, Any] = dict.fromkeys(ports, 0) | node_arguments(_granted())
     about |= {"gcs_address": head, "node_ip_address": line.getsockname()[0]}
     about |= {"temp_dir": f"{os.environ['RAY_TMPDIR']}/ray", "include_log_monitor": False}
-    about |= {"labels": {JOB_LABEL: os.environ["SLURM_JOB_ID"]}}
+    labels = {JOB_LABEL: os.environ["SLURM_JOB_ID"], KIND_LABEL: os.environ["TRIPTYCH_KIND"]}
+    about |= {"labels": labels}
     about |= {"dashboard_agent_listen_port": None}
     node: Any = Node(RayParams(**about), head=False, shutdown_at_exit=False, spawn_reaper=False)
     while not select.select([line], [], [], 1)[0]:
