@@ -1,8 +1,8 @@
 """What a report says of the grid jobs and their columns."""
 
 PUZZLE = (
-    "On a black grid, whiten the fewest cells so that no p blacks follow one another in a row, a "
-    "column or a diagonal."
+    "On a black grid, how few cells can be whitened so that no run of p blacks is left in a row, a "
+    "column or a diagonal?"
 )
 COLUMNS = {
     "p": "the length of the forbidden run of blacks",

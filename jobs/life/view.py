@@ -18,7 +18,9 @@ _BY_INTEREST = "kind = 'spaceship' desc, kind = 'oscillator' desc, count desc, c
 
 
 class LifeView(PatternsView):
-    about = "Random soups or a pattern run in the 3D Game of Life, to see what becomes of them."
+    about = (
+        "What becomes of a pattern, or of random clouds of cells (soups), in the 3D Game of Life?"
+    )
     flags: tuple[Flag, ...] = (*PatternsView.flags, SOUP, FINAL)
 
     def summary(self, top: int) -> Iterator[Block]:

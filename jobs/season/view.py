@@ -27,8 +27,8 @@ _LINES = 8
 
 class SeasonView(View):
     about = (
-        "Simulated players queue for matches and are rated, to show how well each score finds "
-        "their hidden skill, and what each queue costs in waiting."
+        "Simulated players queue for matches. Which score finds their hidden skill, and which "
+        "queue makes even matches? The queue fifo is first come, first served."
     )
     columns = COLUMNS
     flags = (

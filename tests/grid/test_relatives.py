@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.grid import naive
-from tests.support import rows
+from tests.support import rows, write
 from triptych.jobs.grid import checker
 from triptych.jobs.grid.config import Config
-from triptych.jobs.grid.solver import program, swapping
+from triptych.jobs.grid.solver import cores, program, swapping
 from triptych.jobs.grid.solver.board import drawn
 from triptych.jobs.grid.solver.puzzle import SYMMETRIES, Puzzle, orientations
 
@@ -51,6 +51,8 @@ def test_the_program_and_the_swaps_agree_with_trying_every_grid(shapes, is_torus
     every = (np.arange(512)[:, None] >> np.arange(9) & 1).reshape(-1, 3, 3)
     outcome = program.solve(puzzle, 10, program.Prefix(), 10**9)
     assert outcome.lower == outcome.upper == whites(outcome.white) == min(map(whites, every))
+    white, lower = cores.solve(puzzle, 10, 10)
+    assert whites(white) == lower == outcome.upper == cores.solve(puzzle, lower, 10)[1]
     assert whites(swapping.good_grid(puzzle, 0)) == outcome.upper
 
 
@@ -67,7 +69,17 @@ def test_shapes_give_the_published_terms(run, cli, shapes, counted, terms):
     Path("shapes.txt").write_text(shapes)
     found = minima(run("job=grid", "job.shapes=shapes.txt", f"job.n=range(1,{len(terms) + 1})"))
     assert [w if counted == "whites" else n * n - w for n, w in enumerate(found, 1)] == terms
-    assert "rests on HiGHS" in cli("verify").out
+    assert "rests on CP-SAT" in cli("verify").out
+
+
+@pytest.mark.slow
+def test_cores_prove_what_the_relaxation_cannot(run):
+    write("kings.txt", KINGS)
+    assert minima(run("job=grid", "job.n=8", "job.shapes=kings.txt")) == [38]
+    assert minima(run("job=grid", "job.n=23", "job.p=3", "job.symmetry=full")) == [273]
+    assert minima(run("job=grid", "job.n=5", "job.cols=7", "job.method=core")) == minima(
+        run("job=grid", "job.n=5", "job.cols=7")
+    )
 
 
 @pytest.mark.slow

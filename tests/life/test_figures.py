@@ -136,7 +136,7 @@ def test_a_bad_question_is_refused(cli, keys, said):
 
 
 def test_a_search_for_invariants_stops_at_once_or_falls_back_on_the_solver(run):
-    results = run("job=invariants", "job.rule=[3D15/5,3D9/10]", "job.attempts=3")
+    results = run("job=invariants", "job.rule=[3D15/5,3D9..25/25]", "job.attempts=3")
     hopeless, hard = rows(results, "life_searches")
     assert (hopeless["attempts"], hopeless["reason"][:10]) == (0, "first cell")
     assert (hard["attempts"], hard["strategy"]) == (3, "solver")

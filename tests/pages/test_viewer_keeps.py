@@ -142,12 +142,16 @@ def test_a_figure_that_a_wall_holds_is_no_find(blank):
 def test_the_title_says_which_soup_and_when_it_died(run, cli, visit):
     results = run("job=life", "job.rule=3D20/20", "job.soups=4", "job.keep_final=true", "name=x")
     died = rows(results, "life_runs")[3]["settled_at"]
-    titles = [visit(cli("view", f, "3").out.strip()).title() for f in ("--soup", "--final")]
+    titles = [
+        visit(cli("view", f, "3").out.strip()).inner_text("h1") for f in ("--soup", "--final")
+    ]
     assert titles == ["x: the start of soup 3", f"x: the end of soup 3, which died at step {died}"]
 
 
 def test_the_report_of_figures_looks_up_any_rule(run, visit):
-    results = run("job=figures", "job.rule=[4555,3D15/5,3D8/9]", "job.box=4", "job.symmetry=cube")
+    results = run(
+        "job=figures", "job.rule=[4555,3D15/5,3D8/9]", "job.box=[3,4]", "job.symmetry=cube"
+    )
     page = visit(str(results.path), "report.html")
     for rule, said in {"3D15/5": "of any size", "3D8/9": "4x4x4 cube", "4555": "1 figure"}.items():
         page.fill(".finder input", rule), page.click(".finder .main")

@@ -9,7 +9,8 @@ from ..runs.database import Row, distinct_names
 from ..runs.differences import differing_tables, in_brief, values_by_key
 from ..runs.manifest import effort_keys
 from ..runs.results import Results
-from ..views.blocks import Answer, Block, Estimate, Note, Table
+from ..views.blocks import Answer, Block, Estimate, Note, Table, counted
+from . import searches
 from .likeness import made_differently
 from .verify import file_problems, unchecked_in
 from .views import Views
@@ -45,6 +46,7 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
     for run, name in zip(runs, names, strict=True):
         if (state := run.manifest["state"]) != "complete":
             yield Answer(f"But {name} is {state}: not all its points finished.")
+    yield from _each_at_its_best(runs, names, views)
     if rows := _differing_parameters(runs, names):
         yield Table("Parameters that differ", rows)
     else:
@@ -57,11 +59,33 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
             by_job.setdefault(view.job, {})[name] = view.key_results()
     for job, results in by_job.items():
         rows = _side_by_side(job, dict(zip(names, runs, strict=True)), results)
+        if len(results) > 1 and rows and all(_is_alone(row, names) for row in rows):
+            yield Answer(f"The runs share no {job} point, so none can be compared with another.")
+            if any(run.manifest.get("search") for run in runs):
+                continue
         rows.sort(key=lambda row: len({str(row[name]) for name in names}) == 1)  # differences first
         values = (value for row in rows[:_MAX_ROWS] for value in row.values())
         has_intervals = any(isinstance(v, Estimate) and v.margin is not None for v in values)
         title = f"{job}: key results" + " (± is a 95% interval)" * has_intervals
         yield Table(title, rows[:_MAX_ROWS], len(rows))
+
+
+def _each_at_its_best(runs: Sequence[Results], names: list[str], views: Views) -> Iterator[Block]:
+    """A search chooses its own points, so only its best says how it compares."""
+    if not any(run.manifest.get("search") for run in runs):
+        return
+    for run, name in zip(runs, names, strict=True):
+        if run.manifest.get("search"):
+            kind, blocks = "a search", list(searches.summary(run, 1))
+        else:
+            kind = f"a sweep of {counted(len(run.parameters), 'point')}"
+            blocks = [block for view in views.of(run) for block in view.summary(1)]
+        said = " ".join(block.text for block in blocks if isinstance(block, Answer))
+        yield Answer(f"{name} is {kind}. {said}")
+
+
+def _is_alone(row: Row, names: list[str]) -> bool:
+    return sum(row[name] is not None for name in names) < 2
 
 
 def _column_names(runs: Sequence[Results]) -> list[str]:

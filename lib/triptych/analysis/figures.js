@@ -1,6 +1,16 @@
 // Charts, and black and white pictures. A click on a chart is passed on as a `pointclick` event.
 {
-  const FIRST_PICTURES = 24;
+  const FIRST_PICTURES = 24, NARROW = 500, LINE = 19;
+
+  /** On a phone Plotly would cut a long label, and scroll a long legend. */
+  function stackLegend(chart, data, layout) {
+    const named = data.filter((trace) => trace.name && trace.showlegend !== false);
+    if (!layout?.legend || (named.length < 2 && !layout.showlegend)) return;
+    for (const trace of named) trace.name = trace.name.replace(/(?=.{35})(.{1,34}) /g, "$1<br>");
+    const height = LINE * named.reduce((lines, trace) => lines + trace.name.split("<br>").length, 1);
+    Object.assign(layout.legend, { orientation: "v", xref: "container", yref: "container", x: 0, y: 1, yanchor: "top", maxheight: 2 * height });
+    chart.style.height = `${(layout.height += height)}px`;
+  }
 
   async function plotCharts() {
     const waiting = [...document.querySelectorAll(".chart")], distance = (chart) => Math.abs(chart.getBoundingClientRect().top);
@@ -8,6 +18,7 @@
       await new Promise(setTimeout); // so that the text shows first
       const chart = waiting.sort((one, other) => distance(one) - distance(other)).shift(); // the reader may have jumped
       const { data, layout } = JSON.parse(chart.firstChild.textContent);
+      if (chart.clientWidth < NARROW) stackLegend(chart, data, layout);
       // Plotly would take a finger's drag for a zoom, and the page could not scroll. Taps still count.
       chart.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
       await Plotly.newPlot(chart, data, layout, { responsive: true, displayModeBar: false });

@@ -18,6 +18,7 @@ _LONGEST_CELL = 4000
 _MEANINGS = {
     "point": "the number of one combination of parameters, for --point",
     "parameters": "the keys that tell this point from the others",
+    "objective": "the figure that the search tries to improve",
 }
 
 
@@ -26,6 +27,11 @@ class Section(NamedTuple):
     blocks: list[Block]
     about: str = ""
     columns: Mapping[str, str] = {}
+    is_a_caveat: bool = False
+
+    @property
+    def answers(self) -> list[str]:
+        return [block.text for block in self.blocks if isinstance(block, Answer)]
 
     def meanings(self, table: Table) -> dict[str, str]:
         known = {**_MEANINGS, **self.columns}
@@ -48,7 +54,7 @@ def page(title: str, facts: str, sections: list[Section]) -> str:
         Path(__file__).with_name("report.html"),
         title=title,
         facts=facts,
-        answers=[block.text for block in blocks if isinstance(block, Answer)],
+        answering=sorted((s for s in sections if s.answers), key=lambda s: s.is_a_caveat),
         sections=sections,
         libraries=libraries,
         assets=[(path.suffix, Markup(path.read_text(encoding="utf-8"))) for path in assets],

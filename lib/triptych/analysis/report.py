@@ -22,20 +22,27 @@ def report(run: Results, views: Views) -> str:
     manifest = run.manifest
     if "steps" in manifest:
         return _study_report(run, views)
-    sections = [Section("Caveats", caveats)] if (caveats := list(caveats_of(run))) else []
+    sections = (
+        [Section("Caveats", caveats, is_a_caveat=True)]
+        if (caveats := list(caveats_of(run)))
+        else []
+    )
     if unfinished := unfinished_points(run):
         warning = Answer(f"{counted(len(unfinished), 'point')} did not finish.")
-        sections.append(
-            Section("Unfinished", [warning, Table("", unfinished[:_TOP], len(unfinished))])
-        )
+        blocks = [
+            warning,
+            *logs.failures(run, None, _LOGS),
+            Table("", unfinished[:_TOP], len(unfinished)),
+        ]
+        sections.append(Section("Unfinished", blocks, is_a_caveat=True))
     if manifest.get("search"):
         sections.append(Section("Search", [*searches.summary(run, 10), *searches.drawn(run)]))
     for view in views.of(run):
-        blocks = [*view.summary(_TOP), *view.charts()]
+        blocks = [*searches.winners_rows(run, view, _TOP), *view.summary(_TOP), *view.charts()]
         sections.append(Section(view.job.capitalize(), blocks, view.about, view.columns))
     if manifest.get("artifacts"):
         sections.append(Section("Files", list(gallery.files_of(run))))
-    if logged := list(logs.of_points(run, None, _LOGS)):
+    if logged := list(logs.printed(run, None, _LOGS)):
         sections.append(Section("Logs", logged))
     sections += [Section("Config", list(_config(run))), Section("Time", list(_time(run)))]
     facts = (
@@ -70,13 +77,29 @@ def caveats_of(run: Results) -> Iterator[Block]:
             yield Note(f"At every setting, the mean of {goal['of']} is known within {width}.")
 
 
+def closing_words(run: Results, top: int) -> Iterator[Block]:
+    """A run of several jobs gives only each one's question and answers."""
+    views = run.views or Views()
+    if len(run.manifest["jobs"]) == 1:
+        yield from summary(run, views, top)
+        return
+    for view in views.of(run):
+        yield Note(f"{view.job.capitalize()}. {view.about}".strip())
+        yield from (Answer(f"  {own.text}") for own in view.summary(top) if isinstance(own, Answer))
+        yield Note("")
+    yield from _about_the_run(run, top)
+
+
 def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
-    """What a run says when it ends."""
     if "steps" in run.manifest:
         yield from studies.steps_table(run)
     if not run.manifest.get("search"):
         for view in views.of(run):
             yield from view.summary(top)
+    yield from _about_the_run(run, top)
+
+
+def _about_the_run(run: Results, top: int) -> Iterator[Block]:
     yield from caveats_of(run)
     if files := run.manifest.get("artifacts"):
         yield Note(f"The tasks left {counted(len(files), 'file')} in {run.path}/{ARTIFACTS}.")

@@ -11,8 +11,10 @@ from ..runs.names import FRONT
 from ..runs.results import Results
 from ..runs.states import PointState
 from ..views import charts, effects
-from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
+from ..views.blocks import Answer, Block, Note, Table, Verbatim, cell_text, counted
+from ..views.previews import first_rows
 from ..views.statistics import estimate
+from ..views.view import View
 
 _FATES = {PointState.PRUNED: "were pruned", PointState.FAILED: "failed"}
 _OF_THE_SEARCH = ("search.", "name=", "overwrite=")
@@ -37,7 +39,7 @@ def summary(run: Results, top: int) -> Iterator[Block]:
         )
         return
     way, text = goals["objective"]
-    ranked = sorted(scores, key=scores.__getitem__, reverse=way == "maximize")
+    ranked = best_first(run)
     rows = [
         {"point": point, "objective": scores[point], **_chosen(run, point)}
         for point in ranked[:top]
@@ -50,11 +52,35 @@ def summary(run: Results, top: int) -> Iterator[Block]:
         f"In {count}, the {'lowest' if way == 'minimize' else 'highest'} {mean}{text} is "
         f"{scores[ranked[0]]:.6g}, at point {ranked[0]}"
         + (f" and {counted(ties, 'other')}." if ties else ".")
+        + f" The best config is {_in_words(run, ranked[0])}."
     )
     if confirmed:
         yield Answer(_confirmation(confirmed["values"], confirmed["seeds"]))
     yield Note("To run the best config:")
     yield Verbatim(_command_for(run, ranked[0]))
+
+
+def best_first(run: Results) -> list[int]:
+    """The trials' first points. There is no order without a search, or with several goals."""
+    if not run.manifest.get("search") or len(goals := _goals(run)) > 1:
+        return []
+    scores = _scores(run, "objective")
+    return sorted(scores, key=scores.__getitem__, reverse=goals["objective"][0] == "maximize")
+
+
+def winners_rows(run: Results, view: View, top: int) -> Iterator[Block]:
+    for point in best_first(run)[:1] if type(view) is View else ():
+        for table in run.manifest["jobs"][view.job]["tables"]:
+            yield Table(f"The best trial's {table}", *first_rows(run, table, [point], top))
+
+
+def _in_words(run: Results, point: int) -> str:
+    chosen = _chosen(run, point).items()
+    return " ".join(f"{key.removeprefix('job.')}={cell_text(value)}" for key, value in chosen)
+
+
+def _name_of(goal: str) -> str:
+    return "objective" if " " in goal else goal.removeprefix("results.")
 
 
 def drawn(run: Results) -> Iterator[Block]:
@@ -70,10 +96,12 @@ def drawn(run: Results) -> Iterator[Block]:
         charts.line("best so far", scores, best, line={"shape": "hv"}),
     ]
     heights = effects.axis_for(sorted(set(scores.values())))
-    yield charts.chart("The best so far", traces, "trial", "objective", yaxis=heights)
-    for key in search["space"]:
+    goal = _name_of(goals["objective"][1])
+    yield charts.chart("The best so far", traces, "trial", goal, yaxis=heights)
+    for key, span in search["space"].items():
         pairs = [(run.parameters[point].get(key), score) for point, score in scores.items()]
-        yield from effects.scatter("objective", key, pairs, "each trial; other keys vary too")
+        marker = "each trial" + "; other keys vary too" * (len(search["space"]) > 1)
+        yield from effects.scatter(goal, key, pairs, marker, is_log=bool(span.get("is_log")))
 
 
 def _confirmation(values: list[float], seeds: int) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -10,28 +11,40 @@ from ..base.errors import InputError, suggest
 from ..base.text import say
 from ..base.version import VERSION
 
-COMMANDS = {
-    "run": ("running", "run an experiment or a job; with no arguments, a tour of the three jobs"),
-    "list": ("housekeeping", "list the jobs, the experiments, and the runs in --out"),
-    "show": ("reading", "print a run's results"),
-    "verify": ("reading", "recheck a run's files, and make its jobs' own checks"),
-    "query": ("querying", "run SQL over runs; with no SQL, list their tables and columns"),
-    "compare": ("reading", "put runs side by side"),
-    "report": ("reading", "rebuild a run's report.html, or write one that compares runs"),
-    "export": ("reading", "write a part of a run in its job's own format"),
-    "history": ("keeping", "list a run's versions; RUN@1 names the first"),
-    "freeze": ("keeping", "make any replacement of a run a refusal"),
-    "tag": ("keeping", "label a run with words, to find it by"),
-    "note": ("keeping", "write a note on a run"),
-    "rerun": ("rerunning", "compute a run again from the code in its folder, and compare"),
-    "debug": ("rerunning", "run one point here, and open the debugger where it fails"),
-    "clean": ("housekeeping", "empty the task store, or a part of it; run folders stay"),
-    "submit": ("cluster", "send a run to a Ray or Slurm cluster"),
-    "status": ("cluster", "show the state of submitted runs"),
-    "logs": ("cluster", "print a submitted run's log"),
-    "stop": ("cluster", "stop a submitted run; submitting it again resumes it"),
-    "fetch": ("cluster", "copy a run from a cluster or an object store into --out"),
+_GROUPS = {
+    "Compute": {
+        "run": ("running", "run a function, a program or a job; with no arguments, a short tour"),
+        "list": ("housekeeping", "list the jobs, the experiments, and your runs"),
+        "debug": ("rerunning", "run one point here, and open the debugger where it fails"),
+    },
+    "Read the results": {
+        "show": ("reading", "print a run's results"),
+        "query": ("querying", "run SQL over runs; with no SQL, list their tables and columns"),
+        "compare": ("reading", "put runs side by side"),
+        "report": ("reading", "rebuild a run's report.html, or write one that compares runs"),
+        "export": ("reading", "write a part of a run in its job's own format"),
+    },
+    "Check and keep them": {
+        "verify": ("reading", "recheck a run's files, and make its jobs' own checks"),
+        "rerun": ("rerunning", "compute a run again from the code in its folder, and compare"),
+        "history": ("keeping", "list a run's versions; RUN@1 names the first"),
+        "freeze": ("keeping", "protect a run from being replaced"),
+        "tag": ("keeping", "label a run with words, to find it by"),
+        "note": ("keeping", "write a note on a run"),
+        "clean": ("housekeeping", "delete results that are kept for reuse; run folders stay"),
+    },
+    "Use a cluster": {
+        "submit": ("cluster", "send a run to a Slurm or Ray cluster"),
+        "status": ("cluster", "show the state of submitted runs"),
+        "logs": ("cluster", "print a submitted run's log"),
+        "stop": ("cluster", "stop a submitted run; submitting it again resumes it"),
+        "fetch": ("cluster", "copy a run home from a cluster or an object store"),
+    },
+    "Get help": {
+        "completion": ("completion", 'set up the Tab key: eval "$(triptych completion)"'),
+    },
 }
+COMMANDS = {name: about for group in _GROUPS.values() for name, about in group.items()}
 """Each command's module and purpose."""
 _CONFIG_DIR = "a folder with your own experiment/ and job/ files"
 _OUT = "where runs are: a folder or a URL [results]"
@@ -41,6 +54,10 @@ _RUN = "a folder, a URL, a name under --out, or `latest`; add @1 for its first v
 
 class _Parser(argparse.ArgumentParser):
     more_help: Callable[[], str] = staticmethod(str)
+
+    @property
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
 
     def format_help(self) -> str:
         return super().format_help() + self.more_help()
@@ -54,6 +71,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     words, program = list(words), list[str]()
     if words[:1] in (["run"], ["submit"]) and "--" in words:
         words, program = words[: words.index("--")], words[words.index("--") :]
+    if words[:1] == ["completion"] and "COMP_LINE" in os.environ:
+        del words[1:]  # bash adds the words around the cursor
     name, rest = (words[0], list(words[1:])) if words else ("", [])
     finder = _Parser(prog="triptych", add_help=False, allow_abbrev=False)
     finder.add_argument("--config-dir")
@@ -63,7 +82,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         _top_parser(config_dir, is_whole).parse_args(words if name[:1] == "-" else ["--help"])
         raise InputError("give a command first. See `triptych --help`.")
     if name in COMMANDS:
-        parser, added = _command_parser(name), None
+        parser, added = command_parser(name), None
     elif added := _added_commands(config_dir).get(name):
         parser = _added_parser(added)
     else:
@@ -88,17 +107,21 @@ def _top_parser(config_dir: str | None, is_whole: bool) -> _Parser:
     """Unless it `is_whole`, its help loads no job."""
 
     def commands_and_keys() -> str:
-        purposes = {name: about for name, (_, about) in COMMANDS.items()}
-        purposes["help"] = "list also the commands that jobs add, and every key"
-        if is_whole:
-            purposes |= {name: added.help for name, added in _added_commands(config_dir).items()}
-        lines = [f"  {name:<9} {about}\n" for name, about in purposes.items()]
-        return f"\ncommands:\n{''.join(lines)}{_key_help(config_dir) if is_whole else ''}"
+        groups = {title: {n: c[1] for n, c in own.items()} for title, own in _GROUPS.items()}
+        groups["Get help"]["help"] = "list every key, and the commands that jobs add"
+        for name, added in _added_commands(config_dir).items() if is_whole else ():
+            groups["Read the results"][name] = added.help
+        parts = (
+            f"\n{title}:\n" + "".join(f"  {name:<11} {about}\n" for name, about in own.items())
+            for title, own in groups.items()
+        )
+        rest = _key_help(config_dir) if is_whole else "\n`triptych COMMAND --help` says more.\n"
+        return "".join(parts) + rest
 
     parser = _Parser(
         prog="triptych",
         usage="triptych COMMAND [ARGUMENT...]",
-        description="Computational experiments: Hydra configs in, Ray workers, Parquet out.",
+        description="Runs your code over many settings, and keeps the results.",
     )
     parser.more_help = commands_and_keys
     parser.add_argument("--version", action="version", version=f"triptych {VERSION}")
@@ -156,9 +179,11 @@ def _added_parser(added: Any) -> _Parser:
     return parser
 
 
-def _command_parser(name: str) -> _Parser:
+def command_parser(name: str) -> _Parser:
     parser = _Parser(prog=f"triptych {name}", description=COMMANDS[name][1], allow_abbrev=False)
     add = parser.add_argument
+    if name == "completion":
+        return parser
     if name in ("run", "submit"):
         add("overrides", nargs="*", metavar="KEY=VALUE", help="experiment=, job=, or a key below")
         add("-m", "--multirun", action="store_true", help="sweep a,b,c, range(a,b) or choice(a,b)")

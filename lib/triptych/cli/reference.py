@@ -15,7 +15,9 @@ from ..tracking.importing import resolve
 Entry = tuple[str, str, str]
 
 
-def key_groups(config_dir: str | None = None) -> dict[str, list[Entry]]:
+def key_groups(
+    config_dir: str | None = None, jobs: list[str] | None = None
+) -> dict[str, list[Entry]]:
     """For the run and for each job, its keys as (name, default, meaning)."""
     groups = {"run": _entries(Seed)}
     for prefix, section in SECTIONS.items():
@@ -23,6 +25,8 @@ def key_groups(config_dir: str | None = None) -> dict[str, list[Entry]]:
     groups["run"] += [(f"{prefix}NAME", "none", meaning) for prefix, meaning in NAMED.items()]
     catalogue = Catalogue(config_dir)
     for name, module in catalogue.targets().items():
+        if jobs is not None and name not in jobs:
+            continue
         # Running a broken job says what is wrong with it.
         with session(), contextlib.suppress(InputError):
             groups[name] = _entries(

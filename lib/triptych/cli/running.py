@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from ..analysis.report import summary
+from ..analysis.report import closing_words
 from ..analysis.studies import steps_table
 from ..api import compute, compute_study, prepare, prepare_study, raise_if_failed
 from ..base import interrupts
@@ -21,6 +21,9 @@ from .terminal import draw
 
 _SUMMARY_ROWS = 20
 _MOST_REASONS = 10
+_AFTER_THE_TOUR = (
+    "Next, sweep a function of your own: triptych run -m job=FILE.py:FUNCTION job.x=1,2,3"
+)
 
 
 def run_command(args: argparse.Namespace) -> None:
@@ -28,7 +31,9 @@ def run_command(args: argparse.Namespace) -> None:
         requests = work.requests if isinstance(work, Study) else [work.request]
         if args.has_the_process and all(":" in p[TARGET] for r in requests for p in r.points):
             hide_pandas()
-        run_and_summarise(work)
+        run_and_summarise(
+            work, not any(w.startswith(("job=", "experiment=", "--")) for w in args.overrides)
+        )
 
 
 def work_of(args: argparse.Namespace) -> Sweep | Study:
@@ -56,7 +61,7 @@ def preview(sweep: Sweep | Study, args: argparse.Namespace) -> bool:
     return bool(args.cfg or args.dry_run)
 
 
-def run_and_summarise(sweep: Sweep | Study) -> None:
+def run_and_summarise(sweep: Sweep | Study, is_the_tour: bool = False) -> None:
     if isinstance(sweep, Study):
         results, work = compute_study(sweep)
         draw(steps_table(results, work))
@@ -70,13 +75,15 @@ def run_and_summarise(sweep: Sweep | Study) -> None:
         return
     with compute(sweep) as results:
         try:
-            blocks = list(summary(results, results.views, _SUMMARY_ROWS))
+            blocks = list(closing_words(results, _SUMMARY_ROWS))
         except Exception as error:
             interrupts.check()
             say(f"The results are stored, but could not be summarised: {describe(error)}")
             blocks = []
-        more = "For more, run `triptych show`" + f" or open {REPORT}" * sweep.settings.report
-        draw([*blocks, Note(f"{more}."), Note(f"Run folder: {results.path}")])
+        more = f" or open {results.path}/{REPORT}" * sweep.settings.report
+        draw([*blocks, Note(f"For more, run `triptych show`{more}")])
+        draw([Note(_AFTER_THE_TOUR)] if is_the_tour else [])
+        draw([Note(f"Run folder: {results.path}")])
         raise_if_failed(results)
 
 

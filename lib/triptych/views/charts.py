@@ -61,8 +61,18 @@ def bars(name: str, labels: Iterable[str], lengths: Iterable[Any]) -> Trace:
 def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) -> Chart:
     axis = {"gridcolor": "#e8eaee", "zeroline": False, "automargin": True}
     base: dict[str, Any] = {
-        "xaxis": {**axis, "title": {"text": text(x)}, **layout.pop("xaxis", {})},
-        "yaxis": {**axis, "title": {"text": text(y), "standoff": 8}, **layout.pop("yaxis", {})},
+        "xaxis": {
+            **axis,
+            "title": {"text": text(x)},
+            **_ticks(traces, "x", layout),
+            **layout.pop("xaxis", {}),
+        },
+        "yaxis": {
+            **axis,
+            "title": {"text": text(y), "standoff": 8},
+            **_ticks(traces, "y", layout),
+            **layout.pop("yaxis", {}),
+        },
         "colorway": colours(len(traces)),
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "height": 380,
@@ -77,6 +87,16 @@ def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) ->
         "hoverlabel": {"namelength": -1},
     }
     return Chart(title, {"data": told_apart(traces), "layout": base | layout})
+
+
+def _ticks(traces: Sequence[Trace], axis: str, layout: dict[str, Any]) -> dict[str, int]:
+    """Over a short range of whole numbers, Plotly would mark halves."""
+    values = [value for trace in traces for value in trace.get(axis, ()) if value is not None]
+    if "type" in layout.get(f"{axis}axis", {}) or "barmode" in layout or not values:
+        return {}
+    has_bars = any(f"error_{axis}" in trace for trace in traces)
+    is_whole = not has_bars and all(type(value) is int for value in values)
+    return {"dtick": 1} if is_whole and max(values) - min(values) <= 12 else {}
 
 
 def bar_chart(title: str, traces: Sequence[Trace], x: str) -> Chart:

@@ -12,6 +12,7 @@ from .summaries import short
 
 _MOST_LINES = len(charts.COLOURS)
 _MOST_MARKERS = 5000
+_LOG = {"type": "log", "exponentformat": "power"}
 
 
 def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> Iterator[Block]:
@@ -39,7 +40,12 @@ def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> 
 
 
 def scatter(
-    result: str, key: str, pairs: list[tuple[Any, Any]], marker: str, names: Sequence[str] = ()
+    result: str,
+    key: str,
+    pairs: list[tuple[Any, Any]],
+    marker: str,
+    names: Sequence[str] = (),
+    is_log: bool = False,
 ) -> Iterator[Block]:
     """A marker for each pair, with its name on hover. A height may be an `Estimate`."""
     every = -(-len(pairs) // _MOST_MARKERS) or 1
@@ -53,7 +59,8 @@ def scatter(
         marker += "; 95% intervals over seeds"
     title = f"{result} against {short(key)} (a marker for {marker})"
     heights = axis_for(_ordered({y for _, y in shown}))
-    yield charts.chart(title, [trace], short(key), result, xaxis=axis_for(levels), yaxis=heights)
+    across = dict(_LOG) if is_log else axis_for(levels)
+    yield charts.chart(title, [trace], short(key), result, xaxis=across, yaxis=heights)
     if len(shown) < len(pairs):
         yield Note(f"{counted(len(shown), 'marker')} of {len(pairs):,} are drawn, evenly spaced.")
 
@@ -63,7 +70,7 @@ def axis_for(levels: Sequence[Any]) -> dict[str, Any]:
         return {"type": "category", "categoryarray": placed(levels, levels)}
     is_wide = len(levels) > 2 and levels[0] > 0 and levels[-1] >= 50 * levels[0]
     is_crowded = is_wide and levels[len(levels) // 2] < levels[-1] / 5
-    return {"type": "log", "exponentformat": "power"} if is_crowded else {}
+    return dict(_LOG) if is_crowded else {}
 
 
 def placed(values: Sequence[Any], levels: Sequence[Any]) -> list[Any]:

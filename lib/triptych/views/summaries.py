@@ -68,7 +68,7 @@ class TableSummary:
 
     def answers(self) -> Iterator[Block]:
         """For the first few results whose name says which way is better, or else for the first."""
-        if len(self.settings) < 2:
+        if len(self.settings) < 2 and (self.layout.labels or not self.has_seeds):
             return
         goals = {column: _is_lowest_best(column) for column in self.columns}
         chosen = [column for column, goal in goals.items() if goal is not None] or self.columns[:1]
@@ -145,6 +145,8 @@ class TableSummary:
         if len({each.mean for each in order}) == 1 and len(order) > 1:
             return f"The {name} is {shown[id(order[0])]} for every setting that has one."
         best = order[0]
+        if len(self.settings) == 1:
+            return f"Over {counted(len(best.values), 'seed')}, the {name} is {shown[id(best)]}."
         word = "highest" if is_lowest_best is False else "lowest"
         text = f"The {word} {name} is {shown[id(best)]}, with {self.words_for(best.setting)}"
         if ties := sum(each.mean == best.mean for each in order) - 1:

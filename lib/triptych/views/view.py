@@ -60,7 +60,8 @@ class View:
             rows, count = first_rows(self.run, table, self.points, top)
             is_ranked = not self.run.manifest.get("search")  # a search ranks its own trials
             answers = list(summary.answers()) if is_ranked else []
-            yield from answers or [Answer(f"{table} has {counted(count, 'row')}.")]
+            size = f"{table} has {counted(count, 'row')}."
+            yield from answers or [Answer(size) if is_ranked else Note(size)]
             yield from summary.means(top) if is_ranked else ()
             yield Table(table, self.labelled(rows), count)
 
