@@ -16,7 +16,8 @@ from tests.benchmarks.measure import (
     task_seconds,
     usage,
 )
-from tests.support import ROOT, rows
+from tests.grid.test_relatives import KINGS, TROMINOES
+from tests.support import ROOT, rows, write
 from triptych.jobs.grid.solver.board import Board
 from triptych.jobs.grid.solver.standing import construct
 
@@ -111,6 +112,33 @@ def auto_against_the_better():
         yield Figure(name, ratios[worst], "x", at_most=2, detail=detail)
 
 
+def auto_against_both_solvers():
+    """Each solver alone gets the same local search first. A board that both miss is left out."""
+    limit, noise = float(os.getenv("TRIPTYCH_BENCH_GRID_SECONDS", "60")), 0.25
+    write("trominoes.txt", TROMINOES), write("kings.txt", KINGS)
+    sets = {
+        "p = 6 to 12": [f"job.p={p} job.n={n}" for p, n in ((6, 11), (7, 13), (8, 15), (12, 19))],
+        "the relatives": [
+            "job.shapes=trominoes.txt job.n=11",
+            "job.shapes=kings.txt job.n=8",
+            "job.p=3 job.symmetry=full job.n=23",
+            "job.p=4 job.boundary=torus job.n=7",
+        ],
+    }
+
+    def spent(board, method):
+        keys = *board.split(), f"job.method={method}", f"job.time_limit={limit}"
+        results = inline("job=grid", *keys)
+        return task_seconds(results)[0] if rows(results, "grid_optima")[0]["proved"] else math.inf
+
+    for name, boards in sets.items():
+        best = {b: max(noise, min(spent(b, "highs"), spent(b, "core"))) for b in boards}
+        ratios = {b: spent(b, "auto") / best[b] for b in boards if best[b] < math.inf}
+        detail = ", ".join(f"{ratio:.2f} at {b.replace('job.', '')}" for b, ratio in ratios.items())
+        name = f"grid, {name}: auto's time over the better of HiGHS and cores, at worst"
+        yield Figure(name, max(ratios.values()), "x", at_most=2, detail=detail)
+
+
 def theorems():
     for p, limit in ((3, 600), (4, 7200)):
         used = usage("run", "job=grid_formula", f"job.p={p}", "executor.workers=2")
@@ -127,4 +155,12 @@ def theorems():
         yield Figure("… its check.py", spent, "s", at_most=60 if p == 3 else None)
 
 
-BENCHMARKS = (against_solvers, large_sizes, p6, counting, auto_against_the_better, theorems)
+BENCHMARKS = (
+    against_solvers,
+    large_sizes,
+    p6,
+    counting,
+    auto_against_the_better,
+    auto_against_both_solvers,
+    theorems,
+)

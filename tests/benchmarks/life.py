@@ -134,6 +134,14 @@ def ships():
     yield Figure("… rules decided", 100 - 100 * verdicts.count("open") / len(verdicts), "%", 70)
 
 
+def stills():
+    used = usage("run", "experiment=life_stills", "executor.workers=2")
+    verdicts = [row["verdict"] for row in rows(triptych.load("latest"), "figure_verdicts")]
+    yield Figure("life stills on two workers, start to report", used.seconds, "s", at_most=300)
+    yield Figure("… rules with a still life", verdicts.count("found"), "", 67_346)
+    yield Figure("… rules decided", 100 - 100 * verdicts.count("open") / len(verdicts), "%", 96)
+
+
 def whole_run():
     inline("job=life", "job.soups=1")
     rate = 60_000 * 200 * 25**3 / seconds(lambda: inline("job=life", "job.soups=60000"), 2)
@@ -201,4 +209,4 @@ def keep_final():
     yield ratio("… and the largest process", *sizes, at_most=3, unit="GB")
 
 
-BENCHMARKS = (kernels, decay, ships, whole_run, census, atlas, large_world, keep_final)
+BENCHMARKS = (kernels, decay, ships, stills, whole_run, census, atlas, large_world, keep_final)

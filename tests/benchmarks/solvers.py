@@ -1,6 +1,5 @@
 """The grid puzzle for general solvers, on one thread: `solvers.py highs|cpsat N P LIMIT` prints
-the minimum, or -1 if it is not proved, and the seconds. Each runs in its own process, since both
-bundle a copy of HiGHS."""
+the minimum, or -1 if it is not proved, and the seconds."""
 
 import sys
 import time

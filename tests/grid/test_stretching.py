@@ -18,8 +18,11 @@ from tests.grid import naive
 from tests.grid.test_solving import KNOWN
 from tests.support import rows
 from triptych.jobs.grid.proof import check
+from triptych.jobs.grid.proof.bundle import single_claim
+from triptych.jobs.grid.solver.board import Board, drawn
 from triptych.jobs.grid.stretch import annealing, certify, chains, frame
 from triptych.jobs.grid.stretch.guess import guess
+from triptych.jobs.grid.stretch.pieces import small_piece
 
 ON_REQUEST = pytest.mark.skipif(
     not os.getenv("TRIPTYCH_TEST_ALL_GRIDS"), reason="takes minutes: set TRIPTYCH_TEST_ALL_GRIDS=1"
@@ -235,3 +238,46 @@ def test_sequences_and_drawings_are_exported(run, cli):
         "Rows by columns"
         in cli("show", run("job=grid", "job.p=2", "job.n=2,3", "job.cols=4,5").name).out
     )
+
+
+def claim_by_cases(n, p, prices, fewest):
+    claim = {"p": p, "rows": n, "cols": n, "period": 0, "lower": [fewest]}
+    strips = n - p + 1
+    return claim, np.array([n, n, 0, 0, 0, p - 1, p, 4, *[0] * strips, *prices(n * (strips - 1))])
+
+
+@settings(max_examples=10)
+@given(st.sampled_from([(3, 2, 5), (4, 2, 12), (4, 3, 7), (5, 3, 9)]), st.integers(0, 999))
+def test_with_any_prices_the_cases_prove_the_minimum_and_no_more(board, seed):
+    n, p, fewest = board
+
+    def prices(cuts):
+        return np.random.default_rng(seed).integers(-3, 4, cuts << (p - 1) ** 2)
+
+    assert check.cases_bound(*claim_by_cases(n, p, prices, fewest))[0] == fewest
+    with pytest.raises(ValueError, match="a case costs less"):
+        check.cases_bound(*claim_by_cases(n, p, prices, fewest + 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("n", "fewest"), [(12, 48), (13, 56)])
+def test_the_last_two_squares_have_certificates_and_an_altered_one_fails(n, fewest):
+    piece = small_piece(Board(n, n, 4))
+    evidence = piece.frame._asdict() | piece.bound.certificate._asdict()
+    picture = drawn(piece.grid.white)
+    assert check.check_claim(*single_claim(evidence, picture)).endswith(f"exactly {fewest}")
+    half = len(evidence["data"]) // 2
+    for lie in ({"certified_bound": fewest + 1}, {"data": evidence["data"][:half] + bytes(half)}):
+        with pytest.raises(ValueError, match=r"case|overstated"):
+            check.check_claim(*single_claim(evidence | lie, picture))
+
+
+@pytest.mark.slow
+def test_one_archive_covers_every_n_and_large_boards_reuse_its_tasks(run, cli):
+    results = run("job=grid_formula", "job.p=2,5", "job.every_n=true")
+    assert "p = 5 is settled for every n from 1" in cli("show").out
+    said = checked(exported(cli, results)).stdout
+    assert all(f"For p = {p} these cover every n from 1." in said for p in (2, 5))
+    tasks = rows(run("job=grid", "job.p=2", "job.n=1001"), "tasks")
+    assert tasks and all(task["cached"] for task in tasks)
+    assert "Use .svg" in cli("export", "-o", "big.tex").err
