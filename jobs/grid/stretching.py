@@ -1,5 +1,6 @@
 """The plans that `job=grid_formula` shares with `job=grid` on a large board."""
 
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from triptych.sdk import Run
@@ -13,7 +14,7 @@ from .stretch.guess import guess
 from .stretch.pieces import Piece
 from .stretch.small import Solved, solve_small
 
-_LARGEST_PERIOD = 24
+_LARGEST_PERIOD, _ROUND = 24, 6
 _GRID_TRIES = 3
 """Boards for a residue, each a period larger than the last."""
 
@@ -46,7 +47,7 @@ async def survey(run: Run, p: int) -> Survey:
     """Solve ever larger squares until they show a formula, and grids that repeat."""
     squares: list[Solved] = []
     boards = [Board(n, n, p) for n in range(1, MAX_SHORT_SIDE + 1)]
-    async for last in run.stream(solve_small, zip(boards), memory=strips.memory_needed(boards[47])):
+    async for last in _in_rounds(run, boards):
         squares.append(last)
         run.progress(0, 1, f"looking for a formula, n = {len(squares)}")
         minima = [each.standing.upper for each in squares]
@@ -57,6 +58,14 @@ async def survey(run: Run, p: int) -> Survey:
             if grid and grid.whites().base == minima[-1 - period]:
                 return Survey(p, *found, period, dict(zip(boards, squares, strict=False)))
     raise RuntimeError(f"the squares up to {MAX_SHORT_SIDE} show no formula for p = {p}")
+
+
+async def _in_rounds(run: Run, boards: list[Board]) -> AsyncIterator[Solved]:
+    """The first take milliseconds and the last minutes, so one stream would run far ahead."""
+    for first in range(0, len(boards), _ROUND):
+        own = boards[first : first + _ROUND]
+        async for solved in run.stream(solve_small, zip(own), memory=strips.memory_needed(own[-1])):
+            yield solved
 
 
 async def stretch(run: Run, frames: list[Frame], known: Survey) -> list[Piece]:

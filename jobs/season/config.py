@@ -28,7 +28,7 @@ class SeasonConfig:
     players: int | None = key(
         None, "generated players, if there is no roster", low=1, high=MAX_PLAYERS, usual="1200"
     )
-    roster: InputFile | None = key(None, "players from a file: the course's, CSV or Parquet")
+    roster: InputFile | None = key(None, "players from a file: CSV, Parquet or the course format")
     encoding: str | None = key(None, "the roster's, such as shift_jis", usual="guessed", added=True)
     rounds: int = key(100, "rounds in a season", low=1, high=10**7)
     seasons: int = key(1, "independent repeats", low=1, high=10**6)

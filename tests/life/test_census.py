@@ -184,7 +184,7 @@ def test_view_opens_a_runs_only_object_and_says_when_it_has_none(run, cli):
 
 
 def test_a_search_that_runs_out_says_so_and_more_attempts_carry_on(run, cli):
-    keys = "job=invariants", "job.rule=3D/26", "job.batch=50"
+    keys = "job=invariants", "job.rule=3D/26", "job.batch=50", "job.conflicts=0"
     assert not rows(run(*keys, "job.attempts=200"), "life_objects")
     assert "No such figure" in cli("show").out
     assert len(computed(run(*keys, "job.attempts=300"))) == 2

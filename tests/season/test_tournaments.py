@@ -103,7 +103,7 @@ def test_formats_are_compared(cli):
 
 def test_a_half_played_league_gives_title_and_relegation_odds(cli):
     write("l.csv", text := league())
-    done = cli("run", "job=tournament", "job.file=l.csv", "job.adjustments={T0:-2}")
+    done = cli("run", "job=tournament", "job.file=l.csv", "job.adjustments=['T0:-2']")
     assert "Likeliest to win: T" in done.out and "Likeliest to be relegated, in last" in done.out
     results, points = triptych.load("latest"), dict.fromkeys([f"T{n}" for n in range(8)], 0)
     for _, home, away, own, other in (line.split(",") for line in text.split()[1:29]):
@@ -135,6 +135,17 @@ def test_earlier_seasons_teach_the_ratings_and_give_no_points(run, refusal):
     write("s.csv", "\n".join([f"season,{old[0]}", *(f"{n[:4]},{n}" for n in old[1:] + new[1:])]))
     assert result_tables(run("job=tournament", "job.file=s.csv")) == result_tables(dated)
     assert sum(row["played"] for row in rows(dated, "tournament_players")) == 56
+
+
+def test_slips_in_a_leagues_file_are_refused_or_told(cli, refusal):
+    *lines, last = league().splitlines()
+    write("typo.csv", "\n".join([*lines, last.replace(",T", ",t", 1)]))
+    assert "Spell each team one way" in refusal("job=tournament", "job.file=typo.csv")
+    assert "in fixtures alone" in cli("run", "job=replay", "job.file=typo.csv").err
+    write("twice.csv", "\n".join([*lines, lines[1], last.replace(",,", ",P,P")]))
+    said = cli("run", "job=tournament", "job.file=twice.csv", "job.repeats=9").err
+    assert "most teams play 14 matches" in said and said.count(" 15") == 2
+    assert "Drop job.draws" in refusal("job=tournament", "job.file=twice.csv", "job.draws=0.2")
 
 
 def test_a_replays_run_gives_the_entrants(run):

@@ -111,6 +111,9 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
     fixtures = fixtures_of(whole, waiting, known, when, hints, matches.day.max(initial=0))
     if left_out := len(np.unique(waiting.match)) - fixtures.matches.total:
         notes.append(f"{file}: matches with no result and no known opponent: {left_out:,}.")
+    if new := fixtures.names[len(known) :].to_pylist():
+        some = ", ".join(map(excerpt, new[:5])) + f" and {len(new) - 5:,} more" * (len(new) > 5)
+        notes.append(f"{file}: in fixtures alone, so rated as new: {some}. Check the spelling.")
     totals = np.full(len(rows), np.nan) if entries.totals is None else entries.totals[rows]
     codes = sheet[season[0]].codes if season else None
     seasons = None if codes is None else (codes[rows], codes[fixtures.rows])

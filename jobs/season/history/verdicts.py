@@ -13,7 +13,7 @@ from . import names, scorelines
 from .layouts import ByMatch
 from .results import DREW, LOST, WON, amounts
 
-_UNPLAYED = f"{names.PLACEHOLDER}|{scorelines.UNPLAYED}"
+_UNPLAYED = f"{names.PLACEHOLDER}|{scorelines.UNPLAYED}|p"
 
 
 class Verdicts(NamedTuple):

@@ -1,5 +1,6 @@
 """The tournament job's keys."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,7 +75,7 @@ class _Own:
         None, f"… in order, of {', '.join(_TIEBREAKS)}", usual="difference, scored; or wins"
     )
     relegated: int | None = key(None, "… places that go down", low=0, usual="15% of the teams")
-    adjustments: dict[str, int] | None = key(None, "… points added or taken away, by team")
+    adjustments: list[str] | None = key(None, "… points added or taken away, like Ash:-6")
     batch: int | None = key(None, "repeats in a task", low=1, usual="by the format", effort=True)
 
 
@@ -128,7 +129,17 @@ class Config(Hints, _Own):
         history = history_of(self.file, self, True)
         return history, season_of(self.file.name, history, self.since)
 
+    def points_added(self) -> dict[str, int]:
+        added: dict[str, int] = {}
+        for text in self.adjustments or ():
+            if not (found := re.fullmatch(r"(.+?) ?: ?([-+]?[0-9]{1,4})", text)):
+                raise InputError(f"job.adjustments has {excerpt(text)}. Write it like Ash:-6.")
+            added[found[1]] = added.get(found[1], 0) + int(found[2])
+        return added
+
     def _check_season(self) -> None:
+        if self.draws:
+            raise InputError("the chance of a draw is fitted to job.file. Drop job.draws.")
         if self.entrants or self.players:
             raise InputError("job.file gives the teams. Drop job.entrants and job.players.")
         history, season = self.season()
@@ -144,7 +155,7 @@ class Config(Hints, _Own):
             )
         if needs_goals(self.tiebreaks) and not has_goals:
             raise InputError("job.tiebreaks goes by goals, and the file lacks scores. Use wins.")
-        for name in (name for name in self.adjustments or () if name not in season.names):
+        for name in (name for name in self.points_added() if name not in season.names):
             raise InputError(f"job.adjustments has {excerpt(name)}. Spell a team as the file does.")
         teams = len(season.names)
         self.relegated = max(1, round(0.15 * teams)) if self.relegated is None else self.relegated

@@ -45,8 +45,8 @@ async def plan(cfg: Config, run: Run) -> None:
     so_far: dict[str, Array | None] = dict.fromkeys(("played", "points", "difference"))
     if cfg.file:
         history, season = cfg.season()
-        rules, notes = cfg.rules(len(season.names)), history.notes
-        asked = season, rules, cfg.tiebreaks or [], cfg.adjustments or {}
+        rules, notes = cfg.rules(len(season.names)), history.notes + season.notes
+        asked = season, rules, cfg.tiebreaks or [], cfg.points_added()
         entrants, games, league = await run.one(
             standing_of, history.matches, history.totals, *asked
         )

@@ -32,6 +32,7 @@ class Season(NamedTuple):
     teams: Array
     """Their numbers in the history."""
     names: list[str]
+    notes: list[str]
 
 
 class Standing(NamedTuple):
@@ -63,7 +64,23 @@ def season_of(file: str, history: History, since: str | None) -> Season:
             f"{file}: {excerpt(names[0])} and {excerpt(names[apart])} are in different leagues. "
             "Keep one, with job.sql like \"job.sql=from file where division = 'A'\"."
         )
-    return Season(played, ahead, teams, names)
+    notes = _uneven(file, names, np.bincount(sides.ravel()))
+    if not (matches.place[1::2] == 0).any():
+        notes.append(f"{file} has no draw so far, so none is played out.")
+    return Season(played, ahead, teams, names, notes)
+
+
+def _uneven(file: str, names: list[str], counts: Array) -> list[str]:
+    """In a league all play equally often, so anything else is likely to be a slip."""
+    usual = int(np.sort(counts)[len(counts) // 2])
+    if 2 * counts.min() < usual:
+        raise InputError(
+            f"{file}: {excerpt(names[counts.argmin()])} is in {counts.min()} of the season's "
+            f"matches, and most teams in {usual}. Spell each team one way, or delete those rows."
+        )
+    odd = [f"{excerpt(names[at])} {counts[at]}" for at in np.flatnonzero(counts != usual)[:6]]
+    advice = "Check for a match that is missing, void or listed twice."
+    return [f"{file}: most teams play {usual} matches, but {', '.join(odd)}. {advice}"] * bool(odd)
 
 
 def standing_of(

@@ -195,8 +195,9 @@ class Observer:
 
     def _activity(self) -> Activity:
         if self.recorder.files and self._turns:
+            activity = self.recorder.files.take()
             self._turns.release()
-            return self.recorder.files.take()
+            return activity
         has_news = self._watcher and self._flags[HAS_NEWS]
         return self._watcher.ask("take") if self._watcher and has_news else Activity()
 

@@ -98,10 +98,12 @@ def _watch(
                     method, *args = task.receive()
                     if method == "take":
                         flags[HAS_NEWS] = False
-                        turns.release()
-                    task.send(
+                    answer = (
                         _attempt(method, args) if callable(method) else getattr(log, method)(*args)
                     )
+                    if method == "take":  # only now has what the task wrote been hashed
+                        turns.release()
+                    task.send(answer)
 
 
 def _attempt(function: Callable[..., Any], args: list[Any]) -> Any:
