@@ -34,7 +34,8 @@ _SHOWN_ROWS = 3
 def rerun_command(args: argparse.Namespace) -> None:
     run = _with_saved_code(args)
     with _computed_again(run, args, None) as again:
-        tables = differing_tables(run, again)
+        releases = {each.manifest["versions"].get("triptych") for each in (run, again)}
+        tables = differing_tables(run, again, may_add=len(releases) > 1)
         draw(_findings(run, again, tables))
     if tables:
         raise TriptychError(
@@ -133,7 +134,7 @@ def _drive(asked: dict[str, Any], folder: Path) -> int:
 
 def _findings(run: Results, again: Results, tables: list[str]) -> Iterator[Block]:
     if not tables:
-        yield Answer(f"{run.path} is reproduced: every result table is identical.")
+        yield Answer(f"{run.path} is reproduced: every result that it holds is identical.")
     if failed := [row for row in unfinished_points(again) if row["state"] == PointState.FAILED]:
         yield Note(f"{counted(len(failed), 'point')} failed, the first with: {failed[0]['error']}")
     for table in tables:

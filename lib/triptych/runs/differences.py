@@ -11,11 +11,11 @@ from .results import Results
 _SHOWN_VALUES = 8
 
 
-def differing_tables(first: Results, second: Results) -> list[str]:
-    tables = dict.fromkeys(table for run in (first, second) for table in run)
-    return [
-        name for name in tables if name not in METADATA_TABLES and not _same(first, second, name)
-    ]
+def differing_tables(first: Results, second: Results, may_add: bool = False) -> list[str]:
+    """With `may_add`, tables and columns that only the second has do not count."""
+    tables = dict.fromkeys([*first, *(() if may_add else second)])
+    own = (name for name in tables if name not in METADATA_TABLES)
+    return [name for name in own if not _same(first, second, name, may_add)]
 
 
 def changes(before: Manifest, after: Manifest) -> list[str]:
@@ -77,21 +77,26 @@ def _made_from(manifest: Manifest) -> dict[tuple[str, str], tuple[str, Any]]:
     return found | {("input", name): (name, digest) for name, digest in manifest["inputs"].items()}
 
 
-def _same(first: Results, second: Results, table: str) -> bool:
+def _same(first: Results, second: Results, table: str, may_add: bool) -> bool:
     if table not in first or table not in second:
         return False
     one, other = first.manifest["tables"][table], second.manifest["tables"][table]
-    if one["rows"] != other["rows"] or first.column_names(table) != second.column_names(table):
+    columns = first.column_names(table)
+    theirs = [name for name in second.column_names(table) if name in columns or not may_add]
+    if one["rows"] != other["rows"] or columns != theirs:
         return False
     # Equal rows can be cut into other row groups, so checksums decide only when they agree.
-    return bool(one["files"] == other["files"]) or _digest(first, table) == _digest(second, table)
+    if one["files"] == other["files"]:
+        return True
+    return bool(_digest(first, table, columns) == _digest(second, table, columns))
 
 
-def _digest(run: Results, table: str) -> Any:
+def _digest(run: Results, table: str, columns: list[str]) -> Any:
     from .sql import connect
 
     with connect() as connection:
-        connection.register("own", run[table].scanner().to_reader())
+        is_whole = columns == run.column_names(table)
+        connection.register("own", run[table].scanner(None if is_whole else columns).to_reader())
         rows = "select row_number() over () as place_in_table, * from own"
         return connection.sql(
             f"select sum(hash(numbered_row)) from ({rows}) numbered_row"
