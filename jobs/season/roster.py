@@ -40,13 +40,7 @@ class Roster(NamedTuple):
 
 
 def read_roster(file: str, data: bytes, encoding: str | None = None) -> Roster:
-    sheet = spelling.without_totals(_table(file, data, Dialect(encoding)), ["name"])
-    spelling.refuse_rounded(sheet, "name")
-    names, seen = list(sheet.filled("name", spelling.NOBODY)), dict[str, int]()
-    for row, name in enumerate(names):
-        if (first := seen.setdefault(name, row)) != row:
-            problem = f"{excerpt(name)} is also on {sheet.place(first)}. Rename or delete one"
-            raise sheet.error(row, problem)
+    sheet, names = spelling.each_once(_table(file, data, Dialect(encoding)))
     records = np.full(len(names), NEW_PLAYER, PLAYER)
     records["games"], records["wins"] = _games_and_wins(sheet)
     given = {

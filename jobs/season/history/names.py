@@ -16,6 +16,18 @@ _TOTAL = r"(?:grand |sub-? ?)?totals?(?: general)?:?"
 _CLOSING = rf"{_TOTAL}|(?:sum|average|mean):?|total:? *\d+.*"
 
 
+def each_once(sheet: Sheet) -> tuple[Sheet, list[str]]:
+    """For a list of players under `name`: its rows without any totals, and the names."""
+    sheet = without_totals(sheet, ["name"])
+    refuse_rounded(sheet, "name")
+    names, seen = list(sheet.filled("name", NOBODY)), dict[str, int]()
+    for row, name in enumerate(names):
+        if (first := seen.setdefault(name, row)) != row:
+            problem = f"{excerpt(name)} is also on {sheet.place(first)}. Rename or delete one"
+            raise sheet.error(row, problem)
+    return sheet, names
+
+
 def without_totals(sheet: Sheet, columns: list[str]) -> Sheet:
     """A total stands first or last. One that comes again in between is somebody's name."""
     is_kept, remarks = np.ones(len(sheet), bool), list(sheet.remarks)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triptych.sdk import Array, InputFile, excerpt
+from triptych.sdk import Array, InputFile
 from triptych.sdk.sheets import Dialect, read_sheet
 
 from ..history import names as spelling
@@ -36,13 +36,7 @@ class Entrants(NamedTuple):
 @lru_cache(maxsize=2)
 def read_entrants(file: InputFile, dialect: Dialect) -> Entrants:
     sheet = read_sheet(file.name, file.data, _NAMES, ["name", "rating"], dialect)
-    sheet = spelling.without_totals(sheet, ["name"])
-    spelling.refuse_rounded(sheet, "name")
-    names, seen = list(sheet.filled("name", spelling.NOBODY)), dict[str, int]()
-    for row, name in enumerate(names):
-        if (first := seen.setdefault(name, row)) != row:
-            problem = f"{excerpt(name)} is also on {sheet.place(first)}. Rename or delete one"
-            raise sheet.error(row, problem)
+    sheet, names = spelling.each_once(sheet)
     sheet.filled("rating")
     ratings, deviations = (
         sheet.numbers("rating", -10_000, 10_000),
