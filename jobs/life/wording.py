@@ -37,4 +37,4 @@ REASONS = {
 
 
 def explained(reason: str) -> str:
-    return REASONS.get(reason) or f"the cells at its corner cannot all stay as they are ({reason})"
+    return REASONS.get(reason) or f"a figure's outermost cells could not last ({reason})"

@@ -81,10 +81,15 @@ def test_the_known_smallest_still_lifes(run, cli):
         "4555": 6,
         "5766": 7,
     }
-    assert {(row["ruled_out"], row["undecided"]) for row in verdicts} == {("4x4x4 none", 0)}
+    assert {(row["ruled_out"], row["undecided"]) for row in verdicts} == {("4x4x4", 0)}
     assert cli("verify").status == 0
     assert "5766 (3D5..7/6) has a still life. It has 7 cells" in " ".join(cli("show").out.split())
     assert "rule=3D4,5/5\n" in cli("export", "--rule", "4555").out
+
+
+def test_with_no_box_cubes_grow_until_one_holds_a_figure(run, cli):
+    verdicts = rows(run("job=figures", "job.rule=[4555,3D9..25/25,3D3/3H]"), "figure_verdicts")
+    assert {row["verdict"] for row in verdicts} == {"found"} and cli("verify").status == 0
 
 
 def test_bays_glider_is_found(run, cli):
@@ -124,7 +129,7 @@ def test_every_verdict_is_checked_and_any_lie_is_caught(run):
     [
         ("job.box=4x4", "like 5 or 7x9x9"),
         ("job.box=30", "job.symmetry"),
-        ("job.box=3x4x5 job.symmetry=cube", "no box fits"),
+        ("job.box=3x4x5 job.symmetry=cube", "does not fit"),
         ("job.displacement=2,0,0", "job.period"),
         ("job.symmetry=round", "mirror"),
         ("job.rule=Amoeba", "two states"),

@@ -43,8 +43,10 @@ class Config:
             boxes = self.boxes(motion._replace(neighbourhood=neighbourhood))
             if not boxes:
                 raise InputError(
-                    "no box fits. job.symmetry must keep job.displacement, the sides of job.box "
-                    "and the rule's neighbourhood. Choose another, or raise job.freedom."
+                    "job.symmetry does not fit. It must keep job.displacement, job.box and the "
+                    "rule's neighbourhood: `cube`, for one, needs equal sides and no displacement."
+                    + " Or raise job.freedom."
+                    * (not self.box)
                 )
             if self.period * max(box.freedom for box in boxes) > _MOST_VARIABLES:
                 raise InputError(
@@ -79,7 +81,7 @@ def _sides(text: str) -> tuple[int, ...]:
         p.isdecimal() and 0 < int(p) <= MOST_SIDE for p in parts
     ):
         raise InputError(
-            f"job.box has {excerpt(text)}. Write sides to {MOST_SIDE}, like 5 or 7x9x9."
+            f"job.box has {excerpt(text)}. Write sides up to {MOST_SIDE}, like 5 or 7x9x9."
         )
     return tuple(map(int, parts * (3 // len(parts))))
 

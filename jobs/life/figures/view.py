@@ -80,9 +80,10 @@ class FiguresView(PatternsView):
                 if (own["period"], (own["dx"], own["dy"], own["dz"])) != motion
             ]
             wrong += [*faults(figures, verdicts, "found"), *unfounded(verdicts, *motion)]
+            impossible = sum(row["verdict"] == "impossible" for row in verdicts)
             right = (
-                f"ran {counted(len(figures), 'figure')}, checked {counted(len(verdicts), 'rule')}. "
-                "Not rechecked: the boxes under ruled_out"
+                f"ran {counted(len(figures), 'figure')}, proved {impossible:,} `impossible` again. "
+                "Not rechecked: that a box holds none, or none with fewer cells"
             )
             said = f"{wrong[0]} ({counted(len(wrong), 'fault')})" if wrong else right
             yield Check(point, not wrong, said)
@@ -137,9 +138,10 @@ class FiguresView(PatternsView):
         if row["code"]:
             return f"has {'an' if sought[0] == 'o' else 'a'} {sought}."
         if row["reason"]:
-            return f"can have no {sought} of any size: {explained(row['reason'])}."
+            kind = sought.partition(" that")[0].partition(" of")[0]
+            return f"can have no {kind} of any size: {explained(row['reason'])}."
         boxes = f"there is no {sought} in {row['ruled_out']}" if row["ruled_out"] else None
-        return f"is open: {boxes or f'no {sought} was found'}.{_undecided(row)}"
+        return f"stays open: {boxes or f'no {sought} was found'}.{_undecided(row)}"
 
     def _motion(self, point: int) -> tuple[int, tuple[int, ...]]:
         own = self.parameters(point)

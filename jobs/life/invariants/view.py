@@ -32,7 +32,8 @@ class InvariantsView(LifeView):
                 f"{counted(first['attempts'], 'attempt')}."
             )
         elif reason := next(iter(reasons), None):
-            yield Answer(f"{first['rule']} can have no such figure: {explained(reason)}.")
+            kind = first["want"].replace("still", "still life")
+            yield Answer(f"{first['rule']} can have no {kind}: {explained(reason)}.")
         else:
             yield Answer(
                 f"No such figure under {first['rule']} in {counted(first['attempts'], 'attempt')}. "

@@ -53,7 +53,7 @@ class Box(NamedTuple):
     """Which of the symmetry's orientations."""
 
     def __str__(self) -> str:
-        return f"{'x'.join(map(str, self.sides))} {self.symmetry}"
+        return f"{'x'.join(map(str, self.sides))} {self.symmetry}".removesuffix(" none")
 
     @property
     def group(self) -> Array:

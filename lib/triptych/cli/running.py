@@ -67,7 +67,7 @@ def run_and_summarise(sweep: Sweep | Study, is_the_tour: bool = False) -> None:
         draw(steps_table(results, work))
         draw(
             [
-                Note(f"For more, run `triptych show` or open {REPORT}."),
+                Note(f"For more, run `triptych show` or open {results.path}/{REPORT}"),
                 Note(f"Run folder: {results.path}"),
             ]
         )
