@@ -56,7 +56,7 @@ def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
         if changing := [each for each in step.needs if each not in runs]:
             yield (
                 name,
-                f"it needs {' and '.join(changing)}, and is spared only if what it takes comes out the same",
+                f"it needs {' and '.join(changing)}, and is spared if that comes out the same",
             )
             continue
         sweep = sweep_of(step, runs, _is_here(step.request.settings))
