@@ -13,6 +13,8 @@ from triptych.cli.main import main
 
 # Hundreds of task processes start, and each would compile Triptych's source anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Ray's workers would run at low priority, and starve beside the other tests.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 settings.register_profile(
     "quick",
