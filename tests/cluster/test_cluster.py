@@ -244,8 +244,10 @@ def test_a_run_on_slow_s3_survives_a_lost_node_late_nodes_and_a_killed_driver(cl
     with started(*words, env=cluster.environment) as driver:
         wait_for(lambda: len(nodes()) == 2 and cluster.tell("demand") > 50)
         cluster.tell("kill"), cluster.tell(Path("other").absolute())
-        said = next(line for line in driver.stderr if "late node" in line)
-        assert "has numpy 2.4.0 where the driver has" in said
+        said = ""
+        while "late node" not in said and (line := driver.stderr.readline()):
+            said += line
+        assert "has numpy 2.4.0 where the driver has" in said, said
         before = nodes()
         cluster.tell("kill"), cluster.tell("")
         wait_for(lambda: nodes() - before)

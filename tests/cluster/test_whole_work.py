@@ -1,6 +1,7 @@
 """Whole pieces of work on two nodes: leaks, edits, training, a study, and other people's
 programs."""
 
+import contextlib
 import pickle
 import random
 import re
@@ -174,10 +175,16 @@ def programs():
     return [["./sim", "{x}"], ["sh", "sim.sh", "{x}"], [sys.executable, "sim.py", "--x={x}"]]
 
 
+def has_stored_a_result():
+    """A short list of declared files reaches the store before any result does."""
+    with contextlib.suppress(FileNotFoundError):
+        return any(path.stat().st_size > 2000 for path in Path("results/.store").glob("tasks/*/*"))
+
+
 def killed_at_the_third(words):
     write("hang", "")
     with subprocess.Popen(words, stderr=subprocess.DEVNULL) as driver:
-        wait_for(lambda: Path("hanging").exists() and any(Path("results/.store").glob("tasks/*/*")))
+        wait_for(lambda: Path("hanging").exists() and has_stored_a_result())
         end(family(psutil.Process(driver.pid)))
     Path("hang").unlink(), Path("hanging").unlink()
 

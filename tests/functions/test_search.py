@@ -41,7 +41,7 @@ def test_a_search_finds_the_best_extends_and_ends_with_a_command(cli):
     assert best < 0.1 and "complete already" in cli(*SEARCH, "search.trials=60").err
     drawn, _ = figures(results)
     assert drawn["The best so far"]["data"][1]["y"][-1] == best
-    assert len([title for title in drawn if title.startswith("objective against")]) == 3
+    assert len([title for title in drawn if title.startswith("loss against")]) == 3
     (pasted,) = [line for line in out.splitlines() if line.startswith("triptych run")]
     assert cli(*shlex.split(pasted)[1:]).status == 0 and not computed(triptych.load("latest"))
     assert triptych.load("latest").frame().loss.mean() == pytest.approx(best)
