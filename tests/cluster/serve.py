@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 
 from triptych.executors.private_ray import environment, guard_environment, guarded
 
@@ -27,6 +28,12 @@ def demand(address):
     return len(first) + sum(each.count for one in asked for each in one.resource_requests)
 
 
+def add_node(cluster, home):
+    """With its own folder. In a shared one it would unpack a run's code again, from under the
+    other node's workers."""
+    return cluster.add_node(**NODE, temp_dir=tempfile.mkdtemp(prefix="", dir=home))
+
+
 with guarded() as home:
     from ray.cluster_utils import Cluster
 
@@ -38,7 +45,7 @@ with guarded() as home:
     }
     cluster = Cluster(initialize_head=True, head_node_args=NODE | dashboard)
     try:
-        second = cluster.add_node(**NODE)
+        second = add_node(cluster, home)
         print(
             json.dumps({"address": cluster.address, "guard": guard_environment(home)}), flush=True
         )
@@ -50,7 +57,7 @@ with guarded() as home:
                 cluster.remove_node(second, allow_graceful=False)
             else:
                 with environment({"PYTHONPATH": line.strip() or os.getenv("PYTHONPATH", "")}):
-                    second = cluster.add_node(**NODE)
+                    second = add_node(cluster, home)
             print("done 0", flush=True)
     finally:
         cluster.shutdown()
