@@ -65,7 +65,9 @@ def test_an_install_is_complete_and_runs_outside_the_checkout(source):
 
 
 def test_the_other_subjects_run_with_one_deleted_and_behind_a_link():
-    litter = shutil.ignore_patterns("__pycache__", "life", "life*.yaml", "invariants.*", "ships.*")
+    litter = shutil.ignore_patterns(
+        "__pycache__", "life", "life*.yaml", "invariants.*", "ships.*", "figures.yaml"
+    )
     for part, home in HOMES.items():
         shutil.copytree(ROOT / part, Path("site", home), ignore=litter)
     Path("link").symlink_to("site")  # as a home folder on a cluster often is
