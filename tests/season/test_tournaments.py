@@ -77,10 +77,10 @@ def test_odds_are_the_same_on_any_executor_and_batch_size(run):
     write("own.py", KING), write("l.csv", league())
     formats = "knockout,double_knockout,round_robin,swiss,groups,lobbies,own.py:king"
     for keys in (
-        (f"job.format={formats}", "job.players=13", "job.deviation=40"),
+        (f"job.format={formats}", "job.players=13", "job.deviation=40", "job.draws=0.2"),
         ("job.file=l.csv",),
     ):
-        keys = "job=tournament", "job.repeats=700", "job.draws=0.2", *keys
+        keys = "job=tournament", "job.repeats=700", *keys
         done = command("run", "-m", *keys, "executor=ray", "job.batch=97", "out=ray")
         assert done.returncode == 0, done.stderr
         assert result_tables(triptych.load("latest", "ray")) == result_tables(run(*keys))
