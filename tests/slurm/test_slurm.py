@@ -145,7 +145,7 @@ def test_set_up_lines_reach_tasks_stay_secret_and_are_never_stale(slurm):
     [
         ("resources.gpus=3", 2, "Requested node configuration is not available"),
         ("executor.partition=none", 2, "Invalid partition name specified"),
-        ("executor.partition=short executor.time=9", 1, "PartitionTimeLimit"),
+        ("executor.partition=short executor.time=9", 1, "never start such a job: Partition"),
         ("executor.setup=no_such_module", 1, "no_such_module: command not found"),
         ("executor.setup=[false]", 1, "executor.setup failed at: false"),
         ("resources.license=1", 2, "--gres=license:1"),
@@ -160,7 +160,7 @@ def test_a_run_that_cannot_get_workers_ends_with_the_reason(slurm, keys, status,
 def test_a_driver_that_can_never_start_is_refused(slurm):
     keys = "executor=slurm", "executor.partition=short", "executor.time=9"
     done = run_on(slurm, "submit", *PROBE, *keys)
-    assert done.returncode == 2 and "PartitionTimeLimit" in done.stderr
+    assert done.returncode == 2 and "never start such a job: Partition" in done.stderr
 
 
 def test_each_step_gets_its_own_workers_and_an_idle_one_is_let_go(slurm):
