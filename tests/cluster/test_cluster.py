@@ -67,15 +67,18 @@ def test_a_users_job_and_file_run_on_both_nodes_and_come_back_through_s3(cluster
 
 def test_a_stopped_run_resumes_and_a_plain_out_lasts_on_the_head(cluster):
     at, options = ("--address", cluster.url), {"env": cluster.environment}
-    words = "submit", *at, *PROBE, "job.tasks=40", "job.pause=0.2", marked(), "name=near"
+    words = "submit", *at, *PROBE, "job.tasks=120", "job.pause=0.02", marked(), "name=near"
+    write("hold", "However late the stop comes, the run has not ended.")
+    words += (f"ignore=[{Path('hold').absolute()}]",)
     assert (
         "~/triptych/results/near on the head node" in command(*words, "--detach", **options).stderr
     )
-    wait_for(lambda: len(marks()) > 6)
+    wait_for(lambda: len(marks()) > 60)
     assert "stopped" in command("stop", *at, **options).stdout
+    Path("hold").unlink()
     assert command(*words, **options).returncode == 0
     results = triptych.load(Path(cluster.environment["HOME"], "triptych/results/near"))
-    assert results["values"].count_rows() == 40 and len(computed(results)) < 40
+    assert results["values"].count_rows() == 120 and len(computed(results)) < 120
     assert command("fetch", *at, **options).stdout == "results/near\n"
     assert result_tables(triptych.load("near")) == result_tables(results)
 
