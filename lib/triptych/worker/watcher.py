@@ -5,6 +5,7 @@ all that the task started, even if the driver is killed. It is a process of its 
 may make a system call while it holds Python's lock.
 """
 
+import array  # noqa: F401  # from Python 3.14 `send_fds` would import it under the filter, and hang
 import contextlib
 import ctypes
 import os
