@@ -4,6 +4,8 @@ import os
 from typing import NamedTuple
 
 import pytest
+from hydra.core.singleton import Singleton
+from hydra.version import VersionBase
 from hypothesis import HealthCheck, settings
 
 import triptych
@@ -41,6 +43,13 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setattr("triptych.worker.client.TaskProcess", KeptProcess)
+
+
+@pytest.fixture(autouse=True)
+def _with_hydra_as_it_starts():
+    """Hydra keeps the last `version_base` for the whole process, and later jobs would obey it."""
+    yield
+    vars(Singleton)["_instances"].pop(VersionBase, None)
 
 
 @pytest.fixture

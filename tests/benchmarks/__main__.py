@@ -4,22 +4,37 @@ import contextlib
 import importlib
 import sys
 import tempfile
+import time
+import traceback
 
-PARTS = ("grid", "life", "season", "ratings", "matchmaker", "pipeline", "functions", "keeping")
-PARTS += ("overheads", "files", "studies", "programs", "tournaments", "slurm")
+PARTS = ("overheads", "files", "studies", "programs", "slurm", "tournaments", "grid", "life")
+PARTS += ("season", "ratings", "matchmaker", "pipeline", "functions", "keeping")
 
+
+def row(name, value, unit, at_least, at_most, detail):
+    target = f"≥ {at_least:g}" if at_least else f"≤ {at_most:g}" if at_most else ""
+    is_missed = bool(value < (at_least or 0) or value > (at_most or value))
+    shown = f"{value:,.0f}" if value >= 100 else f"{value:.{3 if unit else 4}g}"
+    return f"| {name} | {shown} {unit} | {target}{' MISSED' * is_missed} | {detail} |"
+
+
+def chosen(words):
+    for wanted in words:
+        part, _, only = wanted.partition(".")
+        every = importlib.import_module(f"tests.benchmarks.{part}").BENCHMARKS
+        yield from ((f"{part}.{b.__name__}", b) for b in every if only in ("", b.__name__))
+
+
+failed = []
 print("| Measure | Result | Target | Detail |\n|---|---|---|---|", flush=True)
-for wanted in sys.argv[1:] or PARTS:
-    part, _, only = wanted.partition(".")
-    for benchmark in importlib.import_module(f"tests.benchmarks.{part}").BENCHMARKS:
-        if only not in ("", benchmark.__name__):
-            continue
+for name, benchmark in chosen(sys.argv[1:] or PARTS):
+    started = time.monotonic()
+    try:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            for name, value, unit, at_least, at_most, detail in benchmark():
-                target = f"≥ {at_least:g}" if at_least else f"≤ {at_most:g}" if at_most else ""
-                is_missed = bool(value < (at_least or 0) or value > (at_most or value))
-                shown = f"{value:,.0f}" if value >= 100 else f"{value:.{3 if unit else 4}g}"
-                print(
-                    f"| {name} | {shown} {unit} | {target}{' MISSED' * is_missed} | {detail} |",
-                    flush=True,
-                )
+            for figure in benchmark():
+                print(row(*figure), flush=True)
+    except Exception:  # one failure must not cost the hours of benchmarks after it
+        traceback.print_exc()
+        failed.append(name)
+    print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)

@@ -21,6 +21,9 @@ from tests.support import ROOT, rows, write
 from triptych.jobs.grid.solver.board import Board
 from triptych.jobs.grid.solver.standing import construct
 
+LIMIT = float(os.getenv("TRIPTYCH_BENCH_GRID_SECONDS", "15"))
+NOISE = 0.25
+
 
 def peer(name, n, p, limit=300):
     words = [sys.executable, "-m", "tests.benchmarks.solvers", name, str(n), str(p), str(limit)]
@@ -86,7 +89,6 @@ def counting():
 
 def auto_against_the_better():
     """Boards that the constructions leave open, until two in a row defeat both peers."""
-    limit, noise = float(os.getenv("TRIPTYCH_BENCH_GRID_SECONDS", "60")), 0.25
 
     def spent(method, n, p, *keys):
         results = inline("job=grid", f"job.n={n}", f"job.p={p}", f"job.method={method}", *keys)
@@ -96,16 +98,16 @@ def auto_against_the_better():
     for p in range(6, 13):
         ratios, doll, defeats = {}, 0, 0
         for n in (n for n in range(p + 1, 65) if not construct(Board(n, n, p)).is_proved):
-            minimum, highs = peer("highs", n, p, limit)
-            best = highs if minimum > 0 else limit
+            minimum, highs = peer("highs", n, p, LIMIT)
+            best = highs if minimum > 0 else LIMIT
             if doll < math.inf:  # it need not outlast HiGHS, and once far behind it stays so
-                doll = spent("doll", n, p, f"job.time_limit={min(limit, 200 * max(best, 0.01))}")
-            defeats = defeats + 1 if minimum < 0 and doll > limit else 0
+                doll = spent("doll", n, p, f"job.time_limit={min(LIMIT, 200 * max(best, 0.01))}")
+            defeats = defeats + 1 if minimum < 0 and doll > LIMIT else 0
             if defeats == 2:
                 break
             if not defeats:
-                auto = spent("auto", n, p, f"job.time_limit={4 * limit}")
-                ratios[n] = auto / max(noise, min(best, doll))
+                auto = spent("auto", n, p, f"job.time_limit={4 * LIMIT}")
+                ratios[n] = auto / max(NOISE, min(best, doll))
         worst = max(ratios, key=ratios.get)
         name = f"grid p={p}, auto's time over the better of the doll and plain HiGHS, at worst"
         detail = f"at n={worst}; {len(ratios)} boards to n={max(ratios)}"
@@ -114,7 +116,6 @@ def auto_against_the_better():
 
 def auto_against_both_solvers():
     """Each solver alone gets the same local search first. A board that both miss is left out."""
-    limit, noise = float(os.getenv("TRIPTYCH_BENCH_GRID_SECONDS", "60")), 0.25
     write("trominoes.txt", TROMINOES), write("kings.txt", KINGS)
     sets = {
         "p = 6 to 12": [f"job.p={p} job.n={n}" for p, n in ((6, 11), (7, 13), (8, 15), (12, 19))],
@@ -127,12 +128,12 @@ def auto_against_both_solvers():
     }
 
     def spent(board, method):
-        keys = *board.split(), f"job.method={method}", f"job.time_limit={limit}"
+        keys = *board.split(), f"job.method={method}", f"job.time_limit={LIMIT}"
         results = inline("job=grid", *keys)
         return task_seconds(results)[0] if rows(results, "grid_optima")[0]["proved"] else math.inf
 
     for name, boards in sets.items():
-        best = {b: max(noise, min(spent(b, "highs"), spent(b, "core"))) for b in boards}
+        best = {b: max(NOISE, min(spent(b, "highs"), spent(b, "core"))) for b in boards}
         ratios = {b: spent(b, "auto") / best[b] for b in boards if best[b] < math.inf}
         detail = ", ".join(f"{ratio:.2f} at {b.replace('job.', '')}" for b, ratio in ratios.items())
         name = f"grid, {name}: auto's time over the better of HiGHS and cores, at worst"
