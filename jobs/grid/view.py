@@ -28,7 +28,7 @@ _SHOWN_CELLS = 150_000
 
 
 class GridView(View):
-    about, columns = wording.PUZZLE, wording.COLUMNS
+    about, columns, headings = wording.PUZZLE, wording.COLUMNS, wording.HEADINGS
     flags = (export.TERMS,)
 
     def summary(self, top: int) -> Iterator[Block]:

@@ -4,6 +4,13 @@ PUZZLE = (
     "On a black grid, how few cells can be whitened so that no run of p blacks is left in a row, a "
     "column or a diagonal?"
 )
+HEADINGS = {
+    "cols": "columns",
+    "min_white": "fewest whites",
+    "lower_bound": "at least",
+    "grids": "ways",
+    "classes": "different ways",
+}
 COLUMNS = {
     "p": "the length of the forbidden run of blacks",
     "min_white": "the whites of the best grid found",
@@ -14,5 +21,5 @@ COLUMNS = {
     "method": "what found the answer; highs and core are general solvers",
     "puzzle": "what is forbidden, and on which board",
     "from n": "the first size of this residue that the formula is stated for",
-    "fewest whites": "on an n x n board; a range where the bounds do not meet",
+    "whites needed": "on an n x n board; a range where the bounds do not meet",
 }

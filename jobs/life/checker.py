@@ -21,37 +21,36 @@ STEPS = {
 }
 
 
-def faults(ships: Sequence[Row], verdicts: Sequence[Row], found: str = "ship") -> Iterator[str]:
+def faults(figures: Sequence[Row], verdicts: Sequence[Row], found: str) -> Iterator[str]:
     """`found` is the verdict on a rule that has a figure."""
     rules = [read_rule(row["rule"]) for row in verdicts]
     tables, suffixes = np.array([own for own, _ in rules]), np.array([own for _, own in rules])
     masks, codes = tables @ (1 << np.arange(54)), np.array([row["code"] or "" for row in verdicts])
-    has_ship, has_its_ship = np.zeros((2, len(rules)), bool)
-    for ship in ships:
-        ends = ship["least_rule"], ship["greatest_rule"]
+    has_one, has_its_own = np.zeros((2, len(rules)), bool)
+    for figure in figures:
+        ends = figure["least_rule"], figure["greatest_rule"]
         (least, suffix), (greatest, other) = map(read_rule, ends)
-        is_still = found == "ship" and not (ship["dx"] or ship["dy"] or ship["dz"])
-        if suffix != other or is_still or not _flies(ship, least, greatest, STEPS[suffix]):
-            yield f"{ship['code']} does not fly as stated"
+        if suffix != other or not _recurs(figure, least, greatest, STEPS[suffix]):
+            yield f"{figure['code']} does not run as stated"
         low, high = np.array([least, greatest]) @ (1 << np.arange(54))
         held = np.flatnonzero((masks & low == low) & (masks | high == high))
         held = held[suffixes[held] == suffix]
-        has_ship[held] = True
-        has_its_ship[held] |= codes[held] == ship["code"]
-    for row, some, named in zip(verdicts, has_ship, has_its_ship, strict=True):
+        has_one[held] = True
+        has_its_own[held] |= codes[held] == figure["code"]
+    for row, some, named in zip(verdicts, has_one, has_its_own, strict=True):
         if not (
             named
             if row["verdict"] == found
             else not some and row["verdict"] in ("open", "impossible")
         ):
-            yield f"the ships do not bear out the verdict on {row['rule']}"
+            yield f"the figures do not bear out the verdict on {row['rule']}"
 
 
-def _flies(ship: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]) -> bool:
+def _recurs(figure: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]) -> bool:
     """What both rules do alike at every step, each rule between them does."""
-    start = cells = _cells(ship["rle3"])
-    shift, returns = (ship["dx"], ship["dy"], ship["dz"]), []
-    for _ in range(ship["period"]):
+    start = cells = _cells(figure["rle3"])
+    shift, returns = (figure["dx"], figure["dy"], figure["dz"]), []
+    for _ in range(figure["period"]):
         corner = cells.min(axis=0) - 1
         world = np.zeros(cells.max(axis=0) - corner + 2, int)
         world[tuple((cells - corner).T)] = 1
@@ -62,7 +61,7 @@ def _flies(ship: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]) -
             return False
         returns.append(np.array_equal(cells - cells[0], start - start[0]))
     is_moved = np.array_equal(cells, start + shift)
-    return is_moved and sum(returns) == 1 and len(start) == ship["cells"] and not greatest[0]
+    return is_moved and sum(returns) == 1 and len(start) == figure["cells"] and not greatest[0]
 
 
 def read_rule(text: str) -> tuple[Any, str]:

@@ -5,7 +5,7 @@ from triptych.sdk.views import Choice, Flag, View
 from .export import Picked, check_suffix, written
 from .picking import pick
 from .viewer.pages import VIEW_COMMAND
-from .wording import COLUMNS
+from .wording import COLUMNS, HEADINGS
 
 _WRITERS = ("export", "view")
 OBJECT = Flag("object", "an object of the census, by its code", commands=_WRITERS)
@@ -16,7 +16,7 @@ FINAL = Flag("final", "a soup as it ended (job.keep_final=true)", int, commands=
 
 
 class PatternsView(View):
-    columns = COLUMNS
+    columns, headings = COLUMNS, HEADINGS
     flags: tuple[Flag, ...] = (OBJECT, RULE, STEPS)
     commands = (VIEW_COMMAND,)
 

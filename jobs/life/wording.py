@@ -1,5 +1,15 @@
 """What a report says of Life's columns."""
 
+HEADINGS = {
+    "rule_name": "rule's name",
+    "ruled_out": "ruled out",
+    "first_soup": "first seen in soup",
+    "least_rule": "least rule",
+    "greatest_rule": "greatest rule",
+    "count": "times seen",
+    "want": "sought",
+    **{f"d{axis}": f"moves in {axis}" for axis in "xyz"},
+}
 COLUMNS = {
     "rule": "3D, the counts of neighbours on which a cell survives, /, those on which one is born",
     "rule_name": "the rule as you wrote it",

@@ -17,7 +17,7 @@ from triptych.sdk.views import (
 )
 
 from . import advice, records
-from .wording import COLUMNS, PLAYER, SCORE_NAMES, THREE
+from .wording import COLUMNS, HEADINGS, PLAYER, SCORE_NAMES, THREE
 
 _SCORE_COLUMNS = [f"{score}_{what}" for what in ("correlation", "accuracy") for score in THREE]
 _QUEUE_COLUMNS = ["skill_spread", "predictability", "wait_median", "wait_p90", "wait_p99"]
@@ -30,7 +30,7 @@ class SeasonView(View):
         "Simulated players queue for matches. Which score finds their hidden skill, and which "
         "queue makes even matches? The queue fifo is first come, first served."
     )
-    columns = COLUMNS
+    columns, headings = COLUMNS, HEADINGS
     flags = (
         PLAYER,
         Flag("match", "a match of a run with job.history=true", int, commands=("show",)),
@@ -45,8 +45,11 @@ class SeasonView(View):
             self.parameters(point)["job.seasons"] > 1 for point in self.points
         )
         for title, names in (
-            ("Rank correlation with true skill at the end", _SCORE_COLUMNS[:3]),
-            ("Pairs called right before the last matches", _SCORE_COLUMNS[3:]),
+            ("How well each score ranks true skill at the end; 1 is perfect", _SCORE_COLUMNS[:3]),
+            (
+                "How often each score picked the better of two opponents, at the end",
+                _SCORE_COLUMNS[3:],
+            ),
             ("Lobbies and waiting, in rounds, at the end", _QUEUE_COLUMNS + _BAND_COLUMNS),
         ):
             known = [n for n in names if any(row[n].mean is not None for row in results.values())]
@@ -188,7 +191,7 @@ class SeasonView(View):
 
 
 def _short(name: str) -> str:
-    return name.removesuffix("_correlation").removesuffix("_accuracy").replace("_", " ")
+    return name.removesuffix("_correlation").removesuffix("_accuracy")
 
 
 def _is_leaderboard(block: Block) -> bool:

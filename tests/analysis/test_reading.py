@@ -78,7 +78,7 @@ def test_compare(run, cli):
     assert "The results are identical" in cli("compare", "a", "same").out
     out = cli("compare", "a", "b").out
     assert "The results differ" in out and re.search(r"job.queue +fifo +rating", out)
-    assert re.search(r"mode=duo +mu_correlation +[\d.]+ ± [\d.]+ +[\d.]+ ± ", out)
+    assert re.search(r"mode=duo +Elo: match with skill +[\d.]+ ± [\d.]+ +[\d.]+ ± ", out)
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 10, 200])

@@ -64,8 +64,8 @@ def cold_tour():
     ]
     times = in_turns(*tours, repeats=1)
     if BASELINE:
-        tables = [result_tables(triptych.load("latest", out)) for out in ("0", "1")]
-        assert tables[0] == tables[1]
+        ours, theirs = (result_tables(triptych.load("latest", out)) for out in ("0", "1"))
+        assert all(ours[name].select(old.column_names) == old for name, old in theirs.items())
     yield Figure("the tour with no kernel compiled", times[0][0], "s", at_most=60)
     if BASELINE:
         yield ratio("… over the baseline", *times, at_most=0.5)

@@ -91,6 +91,11 @@ def test_mistakes(refusal, words, advice):
             [{"b": "x", "a": 2}, {"b": "x", "a": 1}],
         ),
         (pa.table({"a": [1]}), [{"a": 1}]),
+        (
+            pd.DataFrame({"rate": [0.5, 0.5, 2], "y": [1, 2, 4]}).groupby("rate").y.mean(),
+            [{"rate": 0.5, "y": 1.5}, {"rate": 2, "y": 4}],
+        ),
+        (pd.Series([3, 4]), [{"value": [3, 4]}]),
     ],
 )
 def test_what_a_function_may_return(value, expected):

@@ -105,7 +105,7 @@ def test_bays_gliders_are_found(run, rule):
 def test_the_check_rejects_each_kind_of_lie(run):
     atlas = run("job=ships", "job.rule=['3D3/4','3D9/9']", "job.seeds=20000")
     ships, verdicts = rows(atlas, "life_ships"), rows(atlas, "life_verdicts")
-    assert not list(faults(ships, verdicts))
+    assert not list(faults(ships, verdicts, "ship"))
     ship = ships[0]
     for lie in (
         {"period": ship["period"] * 2, **{axis: 2 * ship[axis] for axis in ("dx", "dy", "dz")}},
@@ -115,13 +115,13 @@ def test_the_check_rejects_each_kind_of_lie(run):
         {"least_rule": "3D/"},
         {"rle3": ship["rle3"].replace("!", "o!")},
     ):
-        assert "does not fly" in next(faults([ship | lie], verdicts))
+        assert "does not run" in next(faults([ship | lie], verdicts, "ship"))
     for wrong in (
         verdicts[0] | {"verdict": "impossible"},
         verdicts[0] | {"code": "xq1_other"},
         verdicts[1] | {"verdict": "ship", "code": ship["code"]},
     ):
-        assert "bear out" in next(faults(ships, [wrong]))
+        assert "bear out" in next(faults(ships, [wrong], "ship"))
 
 
 def touch(cells):

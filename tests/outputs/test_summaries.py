@@ -25,6 +25,11 @@ def charts():
     return [json.loads(text) for text in re.findall(r'class="chart".*?json">(.*?)</script>', page)]
 
 
+def test_one_point_answers_with_its_result(cli):
+    out = cli("run", function("return {'loss': n / 4}", parameters="n=1"), "executor=inline").out
+    assert out.startswith("The result is loss = 0.25.")
+
+
 def test_a_curve_is_drawn_and_ranked_by_its_end(cli):
     out = cli(
         "run",

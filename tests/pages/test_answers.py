@@ -1,6 +1,8 @@
 """A report answers its reader's first question, on any screen."""
 
 import csv
+import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -31,6 +33,8 @@ def test_a_sweep_gives_its_best_and_then_each_failure_once(train, visit):
     assert "with rate=1" in best and "beyond the noise" in best and failed.startswith("8 points")
     expect(page.locator("pre", has_text="AssertionError")).to_have_count(1)
     expect(page.locator("#part1")).to_contain_text("7 other points failed there too")
+    last = page.locator("#part2 h3").all_inner_texts()[-2:]
+    assert "against" in last[0] and last[1] == "results"
     assert "rate=7" in page.locator("#part1 p", has_text="there too").inner_text()
 
 
@@ -46,7 +50,7 @@ def test_a_search_shows_its_winner_and_compares_with_a_sweep(train, cli, visit):
     assert ["rate", "log"] in page.eval_on_selector_all(".js-plotly-plot", axes)
     said = visit(cli("report", "sweep", "search").out.strip()).inner_text("#answer")
     assert "sweep is a sweep of 2 points. The lowest loss at the last epoch is 0.275" in said
-    assert "search is a search. In 32 trials" in said and "share no" in said
+    assert "search is a search. The best config" in said and "share no" in said
 
 
 def test_each_answer_stands_under_its_question(cli, visit):
@@ -78,17 +82,36 @@ def league(run):
 
 def test_names_are_found_without_accents_and_blanks_sort_last(league, visit):
     page = visit(league, "report.html")
+    expect(page.locator("#answer p").first).to_contain_text("The leaderboard is headed by")
     leaders = page.locator(".table", has=page.locator("th", has_text="losses"))
     leaders.locator("input").fill("curacao")
     expect(leaders.locator("tbody tr")).to_contain_text(["Curaçao"])
-    scores = page.locator(".table", has_text="held_out_log_loss")
+    scores = page.locator(".table", has=page.locator("th", has_text="log loss"))
     for _ in range(2):
-        scores.locator("th", has_text="held_out_log_loss").click()
+        scores.locator("th", has_text="log loss").click()
         expect(scores.locator("tbody tr").last).to_contain_text("spicy")
     expect(page.locator("main")).to_contain_text("kalman is a Kalman filter")
     page.fill(".story input", "curacao")
     expect(page.locator(".story .record")).to_contain_text("Curaçao is number")
     expect(page.locator(".story .coming")).to_contain_text("Against The United Rovers of Town 1")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "job=grid job.n=7 job.count=true",
+        "job=life job.rule=4555 job.soups=50 job.census=true",
+        "job=figures job.rule=4555",
+        "job=season job.players=24 job.outcome=skill",
+        "job=matchmaker job.hours=1",
+        "job=replay job.file=l.csv job.fit=true",
+    ],
+)
+def test_no_heading_is_a_columns_name(league, run, cli, words):
+    run(*words.split(), "name=r")
+    headings = re.findall(r"<th\b[^>]*>([^<]*)", Path("results/r/report.html").read_text())
+    assert len(headings) > 10 and not [name for name in headings if "_" in name]
+    assert not re.search(r"_.*\n─", cli("show").out)
 
 
 def test_on_a_phone_no_figure_or_label_is_off_the_screen(league, visit):

@@ -26,6 +26,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 @each_page
 def test_the_commands_work(page, cli, monkeypatch):
     monkeypatch.setattr(triptych, "sweep", partial(triptych.sweep, executor="inline"))
+    printed = ""
     for file, language, text in BLOCK.findall(page.read_text()):
         if file:
             Path(file).parent.mkdir(parents=True, exist_ok=True)
@@ -34,10 +35,14 @@ def test_the_commands_work(page, cli, monkeypatch):
             exec(text, {})
         elif language == "sh":
             for _, *words in map(shlex.split, text.splitlines()):
-                status, _, err = cli(
+                status, out, err = cli(
                     words[0], *["executor=inline"] * (words[0] == "run"), *words[1:]
                 )
                 assert status == 0, (words, err)
+                printed += f" {' '.join(out.split())}"
+        elif language == "output":
+            for line in text.splitlines():
+                assert " ".join(line.strip("─").split()) in printed
         elif language == "bash":
             for line in re.findall(r"(?<![=\w])triptych (?!help)(\w.*)", text):
                 args = parse(shlex.split(line.replace("s3://bucket/runs", "results")))

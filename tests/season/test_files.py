@@ -274,6 +274,11 @@ def test_uneven_teams_agree_with_openskill(run):
         )
 
 
+def test_an_empty_name_is_not_the_working_folder(refusal):
+    Path("h.csv").write_text("winner,loser\nA,B\n")
+    assert "it is empty" in refusal("job=replay", "job.file=")
+
+
 def test_the_best_predictors_are_named(run, cli):
     """The regular's index passes the expert's by games played; ratings are not fooled."""
     games = [("Expert", "Regular"), ("Regular", "Novice"), ("Regular", "Novice")] * 20
@@ -284,7 +289,9 @@ def test_the_best_predictors_are_named(run, cli):
         for r in rows(run("job=replay", "job.file=h.csv"), "replay_scores")
     }
     assert scores["spicy"] == 2 / 3 < scores["mu"]
-    assert "between Elo and Plackett-Luce mu is within noise" in " ".join(cli("show").out.split())
+    assert "between Elo and the Plackett-Luce rating is within noise" in " ".join(
+        cli("show").out.split()
+    )
 
 
 def test_a_match_past_101_entrants_is_pointed_out(run, cli):

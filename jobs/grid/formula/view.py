@@ -40,7 +40,7 @@ class FormulaView(View):
                 {
                     f"n mod {modulus}": row["residue"],
                     "from n": row["first_n"],
-                    "fewest whites": _stated(row),
+                    "whites needed": _stated(row),
                     "proved": row["proved"],
                 }
                 for row in formulas

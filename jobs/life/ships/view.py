@@ -89,7 +89,9 @@ class ShipsView(PatternsView):
             ships = self.data.rows("from life_ships where point = ?", point)
             sql = "select rule, verdict, code, reason from life_verdicts where point = ?"
             verdicts = self.data.rows(sql, point)
-            wrong = [*faults(ships, verdicts), *unfounded(verdicts, 1, (1, 0, 0))]
+            moves = ("dx", "dy", "dz")
+            wrong = [f"{s['code']} does not move" for s in ships if not any(map(s.get, moves))]
+            wrong += [*faults(ships, verdicts, "ship"), *unfounded(verdicts, 1, (1, 0, 0))]
             right = f"flew {counted(len(ships), 'ship')}, checked {counted(len(verdicts), 'rule')}"
             yield Check(
                 point, not wrong, f"{wrong[0]} ({counted(len(wrong), 'fault')})" if wrong else right

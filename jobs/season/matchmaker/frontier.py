@@ -117,13 +117,13 @@ class Frontier:
             )
             return
         quick, fair = min(known, key=known.__getitem__), min(known, key=lambda p: known[p][1])
-        text = f"With {self.names[quick]}, 95% of players wait at most {known[quick][0]:.3g} s"
+        text = f"With {self.names[quick]}, 95% of tickets wait at most {known[quick][0]:.3g} s"
         if fair == quick:
             yield Answer(f"{where}{text}, and no policy here that waits longer had closer lobbies.")
         else:
             yield Answer(
-                f"{where}{text}. Waiting up to {known[fair][0]:.3g} s, with {self.names[fair]}, "
-                f"buys lobbies whose skills are {1 - known[fair][1] / known[quick][1]:.0%} closer."
+                f"{where}{text}. With {self.names[fair]} that is {known[fair][0]:.3g} s, and the "
+                f"skills in a lobby are {1 - known[fair][1] / known[quick][1]:.0%} closer."
             )
 
     def _in_words(self, point: int) -> str:

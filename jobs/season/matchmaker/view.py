@@ -7,7 +7,7 @@ from functools import cached_property
 from triptych.sdk import charts
 from triptych.sdk.views import Block, Choice, Estimate, Note, Row, Table, View, counted, estimate
 
-from ..wording import COLUMNS
+from ..wording import COLUMNS, HEADINGS
 from .frontier import FIGURES, Frontier
 
 _SPLITS = {
@@ -24,9 +24,10 @@ _QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 
 class MatchmakerView(View):
     about = (
-        "Tickets arrive second by second, and each policy trades their waiting for fair matches."
+        "Players ask for a match, alone or as a party, and each request is a ticket. How long do "
+        "they wait under each policy, and how even are their matches?"
     )
-    columns = COLUMNS
+    columns, headings = COLUMNS, HEADINGS
 
     def summary(self, top: int) -> Iterator[Block]:
         sums = ", ".join(
@@ -37,7 +38,7 @@ class MatchmakerView(View):
         for frontier in self._frontiers[:_GAMES]:
             yield from frontier.answers()
             title = (
-                "Waits in seconds, fairness, and per cent of tickets"
+                "Waits in seconds, and how even the matches are"
                 + f", with {frontier.game}" * bool(frontier.game)
             )
             rows = [self._row(frontier, point) for point in frontier.points[: max(top, 16)]]

@@ -6,7 +6,7 @@ from functools import cached_property
 from triptych.sdk import InputError, charts, excerpt
 from triptych.sdk.views import Answer, Block, Choice, Flag, Note, Row, Share, Table, View, counted
 
-from ..wording import COLUMNS, PLAYER, SCORE_MEANINGS, SCORE_NAMES, listed
+from ..wording import COLUMNS, HEADINGS, PLAYER, SCORE_MEANINGS, SCORE_NAMES, listed
 from .stories import finder
 
 _SHOWN = ("pair_accuracy", "held_out_accuracy", "held_out_log_loss", "rps")
@@ -17,13 +17,16 @@ _MOST_VERDICTS = 20
 
 class ReplayView(View):
     about = (
-        "A real history of matches is played in order, to rate its players and judge each score."
+        "Who is strongest in a real history of matches, and which score (way of rating players) "
+        "predicts its results best?"
     )
-    columns = COLUMNS
+    columns, headings = COLUMNS, HEADINGS
     flags = (PLAYER, Flag("score", "the score for a replay's leaderboard"))
 
     def summary(self, top: int) -> Iterator[Block]:
-        scores = self._scores
+        scores, board = self._scores, self._leaderboard(self.points[0], None, top)
+        if len(self.points) == 1 and (names := [r["player"] for r in board.rows if r["games"]]):
+            yield Answer(f"The leaderboard is headed by {listed(names[:3])}.")
         for point in self.points[: min(top, _MOST_VERDICTS)]:
             yield from self._verdict(point, self._scores_of(point))
         if (more := len(self.points) - min(top, _MOST_VERDICTS)) > 0:
@@ -31,12 +34,11 @@ class ReplayView(View):
                 f"{more:,} more points are not summed up. `triptych show --point K` gives any."
             )
         yield from self._forecasts(self.points[0], top)
+        yield board
         shown = [name for name in _SHOWN if any(row.get(name) is not None for row in scores)]
         rows = [{name: row[name] for name in ("point", "score", *shown)} for row in scores]
-        title = "Pairs called right before each match"
-        title += "; held out is the second half" * (len(shown) > 1)
+        title = "How often each score picked the better of two opponents, before their match"
         yield Table(title, self.labelled(rows[: max(top, 20)]), len(rows))
-        yield self._leaderboard(self.points[0], None, top)
 
     def details(self, choice: Choice) -> Iterator[Block]:
         if choice.player is not None:
@@ -48,11 +50,11 @@ class ReplayView(View):
 
     def charts(self) -> Iterator[Block]:
         point = self.points[0]
+        scores = dict.fromkeys(row["score"] for row in self._scores)
+        yield from (Note(f"`{n}` is {SCORE_MEANINGS[n]}.") for n in scores if n in SCORE_MEANINGS)
         if len(self.points) > 1:
             yield Note(f"The charts are of point {point} alone, of {len(self.points):,}.")
         score = self._score_for(point, None)
-        scores = dict.fromkeys(row["score"] for row in self._scores)
-        yield from (Note(f"`{n}` is {SCORE_MEANINGS[n]}.") for n in scores if n in SCORE_MEANINGS)
         if self._has_forecasts:
             sql = self._leaders_sql(point, _quoted(score))
             yield finder(self, point, score, sql, self._players(point))
@@ -152,18 +154,16 @@ class ReplayView(View):
             yield Answer(f"{file}, with {matches}, is too short to tell the scores apart.")
         else:
             close = [row for row in ranked if abs(row[value] - best[value]) <= row[margin]]
-            names = listed([str(SCORE_NAMES.get(row["score"], row["score"])) for row in close])
-            figures = f"{best['held_out_accuracy']:.1%} of pairs right"
-            if measure == "log_loss":
-                figures = f"a log loss of {best[value]:.4f} and {figures}"
-            figures += f", in the second half of {matches}"
-            if len(close) == 1:
-                yield Answer(f"{file} is predicted best by {names}: {figures}.")
-            else:
-                yield Answer(
-                    f"On {file}, the difference between {names} is within noise. The first "
-                    f"has {figures}."
-                )
+            names = [str(SCORE_NAMES.get(row["score"], row["score"])) for row in close]
+            verdict = f"{file} is predicted best by {names[0]}"
+            if len(close) > 1:
+                verdict = f"On {file}, the difference between {listed(names)} is within noise"
+            loss = f" Its log loss there is {best[value]:.4f}." * (measure == "log_loss")
+            yield Answer(
+                f"{verdict}. In the second half of the {matches}, "
+                f"{names[0] if names[1:] else 'it'} picked the better of two opponents "
+                f"{best['held_out_accuracy']:.1%} of the time.{loss}"
+            )
             if not best["job_fit"]:
                 yield Note("job.fit=true adds scores that are fitted to this history.")
         if lone := best["lone_matches"]:
@@ -212,8 +212,9 @@ class ReplayView(View):
             rows = [
                 {k: v for k, v in row.items() if k not in ("deviation", "at_least")} for row in rows
             ]
-            return Table(title, rows, count)
-        return Table(f"{title} (at_least is the rating less {_DEVIATIONS} deviations)", rows, count)
+        else:
+            title += f", in order of the rating less {_DEVIATIONS} deviations"
+        return Table(title, rows, count)
 
     def _player(self, name: str) -> Iterator[Block]:
         record = f"point, player, games, {self._record}, spicy_index, elo, mu, sigma"

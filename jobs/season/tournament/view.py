@@ -60,6 +60,13 @@ class TournamentView(View):
         "swing": "how much a win instead of a loss changes the title and relegation odds together",
     }
 
+    headings = {  # noqa: RUF012
+        "title": "chance to win",
+        "best wins": "strongest wins",
+        "correlation": "places match strength",
+        "difference": "goal difference",
+    }
+
     def summary(self, top: int) -> Iterator[Block]:
         for game, formats in list(self._games.items())[:_SHOWN]:
             yield from self._compared(game, formats) if len(formats) > 1 else ()
@@ -152,7 +159,7 @@ class TournamentView(View):
             }
             for name, points in formats.items()
         ]
-        yield Table(f"{where}Formats on equal luck, with 95% intervals", rows)
+        yield Table(f"{where}The formats compared (± is a 95% interval)", rows)
 
     def _players(self, point: int) -> list[Row]:
         return self.data.rows(
@@ -171,19 +178,14 @@ class TournamentView(View):
 
     def _odds(self, point: int, top: int) -> Iterator[Block]:
         rows, repeats = self._players(point), self.parameters(point)["job.repeats"]
-        where, down = f"{self.label(point)}: " * (len(self.points) > 1), self._relegated(point)
+        where, down = f", with {self.label(point)}" * (len(self.points) > 1), self._relegated(point)
         is_a_season = point not in self._figures
-        yield Answer(f"{where}Likeliest to win: {_likeliest(rows, 'title', 3)}.")
+        yield Answer(f"Likeliest to win{where}: {_likeliest(rows, 'title', 3)}.")
         if down:
             places = f"the last {down} places" if down > 1 else "last place"
             yield Answer(
-                f"{where}Likeliest to be relegated, in {places}: "
+                f"Likeliest to be relegated, in {places}{where}: "
                 f"{_likeliest(rows, 'relegated', down + 1)}."
-            )
-        if own := self._figures.get(point):
-            yield Note(
-                f"The strongest entrant wins {own['best_wins']:.1%} of the time, in "
-                f"{own['matches']:,.4g} matches over {own['rounds']:.3g} rounds."
             )
         so_far = ("played", "points", "difference") if is_a_season else ("rating",)
         table = [
@@ -194,8 +196,13 @@ class TournamentView(View):
             for row in (rows if is_a_season and len(rows) <= 30 else rows[:top])
         ]
         margin = 1.96 * max(row["error"] for row in rows)
-        title = f"{where}Odds from {repeats:,} repeats, each within {margin:.2%} by chance alone"
+        title = f"Odds from {repeats:,} repeats{where} (each good to ± {margin:.2%})"
         yield Table(title, table, len(rows))
+        if own := self._figures.get(point):
+            yield Note(
+                f"The strongest entrant wins {own['best_wins']:.1%} of the time, in "
+                f"{own['matches']:,.4g} matches over {own['rounds']:.3g} rounds."
+            )
         yield from self._stakes(point, len(rows) - down, top) if is_a_season else ()
 
     def _stakes(self, point: int, safe: int, top: int) -> Iterator[Block]:
@@ -246,7 +253,7 @@ class TournamentView(View):
         traces = [
             charts.line(
                 name,
-                [self._mean(points, "matches").mean],
+                [round(self._mean(points, "matches").mean or 0)],
                 [self._mean(points, "best_wins").mean],
                 mode="markers",
                 marker={"size": 11},
@@ -254,7 +261,9 @@ class TournamentView(View):
             for name, points in formats.items()
         ]
         title = "What each format's matches buy" + f", with {game}" * bool(game)
-        axes = {"xaxis": {"type": "log"}, "yaxis": {"tickformat": ".0%"}}
+        costs = [trace["x"][0] for trace in traces]
+        across = {"type": "log"} if max(costs) > 10 * min(costs) else {}
+        axes = {"xaxis": across, "yaxis": {"tickformat": ".0%"}}
         return charts.chart(title, traces, "matches", "how often the best entrant wins", **axes)
 
 

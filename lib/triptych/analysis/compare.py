@@ -56,7 +56,10 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
     by_job: dict[str, dict[str, dict[int, Row]]] = {}
     for run, name in zip(runs, names, strict=True):
         for view in views.of(run):
-            by_job.setdefault(view.job, {})[name] = view.key_results()
+            by_job.setdefault(view.job, {})[name] = {
+                point: {view.headings.get(figure, figure): value for figure, value in own.items()}
+                for point, own in view.key_results().items()
+            }
     for job, results in by_job.items():
         rows = _side_by_side(job, dict(zip(names, runs, strict=True)), results)
         if len(results) > 1 and rows and all(_is_alone(row, names) for row in rows):

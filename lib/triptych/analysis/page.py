@@ -18,7 +18,6 @@ _LONGEST_CELL = 4000
 _MEANINGS = {
     "point": "the number of one combination of parameters, for --point",
     "parameters": "the keys that tell this point from the others",
-    "objective": "the figure that the search tries to improve",
 }
 
 
@@ -35,10 +34,7 @@ class Section(NamedTuple):
 
     def meanings(self, table: Table) -> dict[str, str]:
         known = {**_MEANINGS, **self.columns}
-        found = {
-            name: known.get(name) or known.get(name.replace(" ", "_")) for name in table.columns
-        }
-        return {name: meaning for name, meaning in found.items() if meaning}
+        return {name: known[name] for name in table.columns if name in known}
 
 
 def page(title: str, facts: str, sections: list[Section]) -> str:

@@ -10,11 +10,14 @@ from ..runs.states import PointState
 from ..views import charts
 from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
 from ..views.pages import render
+from ..views.view import View
 from . import gallery, logs, searches, studies
 from .page import Section, kind_of, page
-from .views import Views
+from .views import Views, headed
 
 _TOP = 1000
+_GLANCE = 15
+"""A table of results with more rows than this comes after the charts."""
 _LOGS = 20
 
 
@@ -37,9 +40,7 @@ def report(run: Results, views: Views) -> str:
         sections.append(Section("Unfinished", blocks, is_a_caveat=True))
     if manifest.get("search"):
         sections.append(Section("Search", [*searches.summary(run, 10), *searches.drawn(run)]))
-    for view in views.of(run):
-        blocks = [*searches.winners_rows(run, view, _TOP), *view.summary(_TOP), *view.charts()]
-        sections.append(Section(view.job.capitalize(), blocks, view.about, view.columns))
+    sections += [_section_of(view) for view in views.of(run)]
     if manifest.get("artifacts"):
         sections.append(Section("Files", list(gallery.files_of(run))))
     if logged := list(logs.printed(run, None, _LOGS)):
@@ -50,6 +51,16 @@ def report(run: Results, views: Views) -> str:
         f"{manifest['created'][:16].replace('T', ' ')} UTC · {manifest['seconds']:.1f} s"
     )
     return page(run.name, facts, sections)
+
+
+def _section_of(view: View) -> Section:
+    def is_raw_and_long(block: Block) -> bool:
+        return isinstance(block, Table) and block.title in view.run and len(block.rows) > _GLANCE
+
+    blocks = [*searches.winners_rows(view, _TOP), *view.summary(_TOP), *view.charts()]
+    blocks = sorted(headed(view, blocks), key=is_raw_and_long)
+    meanings = {view.headings.get(name, name): text for name, text in view.columns.items()}
+    return Section(view.job.capitalize(), blocks, view.about, meanings)
 
 
 def _study_report(study: Results, views: Views) -> str:
@@ -95,7 +106,7 @@ def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
         yield from studies.steps_table(run)
     if not run.manifest.get("search"):
         for view in views.of(run):
-            yield from view.summary(top)
+            yield from headed(view, view.summary(top))
     yield from _about_the_run(run, top)
 
 

@@ -14,6 +14,7 @@ from ..views import charts, effects
 from ..views.blocks import Answer, Block, Note, Table, Verbatim, cell_text, counted
 from ..views.previews import first_rows
 from ..views.statistics import estimate
+from ..views.summaries import short
 from ..views.view import View
 
 _FATES = {PointState.PRUNED: "were pruned", PointState.FAILED: "failed"}
@@ -30,29 +31,26 @@ def summary(run: Results, top: int) -> Iterator[Block]:
         return
     if len(goals) > 1:
         front = run[FRONT].to_table().to_pylist()
-        yield Table(
-            "The Pareto front", [r | _chosen(run, r["point"]) for r in front[:top]], len(front)
-        )
+        rows = [_with_its_keys(run, row) for row in front[:top]]
+        yield Table("The Pareto front", rows, len(front))
         yield Answer(
             f"In {count}, {len(front):,} are beaten by no other on every goal. "
             f"They are in the table {FRONT}."
         )
         return
     way, text = goals["objective"]
-    ranked = best_first(run)
-    rows = [
-        {"point": point, "objective": scores[point], **_chosen(run, point)}
-        for point in ranked[:top]
-    ]
+    goal, ranked = _name_of(text), _best_first(scores, way)
+    column = "objective" if goal == "point" else goal
+    rows = [_with_its_keys(run, {"point": p, column: scores[p]}) for p in ranked[:top]]
     yield Table("Best trials", rows, len(ranked))
     ties = sum(score == scores[ranked[0]] for score in scores.values()) - 1
     confirmed = run.manifest.get("confirmed")
     mean = f"mean over {confirmed['seeds']} seeds of " if confirmed else ""
     yield Answer(
-        f"In {count}, the {'lowest' if way == 'minimize' else 'highest'} {mean}{text} is "
+        f"The best config is {_in_words(run, ranked[0])}. In {count}, it has the "
+        f"{'lowest' if way == 'minimize' else 'highest'} {mean}{goal}: "
         f"{scores[ranked[0]]:.6g}, at point {ranked[0]}"
         + (f" and {counted(ties, 'other')}." if ties else ".")
-        + f" The best config is {_in_words(run, ranked[0])}."
     )
     if confirmed:
         yield Answer(_confirmation(confirmed["values"], confirmed["seeds"]))
@@ -60,23 +58,30 @@ def summary(run: Results, top: int) -> Iterator[Block]:
     yield Verbatim(_command_for(run, ranked[0]))
 
 
-def best_first(run: Results) -> list[int]:
-    """The trials' first points. There is no order without a search, or with several goals."""
-    if not run.manifest.get("search") or len(goals := _goals(run)) > 1:
-        return []
-    scores = _scores(run, "objective")
-    return sorted(scores, key=scores.__getitem__, reverse=goals["objective"][0] == "maximize")
+def _best_first(scores: dict[int, float], way: str) -> list[int]:
+    return sorted(scores, key=scores.__getitem__, reverse=way == "maximize")
 
 
-def winners_rows(run: Results, view: View, top: int) -> Iterator[Block]:
-    for point in best_first(run)[:1] if type(view) is View else ():
-        for table in run.manifest["jobs"][view.job]["tables"]:
-            yield Table(f"The best trial's {table}", *first_rows(run, table, [point], top))
+def winners_rows(view: View, top: int) -> Iterator[Block]:
+    """A job with a view of its own chooses what to show."""
+    if type(view) is not View or not view.run.manifest.get("search"):
+        return
+    goals = _goals(view.run)
+    scores = _scores(view.run, "objective") if len(goals) == 1 else {}
+    for point in _best_first(scores, goals["objective"][0])[:1] if scores else ():
+        for table in view.run.manifest["jobs"][view.job]["tables"]:
+            yield Table(f"The best trial's {table}", *first_rows(view.run, table, [point], top))
+
+
+def _with_its_keys(run: Results, row: dict[str, Any]) -> dict[str, Any]:
+    """A key keeps its `job.` only where a result has its name."""
+    chosen = _chosen(run, row["point"]).items()
+    return row | {key if short(key) in row else short(key): value for key, value in chosen}
 
 
 def _in_words(run: Results, point: int) -> str:
     chosen = _chosen(run, point).items()
-    return " ".join(f"{key.removeprefix('job.')}={cell_text(value)}" for key, value in chosen)
+    return " ".join(f"{short(key)}={cell_text(value)}" for key, value in chosen)
 
 
 def _name_of(goal: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from ..base.errors import InputError
@@ -9,7 +10,17 @@ from ..config.catalogue import Catalogue
 from ..config.loading import view_of
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
+from ..views.blocks import Block, Table
 from ..views.view import View
+
+
+def headed(view: View, blocks: Iterable[Block]) -> Iterator[Block]:
+    """A view's blocks, with its headings in place of its columns' names."""
+    for block in blocks:
+        if isinstance(block, Table) and view.headings:
+            rows = [{view.headings.get(k, k): v for k, v in row.items()} for row in block.rows]
+            block = replace(block, rows=rows)
+        yield block
 
 
 class Views:

@@ -10,7 +10,7 @@ from ..analysis import logs, searches, studies
 from ..analysis.compare import compare
 from ..analysis.report import caveats_of, comparison, report, summary
 from ..analysis.verify import verify
-from ..analysis.views import Views
+from ..analysis.views import Views, headed
 from ..base.errors import InputError, MissingFileError, encodable
 from ..base.location import Location
 from ..base.ownership import free_name, sealed
@@ -42,7 +42,7 @@ def show_command(args: argparse.Namespace) -> None:
         draw(studies.steps_table(run))
         return
     for view in _views(run, args):
-        draw(view.details(_choice(args, view.flags)))
+        draw(headed(view, view.details(_choice(args, view.flags))))
     unfinished = [row for row in unfinished_points(run) if args.point in (None, row["point"])]
     draw([Table("Unfinished points", unfinished)])
     if args.point is not None:

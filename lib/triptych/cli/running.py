@@ -10,6 +10,7 @@ from ..base import interrupts
 from ..base.errors import InputError, describe
 from ..base.lazy import hide_pandas
 from ..base.text import say
+from ..config.choices import TOUR
 from ..config.points import TARGET
 from ..config.study import Study
 from ..config.sweep import Sweep
@@ -31,9 +32,7 @@ def run_command(args: argparse.Namespace) -> None:
         requests = work.requests if isinstance(work, Study) else [work.request]
         if args.has_the_process and all(":" in p[TARGET] for r in requests for p in r.points):
             hide_pandas()
-        run_and_summarise(
-            work, not any(w.startswith(("job=", "experiment=", "--")) for w in args.overrides)
-        )
+        run_and_summarise(work)
 
 
 def work_of(args: argparse.Namespace) -> Sweep | Study:
@@ -61,7 +60,7 @@ def preview(sweep: Sweep | Study, args: argparse.Namespace) -> bool:
     return bool(args.cfg or args.dry_run)
 
 
-def run_and_summarise(sweep: Sweep | Study, is_the_tour: bool = False) -> None:
+def run_and_summarise(sweep: Sweep | Study) -> None:
     if isinstance(sweep, Study):
         results, work = compute_study(sweep)
         draw(steps_table(results, work))
@@ -82,7 +81,7 @@ def run_and_summarise(sweep: Sweep | Study, is_the_tour: bool = False) -> None:
             blocks = []
         more = f" or open {results.path}/{REPORT}" * sweep.settings.report
         draw([*blocks, Note(f"For more, run `triptych show`{more}")])
-        draw([Note(_AFTER_THE_TOUR)] if is_the_tour else [])
+        draw([Note(_AFTER_THE_TOUR)] if sweep.request.label == TOUR else [])
         draw([Note(f"Run folder: {results.path}")])
         raise_if_failed(results)
 
@@ -107,7 +106,8 @@ def _dry_run(sweep: Sweep) -> Iterator[Block]:
             points.setdefault(cause, []).append(str(index))
     for cause, own in list(points.items())[:_MOST_REASONS]:
         listed = ", ".join(own[:8]) + ", …" * (len(own) > 8)
-        yield Note(f"{counted(len(own), 'point')} would be computed ({listed}): {cause}.")
+        which = f"point{'s' * (len(own) > 1)} {listed}"
+        yield Note(f"{counted(len(own), 'point')} would be computed ({which}): {cause}.")
     if len(points) > _MOST_REASONS:
         yield Note(f"The rest would be, for {len(points) - _MOST_REASONS:,} other reasons.")
     if later := sweep.size - len(rows):

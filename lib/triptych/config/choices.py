@@ -13,6 +13,9 @@ from .composed import GROUPS, Composed
 from .groups import compose
 from .overrides import Assignment
 
+TOUR = "tour"
+"""The experiment that runs when none is named."""
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -53,7 +56,7 @@ class Choices:
                 raise InputError(f"{name} is a key of which job? Add job=NAME, or experiment=tour.")
             if "experiment" in typed or "job" in typed:
                 raise InputError("with experiment=null or job=null nothing is left. Add job=NAME.")
-            self._experiments = ["tour"]
+            self._experiments = [TOUR]
 
     def label(self, job_names: Sequence[str]) -> str:
         has_functions = any(map(is_function, self._jobs))

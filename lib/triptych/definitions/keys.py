@@ -148,6 +148,8 @@ class Key:
             return self._function(value, files)
         if not isinstance(value, int | float | str | PurePath | np.generic):
             raise InputError(f"it must be {_KIND_NAMES[kind]}.")
+        if kind is InputFile and value == "":  # as from an unset variable; it would mean `.`
+            raise InputError("it is empty. Give a file's path.")
         if kind is InputFile or (self.is_file and self.is_file(str(value))):
             return files.open(str(value), self.many, self.table)
         if kind is Path:

@@ -64,6 +64,8 @@ def _as_table(item: Any) -> pa.Table | None:
     if _library_of(item) == "xarray" and item.sizes:
         dataset = item if hasattr(item, "data_vars") else item.to_dataset(name=item.name or "value")
         item = dataset.to_dataframe()
+    if hasattr(item, "to_frame") and hasattr(item, "iloc") and any(item.index.names):
+        item = item if _members(item) else item.to_frame(item.name or "value")  # as from groupby
     if not hasattr(type(item), "columns"):
         return None
     if hasattr(item, "reset_index"):

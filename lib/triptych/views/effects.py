@@ -12,7 +12,7 @@ from .summaries import short
 
 _MOST_LINES = len(charts.COLOURS)
 _MOST_MARKERS = 5000
-_LOG = {"type": "log", "exponentformat": "power"}
+_LOG = {"type": "log", "exponentformat": "power", "minorloglabels": "complete"}
 
 
 def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> Iterator[Block]:

@@ -68,7 +68,8 @@ class TableSummary:
 
     def answers(self) -> Iterator[Block]:
         """For the first few results whose name says which way is better, or else for the first."""
-        if len(self.settings) < 2 and (self.layout.labels or not self.has_seeds):
+        is_a_list = self.layout.has_many_rows and not self.layout.step and not self.has_seeds
+        if len(self.settings) < 2 and (self.layout.labels or is_a_list):
             return
         goals = {column: _is_lowest_best(column) for column in self.columns}
         chosen = [column for column, goal in goals.items() if goal is not None] or self.columns[:1]
@@ -143,10 +144,15 @@ class TableSummary:
         order = ranked((each for each, _ in pairs), is_lowest_best is not False)
         name = self.name_of(column) + f", for {self.labels_of(labels)}," * bool(labels)
         if len({each.mean for each in order}) == 1 and len(order) > 1:
-            return f"The {name} is {shown[id(order[0])]} for every setting that has one."
+            return (
+                f"Every setting with a result has the same {name.rstrip(',')}: "
+                f"{shown[id(order[0])]}."
+            )
         best = order[0]
+        if len(self.points) == 1:
+            return f"The result is {name} = {shown[id(best)]}."
         if len(self.settings) == 1:
-            return f"Over {counted(len(best.values), 'seed')}, the {name} is {shown[id(best)]}."
+            return f"Over {counted(len(best.values), 'seed')}, {name} averages {shown[id(best)]}."
         word = "highest" if is_lowest_best is False else "lowest"
         text = f"The {word} {name} is {shown[id(best)]}, with {self.words_for(best.setting)}"
         if ties := sum(each.mean == best.mean for each in order) - 1:

@@ -39,6 +39,8 @@ class View:
     """A sentence on what the job is, to open its part of a report."""
     columns: Mapping[str, str] = MappingProxyType({})
     """What the columns of its tables mean."""
+    headings: Mapping[str, str] = MappingProxyType({})
+    """The reader's words for a column, where they are not its name."""
     flags: tuple[Flag, ...] = ()
     commands: tuple[Command, ...] = ()
 
