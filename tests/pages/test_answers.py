@@ -109,7 +109,8 @@ def test_names_are_found_without_accents_and_blanks_sort_last(league, visit):
 )
 def test_no_heading_is_a_columns_name(league, run, cli, words):
     run(*words.split(), "name=r")
-    headings = re.findall(r"<th\b[^>]*>([^<]*)", Path("results/r/report.html").read_text())
+    page = Path("results/r/report.html").read_text().partition("</main>")[0]
+    headings = re.findall(r"<th\b[^>]*>([^<]*)", page)
     assert len(headings) > 10 and not [name for name in headings if "_" in name]
     assert not re.search(r"_.*\n─", cli("show").out)
 

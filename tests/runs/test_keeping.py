@@ -150,7 +150,8 @@ def test_of_two_runs_with_one_name_each_prints_its_own_summary():
 def test_a_name_means_the_run_under_out_and_latest_never_falls_back(run, cli):
     run("job=probe", "name=b"), shutil.copytree(run("job=probe", "job.tasks=1", "name=c").path, "b")
     assert (
-        "4 rows" in cli("show", "b", "--out", "results").out and "value = 0" in cli("show", "./b").out
+        "4 rows" in cli("show", "b", "--out", "results").out
+        and "value = 0" in cli("show", "./b").out
     )
     assert "could be ./b or results/b" in cli("show", "b").err
     Path("results/c").rename("moved")
