@@ -6,7 +6,7 @@ PUZZLE = (
 )
 HEADINGS = {
     "cols": "columns",
-    "min_white": "fewest whites",
+    "min_white": "fewest found",
     "lower_bound": "at least",
     "grids": "ways",
     "classes": "different ways",

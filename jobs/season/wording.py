@@ -31,6 +31,11 @@ def listed(names: list[str], most: int | None = None) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
 
 
+_JUDGED = {
+    "held_out_accuracy": "right in second half",
+    "held_out_log_loss": "log loss",
+    "rps": "forecast error",
+}
 HEADINGS = {
     "spicy": "spicy index",
     "spicy_index": "spicy index",
@@ -43,9 +48,8 @@ HEADINGS = {
     "first_or_tied": "first or tied",
     "at_least": "at least",
     "pair_accuracy": "right overall",
-    "held_out_accuracy": "right in second half",
-    "held_out_log_loss": "log loss",
-    "rps": "forecast error",
+    **_JUDGED,
+    **{f"{n}_{k}": f"{name}: {v}" for n, name in SCORE_NAMES.items() for k, v in _JUDGED.items()},
     "p_first": "first wins",
     "p_draw": "draw",
     "p_second": "second wins",

@@ -193,7 +193,7 @@ def test_a_function_is_sent_with_its_imports_and_files_and_resumes_and_widens(cl
     )
     at, options = ("--address", cluster.url), {"env": cluster.environment | {"PYTHONPATH": "far"}}
     words = "submit", *at, "-m", "job=sim.py:f", "files=[data]"
-    assert command(*words, "job.n=1", "job.big=big", **options).stdout.count("110001021") == 1
+    assert "value = 110001021." in command(*words, "job.n=1", "job.big=big", **options).stdout
     failed = command(*words, "job.n=0,1,2", **options)
     assert failed.returncode == 1 and "name it in files=[...]" in failed.stdout
     assert "1 tasks computed, 2 from the store" in command(*words, "job.n=1,2,3", **options).stdout

@@ -95,6 +95,10 @@ def test_mistakes(refusal, words, advice):
             pd.DataFrame({"rate": [0.5, 0.5, 2], "y": [1, 2, 4]}).groupby("rate").y.mean(),
             [{"rate": 0.5, "y": 1.5}, {"rate": 2, "y": 4}],
         ),
+        (
+            pd.DataFrame({"n": [5, 5]}).groupby("n").n.count(),
+            [{"n": 5, "n_result": 2}],
+        ),
         (pd.Series([3, 4]), [{"value": [3, 4]}]),
     ],
 )

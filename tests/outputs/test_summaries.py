@@ -25,9 +25,20 @@ def charts():
     return [json.loads(text) for text in re.findall(r'class="chart".*?json">(.*?)</script>', page)]
 
 
-def test_one_point_answers_with_its_result(cli):
-    out = cli("run", function("return {'loss': n / 4}", parameters="n=1"), "executor=inline").out
-    assert out.startswith("The result is loss = 0.25.")
+@pytest.mark.parametrize(
+    ("returned", "answer"),
+    [
+        ("{'n': n, 'area': n / 4}", "The result is area = 0.25."),
+        (
+            "[{'epoch': e, 'loss': 1 / e} for e in (1, 2, 4)]",
+            "The result is loss at the last epoch",
+        ),
+        ("[{'rate': r, 'loss': 1 / r} for r in (1, 2, 4)]", "results has 3 rows."),
+    ],
+)
+def test_one_point_answers_with_its_result_if_it_has_one(cli, returned, answer):
+    job = function(f"return {returned}", parameters="n=1")
+    assert cli("run", job, "executor=inline").out.startswith(answer)
 
 
 def test_a_curve_is_drawn_and_ranked_by_its_end(cli):

@@ -54,7 +54,7 @@ class TournamentView(View):
         "relegated": "the chance to finish in the last job.relegated places",
         "expected place": "the mean final place; those who share a place take the best",
         "rating": "on Elo's scale",
-        "best wins": "how often the entrant who is truly the strongest finishes first",
+        "best_wins": "how often the entrant who is truly the strongest finishes first",
         "correlation": "rank correlation of the final places with true strength; 1 is perfect",
         "dead matches": "those in which neither side's title or qualification was still open",
         "swing": "how much a win instead of a loss changes the title and relegation odds together",
@@ -62,7 +62,7 @@ class TournamentView(View):
 
     headings = {  # noqa: RUF012
         "title": "chance to win",
-        "best wins": "strongest wins",
+        "best_wins": "strongest wins",
         "correlation": "places match strength",
         "difference": "goal difference",
     }
@@ -152,7 +152,7 @@ class TournamentView(View):
             yield Answer(f"{where}{first} {words}: {figure}, in {cost:,.0f} matches.{noise}")
         rows = [
             {"format": name}
-            | {n.replace("_", " "): self._mean(points, n) for n in _MEASURES}
+            | {n: self._mean(points, n) for n in _MEASURES}
             | {
                 n.replace("_", " "): self._mean(points, n).mean
                 for n in ("matches", "rounds", "dead_matches")
@@ -196,7 +196,7 @@ class TournamentView(View):
             for row in (rows if is_a_season and len(rows) <= 30 else rows[:top])
         ]
         margin = 1.96 * max(row["error"] for row in rows)
-        title = f"Odds from {repeats:,} repeats{where} (each good to ± {margin:.2%})"
+        title = f"Odds from {repeats:,} repeats{where} (95% intervals are at most ± {margin:.2%})"
         yield Table(title, table, len(rows))
         if own := self._figures.get(point):
             yield Note(

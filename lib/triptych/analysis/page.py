@@ -18,6 +18,7 @@ _LONGEST_CELL = 4000
 _MEANINGS = {
     "point": "the number of one combination of parameters, for --point",
     "parameters": "the keys that tell this point from the others",
+    "objective": "the figure that the search tries to improve",
 }
 
 

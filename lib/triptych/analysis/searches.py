@@ -39,8 +39,8 @@ def summary(run: Results, top: int) -> Iterator[Block]:
         )
         return
     way, text = goals["objective"]
-    goal, ranked = _name_of(text), _best_first(scores, way)
-    column = "objective" if goal == "point" else goal
+    goal, ranked = text.removeprefix("results."), _best_first(scores, way)
+    column = "objective" if goal == "point" else _name_of(text)
     rows = [_with_its_keys(run, {"point": p, column: scores[p]}) for p in ranked[:top]]
     yield Table("Best trials", rows, len(ranked))
     ties = sum(score == scores[ranked[0]] for score in scores.values()) - 1

@@ -81,7 +81,8 @@ def run_and_summarise(sweep: Sweep | Study) -> None:
             blocks = []
         more = f" or open {results.path}/{REPORT}" * sweep.settings.report
         draw([*blocks, Note(f"For more, run `triptych show`{more}")])
-        draw([Note(_AFTER_THE_TOUR)] if sweep.request.label == TOUR else [])
+        if sweep.request.label == TOUR and len(results.manifest["jobs"]) > 1:
+            draw([Note(_AFTER_THE_TOUR)])
         draw([Note(f"Run folder: {results.path}")])
         raise_if_failed(results)
 

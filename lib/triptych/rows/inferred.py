@@ -65,12 +65,18 @@ def _as_table(item: Any) -> pa.Table | None:
         dataset = item if hasattr(item, "data_vars") else item.to_dataset(name=item.name or "value")
         item = dataset.to_dataframe()
     if hasattr(item, "to_frame") and hasattr(item, "iloc") and any(item.index.names):
-        item = item if _members(item) else item.to_frame(item.name or "value")  # as from groupby
+        item = item if _members(item) else _with_labels(item)
     if not hasattr(type(item), "columns"):
         return None
     if hasattr(item, "reset_index"):
         return _from_pandas(item)
     return pa.table(item) if hasattr(item, "__arrow_c_stream__") else None
+
+
+def _with_labels(series: Any) -> Any:
+    """As from `groupby`, whose result may have the name of the column that it grouped by."""
+    name = "value" if series.name is None else str(series.name)
+    return series.to_frame(f"{name}_result" if name in series.index.names else name)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

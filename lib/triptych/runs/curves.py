@@ -40,6 +40,11 @@ class Layout:
     """Columns that only number repeats, such as the folds of a cross-validation."""
 
     @property
+    def has_an_end(self) -> bool:
+        """Whether the last row is an outcome, as at the last epoch and not at the last rate."""
+        return not self.has_many_rows or bool(_STEP.fullmatch(self.step or ""))
+
+    @property
     def coordinates(self) -> tuple[str, ...]:
         return (*filter(None, [self.step]), *self.labels, *self.repeats)
 

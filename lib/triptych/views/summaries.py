@@ -68,11 +68,14 @@ class TableSummary:
 
     def answers(self) -> Iterator[Block]:
         """For the first few results whose name says which way is better, or else for the first."""
-        is_a_list = self.layout.has_many_rows and not self.layout.step and not self.has_seeds
-        if len(self.settings) < 2 and (self.layout.labels or is_a_list):
-            return
-        goals = {column: _is_lowest_best(column) for column in self.columns}
-        chosen = [column for column, goal in goals.items() if goal is not None] or self.columns[:1]
+        columns = self.columns
+        if len(self.settings) < 2:
+            if self.layout.labels or not (self.has_seeds or self.layout.has_an_end):
+                return
+            arguments = {short(key) for key in self.run.parameters[self.points[0]]}
+            columns = [column for column in columns if column not in arguments]
+        goals = {column: _is_lowest_best(column) for column in columns}
+        chosen = [column for column, goal in goals.items() if goal is not None] or columns[:1]
         texts = (
             self._answer(column, labels, goals[column])
             for column in chosen
