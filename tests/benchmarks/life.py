@@ -124,6 +124,11 @@ def decay():
         )
 
 
+def decided(verdicts):
+    """Rounded down, as in a run's summary."""
+    return (len(verdicts) - verdicts.count("open")) * 1000 // len(verdicts) / 10
+
+
 def ships():
     used = usage("run", "experiment=life_ships", "executor.workers=2")
     results = triptych.load("latest")
@@ -131,7 +136,7 @@ def ships():
     yield Figure("life ships on two workers, start to report", used.seconds, "s", at_most=600)
     yield Figure("… rules with a ship", verdicts.count("ship"), "", 13_000)
     yield Figure("… speeds", len({row["speed"] for row in rows(results, "life_ships")}), "", 50)
-    yield Figure("… rules decided", 100 - 100 * verdicts.count("open") / len(verdicts), "%", 70)
+    yield Figure("… rules decided", decided(verdicts), "%", 70)
 
 
 def stills():
@@ -139,7 +144,7 @@ def stills():
     verdicts = [row["verdict"] for row in rows(triptych.load("latest"), "figure_verdicts")]
     yield Figure("life stills on two workers, start to report", used.seconds, "s", at_most=300)
     yield Figure("… rules with a still life", verdicts.count("found"), "", 67_346)
-    yield Figure("… rules decided", 100 - 100 * verdicts.count("open") / len(verdicts), "%", 96)
+    yield Figure("… rules decided", decided(verdicts), "%", 96)
 
 
 def whole_run():

@@ -102,6 +102,13 @@ def test_bays_gliders_are_found(run, rule):
     assert ("(1,1,0)c/4", 10) in {(ship["speed"], ship["cells"]) for ship in ships}
 
 
+def test_a_seed_gives_the_ships_that_it_gave_in_the_last_release(run):
+    """1.0 left two of these rules open, which are now proved to have no ship."""
+    atlas = run("job=ships", "job.rule=['3D1..18/4','3D3/4',4555,'3D1..20/2']", "job.seeds=100000")
+    assert [ship["first_seed"] for ship in rows(atlas, "life_ships")] == [4639, 4032, 2948]
+    assert [row["verdict"] for row in rows(atlas, "life_verdicts")].count("impossible") == 2
+
+
 def test_the_check_rejects_each_kind_of_lie(run):
     atlas = run("job=ships", "job.rule=['3D3/4','3D9/9']", "job.seeds=20000")
     ships, verdicts = rows(atlas, "life_ships"), rows(atlas, "life_verdicts")

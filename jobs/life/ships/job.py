@@ -11,7 +11,7 @@ from triptych.sdk import InputFile, Job, Run, key
 
 from ..automaton.catalogue import Catalogue, speed_of
 from ..automaton.figures import Figure
-from ..automaton.obstacles import obstacle
+from ..automaton.obstacles import is_searched, obstacle
 from ..automaton.rules import Rule, require_two_states
 from ..automaton.ship_search import search
 from ..deciding import decide
@@ -63,10 +63,8 @@ async def plan(cfg: Config, run: Run) -> None:
     reasons = {rule: obstacle(rule) for rule in given}
     codes: dict[Rule, str] = {}
     for neighbourhood in dict.fromkeys(rule.neighbourhood for rule in reasons):
-        rules = [
-            r for r, reason in reasons.items() if not reason and r.neighbourhood == neighbourhood
-        ]
-        if rules:
+        rules = [r for r in reasons if r.neighbourhood == neighbourhood and is_searched(r)]
+        if not all(map(reasons.get, rules)):
             codes |= _emit_ships(run, rules, await _search(run, rules, cfg.seeds))
     for motion, shapes in _FOR_THE_SOLVER.items() if cfg.conflicts else ():
         left = [rule for rule, reason in reasons.items() if not reason and rule not in codes]
