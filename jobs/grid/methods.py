@@ -17,8 +17,8 @@ from .solver.harvest import Goal, Harvest
 from .solver.standing import Standing
 
 _USUAL_BATCH = {cells: 10_000_000, rows: 500_000}
-_TASK_SECONDS = (0.25, 1, 4, 16, 64)
-"""HiGHS's tasks are sized for the longest of these within the time limit."""
+_TASK_SECONDS = 64
+"""A task for HiGHS loses its tree when it splits, so it gets this long, or the whole time limit."""
 _TURNS = {
     False: (("highs", 1), ("core", 1)),
     True: (("core", 4), ("highs", 4), ("core", 32)),
@@ -53,7 +53,7 @@ class Solver:
 
     async def by_highs(self) -> None:
         await self._begin(_TURNS[self.cfg.is_relative] if self.cfg.method == "auto" else ())
-        standing, puzzle, effort = self.standing, self.cfg.puzzle, self._effort(_TASK_SECONDS[-1])
+        standing, puzzle, effort = self.standing, self.cfg.puzzle, self._effort(_TASK_SECONDS)
         if standing.is_proved or self._stops():
             return
         self.method = "highs"
@@ -163,10 +163,9 @@ class Solver:
     def _effort(self, most: float) -> list[float]:
         """Of a task for HiGHS."""
         limit = self.cfg.time_limit
-        room = most if limit is None else min(most, limit)
-        seconds = max(s for s in _TASK_SECONDS if s == _TASK_SECONDS[0] or s <= room)
+        seconds = most if limit is None else min(most, limit)
         effort: list[float] = [self.cfg.batch or int(seconds * program.WORK_A_SECOND)]
-        if limit is not None and limit < _TASK_SECONDS[-1]:
+        if limit is not None and limit < _TASK_SECONDS:
             effort.append(limit)  # longer limits stay out of a task, so that they share its result
         return effort
 
