@@ -63,7 +63,8 @@ def test_sql_reshapes_any_layout_and_sees_no_other_file():
     )
     assert spelt(read(text, sql=sql)) == "B=C, A>B"
     write("other.csv", "winner,loser\nA,B")
-    for sql, words in (("from 'other.csv'", "job.sql: "), ("select x from file", "has Spieltag")):
+    refused = {"from 'other.csv'": "job.sql: ", "select x from file": "has Spieltag"}
+    for sql, words in (refused | {"-- a comment": "gives no rows"}).items():
         with pytest.raises(InputError, match=words):
             read(text, sql=sql)
 

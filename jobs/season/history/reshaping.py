@@ -25,7 +25,9 @@ def queried(sheet: Sheet, sql: str) -> bytes:
     with duckdb.connect(config={"threads": 1, "enable_external_access": False}) as database:
         database.register("file", table)
         try:
-            rows = database.execute(sql).to_arrow_table()
+            if (selected := database.sql(sql)) is None:
+                raise duckdb.Error("This gives no rows.")
+            rows = selected.to_arrow_table()
         except duckdb.Error as error:
             cause = str(error).splitlines()[0][:200]
             columns = ", ".join(list(sheet.columns)[:15])
