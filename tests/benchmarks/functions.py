@@ -3,6 +3,7 @@ import io
 import tempfile
 from pathlib import Path
 from statistics import quantiles
+from unittest.mock import patch
 
 import joblib
 import optuna
@@ -39,15 +40,18 @@ def with_tune(count):
 
 
 def calls():
-    with (
-        environment({"PYTHONPATH": str(ROOT), "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}),
-        running_ray(2),
-    ):
+    with environment({"PYTHONPATH": str(ROOT)}), running_ray(2):
         with_joblib(100)
         ours, theirs = in_turns(
             lambda: execute("job=loads:busy", f"job.number=range({CALLS})"), with_joblib
         )
         yield ratio("10,000 calls of 1 ms: time over joblib with Memory", ours, theirs, at_most=2)
+    with (
+        environment({"PYTHONPATH": str(ROOT), "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}),
+        # Tune would wait for ever for an agent that our Ray leaves out.
+        patch("triptych.executors.private_ray.lean", contextlib.nullcontext),
+        running_ray(2),
+    ):
         start_up, whole = (seconds(lambda n=n: with_tune(n)) for n in (2, TUNE_CALLS + 2))
     each = (whole - start_up) / TUNE_CALLS
     detail = f"Tune takes {1000 * each:.0f} ms a call over {TUNE_CALLS} calls, its start-up apart"
