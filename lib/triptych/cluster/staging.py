@@ -18,6 +18,7 @@ from ..config import saving
 from ..config.sweep import Sweep
 from ..executors.interface import Shipment
 from ..runs.finding import runs_in
+from ..runs.manifest import read_manifest
 from ..secrecy.rules import is_secret_file
 from ..tracking.code import imports_in
 from ..tracking.facts import Fact, FileFact, LibraryFact, ModuleFact
@@ -105,11 +106,10 @@ def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
         word.rpartition("=")[2] for word in (*sweep.request.program, *values) if type(word) is str
     }
     modules = {job.module for job in sweep.jobs.values()}
-    for _, manifest in runs_in(sweep.out) if sweep.out.is_local else ():
+    for folder, manifest in runs_in(sweep.out) if sweep.out.is_local else ():
         if modules & {job["module"] for job in manifest["jobs"].values()}:
-            read = (
-                each for each in manifest.get("dependencies", ()) if each["kind"] == FileFact.kind
-            )
+            facts = read_manifest(folder).get("dependencies", ())
+            read = (each for each in facts if each["kind"] == FileFact.kind)
             names.update(dict(each.get("anchors", ())).get("", each["name"]) for each in read)
     inside = (os.path.normpath(name) for name in names if name and not name.startswith(("/", "..")))
     return {

@@ -72,11 +72,12 @@ def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
 
 
 def runs_in(out: Location, prefix: str = "") -> list[tuple[Location, Manifest]]:
-    """The runs that can be read, oldest first."""
+    """The runs that can be read, oldest first, without their `dependencies`. Those are most of a
+    manifest, and holding a thousand of them keeps the garbage collector busy for seconds."""
 
     def read(folder: Location) -> tuple[Location, Manifest] | None:
         with contextlib.suppress(InputError, OSError):
-            return folder, read_manifest(folder)
+            return folder, {k: v for k, v in read_manifest(folder).items() if k != "dependencies"}
         return None
 
     names = {folder.name for folder in ([] if out.is_file() else out.folders())}
