@@ -168,6 +168,14 @@ def test_a_study_never_replaces_a_run_that_is_not_its_own(cli):
     assert "is no study" in cli(*STUDY, "name=s-prepare").err
 
 
+def test_a_search_in_a_study_offers_no_command_that_names_a_step(cli):
+    search = 'job.rate: "interval(1,9)", search: {maximize: results.score, trials: 3}'
+    study(STEPS.replace('job.rate: "1,10"', search))
+    assert cli(*STUDY, "report=false").status == 0
+    shown = cli("show", "s-train").out
+    assert "`best: train`" in shown and "job.data=prepare" not in shown
+
+
 def test_a_study_from_python():
     study()
     results = triptych.run(["experiment=study", "report=false"], config_dir="mine")

@@ -54,6 +54,10 @@ def summary(run: Results, top: int) -> Iterator[Block]:
     )
     if confirmed:
         yield Answer(_confirmation(confirmed["values"], confirmed["seeds"]))
+    if study := run.manifest.get("study"):  # its keys may name steps, which a command cannot
+        step = run.manifest["name"].removeprefix(f"{study}-")
+        yield Note(f"To run the best config, give a later step `best: {step}`.")
+        return
     yield Note("To run the best config:")
     yield Verbatim(_command_for(run, ranked[0]))
 

@@ -154,8 +154,9 @@ class _Earlier:
             point = 0
         if point is None and name:
             raise InputError(
-                f"{self._name} has a {name} for each of its points. Add `each: {self._name}`, or "
-                f"name just {self._name} for the folder of them all."
+                f"{self._name} has several points, each with its own files. Add "
+                f"`each: {self._name}`, or name just {self._name}. A Path then gets the folder of "
+                "them all, and a DataFrame gets the results."
             )
         place = "/".join(
             filter(None, (ARTIFACTS, "" if point is None else str(point), name.strip("/")))

@@ -164,9 +164,15 @@ def _find_needs(name: str, step: Step, steps: Mapping[str, Step]) -> None:
     if step.each and step.each not in steps:
         raise InputError(f"there is no step {excerpt(step.each)}. {suggest(step.each, steps)}")
     if step.each and step.top and not steps[step.each].request.space:
-        raise InputError(f"{step.each} is no search, so it has no best config. Use `each`.")
+        raise InputError(
+            f"{step.each} is no search, so it has no best config. Use `each` to run for each of "
+            f"its points, or give {step.each} to a DataFrame parameter to choose from its rows."
+        )
     if step.each and step.request.space:
-        raise InputError("a search cannot be run for each point of another step. Drop one.")
+        raise InputError(
+            "a search cannot be run for each point of another step. Drop `each` or `best`. Its "
+            f"keys can still name {step.each} for a table, or {step.each}/NAME for a file."
+        )
     for key, dimension in step.request.space.items():
         for choice in dimension.choices or ():
             own = references(step.request, steps, step.request.points[0] | {key: choice})

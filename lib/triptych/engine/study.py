@@ -54,10 +54,8 @@ def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
     runs: dict[str, Made] = {}
     for name, step in study.steps.items():
         if changing := [each for each in step.needs if each not in runs]:
-            yield (
-                name,
-                f"it needs {' and '.join(changing)}, and is spared if that comes out the same",
-            )
+            spared = "is spared if that comes out the same and its own code and inputs still hold"
+            yield name, f"it needs {' and '.join(changing)}, and {spared}"
             continue
         sweep = sweep_of(step, runs, _is_here(step.request.settings))
         causes, reasons = rehearse(sweep)
