@@ -17,9 +17,9 @@ return {'gpus': seen['CUDA_VISIBLE_DEVICES'], 'threads': seen['OMP_NUM_THREADS']
 EXECUTORS = ["executor=local", pytest.param("executor=ray", marks=pytest.mark.slow)]
 
 
-def spied(*keys):
+def spied(*keys, gpus="4,7"):
     words = "run", "-m", function(SPY, "import os, time"), "job.n=range(8)", "report=false", *keys
-    done = command(*words, env=os.environ | {"CUDA_VISIBLE_DEVICES": "4,7"})
+    done = command(*words, env=os.environ | {"CUDA_VISIBLE_DEVICES": gpus})
     assert done.returncode == 0, done.stderr
     return rows(triptych.load("latest"), "results")
 
@@ -35,6 +35,12 @@ def test_a_task_sees_only_its_own_gpu(executor, share, most):
     assert {task["gpus"] for task in tasks} <= {"4", "7"}
     for _, own in itertools.groupby(sorted(tasks, key=lambda t: t["gpus"]), lambda t: t["gpus"]):
         assert most_at_once(list(own)) <= most
+
+
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_a_task_sees_its_gpus_in_the_order_of_the_machine(executor):
+    gpus = "5,0,11,2,7,3,10,1"
+    assert {task["gpus"] for task in spied(executor, "resources.gpus=8", gpus=gpus)} == {gpus}
 
 
 @pytest.mark.slow

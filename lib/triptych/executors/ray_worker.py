@@ -59,7 +59,7 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, l
         "deliver": deliver,
     }
     if context.gpus is not None:
-        context = context._replace(gpus=tuple(map(str, ray.get_gpu_ids())))
+        context = context._replace(gpus=_assigned_gpus())
     while _releases:
         _releases.pop().cancel()
     with _busy:
@@ -68,6 +68,15 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, l
         _releases.append(threading.Timer(_GPU_IDLE_SECONDS, _release))
         _releases[0].start()
     return answer, pieces
+
+
+def _assigned_gpus() -> tuple[str, ...]:
+    """In the node's order. Ray's own order is that of a set, so it differs between workers."""
+    import ray
+    from ray._private.worker import global_worker
+
+    named = global_worker.original_visible_accelerator_ids.get("GPU")
+    return tuple(sorted(map(str, ray.get_gpu_ids()), key=named.index if named else int))
 
 
 def _release() -> None:
