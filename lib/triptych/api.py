@@ -116,7 +116,7 @@ def prepare(
     from .config import executor
     from .config.request import expand
     from .config.session import session
-    from .config.sweep import validate
+    from .config.validation import validate
 
     with session():
         request = expand(overrides, multirun, fspath(config_dir) if config_dir else None, given())

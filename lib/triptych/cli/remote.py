@@ -21,7 +21,8 @@ def drive() -> None:
         from ..config.request_file import read_request
         from ..config.session import session
         from ..config.study import Study
-        from ..config.sweep import Request, validate
+        from ..config.sweep import Request
+        from ..config.validation import validate
         from .running import run_and_summarise
 
         import numba  # noqa: F401  # isort: skip

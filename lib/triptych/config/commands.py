@@ -18,8 +18,7 @@ from ..programs.command import TEMPLATE, Command
 from ..tracking.importing import TYPED
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
-from .settings import ReadConfig
-from .sweep import section
+from .settings import ReadConfig, section
 
 COMMAND = "<command>:"
 """In place of a job's name."""

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from .settings import ADAPTIVE
-from .sweep import Sweep, validate
+from .sweep import Sweep
+from .validation import validate
 
 
 def alone(sweep: Sweep, index: int, parameters: dict[str, Any]) -> Sweep:

@@ -22,9 +22,9 @@ from .groups import interpolate, refers
 from .loading import load_job
 from .overrides import Assignment
 from .points import TARGET
-from .settings import RUN_KEYS, SampleConfig, Seed, run_keys
+from .settings import RUN_KEYS, SampleConfig, Seed, run_keys, section
 from .space import Dimension, check_point_count
-from .sweep import Request, section
+from .sweep import Request
 from .yaml_files import unmarked
 
 _SEED = keys_of(Seed)["seed"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ..base.errors import InputError, excerpt
 from ..definitions.keys import Key, key, keys_of
@@ -134,3 +134,8 @@ RUN_KEYS = {
 def run_keys(names: Iterable[str]) -> dict[str, Key]:
     """With a key for each of these names that is of a named resource."""
     return RUN_KEYS | dict.fromkeys(filter(is_named, names), AMOUNT)
+
+
+def section(values: dict[str, Any], prefix: str) -> dict[str, Any]:
+    own = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
+    return {name: value for name, value in own.items() if "." not in name}

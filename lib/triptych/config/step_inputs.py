@@ -23,7 +23,8 @@ from .points import LABELS, SHOWN, TARGET
 from .space import check_point_count
 from .steps import references
 from .study import Step
-from .sweep import Sweep, validate
+from .sweep import Sweep
+from .validation import validate
 
 
 class Made(NamedTuple):

@@ -22,7 +22,8 @@ from .points import TARGET, job_values
 from .request import FromPython, expand
 from .settings import ADAPTIVE, RUN_KEYS, run_keys
 from .study import Step, Study
-from .sweep import Request, Sweep, validate
+from .sweep import Request, Sweep
+from .validation import validate
 from .yaml_files import unmarked
 
 _OWN_KEYS = ("each", "best", "top")

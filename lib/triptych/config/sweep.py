@@ -1,7 +1,5 @@
 """A request with every point validated: what the pipeline runs."""
 
-import copy
-from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -15,23 +13,17 @@ from ..base.fingerprint import fingerprint
 from ..base.location import Location
 from ..base.resources import Demand
 from ..base.text import as_text, redact
-from ..definitions.building import build, checked_values, key_for
-from ..definitions.inputs import InputFile, InputFiles
+from ..definitions.building import checked_values, key_for
+from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, keys_of
-from ..definitions.kinds import PLAIN, Given, plain
-from ..definitions.own_code import Function
-from ..tracking.pickling import portable
+from ..definitions.kinds import plain
 from ..tracking.portable import Portable
-from . import live
-from .declared import declared_paths, watch_files
-from .executor import ExecutorConfig, demand_of, named_amounts
-from .loading import LoadedJob, by_hand, load_job
+from .executor import ExecutorConfig
+from .loading import LoadedJob
 from .points import TARGET, Point, dotted, job_values, make_point
 from .settings import (
-    SECTIONS,
     PrecisionConfig,
     SearchConfig,
-    Seed,
     Settings,
 )
 from .space import Dimension
@@ -248,80 +240,3 @@ class Sweep:
         self.points.append(point)
         vars(self).pop("common", None)
         return point
-
-
-def validate(request: Request, tables: Mapping[str, InputFile] | None = None) -> Sweep:
-    """`tables` are input files that are open already."""
-    config_dir = Path(request.config_dir) if request.config_dir else None
-    settings, executor, search, _, _, precision = (
-        build(kind, section(request.settings, prefix), prefix, InputFiles(None, {}))
-        for prefix, kind in SECTIONS.items()
-        if prefix != "resources."
-    )
-    amounts = demand_of(request.settings), named_amounts(request.settings, "executor.resources.")
-    files = InputFiles(config_dir, request.shipped_files, settings.out)
-    for line in (*executor.setup, *executor.options):
-        files.vault.learn_from_text("executor.setup", line)
-    files.opened |= tables or {}
-    files.sources |= {each.name: each.source for each in files.opened.values() if each.source}
-    targets = dict.fromkeys(asked[TARGET] for asked in request.points)
-    # Two steps may share a job, and each declares its own files.
-    jobs = {each: copy.copy(load_job(each, request.folders, request.code)) for each in targets}
-    if len({loaded.job.name for loaded in jobs.values()}) < len(jobs):
-        raise InputError(f"two of {', '.join(jobs)} give their Job the same name. Rename one.")
-    if precision.of and request.space:
-        raise InputError("precision.of is for a sweep. In a search, use seed=range(COUNT).")
-    _check_search(request, jobs, files)
-    points: dict[str, Point] = {}
-    for asked in [] if request.space else request.points:
-        point = make_point(len(points), jobs[asked[TARGET]], asked, files)
-        # An override can make two entries of an experiment the same point.
-        points.setdefault(repr(point.parameters), point)
-    declared = declared_paths(settings.files, jobs.values(), files)
-    for loaded in jobs.values():
-        own = [point for point in points.values() if point.loaded is loaded]
-        watch_files(loaded, settings.files, files, [point.values for point in own])
-        _add_members_set_by_hand(loaded, request, own)
-    named = {loaded.job.name: loaded for loaded in jobs.values()}
-    sections = settings, executor, search, precision, *amounts
-    return Sweep(request, *sections, named, [*points.values()], files, declared)
-
-
-def section(values: dict[str, Any], prefix: str) -> dict[str, Any]:
-    own = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
-    return {name: value for name, value in own.items() if "." not in name}
-
-
-def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFiles) -> None:
-    if not request.space:
-        for name in section(request.settings, "search.").keys() & {"trials", "wave", "prune"}:
-            raise InputError(f"search.{name} is for a search. Add search.minimize=TABLE.COLUMN.")
-        return
-    (loaded,), (asked,) = jobs.values(), request.points
-    request.seeds = [build(Seed, {"seed": seed}, "", files).seed for seed in request.seeds]
-    if "seed" in asked:
-        asked["seed"] = build(Seed, {"seed": asked["seed"]}, "", files).seed
-    given = {**asked, **request.space}
-    for name, key in keys_of(loaded.job.config).items():
-        if key.default is REQUIRED and not any(f"{k}.".startswith(f"job.{name}.") for k in given):
-            raise InputError(f"job.{name} is required. Add job.{name}=...")
-    for name, dimension in request.space.items():
-        for value in dimension.ends:
-            checked_values(loaded.job.config, job_values(asked | {name: value}), "job.", files)
-
-
-def _add_members_set_by_hand(loaded: LoadedJob, request: Request, points: list[Point]) -> None:
-    values = [
-        value for point in points for value in point.values.values() if type(value) not in PLAIN
-    ]
-    values += [each for dimension in request.space.values() for each in dimension.choices or ()]
-    items = (item for v in values for item in (v if isinstance(v, list) else [v]))
-    given = [item.code for item in items if isinstance(item, Given | Function)]
-    roots = loaded.recorder.roots
-    modules = {name for code in given for name in (*code.modules, *code.imports)}
-    live.refresh(modules - roots.modules - roots.whole)
-    name = by_hand(loaded.module)
-    if name not in loaded.code and (
-        members := live.set_by_hand(modules | roots.modules | roots.whole)
-    ):
-        loaded.code[name] = request.code[name] = portable(members, ".".join(next(iter(members))))
