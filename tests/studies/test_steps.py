@@ -96,6 +96,14 @@ def test_an_edit_computes_its_step_and_those_whose_input_it_changes(again, cli):
     assert again("steps.train.job.rate=1,10,100") == ["table", "train"]
 
 
+def test_the_summary_counts_the_tasks_that_a_step_took_from_the_store(cli):
+    study()
+    assert cli(*STUDY, "report=false").status == 0
+    lines = cli(*STUDY, "report=false", "steps.train.job.rate=1,10,100").out.splitlines()
+    said = [line.split("  ")[-1].strip() for line in map(str.strip, lines) if " s-" in line]
+    assert said == ["left alone", "1 computed, 2 reused", "computed"]
+
+
 def test_each_runs_for_every_point_with_its_files_and_keys(again):
     more = '  check: {job: "study.py:check", each: train, job.model: train/model.txt}\n'
     study(STEPS + more + '  read: {job: "study.py:read", job.file: prepare/notes.txt}\n')

@@ -43,6 +43,8 @@ class Finished:
     reused: bool
     """The folder already held this run, and nothing was computed."""
     has_replaced: bool = False
+    computed_tasks: int = 0
+    stored_tasks: int = 0
 
 
 @contextlib.contextmanager
@@ -178,7 +180,13 @@ class _Run:
             trust_untouched(computed.all_facts, started - 2 * 10**9)
         StampFile(self._folder).write(manifest, self.checker)
         has_replaced = self.previous is not None and results.version > version_of(self.previous)
-        return Finished(results, reused=False, has_replaced=has_replaced)
+        return Finished(
+            results,
+            reused=False,
+            has_replaced=has_replaced,
+            computed_tasks=status.computed_tasks,
+            stored_tasks=status.stored_tasks,
+        )
 
     def _publish(self, computed: "Computed") -> Manifest:
         from ..config.loading import view_facts

@@ -31,7 +31,10 @@ class StepResult:
     def work(self) -> str:
         if self.finished is None:
             return "not run"
-        return "left alone" if self.finished.reused else "computed"
+        if self.finished.reused:
+            return "left alone"
+        computed, stored = self.finished.computed_tasks, self.finished.stored_tasks
+        return f"{computed:,} computed, {stored:,} reused" if stored else "computed"
 
 
 def run_study(
