@@ -132,7 +132,8 @@ def test_the_manuals_study_runs_and_an_edit_computes_only_what_it_reaches(on):
     ]:
         write("study.py", code := code.replace(old, new))
         for out in (on("submit", *words), command("run", *words, "out=here").stdout):
-            assert {*re.findall(r"^(\w+) .* computed *$", out, re.M)} == {*expected.split()}, out
+            steps = re.findall(r"^(\w+) +s-.* computed", out, re.M)
+            assert {*steps} == {*expected.split()}, out
     on("fetch")
     there, here = (triptych.load("s", out).step("draw") for out in ("results", "here"))
     assert there.file(0, "errors.svg").read_text() == here.file(0, "errors.svg").read_text()
@@ -145,7 +146,7 @@ def programs():
         "#include <stdio.h>\n#include <stdlib.h>\n"
         "int main(int n, char **w) { int o, x = atoi(w[1]);"
         'fscanf(fopen("offset.txt", "r"), "%d", &o); if (x == 3 && !access("hang", 0)) '
-        '{ fclose(fopen("hanging", "w")); sleep(600); } printf("value = %d\\n", x + o); }',
+        '{ fclose(fopen("hanging/now", "w")); sleep(600); } printf("value = %d\\n", x + o); }',
     )
     subprocess.run(
         [
@@ -161,7 +162,7 @@ def programs():
     )
     write(
         "sim.sh",
-        "[ $1 = 3 ] && [ -e hang ] && touch hanging && sleep 600\n"
+        "[ $1 = 3 ] && [ -e hang ] && touch hanging/now && sleep 600\n"
         "echo value: $(($1 + $(cat offset.txt)))",
     )
     write(
@@ -169,24 +170,26 @@ def programs():
         "import argparse, os, time\np = argparse.ArgumentParser()\n"
         "p.add_argument('--x', type=int)\n"
         "if (x := p.parse_args().x) == 3 and os.path.exists('hang'):\n"
-        "    open('hanging', 'w'), time.sleep(600)\n"
+        "    open('hanging/now', 'w'), time.sleep(600)\n"
         "print('value =', x + int(open('offset.txt').read()))",
     )
     return [["./sim", "{x}"], ["sh", "sim.sh", "{x}"], [sys.executable, "sim.py", "--x={x}"]]
 
 
-def has_stored_a_result():
-    """A short list of declared files reaches the store before any result does."""
+def has_stored_the_first():
+    """Lists of what was read reach the store earlier, so look for what the point printed."""
+    segments = Path("results/.store").glob("tasks/*/[!.]*")
     with contextlib.suppress(FileNotFoundError):
-        return any(path.stat().st_size > 2000 for path in Path("results/.store").glob("tasks/*/*"))
+        return any(re.search(rb"value\W+11|rate is 1", path.read_bytes()) for path in segments)
 
 
 def killed_at_the_third(words):
-    write("hang", "")
+    """The flag has its own folder, as a new file beside a running script may recompute it."""
+    write("hang", ""), Path("hanging").mkdir()
     with subprocess.Popen(words, stderr=subprocess.DEVNULL) as driver:
-        wait_for(lambda: Path("hanging").exists() and has_stored_a_result())
+        wait_for(lambda: Path("hanging/now").exists() and has_stored_the_first())
         end(family(psutil.Process(driver.pid)))
-    Path("hang").unlink(), Path("hanging").unlink()
+    Path("hang").unlink(), shutil.rmtree("hanging")
 
 
 @pytest.mark.parametrize("number", range(3), ids=["C", "shell", "argparse"])

@@ -162,6 +162,7 @@ def test_results_that_the_chosen_form_leaves_out_are_named(cli):
         ("import argparse\nprint('y = 1')", False),
         ("import argparse, os\nprint('y =', len(os.listdir()))", True),
         ("import os\nprint('y =', len(os.listdir()))\nimport argparse", True),
+        ("import argparse, os\nopen('new', 'w')\nprint('y =', len(os.listdir()))", True),
     ],
 )
 def test_a_new_file_beside_a_python_script_counts_only_if_it_could_matter(swept, code, counts):

@@ -29,7 +29,7 @@ def main(cfg):
     with open(cfg.model, "w") as file:
         file.write(str(cfg.rate))
     while cfg.rate == 3 and os.path.exists("hang"):
-        open(hydra.utils.to_absolute_path("hanging"), "w").close(), time.sleep(1)
+        open(hydra.utils.to_absolute_path("hanging/now"), "w").close(), time.sleep(1)
     return 10 // cfg.rate * cfg.db.port * hydra.utils.instantiate(cfg.tool).size + offset
 
 if __name__ == "__main__":
