@@ -205,6 +205,18 @@ def test_copies_of_a_kernel_in_two_folders_share_its_machine_code():
     assert said == ["1 0", "1 1", "2 0"]
 
 
+def test_two_releases_keep_their_machine_code_apart():
+    write("fast.py", "from triptych.sdk.kernels import kernel\n@kernel\ndef f(): return 1")
+    environment = os.environ | {"XDG_CACHE_HOME": str(Path("cache").absolute())}
+    code = "from triptych.base import version; version.VERSION = '{}'; from fast import f; "
+    code += "f(); print(len(f.stats.cache_hits))"
+    hits = [
+        int(subprocess.check_output([sys.executable, "-c", code.format(each)], env=environment))
+        for each in (8, 9, 8)
+    ]
+    assert hits == [0, 0, 1]
+
+
 @slow
 def test_an_upgraded_library_is_seen_and_so_is_one_that_it_requires():
     own_job("return outer.X", "import outer")

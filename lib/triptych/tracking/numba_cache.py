@@ -13,12 +13,14 @@ from typing import Any
 
 from ..base import clock
 from ..base.fingerprint import fingerprint
+from ..base.version import VERSION
 from .code import CodeHash
 from .libraries import behind, running_version
 from .places import file_of, is_source
 from .unwatched import unwatched
 
-_PYTHON = f".{sys.implementation.cache_tag}"
+_SUFFIX = f"-{VERSION}.{sys.implementation.cache_tag}"
+"""An index names Triptych's own types, which another release may keep elsewhere."""
 
 
 @functools.cache
@@ -71,7 +73,7 @@ def _by_content(usual: Callable[..., Any]) -> Callable[..., Any]:
             own["digest"] = _digest([function, own.get("kernel")])
         digest = own["digest"]
         name = f"{function.__name__}-{digest[:24]}-{type(cache).__name__}{numba.__version__}"
-        own["_cache_file"] = IndexDataCacheFile(cache.cache_path, name + _PYTHON, digest)
+        own["_cache_file"] = IndexDataCacheFile(cache.cache_path, name + _SUFFIX, digest)
         with contextlib.suppress(OSError):
             Path(cache.cache_path).mkdir(parents=True, exist_ok=True)
             # Unlocked, two workers that save different signatures at once can swap their code.
