@@ -11,7 +11,7 @@ from triptych.sdk import Array, Run, Shared
 from . import checker
 from .config import Config
 from .solver import cells, cores, program, rounds, rows, strips, swapping
-from .solver.board import picture, to_cells, to_masks
+from .solver.board import count_whites, picture, to_cells, to_masks
 from .solver.floors import completes_a_run, row_floors, stacked_floor
 from .solver.harvest import Goal, Harvest
 from .solver.standing import Standing
@@ -40,12 +40,12 @@ class Solver:
         self.counts: dict[str, int] = {}
         self.stored, self.method = 0, cfg.search
         self._first_gap = standing.upper - standing.lower
-        self._earlier: tuple[Array | None, int] = None, 0
+        self._earlier: tuple[Array, int, str] | None = None
 
     async def search(self) -> None:
         if self.cfg.time_limit is not None:
             spent = self.run.seconds
-            self._earlier = self.run.restore() or self._earlier
+            self._earlier = self.run.restore()
             self.run.seconds = spent  # the stored tasks bring their own
         await getattr(self, f"by_{self.cfg.search}")()
         if not self.stored:
@@ -176,8 +176,13 @@ class Solver:
 
     def _keep_best_bounds(self) -> None:
         """So that a shorter time limit never loosens what a longer one found."""
-        self.standing.improve(*self._earlier)
-        self.run.checkpoint((self.standing.grid, self.standing.lower), final=True)
+        standing = self.standing
+        if self._earlier and not standing.is_proved:
+            grid, lower, method = self._earlier
+            if count_whites(grid) <= standing.upper and lower >= standing.lower:
+                self.method = method  # this run added nothing
+            standing.improve(grid, lower)
+        self.run.checkpoint((standing.grid, standing.lower, self.method), final=True)
 
     async def _close_gap(self, bounds: Shared[strips.Bounds]) -> None:
         while not self.standing.is_proved:

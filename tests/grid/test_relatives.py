@@ -153,3 +153,12 @@ def test_a_shorter_time_limit_never_loosens_stored_bounds(run, p):
     (long,) = rows(run(*keys, "job.time_limit=3"), "grid_optima")
     (short,) = rows(run(*keys, "job.time_limit=1e-9"), "grid_optima")
     assert short == long and (p == 6 or short != fresh)
+
+
+def test_stored_bounds_keep_the_name_of_the_method_that_found_them(run):
+    write("shapes.txt", TROMINOES)
+    keys = "job=grid", "job.n=5", "job.shapes=shapes.txt"
+    (long,) = rows(run(*keys, "job.time_limit=600", "name=long"), "grid_optima")
+    (short,) = rows(run(*keys, "job.time_limit=1e-9", "name=short"), "grid_optima")
+    assert (long["method"], long["proved"]) == ("core", True)
+    assert short == long
