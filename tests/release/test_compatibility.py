@@ -84,13 +84,17 @@ def test_a_run_with_no_saved_code_is_not_rerun(cli):
     assert status == 2 and "holds no saved code" in err
 
 
-WITH_SOURCE = Path(__file__).with_name("format_1_a49c8b9")
-SAMPLES = sorted(path.name for path in WITH_SOURCE.iterdir())
+WITH_SOURCE = {
+    run.name: run
+    for release in ("a49c8b9", "0fa70f8")
+    for run in sorted(Path(__file__).with_name(f"format_1_{release}").iterdir())
+}
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", WITH_SOURCE)
 def test_a_run_with_saved_source_opens_whole(cli, name):
-    results = triptych.load(shutil.copytree(WITH_SOURCE / name, f"results/{name}"))
+    shutil.copytree(WITH_SOURCE[name].parent, "results")
+    results = triptych.load(name)
     for table, entry in results.manifest["tables"].items():
         assert len(results[table].to_table()) == entry["rows"]
     for words in (["show"], ["history"], ["query"]):
@@ -98,10 +102,16 @@ def test_a_run_with_saved_source_opens_whole(cli, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*SAMPLES, "versions@1"])
+@pytest.mark.parametrize("name", [*WITH_SOURCE, "versions@1"])
 def test_a_run_with_saved_source_verifies_and_is_reproduced(cli, name):
-    shutil.copytree(WITH_SOURCE, "results")
-    for words in (["verify"], ["report"], ["rerun"]):
-        status, out, err = cli(*words, name, *["executor=inline"] * (words == ["rerun"]))
+    shutil.copytree(WITH_SOURCE[name.partition("@")[0]].parent, "results")
+    for command in ("verify", "report"):
+        status, out, err = cli(command, name)
         assert status == 0, out + err
-    assert "is reproduced" in out
+    if name == "study":  # it is run again by its steps
+        return
+    status, out, err = cli("rerun", name, "executor=inline")
+    if name == "hydra_app":  # Hydra's own record names the folder that it ran in
+        assert "differ, in artifact_files." in err and "note.txt" not in out
+    else:
+        assert status == 0 and "is reproduced" in out, out + err
