@@ -31,7 +31,16 @@ class CachedValues:
             cache.wrapper = usual(cache.fill, *options)
             return cache.wrapper
 
-        vars(functools)["_lru_cache_wrapper"] = make
+        class StandIn(type):
+            """Libraries such as torch ask whether a function is an instance of the class."""
+
+            def __call__(cls, function: Any, *options: Any) -> Any:
+                return make(function, *options)
+
+            def __instancecheck__(cls, value: Any) -> bool:
+                return isinstance(value, usual)
+
+        vars(functools)["_lru_cache_wrapper"] = StandIn("_lru_cache_wrapper", (), {})
         # Each call of a recursive cached function now takes two frames.
         sys.setrecursionlimit(2 * sys.getrecursionlimit())
 
