@@ -5,6 +5,7 @@ counts for that task alone, unless something in the process may have remembered 
 """
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -183,7 +184,9 @@ class Observer:
 
     def call_outside(self, function: Callable[..., Any], *args: Any) -> Any:
         """In the watcher, where the kernel need not report each of many files."""
-        answer = self._watcher.ask(function, *args) if self._watcher else function(*args)
+        answer = (
+            pickle.loads(self._watcher.ask(function, *args)) if self._watcher else function(*args)
+        )
         if isinstance(answer, OSError):
             raise answer
         return answer
@@ -199,7 +202,10 @@ class Observer:
             self._turns.release()
             return activity
         has_news = self._watcher and self._flags[HAS_NEWS]
-        return self._watcher.ask("take") if self._watcher and has_news else Activity()
+        if not (self._watcher and has_news):
+            return Activity()
+        activity: Activity = pickle.loads(self._watcher.ask("take"))
+        return activity
 
     def _note_code(self) -> None:
         roots = self.recorder.roots

@@ -9,6 +9,7 @@ import array  # noqa: F401  # from Python 3.14 `send_fds` would import it under 
 import contextlib
 import ctypes
 import os
+import pickle
 import select
 import signal
 import socket
@@ -104,7 +105,7 @@ def _watch(
                     )
                     if method == "take":  # only now has what the task wrote been hashed
                         turns.release()
-                    task.send(answer)
+                    task.send(pickle.dumps(answer, 5))  # unpickling it may open files
 
 
 def _attempt(function: Callable[..., Any], args: list[Any]) -> Any:
