@@ -4,28 +4,31 @@ Loading a job's kernels takes a second, and hundreds of tests run one. A process
 it has read nothing but Triptych's own code and libraries, so no test sees another's files.
 """
 
-from triptych.tracking.facts import LibraryFact, ModuleFact
-from triptych.worker.client import TaskProcess
-from triptych.worker.messages import Reply
+from triptych.runtime.messages import Reply
+from triptych.worker.client import TemplateProcess
 
 idle = {}
 
 
-class KeptProcess(TaskProcess):
-    def __new__(cls, context, job):
-        is_plain = job.module.startswith("triptych.jobs.") and not job.set_by_hand
+class KeptProcess(TemplateProcess):
+    def __new__(cls, context, job, preload):
+        is_plain = (
+            job.module.startswith("triptych.jobs.")
+            and job.is_shared
+            and not (job.before or job.after or job.guests)
+        )
         if not (is_plain and context.is_inline and not context.timeout):
-            return TaskProcess(context, job)
+            return TemplateProcess(context, job, preload)
         return idle.pop(job.module, None) or super().__new__(cls)
 
-    def __init__(self, context, job):
+    def __init__(self, context, job, preload):
         if not hasattr(self, "module"):
-            super().__init__(context, job)
+            super().__init__(context, job, preload)
             self.module, self.is_clean = job.module, True
 
     def run(self, bundle, services):
         answer = yield from super().run(bundle, services)
-        self.is_clean &= isinstance(answer, Reply) and not answer.is_last
+        self.is_clean &= isinstance(answer, Reply) and not answer.successor
         for link in answer.links.values() if self.is_clean else ():
             self.is_clean &= all(map(_is_shipped, link.facts))
         return answer
@@ -38,5 +41,6 @@ class KeptProcess(TaskProcess):
 
 
 def _is_shipped(fact):
-    is_code = isinstance(fact, ModuleFact) and (fact.name.startswith("triptych") or not fact.path)
-    return is_code or isinstance(fact, LibraryFact)
+    is_unset = fact.kind == "variable" and fact.digest == "absent"
+    is_general = fact.kind in ("library", "imports", "environment", "given")
+    return is_unset or is_general or (fact.kind == "module" and fact.is_triptychs)

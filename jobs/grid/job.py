@@ -57,4 +57,4 @@ def _optimum(upper: int, lower: int, method: str) -> dict[str, object]:
     return {"min_white": upper, "lower_bound": lower, "proved": lower >= upper, "method": method}
 
 
-JOB = Job("grid", Config, BOARD_TABLES, plan, family="grid")
+JOB = Job("grid", Config, BOARD_TABLES, plan, family="grid", isolation="shared")

@@ -108,4 +108,4 @@ def _emit_objects(run: Run, rule: str, found: dict[str, Sighting]) -> None:
         )
 
 
-JOB = Job("life", LifeConfig, TABLES, plan)
+JOB = Job("life", LifeConfig, TABLES, plan, isolation="shared")

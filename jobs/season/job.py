@@ -68,4 +68,4 @@ def _emit(cfg: SeasonConfig, run: Run, played: Stride) -> None:
     run.progress(played.number * cfg.rounds + played.round, cfg.seasons * cfg.rounds, note)
 
 
-JOB = Job("season", SeasonConfig, TABLES, plan)
+JOB = Job("season", SeasonConfig, TABLES, plan, isolation="shared")

@@ -6,7 +6,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from hydra.plugins.launcher import Launcher
 
-_OPTIONS = ("name", "out", "report", "files", "libraries", "ignore", "watch")
+_OPTIONS = ("name", "out", "report", "files", "libraries", "ignore", "watch", "isolation")
 _OF_THE_EXECUTOR = ("workers", "address", "timeout")
 _OF_SLURM = ("partition", "account", "time", "tasks_per_worker", "setup", "options", "host")
 
@@ -33,6 +33,7 @@ ConfigStore.instance().store(
         "_convert_": "all",
         "executor": "auto",
         "force": False,
+        "keep": False,
         "resources": dict.fromkeys(("cpus", "memory", "gpus")),
         **dict.fromkeys((*_OPTIONS, *_OF_THE_EXECUTOR, *_OF_SLURM)),
     },

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from .base.errors import InputError, RunError, TriptychError
 from .base.lazy import lazy_names
-from .base.version import VERSION as __version__
+from .runtime.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from .api import load, run, sweep

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
+from .analysis.outdated import changes_in
 from .base import interrupts
-from .base.errors import RunError, describe, encodable
+from .base.errors import RunError
 from .base.lazy import show_pandas
 from .base.location import Location
 from .base.machine import runs_elsewhere
@@ -19,6 +20,7 @@ from .runs.differences import summed_up
 from .runs.names import REPORT
 from .runs.results import Results, unfinished_points
 from .runs.states import PointState
+from .runtime.tracebacks import describe, encodable
 
 if TYPE_CHECKING:
     from .config.study import Study
@@ -45,11 +47,13 @@ def run(
     points: Any = None,
     force: bool = False,
     partial: bool = False,
+    keep: bool = False,
 ) -> Results:
     """Run what `triptych run` would, and open the results. A failed point raises RunError.
 
     `points` is a list of dicts, a DataFrame or a file's name, with a row for each point.
     With `partial`, a study's steps go on from one that has failed points.
+    With `keep`, stored results and checkpoints are taken as they are after an edit of code.
     """
     from .config.calling import from_run
     from .config.session import session
@@ -60,15 +64,17 @@ def run(
     multirun = multirun or bool({"-m", "--multirun"} & set(words))
     force = force or "--force" in words
     partial = partial or "--partial" in words
-    words = [text for text in words if text not in ("-m", "--multirun", "--force", "--partial")]
+    keep = keep or "--keep" in words
+    flags = ("-m", "--multirun", "--force", "--partial", "--keep")
+    words = [text for text in words if text not in flags]
     folder, words = fspath(config_dir) if config_dir else None, words + program
     with session():
-        if study := prepare_study(words, folder, force, partial):
+        if study := prepare_study(words, folder, force, partial, keep):
             with interrupts.handled(signal.SIGINT):
                 results = compute_study(study)[0]
             raise_if_failed(results)
             return results
-        return _results_of(prepare(words, multirun, folder, lambda: given), force)
+        return _results_of(prepare(words, multirun, folder, lambda: given), force, keep)
 
 
 def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Results:
@@ -77,8 +83,8 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     A list or a range is swept, and anything else is fixed. `overrides` are the command line's.
     Where the function has no parameter of that name, a keyword can also be `out`, `name`,
     `overwrite`, `report`, `where`, `points`, `files`, `libraries`, `executor`, `workers`,
-    `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`, `force`,
-    or `submit`: the URL of a cluster's dashboard.
+    `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`, `isolation`,
+    `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
     """
     from .config.calling import SweepCall
     from .config.session import session
@@ -86,13 +92,14 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     call = SweepCall(function, overrides, values)
     address = call.own_option("submit")
     force, install = call.own_option("force"), call.own_option("install")
+    keep = bool(call.own_option("keep"))
     with session():
         with for_a_cluster() if address else contextlib.nullcontext():
             prepared = prepare(call.words, True, call.own_option("config_dir"), call.given)
         prepared.request.command = call.command(prepared.request.command)
         if not address:
-            return _results_of(prepared, bool(force))
-        prepared.request.force = bool(force)
+            return _results_of(prepared, bool(force), keep)
+        prepared.request.force, prepared.request.keep = bool(force), keep
         return _submitted(prepared, str(address), bool(install))
 
 
@@ -102,9 +109,12 @@ def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Re
     With `@1` after it, its first version. A run that is still going is given as far as it has got.
     """
     # A job's result would be stored, so a job is given only runs that have ended.
-    is_in_a_job = getattr(sys.modules.get("triptych.tracking.recording"), "current", None)
+    is_in_a_job = getattr(sys.modules.get("triptych.runtime.facts.recording"), "current", None)
     opener = finding.load if is_in_a_job else finding.load_even_if_running
-    return opener(fspath(run), None if out is None else fspath(out))
+    results = opener(fspath(run), None if out is None else fspath(out))
+    if not is_in_a_job and (changes := changes_in(results)):
+        say(f"{results.name} is out of date: {summed_up(changes)}.")
+    return results
 
 
 def prepare(
@@ -126,7 +136,7 @@ def prepare(
 
 
 def prepare_study(
-    overrides: Sequence[str], config_dir: str | None, force: bool, partial: bool
+    overrides: Sequence[str], config_dir: str | None, force: bool, partial: bool, keep: bool
 ) -> "Study | None":
     """None unless the overrides name an experiment that has steps."""
     if "--" in overrides or not any(
@@ -138,7 +148,7 @@ def prepare_study(
     if study := study_in(overrides, config_dir):
         study.is_partial = partial
         for request in study.requests:
-            request.force = force
+            request.force, request.keep = force, keep
     return study
 
 
@@ -223,8 +233,8 @@ def raise_if_failed(results: Results) -> None:
         raise error
 
 
-def _results_of(prepared: "Sweep", force: bool) -> Results:
-    prepared.request.force = force
+def _results_of(prepared: "Sweep", force: bool, keep: bool) -> Results:
+    prepared.request.force, prepared.request.keep = force, keep
     with interrupts.handled(signal.SIGINT), compute(prepared) as results:
         raise_if_failed(results)
     return results

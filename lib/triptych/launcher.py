@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import os
 import pickle
 import re
 import signal
@@ -27,8 +28,9 @@ from .base.location import Location
 from .base.text import as_override, say
 from .config.composed import flatten
 from .config.executor import ExecutorConfig
-from .config.loading import load_job, target_of
+from .config.loading import load_job, prelude_for, target_of
 from .config.points import LABELS, SHOWN
+from .config.prelude import prelude_of_the_caller
 from .config.request import FromPython
 from .config.session import session
 from .definitions.keys import keys_of
@@ -39,7 +41,6 @@ from .runs.names import ARTIFACT_FILES
 from .runs.results import Results, unfinished_points
 from .tracking.pickling import dumps
 from .tracking.portable import Portable
-from .tracking.reach import Reach
 
 _OF_HYDRA = ("job.name", "job.chdir", "job.env_set", "output_subdir", "job_logging", "verbose")
 """Hydra's own settings that a job's result or files can depend on."""
@@ -122,6 +123,8 @@ class Launch(Callback):
         state = HydraState(dumps((Singleton.get_state(), self._loader)))
         name = str(self._config.hydra.job.name)
         target, given.code = target_of(App(name, self._function, self._callbacks, members, state))
+        if prelude := prelude_of_the_caller():
+            given.code[prelude_for(target)] = prelude
         uses_its_number = any(map(_JOB_NUMBER.search, [*texts, *_sources(target, given)]))
         given.rows = [_row(overrides, config, uses_its_number) for overrides, config in jobs]
         typed = list(self._config.hydra.overrides.task)
@@ -129,7 +132,7 @@ class Launch(Callback):
         given.settings = {
             f"executor.{key}" if key in keys_of(ExecutorConfig) else key: plain(value)
             for key, value in flatten(options).items()
-            if value is not None and key not in ("executor", "force")
+            if value is not None and key not in ("executor", "force", "keep")
         } | {"name": options.get("name") or usual, "overwrite": True}
         if not is_final:
             given.settings |= {"name": f"batch-{uuid.uuid4().hex[:12]}", "report": False}
@@ -138,6 +141,7 @@ class Launch(Callback):
         )
         sweep.request.command = ["python", *sys.argv]
         sweep.request.force = options["force"] and (self._is_one_batch or not is_final)
+        sweep.request.keep = options["keep"]
         return sweep, given.rows
 
 
@@ -193,13 +197,10 @@ def _resolved(raw: Any, node: Any) -> Any:
 
 def _sources(target: str, given: FromPython) -> Iterator[str]:
     """Of the script, and of the user's modules that it can reach."""
-    modules = Reach(load_job(target, [], given.code).recorder.roots).modules
-    for name in ("__main__", *modules):
-        if not name.startswith("triptych") and (
-            file := getattr(sys.modules.get(name), "__file__", None)
-        ):
-            with contextlib.suppress(OSError, UnicodeError):
-                yield Path(file).read_text()
+    loaded = load_job(target, [], given.code)
+    yield from (os.fsdecode(source.text) for source in loaded.own_sources())
+    with contextlib.suppress(OSError, UnicodeError, AttributeError):
+        yield Path(str(sys.modules["__main__"].__file__)).read_text()
 
 
 @functools.cache

@@ -26,10 +26,9 @@ from tests.support import command
 from triptych.base.location import Location
 from triptych.executors import choosing
 from triptych.executors.interface import Executor
+from triptych.runtime.messages import Reply, TaskResult
 from triptych.store.packing import pack
-from triptych.store.records import TaskResult
 from triptych.store.segment_log import SegmentLog
-from triptych.worker.messages import Reply
 
 LOADS = "job=loads", "--config-dir", JOBS
 

@@ -33,7 +33,7 @@ from tests.support import (
 from triptych.api import prepare
 from triptych.base.location import Location
 from triptych.cluster.ray_queue import requirements
-from triptych.tracking.libraries import version_of
+from triptych.runtime.facts.libraries import version_of
 
 pytestmark = pytest.mark.slow
 

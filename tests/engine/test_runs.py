@@ -141,7 +141,7 @@ def test_a_failing_point_spares_the_others_and_only_it_is_retried(cli):
 def test_damaged_stored_results_and_run_files_are_recomputed(run):
     results = run("job=probe")
     expected = result_tables(results)
-    (segment,) = Path("results/.store/tasks/probe").iterdir()
+    (segment,) = Path("results/.store/calls/probe").iterdir()
     segment.write_bytes(segment.read_bytes().replace(b"value", b"valuf", 2)[:-3])
     Path(results.path, "values/part-00000.parquet").write_bytes(b"PAR1")
     again = run("job=probe")

@@ -208,7 +208,7 @@ def test_copies_of_a_kernel_in_two_folders_share_its_machine_code():
 def test_two_releases_keep_their_machine_code_apart():
     write("fast.py", "from triptych.sdk.kernels import kernel\n@kernel\ndef f(): return 1")
     environment = os.environ | {"XDG_CACHE_HOME": str(Path("cache").absolute())}
-    code = "from triptych.base import version; version.VERSION = '{}'; from fast import f; "
+    code = "from triptych.runtime import version; version.VERSION = '{}'; from fast import f; "
     code += "f(); print(len(f.stats.cache_hits))"
     hits = [
         int(subprocess.check_output([sys.executable, "-c", code.format(each)], env=environment))

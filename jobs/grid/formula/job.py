@@ -96,4 +96,4 @@ def _emit_squares(run: Run, known: Survey) -> None:
         run.emit("grid_optima", {"rows": n, "cols": n, "p": p, **bounds, **how})
 
 
-JOB = Job("grid_formula", Config, FORMULA_TABLES, plan, family="grid")
+JOB = Job("grid_formula", Config, FORMULA_TABLES, plan, family="grid", isolation="shared")

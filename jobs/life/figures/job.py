@@ -130,4 +130,4 @@ async def plan(cfg: Config, run: Run) -> None:
     run.emit("figure_verdicts", columns)
 
 
-JOB = Job("figures", Config, TABLES, plan)
+JOB = Job("figures", Config, TABLES, plan, isolation="shared")

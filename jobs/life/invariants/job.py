@@ -105,4 +105,4 @@ async def _search(cfg: Config, run: Run, rule: Rule) -> Find | None:
     return None
 
 
-JOB = Job("invariants", Config, TABLES, plan)
+JOB = Job("invariants", Config, TABLES, plan, isolation="shared")

@@ -122,4 +122,4 @@ def _written(speed: tuple[int, ...]) -> str:
     return "({},{},{})c/{}".format(*speed)
 
 
-JOB = Job("ships", Config, TABLES, plan)
+JOB = Job("ships", Config, TABLES, plan, isolation="shared")

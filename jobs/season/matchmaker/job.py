@@ -87,4 +87,4 @@ def _part_of(log: Log | None, pool: Pool) -> Array:
     return np.asarray(own)
 
 
-JOB = Job("matchmaker", Config, TABLES, plan)
+JOB = Job("matchmaker", Config, TABLES, plan, isolation="shared")

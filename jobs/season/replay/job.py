@@ -116,4 +116,4 @@ def _emit_scores(run: Run, history: History, rated: list[Rated]) -> None:
         run.emit("replay_scores", row | counts)
 
 
-JOB = Job("replay", Config, TABLES, plan)
+JOB = Job("replay", Config, TABLES, plan, isolation="shared")

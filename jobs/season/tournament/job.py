@@ -142,4 +142,4 @@ def _emit_stakes(run: Run, names: pa.Array, league: League, stakes: Array) -> No
                 run.emit("tournament_stakes", odds | about)
 
 
-JOB = Job("tournament", Config, TABLES, plan)
+JOB = Job("tournament", Config, TABLES, plan, isolation="shared")

@@ -15,6 +15,7 @@ from ..runs.differences import in_brief, values_by_key
 from ..runs.finding import runs_in
 from ..runs.labels import Labels
 from ..runs.manifest import Manifest, version_of
+from .outdated import changes_since
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,15 @@ class Entry:
     labels: Labels
 
 
-def entries_in(out: Location) -> list[Entry]:
+def entries_in(out: Location, with_changes: bool = False) -> list[Entry]:
+    """Return the runs in `out`. If asked, each manifest says what has changed since."""
+
+    def changes(folder: Location, manifest: Manifest) -> Manifest:
+        return {"changed_since": changes_since(folder, manifest)} if with_changes else {}
+
     try:
-        return [Entry(folder, manifest, Labels.of(folder)) for folder, manifest in runs_in(out)]
+        runs = runs_in(out, sum_up=changes)
+        return [Entry(folder, manifest, Labels.of(folder)) for folder, manifest in runs]
     except OSError as error:
         raise InputError(f"cannot read {out}: {reason(error)}. Check --out.") from None
 

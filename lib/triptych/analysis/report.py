@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..base.text import as_text
+from ..runs.differences import in_brief
 from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
@@ -76,6 +78,12 @@ def _study_report(study: Results, views: Views) -> str:
 def caveats_of(run: Results) -> Iterator[Block]:
     for text in run.manifest.get("lacks", ()):
         yield Answer(f"This rests on part of its input: {text}.")
+    for kept in run.manifest.get("kept", ()):
+        points = kept["points"]
+        yield Note(
+            f"{counted(len(points), 'point')} ({in_brief([*map(str, points)])}) kept on your word, "
+            f"though {kept['edit']}. `triptych rerun {run.name}` checks that."
+        )
     if goal := run.manifest.get("precision"):
         width = f"{goal['within']:.3g}" + " of the mean" * goal["relative"]
         if wide := run.manifest["imprecise"]:
@@ -154,9 +162,7 @@ def _config(run: Results) -> Iterator[Block]:
     if len(points) > 1:
         yield Table("Points", points, len(run.parameters))
     about = {**manifest["versions"], **manifest["inputs"]}
-    read = [
-        each for each in manifest.get("dependencies", ()) if not each["name"].startswith("triptych")
-    ]
+    read = [each for each in manifest.get("dependencies", ()) if _is_worth_showing(each)]
     about |= {each["shown"]: each["digest"] for each in read[:_TOP] if each["shown"] not in about}
     if git := manifest.get("git"):
         about["git commit"] = git["commit"] + " with uncommitted changes" * (not git["clean"])
@@ -165,6 +171,12 @@ def _config(run: Results) -> Iterator[Block]:
     if len(read) > _TOP:
         yield Note(f"{len(read) - _TOP:,} more things that it read are listed in manifest.json.")
     yield Table("Versions and input files", [{"name": k, "value": v} for k, v in about.items()])
+
+
+def _is_worth_showing(fact: dict[str, Any]) -> bool:
+    """Return whether a fact is about something that a reader could look at, and that exists."""
+    is_a_thing = fact["kind"] not in ("imports", "search", "environment", "given", "kept")
+    return is_a_thing and not fact.get("is_triptychs") and fact["digest"] != "absent"
 
 
 def _time(run: Results) -> Iterator[Block]:

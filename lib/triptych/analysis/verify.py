@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..base.errors import InputError, TriptychError, describe
+from ..base.errors import InputError, TriptychError
 from ..base.text import as_text
 from ..runs.manifest import changed_files, listed_files
 from ..runs.names import METADATA_TABLES
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState, RunState
+from ..runtime.tracebacks import describe
 from ..views.blocks import Answer, Block, Note
 from ..views.view import View
 from .views import Views

@@ -19,6 +19,8 @@ def lazy_names(package: str, **homes: str) -> Callable[[str], Any]:
 
 
 class PandasHider:
+    is_passive = True
+
     def find_spec(self, name: str, *_: Any) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name=name)

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit, urlunsplit
 import pyarrow as pa
 from pyarrow import fs
 
+from ..runtime.folders import write_whole
 from .errors import InputError, RunError
-from .folders import write_whole
 from .text import redact
 
 _SPARE = ".triptych-spare"

@@ -38,6 +38,13 @@ def usable_cores() -> int:
     return min(limits)
 
 
+def has_a_gpu() -> bool:
+    """Return whether a program started from here would find a GPU."""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return visible.strip() not in ("", "-1", "NoDevFiles")
+    return any(Path("/dev", name).exists() for name in ("nvidiactl", "kfd", "dxg"))
+
+
 def require_memory(needed: int, what: str) -> None:
     """Refuse a config that this machine cannot hold, unless it is bound for a cluster."""
     if not runs_elsewhere.get() and needed > (memory := total_memory()):

@@ -7,7 +7,7 @@ import contextlib
 import hashlib
 from pathlib import Path
 
-from .folders import cache_folder, write_whole
+from ..runtime.folders import cache_folder, write_whole
 from .location import Location
 
 _SEAL = b"\n<!-- Written by Triptych. SHA-256 of all above: %s -->\n"

@@ -3,9 +3,6 @@
 import os
 from importlib.util import find_spec
 
-PACKAGE = os.path.dirname(os.path.dirname(__file__))
-"""Unresolved, like the modules' own file names that it is compared with."""
-
 
 def folder_of(part: str) -> str:
     """`conf` or `jobs`, which an editable install leaves outside the package's folder."""

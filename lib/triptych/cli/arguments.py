@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from ..base.errors import InputError, suggest
 from ..base.text import say
-from ..base.version import VERSION
+from ..runtime.version import VERSION
 
 _GROUPS = {
     "Compute": {
@@ -190,6 +190,7 @@ def command_parser(name: str) -> _Parser:
         add("--cfg", choices=["job"], help="print the resolved config, and run nothing")
         add("--dry-run", action="store_true", help="say what would be computed, and why")
         add("--force", action="store_true", help="compute everything again, whatever is stored")
+        add("--keep", action="store_true", help="vouch that stored results survive an edit of code")
         add("--partial", action="store_true", help="let steps go on from one with failed points")
     if name not in ("clean", "status", "logs", "stop", "fetch"):
         add("--config-dir", metavar="DIR", help=_CONFIG_DIR)

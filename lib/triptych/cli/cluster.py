@@ -123,7 +123,12 @@ def _submit_to_slurm(
     first, demands = sweeps[0], [sweep.demand for sweep in sweeps]
     with closing(SlurmExecutor(first.executor, demands, say, first.out)) as workers:
         workers.check()
-    flags = {"-m": args.multirun, "--force": args.force, "--partial": args.partial}
+    flags = {
+        "-m": args.multirun,
+        "--force": args.force,
+        "--partial": args.partial,
+        "--keep": args.keep,
+    }
     words = [flag for flag, is_given in flags.items() if is_given]
     words += ["--config-dir", args.config_dir] if args.config_dir else []
     return queue.submit(first, name, ["run", *words, *args.overrides])

@@ -33,10 +33,18 @@ def list_command(args: argparse.Namespace) -> None:
             if group != "job" or "/" not in name or name in catalogue.targets()
         ]
         draw([Table(f"{group.capitalize()}s", options)])
-    everything = entries_in(out)
+    everything = entries_in(out, with_changes=True)
+    changed = {entry.folder.name: entry.manifest["changed_since"] for entry in everything}
+    for entry in everything:
+        for step in entry.manifest.get("steps", ()):
+            entry.manifest["changed_since"] += changed.get(step["run"], [])
     entries = [each for each in everything if _is_chosen(args, each.manifest, each.labels.tags)]
     rows = [_row(entry, keys) for entry, keys in zip(entries, telling_keys(entries), strict=True)]
-    unused = [name for name in ("keys", "tags", "note") if not any(row[name] for row in rows)]
+    unused = [
+        name
+        for name in ("keys", "tags", "note", "out of date")
+        if not any(row[name] for row in rows)
+    ]
     draw([Table(f"Runs in {out}", [{k: v for k, v in r.items() if k not in unused} for r in rows])])
     unfinished = {n: each for n, each in unfinished_in(out).items() if _is_chosen(args, each, [])}
     draw(Note(in_words(name, status)) for name, status in unfinished.items())
@@ -116,6 +124,7 @@ def _row(entry: Entry, keys: str) -> dict[str, Any]:
         "jobs": ", ".join(manifest["jobs"]),
         "points": len(manifest["config"]["points"]),
         "created (UTC)": when(manifest["created"]),
+        "out of date": summed_up(dict.fromkeys(manifest["changed_since"]), 1),
         "keys": keys,
         "tags": ", ".join(labels.tags),
         "note": note if len(note) <= _NOTE_WIDTH else f"{note[: _NOTE_WIDTH - 1]}…",

@@ -8,18 +8,21 @@ from pathlib import Path
 
 from ..analysis import logs, searches, studies
 from ..analysis.compare import compare
+from ..analysis.outdated import changes_in
 from ..analysis.report import caveats_of, comparison, report, summary
 from ..analysis.verify import verify
 from ..analysis.views import Views, headed
-from ..base.errors import InputError, MissingFileError, encodable
+from ..base.errors import InputError, MissingFileError
 from ..base.location import Location
 from ..base.ownership import free_name, sealed
 from ..base.text import say
 from ..definitions.inputs import InputFile, InputFiles
+from ..runs.differences import summed_up
 from ..runs.finding import load
 from ..runs.names import REPORT
 from ..runs.results import Results, unfinished_points
 from ..runs.tables import changed_sources
+from ..runtime.tracebacks import encodable
 from ..views.blocks import Answer, Note, Table, counted
 from ..views.commands import Choice, Flag
 from ..views.view import View
@@ -35,6 +38,8 @@ def show_command(args: argparse.Namespace) -> None:
     run = load(args.run, args.out)
     draw(labels_of(run))
     draw(Note(f"Out of date: {change}.") for change in changed_sources(run))
+    if changes := changes_in(run):
+        draw([Note(f"Out of date: {summed_up(changes)}.")])
     draw(caveats_of(run))
     if "steps" in run.manifest:
         for name, step in studies.runs_of(run):

@@ -145,7 +145,10 @@ def _findings(run: Results, again: Results, tables: list[str]) -> Iterator[Block
         if changed
         else "The code, the libraries and the data that it read are the same."
     )
-    if tables and not changed and not failed:
+    if edits := [kept["edit"] for kept in run.manifest.get("kept", ())]:
+        verdict = "may be why the tables differ" if tables else "changed no result"
+        yield Note(f"Points were kept across an edit, which {verdict}: {summed_up(edits)}.")
+    elif tables and not changed and not failed:
         yield Note("Look for unseeded random numbers, the clock, or a server.")
 
 

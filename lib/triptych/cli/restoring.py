@@ -14,9 +14,18 @@ from ..config.saving import place_of_input, write_files
 from ..definitions.inputs import InputFiles
 from ..runs.names import SAVED
 from ..runs.results import Results
+from ..runtime.facts import states
+from ..runtime.facts.code import ModuleFact, SearchFact
+from ..runtime.facts.kinds import (
+    HOME,
+    CachedFileFact,
+    Fact,
+    FolderFact,
+    OutputFact,
+    PathFact,
+    PatternFact,
+)
 from ..secrecy.vault import MARKER
-from ..tracking import states
-from ..tracking.facts import Fact, FolderFact, ModuleFact, OutputFact, PathFact, PatternFact
 
 _COPIED_UP_TO = 10**8
 """A larger file that the run only read is linked to."""
@@ -35,17 +44,20 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
     inputs = [
         fact
         for fact in facts
-        if isinstance(fact, PathFact) and not isinstance(fact, OutputFact | PatternFact)
+        if isinstance(fact, PathFact)
+        and not isinstance(fact, OutputFact | PatternFact | SearchFact | CachedFileFact)
         if fact.digest != states.ABSENT
     ]
     inputs += [
         PathFact(fact.shown, fact.digest, fact.path)
         for fact in facts
-        if isinstance(fact, ModuleFact) and fact.path and not fact.name.startswith("triptych")
+        if isinstance(fact, ModuleFact) and fact.path and not fact.is_triptychs
     ]
 
     def places_of(fact: PathFact) -> list[Path]:
-        anchored = [Path(homes.get(module, ""), path) for module, path in fact.anchors]
+        anchored = [
+            Path(homes.get(module, ""), path) for module, path in fact.anchors if module != HOME
+        ]
         return anchored or [Path(fact.name)]
 
     # A run from before outputs were recorded may have written to anything.
@@ -137,7 +149,7 @@ def _fill(source: Path, target: Path, listing: FolderFact, outputs: set[Path]) -
     entries = [Path(entry.path) for entry in states.entries(str(source))]
     for entry in sorted(entries, key=lambda each: Path(listing.path, each.name) in outputs):
         is_output = Path(listing.path, entry.name) in outputs
-        if is_output and states.listing(str(target)) == listing.digest:
+        if is_output and listing.look_at(str(target)) == listing.digest:
             return
         if entry.is_file() and entry.stat().st_size > _COPIED_UP_TO:
             if not os.path.lexists(target / entry.name):  # it was never opened

@@ -7,7 +7,7 @@ from ..analysis.report import closing_words
 from ..analysis.studies import steps_table
 from ..api import compute, compute_study, prepare, prepare_study, raise_if_failed
 from ..base import interrupts
-from ..base.errors import InputError, describe
+from ..base.errors import InputError
 from ..base.lazy import hide_pandas
 from ..base.text import say
 from ..config.choices import TOUR
@@ -17,6 +17,7 @@ from ..config.sweep import Sweep
 from ..engine.runner import rehearse
 from ..runs.differences import summed_up
 from ..runs.names import REPORT
+from ..runtime.tracebacks import describe
 from ..views.blocks import Block, Note, Table, counted
 from .terminal import draw
 
@@ -36,12 +37,14 @@ def run_command(args: argparse.Namespace) -> None:
 
 
 def work_of(args: argparse.Namespace) -> Sweep | Study:
-    if study := prepare_study(args.overrides, args.config_dir, args.force, args.partial):
+    if args.force and args.keep:
+        raise InputError("--force computes everything, and --keep nothing that it can. Drop one.")
+    if study := prepare_study(args.overrides, args.config_dir, args.force, args.partial, args.keep):
         return study
     if args.partial:
         raise InputError("--partial is for an experiment that has steps. Drop it.")
     sweep = prepare(args.overrides, args.multirun, args.config_dir)
-    sweep.request.force = args.force
+    sweep.request.force, sweep.request.keep = args.force, args.keep
     return sweep
 
 

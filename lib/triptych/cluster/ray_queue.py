@@ -20,7 +20,6 @@ from urllib.parse import urlsplit
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ..base.away import ON_A_CLUSTER
 from ..base.errors import InputError, RunError, TriptychError
 from ..base.fingerprint import fingerprint
 from ..base.lazy import import_quietly
@@ -32,8 +31,9 @@ from ..config.study import Study
 from ..config.sweep import Request, Sweep
 from ..executors.attached_ray import SEND_EVERY_FILE, SUBMITTED, check_reachable, wrong_token
 from ..executors.private_ray import environment
-from ..tracking.libraries import version_of
-from ..tracking.states import sha256
+from ..runtime.facts.libraries import version_of
+from ..runtime.facts.states import sha256
+from ..runtime.tracebacks import ON_A_CLUSTER
 from ..worker.client import ONE_THREAD
 from .queue import POLL_SECONDS, Queue, State, Submitted
 from .staging import PACKAGE_BYTES, SENT_OF_A_KEYS_FOLDER, libraries_of, stage_job, stage_package

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..base.folders import write_whole
 from ..config.sweep import Sweep
 from ..executors.slurm.commands import (
     Slurm,
@@ -21,6 +20,7 @@ from ..executors.slurm.commands import (
     write_private,
     write_script,
 )
+from ..runtime.folders import write_whole
 from .queue import Queue, State, Submitted
 
 _ABOUT, _ENDING, _LOG = "submission.json", "ending.json", "driver.log"

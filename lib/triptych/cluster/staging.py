@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterator
+from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,19 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ..base.errors import InputError, amount_of_memory, excerpt
-from ..base.sources import PACKAGE
 from ..base.text import say
 from ..config import saving
 from ..config.sweep import Sweep
 from ..executors.interface import Shipment
 from ..runs.finding import runs_in
 from ..runs.manifest import read_manifest
+from ..runtime.facts.code import LibraryFact, ModuleFact
+from ..runtime.facts.kinds import Fact, FileFact
+from ..runtime.facts.libraries import REINSTALLABLE, version_of
+from ..runtime.facts.places import find_module, is_source, is_triptychs
+from ..runtime.folders import PACKAGE
 from ..secrecy.rules import is_secret_file
 from ..tracking.code import imports_in
-from ..tracking.facts import Fact, FileFact, LibraryFact, ModuleFact
-from ..tracking.libraries import REINSTALLABLE, distribution, version_of
-from ..tracking.places import find_module, is_source
 
 PACKAGE_BYTES = 90_000_000
 """Ray's dashboard takes a package of up to 100 MiB."""
@@ -157,12 +159,18 @@ def _imported_later(contents: dict[str, bytes], sweep: Sweep) -> dict[str, bytes
     waiting += [name for code in sweep.request.code.values() for name in code.imports]
     seen = set()
     while waiting:
-        if (name := waiting.pop()) in seen or name.startswith("triptych"):
+        if (name := waiting.pop()) in seen:
             continue
         seen.add(name)
         waiting += name.rpartition(".")[:1] if "." in name else ()
         spec = find_module(name)
-        if spec and spec.origin and spec.origin.endswith(".py") and is_source(spec.origin):
+        if (
+            spec
+            and spec.origin
+            and spec.origin.endswith(".py")
+            and is_source(spec.origin)
+            and not is_triptychs(spec.origin)
+        ):
             path = ModuleFact(name, "", spec.origin).shown
             found[path] = Path(spec.origin).read_bytes()
             waiting += _imports_in(path, found[path])

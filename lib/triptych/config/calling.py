@@ -17,7 +17,8 @@ from ..definitions.kinds import Given, is_data, plain
 from ..tracking.importing import TYPED
 from . import designs
 from .composed import flatten
-from .loading import load_job, target_of
+from .loading import load_job, prelude_for, target_of
+from .prelude import prelude_of_the_caller
 from .request import FromPython
 from .space import check_point_count
 
@@ -25,7 +26,7 @@ _SETTINGS = {
     **{
         name: name for name in ("out", "name", "overwrite", "report", "where", "files", "libraries")
     },
-    **{name: name for name in ("ignore", "watch", "zip")},
+    **{name: name for name in ("ignore", "watch", "zip", "isolation")},
     **{name: f"executor.{name}" for name in ("workers", "timeout", "address")},
 }
 
@@ -66,6 +67,8 @@ class SweepCall:
 
     def given(self) -> FromPython:
         self._target, self._given.code = target_of(self._function)
+        if prelude := prelude_of_the_caller():
+            self._given.code[prelude_for(self._target)] = prelude
         self.words.insert(0, f"job={self._target}")
         keys = keys_of(load_job(self._target, [], self._given.code).job.config)
         for name, value in _dotted(self._values, keys):

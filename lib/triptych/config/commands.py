@@ -15,6 +15,7 @@ from ..base.machine import runs_elsewhere
 from ..definitions.building import build
 from ..definitions.inputs import InputFiles
 from ..programs.command import TEMPLATE, Command
+from ..runtime.facts.kinds import SCRIPT
 from ..tracking.importing import TYPED
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
@@ -23,7 +24,6 @@ from .settings import ReadConfig, section
 COMMAND = "<command>:"
 """In place of a job's name."""
 KEYS = ("command", TEMPLATE, "read.format", "read.pattern", "read.file")
-_SCRIPT = re.compile(r".+\.(py|sh|bash|[rR]|jl|m|js|mjs|ts|rb|pl|lua|jar|awk|wls|sas|do)")
 
 
 def command_job(values: Mapping[str, Any], files: InputFiles) -> tuple[str, dict[str, Portable]]:
@@ -33,7 +33,7 @@ def command_job(values: Mapping[str, Any], files: InputFiles) -> tuple[str, dict
     template = None
     if name := values.get(TEMPLATE):
         template = Path(name).name, files.open(str(name)).text()
-    program, scripts = words[0], [word for word in words[1:] if _SCRIPT.fullmatch(word)]
+    program, scripts = words[0], [word for word in words[1:] if SCRIPT.fullmatch(word)]
     if "{" not in program and not shutil.which(program):
         if Path(program).is_file():
             fix = f"Write ./{program}" if "/" not in program else f"Run `chmod +x {program}`"

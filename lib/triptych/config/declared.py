@@ -8,9 +8,8 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..definitions.inputs import InputFiles
-from ..tracking import nearby, states
-from ..tracking.facts import Fact, FileFact, FolderFact, PathFact, PatternFact
-from ..tracking.reach import Reach
+from ..runtime.facts import nearby, states
+from ..runtime.facts.kinds import Fact, FileFact, FolderFact, PathFact, PatternFact
 from .loading import LoadedJob
 
 
@@ -45,7 +44,7 @@ def watch_files(
         loaded.declared += [fact(FolderFact if p.is_dir() else FileFact, p) for p in below]
     loaded.named = [fact(FileFact, path) for path in files.declared.values() if path.is_file()]
     # A plan runs in the driver, where only Python watches. What it reads in C, it has to name.
-    if not loaded.is_function and (texts := Reach(loaded.recorder.roots).strings):
+    if not loaded.is_function and (texts := loaded.strings()):
         texts |= {str(v) for point in points for v in point.values() if isinstance(v, str | Path)}
         loaded.named += nearby.named_in(texts, homes, "never")
 

@@ -20,7 +20,7 @@ from ..definitions.keys import REQUIRED, key
 from ..definitions.kinds import is_data, options_of
 from ..runs.names import METADATA_TABLES
 from ..tracking.code import plain_function
-from ..tracking.pickling import portable
+from ..tracking.pickling import portable, with_bodies_apart
 from ..tracking.portable import Portable
 from ..worker.calling import LEFT_OUT, call_function
 
@@ -43,7 +43,8 @@ def name_of(function: Any) -> str:
     return str(getattr(inner, "__name__", type(inner).__name__))
 
 
-def function_job(function: Callable[..., Any]) -> Job:
+def function_job(function: Callable[..., Any]) -> tuple[Job, Portable]:
+    """Return the job that sweeps a function, and the code of its one task."""
     name = name_of(function)
     try:
         parameters = inspect.signature(function).parameters
@@ -71,7 +72,8 @@ def function_job(function: Callable[..., Any]) -> Job:
     positional = [n for n, each in named.items() if each.kind is each.POSITIONAL_ONLY]
     supplied = [each for each in _SUPPLIED if each in named]
     call = partial(call_function, function, supplied, positional, conversions, folder)
-    task: Any = FunctionTask(name, portable(call, name), ("folder", None) if folder else None)
+    code = with_bodies_apart(portable(call, name), call)
+    task: Any = FunctionTask(name, code, ("folder", None) if folder else None)
 
     async def plan(config: Any, run: Any) -> None:
         if limits := run.point.limits:
@@ -82,7 +84,7 @@ def function_job(function: Callable[..., Any]) -> Job:
 
     config, files = dataclasses.make_dataclass("Config", fields), getattr(function, "files", ())
     files = files if type(function).__module__.startswith("triptych.programs") else ()
-    return Job(_job_name(name), config, {RESULTS: None}, plan, files=files)
+    return Job(_job_name(name), config, {RESULTS: None}, plan, files=files), code
 
 
 def _as_key(function: Any, parameter: inspect.Parameter) -> tuple[Any, Any, str]:

@@ -17,13 +17,12 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from ..base.errors import InputError
 from ..base.text import say
-from ..tracking import sources
-from ..tracking.checking import Checker
+from ..runtime.facts import sources
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.kinds import Fact, FileFact, FolderFact, NearbyFact
 from ..tracking.code import is_typed_module
-from ..tracking.facts import Fact, FileFact, FolderFact, NearbyFact
 from ..tracking.members import definitions, member_hashes, members_of, survey
 from ..tracking.pickling import dumps
-from ..tracking.reach import Reach, Roots
 from ..worker.client import call_once
 from .session import current
 
@@ -91,9 +90,8 @@ def forget_cached_calls(modules: Iterable[str]) -> None:
 
 def _live_modules(roots: Iterable[str]) -> tuple[str, ...]:
     """Each comes after those that it imports, which is the order of `sys.modules`."""
-    own = {name for name in roots if not name.startswith("triptych")}
-    found = current().modules.intersection(Reach(Roots(whole=own)).modules)
-    wanted = {n for n in found if not n.startswith("triptych") and not is_typed_module(n)}
+    own = (each.module for each in sources.with_their_imports(roots)[0] if not each.is_triptychs)
+    wanted = {name for name in current().modules.intersection(own) if not is_typed_module(name)}
     return tuple(name for name in list(sys.modules) if name in wanted)
 
 

@@ -2,18 +2,27 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
 from ..definitions.job import Job
-from ..tracking import sources
-from ..tracking.code import is_typed, is_typed_module
-from ..tracking.facts import Fact, LibraryFact, ServerFact, VariableFact
-from ..tracking.files import FileLog
+from ..runtime.facts import libraries, nearby, sources, variables
+from ..runtime.facts.code import ImportFact, LibraryFact
+from ..runtime.facts.files import FileLog
+from ..runtime.facts.kinds import Fact, ServerFact, VariableFact
+from ..runtime.facts.outline import TOP
+from ..runtime.facts.places import file_of, find_module, is_source
+from ..runtime.facts.recorder import Recorder
+from ..runtime.facts.recording import recording
+from ..runtime.facts.sources import Source
+from ..runtime.messages import JobSpec
+from ..tracking.code import CodeHash, is_typed, is_typed_module
 from ..tracking.importing import (
     TYPED,
     explained,
@@ -24,18 +33,17 @@ from ..tracking.importing import (
     own_names,
     resolve,
 )
-from ..tracking.libraries import ALWAYS
+from ..tracking.members import member_hashes
 from ..tracking.pickling import has_a_file, portable
-from ..tracking.places import file_of
-from ..tracking.portable import Portable, set_members
-from ..tracking.reach import Reach
-from ..tracking.recording import Recorder, note_name, recording
+from ..tracking.portable import Portable, call, set_members
 from ..worker.client import homes_of
-from ..worker.messages import JobSpec
-from ..worker.snapshot import Snapshot
 from . import live
 from .functions import function_job, name_of
 from .session import current, session
+
+_READS_IN_C = re.compile(
+    r"(read|scan|open)_\w+|\w*(File|Dataset)|dataset|memory_map|connect|sql|fromfile|imread"
+)
 
 
 @dataclass(eq=False)
@@ -51,6 +59,12 @@ class LoadedJob:
     """What its code has used in the driver: as it loaded, in its configs and in its plans."""
     code: dict[str, Portable]
     """What no file holds: the job itself if it was typed, and members that were set by hand."""
+    task: Portable | None = None
+    """The code of a bare function's task."""
+    is_shared: bool = False
+    """Whether the job or the user has vouched that its tasks may share a process."""
+    guests: tuple[Portable, ...] = ()
+    """The functions in its keys."""
     declared: list[Fact] = field(default_factory=list)
     """The files that count for every task, whether or not it opens them."""
     declared_as: list[str] = field(default_factory=list)
@@ -58,7 +72,8 @@ class LoadedJob:
     named: list[Fact] = field(default_factory=list)
     """The files that its keys and its plan name. They count for the run, and not for its tasks."""
     _read: set[Fact] = field(default_factory=set)
-    _reach: tuple[int, list[Fact]] | None = None
+    _code_facts: tuple[Any, list[Fact]] | None = None
+    _imported: tuple[Any, list[Source], set[str]] | None = None
 
     @property
     def is_function(self) -> bool:
@@ -74,41 +89,112 @@ class LoadedJob:
 
     @property
     def spec(self) -> JobSpec:
-        return JobSpec(self.job.name, self.importable, self.code.get(by_hand(self.module)))
+        before, after = self.code.get(prelude_for(self.module)), self.code.get(by_hand(self.module))
+        return JobSpec(
+            self.job.name,
+            self.importable,
+            (partial(call, before),) if before else (),
+            (partial(set_members, after),) if after else (),
+            is_shared=self.is_shared,
+            guests=self.guests,
+        )
+
+    @property
+    def is_triptychs(self) -> bool:
+        """Whether it is one of the jobs that ship with Triptych."""
+        return bool((source := sources.source_of(self.importable)) and source.is_triptychs)
 
     @property
     def can_be_loaded_afresh(self) -> bool:
-        return current().modules.isdisjoint(self._own_modules())
+        return current().modules.isdisjoint(source.module for source in self.own_sources())
+
+    def own_sources(self) -> list[Source]:
+        """Return the user's modules that it has imported in the driver."""
+        return [source for source in self._imports()[0] if not source.is_triptychs]
+
+    def strings(self) -> set[str]:
+        """Return the text constants of the user's code."""
+        return self.recorder.strings.union(*(each.outline.strings for each in self.own_sources()))
 
     def code_facts(self) -> list[Fact]:
-        roots = self.recorder.roots
-        if self._reach is None or self._reach[0] != len(roots):
-            self._reach = len(roots), [*Reach(roots).facts(), *map(LibraryFact.of, ALWAYS)]
-        return self._reach[1]
+        """Return the facts on its code, as far as that has run in the driver."""
+        recorder, (modules, others) = self.recorder, self._imports()
+        ran = {source: source.parts_that_ran() for source in modules}
+        if self.is_function:  # only its keys' classes run here, and its tasks report the rest
+            ran |= {
+                s: frozenset(n for n in ran[s] if "." in n) | {TOP}
+                for s in ran
+                if not s.is_followed
+            }
+        state = ran, len(others), len(recorder.found), len(recorder.missing)
+        if self._code_facts is None or self._code_facts[0] != state:
+            files = filter(None, (file_of(sys.modules.get(name)) for name in others))
+            names = {"python", "triptych"}.union(*map(libraries.behind, files))
+            facts: list[Fact] = [
+                *recorder.module_facts(ran, os.getcwd()),
+                *map(LibraryFact.of, names),
+            ]
+            if not self.is_function:  # a function's own task reports these
+                facts.append(ImportFact.of(recorder.found, recorder.missing))
+            self._code_facts = state, facts
+        return self._code_facts[1]
 
     def facts(self, environment: Mapping[str, str], salt: str, attempt: str) -> set[Fact]:
-        """Of all that its code has used in the driver."""
+        """Return the facts on all that its code has used in the driver."""
         recorder, files = self.recorder, self.recorder.files
         if files:
             self._read.update((activity := files.take()).inputs, activity.outputs)
-        variables = (VariableFact.of(name, environment, salt) for name in recorder.variables)
+        names = (name for name in recorder.variables if not variables.is_set_for_tasks(name))
+        looked_up = (VariableFact.of(name, environment, salt) for name in names)
         servers = (ServerFact(name, attempt) for name in recorder.servers)
-        return {*self.code_facts(), *self._read, *variables, *servers}
+        return {*self.code_facts(), *self._read, *looked_up, *servers}
 
-    def snapshot(self) -> Snapshot:
-        """Of the user's own objects that its plan can reach."""
-        modules = [(name, sys.modules.get(name)) for name in self._own_modules()]
-        plan = [("its plan", self.job.plan)] * is_typed(self.job.plan)
-        return Snapshot([*modules, *plan], is_strict=False)
+    def perhaps_read(self, environment: Mapping[str, str]) -> list[Fact]:
+        """Return facts on all that its plan could have read, if that calls a reader written in C.
+
+        A plan runs in the driver, where only Python watches.
+        """
+        own, files = self.own_sources(), self.recorder.files
+        parts = (
+            each.outline.parts.get(name) for each in own for name in each.parts_that_ran() - {TOP}
+        )
+        names = self.recorder.names.union(*(part.names for part in parts if part))
+        if self.is_function or not files or not any(map(_READS_IN_C.fullmatch, names)):
+            return []
+        folders = {files.homes[""], *(os.path.dirname(each.file) for each in own)}
+        values = (environment.get(name, "") for name in self.recorder.variables & self.strings())
+        facts = nearby.under(folders, files.homes, "never") + nearby.named_in(
+            values, files.homes, "never"
+        )
+        return [fact for fact in facts if fact.name not in {each.file for each in own}]
+
+    def state_of_plan(self) -> dict[str, str]:
+        """Return a hash of each of the user's own objects that its plan can reach."""
+        state = (
+            {"its plan": CodeHash(into_files=False).of(self.job.plan)}
+            if is_typed(self.job.plan)
+            else {}
+        )
+        for name in (each.module for each in self.own_sources() if each.module in sys.modules):
+            hashes = member_hashes(sys.modules[name], into_files=True)
+            state |= {f"{name}.{member}": digest for member, digest in hashes.items()}
+        return state
 
     def afresh(self) -> "LoadedJob":
-        sources.unload(self._own_modules())
+        sources.unload([source.module for source in self.own_sources()])
         with recording(self.recorder), _as_if_run_alone():
             return _load(self.module, [], self.code, self.recorder)
 
-    def _own_modules(self) -> list[str]:
-        modules = Reach(self.recorder.roots).modules
-        return [name for name in modules if not name.startswith("triptych")]
+    def _imports(self) -> tuple[list[Source], set[str]]:
+        state = len(self.recorder.modules), len(sys.modules)
+        if self._imported is None or self._imported[0] != state:
+            self._imported = state, *sources.with_their_imports(self.recorder.modules)
+        return self._imported[1:]
+
+
+def prelude_for(target: str) -> str:
+    """Return the name, in a request's code, of what the calling script had imported and set."""
+    return f"{target} after"
 
 
 def by_hand(target: str) -> str:
@@ -133,7 +219,8 @@ def load_job(target: str, folders: Sequence[str], code: Mapping[str, Portable]) 
         module, typed = target.partition(":")[0], code.get(target)
         with explained(target):
             live.refresh([*typed.modules, *typed.imports] if typed else [module])
-            recorder = Recorder(FileLog(homes_of("" if typed else module, os.getcwd())))
+            homes = homes_of("" if typed else module, os.getcwd(), current().environment)
+            recorder = Recorder(FileLog(homes))
             with recording(recorder), _as_if_run_alone():
                 jobs[target] = _load(target, folders, code, recorder)
     loaded: LoadedJob = jobs[target]
@@ -144,12 +231,13 @@ def _load(
     target: str, folders: Sequence[str], sent: Mapping[str, Portable], recorder: Recorder
 ) -> LoadedJob:
     module, _, function = target.partition(":")
-    code = {name: sent[name] for name in (target, by_hand(target)) if name in sent}
+    code = {
+        name: sent[name] for name in (target, by_hand(target), prelude_for(target)) if name in sent
+    }
     if target in code:
         module, found = "", code[target].load()
     else:
         found = _member(import_own(module, folders), function or "JOB")
-        note_name(function or "JOB")
         if is_typed_module(module) or file_of(sys.modules[module]) is None:
             module = ""
         if not module and not isinstance(found, Job):
@@ -161,13 +249,18 @@ def _load(
             found = replace(found, plan=code[target].load().plan)
         if target not in code:
             code[target] = Portable(os.urandom(16).hex(), b"", ())
-    job = found if isinstance(found, Job) else function_job(found)
+    job, task = (found, None) if isinstance(found, Job) else function_job(found)
     if by_hand(target) in code:
-        set_members(code[by_hand(target)].load())
+        set_members(code[by_hand(target)])
+    for name in code[prelude_for(target)].imports if prelude_for(target) in code else ():
+        spec = find_module(name)
+        if spec and spec.has_location and is_source(str(spec.origin)):
+            recorder.modules.add(sources.read(name, str(spec.origin)).module)
+    loaded = LoadedJob(job, target, module, recorder, code, task)
     if isinstance(found, Job):
-        recorder.roots.modules |= {job.plan.__module__, job.config.__module__} - {"__main__"}
-        live.forget_cached_calls(Reach(recorder.roots).modules)
-    return LoadedJob(job, target, module, recorder, code)
+        recorder.modules |= {job.plan.__module__, job.config.__module__} - {"__main__"}
+        live.forget_cached_calls(source.module for source in loaded.own_sources())
+    return loaded
 
 
 @contextlib.contextmanager

@@ -6,14 +6,15 @@ from functools import cache, cached_property, reduce
 from operator import attrgetter
 from typing import Any
 
-from ..base.errors import InputError, RunError, describe
+from ..base.errors import InputError, RunError
 from ..base.fingerprint import fingerprint
 from ..definitions.building import build
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, Key, keys_of
 from ..definitions.kinds import PLAIN, plain
+from ..runtime.facts.recording import recording
+from ..runtime.tracebacks import describe
 from ..secrecy.vault import Vault
-from ..tracking.recording import recording
 from .loading import LoadedJob
 from .settings import Seed
 

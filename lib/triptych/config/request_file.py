@@ -12,11 +12,12 @@ from typing import Any
 from ..base.pickles import with_strings_replaced
 from ..definitions.kinds import PLAIN, Given
 from ..runs.migration import current_pickle, current_target
+from ..runtime.facts.recorder import Recorder
+from ..runtime.facts.recording import recording
 from ..secrecy.vault import MARKER, Vault
 from ..tracking.importing import import_from
 from ..tracking.pickling import dumps
 from ..tracking.portable import Portable
-from ..tracking.recording import Recorder, recording
 from .points import TARGET
 from .space import Dimension
 from .study import Step, Study

@@ -12,10 +12,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..runtime.facts import sources as modules
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.code import ModuleFact
+from ..runtime.facts.kinds import Fact, OutputFact
 from ..secrecy import rules
 from ..secrecy.vault import Vault
-from ..tracking import sources as modules
-from ..tracking.facts import Fact, ModuleFact, OutputFact
 from .declared import files_in
 from .request_file import REQUEST_FILE, movable_request, packed
 from .sweep import Sweep
@@ -28,11 +30,11 @@ _SAVED_OF_A_KEYS_FOLDER = 1000, 5 * SAVED_UP_TO
 
 def sources(facts: Iterable[Fact]) -> dict[str, bytes]:
     """The user's modules as they were run, each where its name will find it."""
-    found = {}
+    found, now = {}, Checker({})
     for fact in facts:
-        if isinstance(fact, ModuleFact) and fact.path and not fact.name.startswith("triptych"):
+        if isinstance(fact, ModuleFact) and fact.path and not fact.is_triptychs:
             with contextlib.suppress(OSError):
-                found[fact.shown] = modules.read(fact.name, fact.file_now()).text
+                found[fact.shown] = modules.read(fact.name, fact.file_now(now)).text
     return found
 
 
@@ -133,7 +135,7 @@ def origin_of(sweep: Sweep) -> dict[str, Any]:
     """What only the machine that the user typed on can know."""
     if sweep.request.origin:
         return sweep.request.origin
-    own = [job.folder for job in sweep.jobs.values() if not job.module.startswith("triptych.")]
+    own = [job.folder for job in sweep.jobs.values() if not job.is_triptychs]
     sources = {name: source._asdict() for name, source in sweep.files.sources.items()}
     return {"sources": sources, "git": _git_state(next(iter(own), None), sweep.out.name)}
 

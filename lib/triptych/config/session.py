@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..tracking import libraries, places, sources
-from ..tracking.recording import hooks
-from ..worker import seeding
+from ..base.errors import InputError
+from ..runtime import seeding
+from ..runtime.facts import libraries, places, sources
+from ..runtime.facts.recording import hooks
+from ..worker import prelude
 from .catalogue import plugins
 
 
@@ -38,6 +40,8 @@ def session() -> Iterator[Session]:
     if _open:
         yield _open[-1]
         return
+    if prelude.is_replaying:
+        raise InputError("a module starts a run as it is imported. Put that behind a guard.")
     _notice_changes_on_disk()
     _open.append(own := Session())
     try:
@@ -59,20 +63,24 @@ def set_environment(values: dict[str, str]) -> None:
 def _notice_changes_on_disk() -> None:
     places.forget_installs()
     plugins.cache_clear()
-    libraries.version_of.cache_clear()
+    libraries.forget_versions()
     importlib.invalidate_caches()
-    shipped = [name for name in sources.loaded if name.startswith("triptych.jobs.")]
-    if any(sources.loaded[name].has_changed() for name in shipped):
+    shipped = [
+        each
+        for each in sources.loaded.values()
+        if each.is_triptychs and places.is_source(each.file)
+    ]
+    if any(source.has_changed() for source in shipped):
         sources.unload([name for name in sys.modules if name.startswith("triptych.jobs.")])
-        for name in shipped:
-            del sources.loaded[name]
+        for source in shipped:
+            sources.forget(source.module)
 
 
 def _unload_the_users_modules(ended: Session) -> None:
     """So that the next call imports them as their files, and the files that they read, then are."""
     native = sources.native_packages(sys.modules.keys() - ended.modules)
-    own = [name for name in sources.loaded if not name.startswith("triptych")]
+    own = [name for name, source in sources.loaded.items() if not source.is_triptychs]
     sources.unload(n for n in own if n in sources.imported and n.partition(".")[0] not in native)
     for name in own:
-        del sources.loaded[name]
+        sources.forget(name)
     sources.imported.difference_update(own)

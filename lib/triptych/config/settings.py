@@ -28,6 +28,11 @@ class Settings:
     libraries: list[str] = key([], "libraries that a cluster needs for the job")
     ignore: list[str] = key([], "paths and variables whose changes do not matter, or `network`")
     watch: Literal["kernel", "python"] = key("kernel", "what sees the files that tasks use")
+    isolation: Literal["fresh", "shared"] | None = key(
+        None,
+        "shared lets tasks run in one process, if you vouch that none changes another",
+        usual="fresh, unless the job says shared",
+    )
 
     def __post_init__(self) -> None:
         if not self.out:

@@ -129,6 +129,10 @@ def _step(name: str, entry: dict[str, Any], values: dict[str, Any], config_dir: 
         raise InputError("name it with letters, digits, _ and -.")
     for key in filter(_OF_THE_WHOLE.fullmatch, entry):
         raise InputError(f"{key} is the same for all steps. Set it outside `steps:`.")
+    named = values.pop("after", [])
+    after = re.findall(
+        r"[^\s,\[\]'\"]+", " ".join(map(_text, named if isinstance(named, list) else [named]))
+    )
     each, best, top = (_text(values.pop(key, "")) or None for key in _OWN_KEYS)
     if (each and best) or (top and not (top.isdecimal() and int(top) and (each or best))):
         raise InputError("write `each: STEP`, or `best: STEP` with an optional `top: COUNT`.")
@@ -143,7 +147,7 @@ def _step(name: str, entry: dict[str, Any], values: dict[str, Any], config_dir: 
         else:
             words.append(f"{key}={_text(value)}")
     request = expand(words, True, config_dir, given)
-    return Step(request, each or best, int(top or 1) if best or top else None)
+    return Step(request, each or best, int(top or 1) if best or top else None, after=after)
 
 
 def _in_order(steps: dict[str, Step]) -> dict[str, Step]:
@@ -162,8 +166,9 @@ def _in_order(steps: dict[str, Step]) -> dict[str, Step]:
 
 
 def _find_needs(name: str, step: Step, steps: Mapping[str, Step]) -> None:
-    if step.each and step.each not in steps:
-        raise InputError(f"there is no step {excerpt(step.each)}. {suggest(step.each, steps)}")
+    for other in filter(None, [step.each, *step.after]):
+        if other not in steps:
+            raise InputError(f"there is no step {excerpt(other)}. {suggest(other, steps)}")
     if step.each and step.top and not steps[step.each].request.space:
         raise InputError(
             f"{step.each} is no search, so it has no best config. Use `each` to run for each of "
@@ -179,7 +184,7 @@ def _find_needs(name: str, step: Step, steps: Mapping[str, Step]) -> None:
             own = references(step.request, steps, step.request.points[0] | {key: choice})
             if any(key == found for found, *_ in own):
                 raise InputError(f"{key} cannot be searched over steps. Give it one.")
-    needs = dict.fromkeys(filter(None, [step.each]))
+    needs = dict.fromkeys(filter(None, [step.each, *step.after]))
     for point in step.request.points:
         for key, other, table, is_a_table in references(step.request, steps, point):
             needs[other] = None

@@ -14,6 +14,8 @@ class Step:
     top: int | None = None
     """If so, only for this many of that search's best trials."""
     needs: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    """Those of its needs that it only waits for, since it reads what they write."""
 
 
 @dataclass

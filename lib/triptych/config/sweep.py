@@ -11,12 +11,14 @@ import pyarrow as pa
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
+from ..base.machine import has_a_gpu
 from ..base.resources import Demand
 from ..base.text import as_text, redact
 from ..definitions.building import checked_values, key_for
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, keys_of
 from ..definitions.kinds import plain
+from ..runtime.messages import GPUS, ISOLATION, VISIBLE_GPU
 from ..tracking.portable import Portable
 from .executor import ExecutorConfig
 from .loading import LoadedJob
@@ -53,6 +55,8 @@ class Request:
     origin: dict[str, Any] = field(default_factory=dict)
     """For the manifest, from the machine that submitted it."""
     force: bool = False
+    keep: bool = False
+    """Whether the user vouches that stored results hold across any edit of code."""
     seeds: list[int] = field(default_factory=list)
     """Those that each trial of a search gets, if there are several."""
     study: str | None = None
@@ -108,6 +112,18 @@ class Sweep:
         goal = self.search.minimize, self.search.maximize, self.search.wave
         more = filter(None, (self.search.prune, self.request.seeds))
         return fingerprint((loaded.module, asked.get("seed", 0), fixed, space, goal, *more))
+
+    @cached_property
+    def given(self) -> dict[str, str]:
+        """What its tasks are given beside their arguments, as facts have it."""
+        gpus = self.demand.gpus
+        is_here = not (self.executor.address or self.executor.kind == "slurm")
+        sees_one = bool(gpus) if gpus is not None or not is_here else has_a_gpu()
+        given = {GPUS: "some" if gpus else "none", VISIBLE_GPU: "some" if sees_one else "none"}
+        if self.settings.isolation == "shared":  # a run that does not vouch takes no such result
+            given[ISOLATION] = "shared"
+        tasks = filter(None, (loaded.task for loaded in self.jobs.values()))
+        return given | {name: digest for task in tasks for name, digest, _ in task.bodies}
 
     @cached_property
     def tables(self) -> dict[str, pa.Schema | None]:

@@ -11,6 +11,7 @@ from ..definitions.keys import REQUIRED, keys_of
 from ..definitions.kinds import PLAIN, Given
 from ..definitions.own_code import Function
 from ..tracking.pickling import portable
+from ..tracking.portable import Portable
 from . import live
 from .declared import declared_paths, watch_files
 from .executor import demand_of, named_amounts
@@ -55,7 +56,10 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
     for loaded in jobs.values():
         own = [point for point in points.values() if point.loaded is loaded]
         watch_files(loaded, settings.files, files, [point.values for point in own])
-        _add_members_set_by_hand(loaded, request, own)
+        given = _code_in_keys(request, own)
+        _add_members_set_by_hand(loaded, request, given)
+        loaded.is_shared = (settings.isolation or loaded.job.isolation) == "shared"
+        loaded.guests = () if settings.isolation or not loaded.is_shared else given
     named = {loaded.job.name: loaded for loaded in jobs.values()}
     sections = settings, executor, search, precision, *amounts
     return Sweep(request, *sections, named, [*points.values()], files, declared)
@@ -79,18 +83,23 @@ def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFile
             checked_values(loaded.job.config, job_values(asked | {name: value}), "job.", files)
 
 
-def _add_members_set_by_hand(loaded: LoadedJob, request: Request, points: list[Point]) -> None:
+def _code_in_keys(request: Request, points: list[Point]) -> tuple[Portable, ...]:
+    """Return the functions and objects that are the values of keys."""
     values = [
         value for point in points for value in point.values.values() if type(value) not in PLAIN
     ]
     values += [each for dimension in request.space.values() for each in dimension.choices or ()]
     items = (item for v in values for item in (v if isinstance(v, list) else [v]))
-    given = [item.code for item in items if isinstance(item, Given | Function)]
-    roots = loaded.recorder.roots
+    given = (item.code for item in items if isinstance(item, Given | Function))
+    return tuple({code.digest: code for code in given}.values())
+
+
+def _add_members_set_by_hand(
+    loaded: LoadedJob, request: Request, given: tuple[Portable, ...]
+) -> None:
+    roots = loaded.recorder.modules
     modules = {name for code in given for name in (*code.modules, *code.imports)}
-    live.refresh(modules - roots.modules - roots.whole)
+    live.refresh(modules - roots)
     name = by_hand(loaded.module)
-    if name not in loaded.code and (
-        members := live.set_by_hand(modules | roots.modules | roots.whole)
-    ):
+    if name not in loaded.code and (members := live.set_by_hand(modules | roots)):
         loaded.code[name] = request.code[name] = portable(members, ".".join(next(iter(members))))

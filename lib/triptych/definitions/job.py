@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -31,12 +31,16 @@ class Job:
     """What a cluster must have, beyond what the job imports as it loads."""
     family: str = ""
     """Jobs that give the same name here reuse each other's tasks."""
+    isolation: Literal["fresh", "shared"] = "fresh"
+    """With `shared`, the job vouches that no task changes another, and they share a process."""
 
     def __post_init__(self) -> None:
         if not dataclasses.is_dataclass(self.config):
             raise InputError(f"the config of job {self.name} must be a @dataclass.")
         if not inspect.iscoroutinefunction(self.plan):
             raise InputError(f"the plan of job {self.name} must be an `async def`.")
+        if self.isolation not in ("fresh", "shared"):
+            raise InputError(f"the isolation of job {self.name} must be 'fresh' or 'shared'.")
         for name in (self.name, self.family or self.name, *self.tables):
             if not _NAME.fullmatch(name) or name in METADATA_TABLES:
                 raise InputError(

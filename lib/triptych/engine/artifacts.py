@@ -18,8 +18,9 @@ from ..rows.output import Output
 from ..runs.manifest import sha256
 from ..runs.names import ARTIFACTS
 from ..runs.parquet import POINT
+from ..runtime.messages import LeftFile
 from ..secrecy.vault import Vault
-from ..store.files import FILES, LeftFile, is_intact
+from ..store.files import FILES, is_intact
 
 SCHEMA = pa.schema(
     [

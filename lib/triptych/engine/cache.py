@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable
 
 from ..base.errors import RunError
-from ..store.records import TaskResult
-from ..store.store import Store
-from ..tracking.checking import Checker
-from ..tracking.facts import Fact
-from ..tracking.traces import Link
-from ..worker.messages import Reply
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.code import ModuleFact
+from ..runtime.facts.kinds import Fact, KeptFact
+from ..runtime.facts.traces import Link
+from ..runtime.messages import Reply, TaskResult
+from ..store.store import Note, Store
 
 _KNOWN_TRACES = 16
 
@@ -23,6 +23,8 @@ class ResultCache:
         self._trusted_from = time.time_ns() if force else 0
         self._links: dict[str, Link] = {}
         self._changes: dict[str, tuple[str, ...]] = {}
+        self._edits: dict[str, list[str]] = {}
+        self._renewed: dict[str, str | None] = {}
         self._learnt: set[str] = set()
         self._for_every_task: tuple[str, ...] = ()
         self.traces_used: set[str] = set()
@@ -42,6 +44,40 @@ class ResultCache:
                 return result
         return None
 
+    def recall_across_edits(
+        self, key: bytes, earlier: Iterable[tuple[bytes, str]], code: Iterable[Fact]
+    ) -> TaskResult | None:
+        """Return a stored result that only edits of code keep from being reused, and keep it anew.
+
+        `earlier` has the task's keys from before some edits, and `code` is the job's as it is now.
+        """
+        for old_key, edit in ((key, ""), *earlier):
+            for result in self._versions(old_key):
+                traces = [self._vouched_for(name) for name in result.traces]
+                if None not in traces and self._store.has_files(result.files or ()):
+                    # The edit may have brought in modules of which the old facts know nothing.
+                    now = [fact.renewed(self.checker) for fact in code if type(fact) is ModuleFact]
+                    added = self._add(Link.of("", [*now, *([KeptFact(edit, "")] if edit else [])]))
+                    kept = result._replace(traces=(*filter(None, traces), added))
+                    self.keep(key, kept)
+                    return kept
+        return None
+
+    def edits_in(self, traces: Iterable[str]) -> set[str]:
+        """Return the edits across which a result was kept."""
+        for name in (name for name in traces if name not in self._edits):
+            link = self._link(name)
+            self._edits[name] = [f.name for f in link.facts if type(f) is KeptFact] if link else []
+        return {edit for name in traces for edit in self._edits[name]}
+
+    def note_under(self, key: bytes, note: bytes) -> None:
+        """Store something that is no result."""
+        self._log.put(key, pickle.dumps(Note(time.time_ns(), note), 5))
+
+    def notes_under(self, key: bytes) -> list[bytes]:
+        """Return what has been stored under a key that is no task's, newest first."""
+        return [note.data for note in sorted(map(pickle.loads, self._log.get(key)), reverse=True)]
+
     def why_not(self, key: bytes) -> str:
         for result in self._versions(key):
             changes = [change for name in result.traces for change in self._changes_in(name)]
@@ -55,10 +91,8 @@ class ResultCache:
 
     def declare(self, facts: Iterable[Fact]) -> None:
         """These count for every result that is kept from now on."""
-        link = Link.of("", facts)
-        self._for_every_task = (link.name(),)
-        self.traces_used.add(link.name())
-        self.learn(Reply([], {link.name(): link}))
+        self._for_every_task = (self._add(Link.of("", facts)),)
+        self.traces_used.update(self._for_every_task)
 
     @property
     def declared(self) -> str:
@@ -73,8 +107,9 @@ class ResultCache:
             self._log.put(bytes.fromhex(name), pickle.dumps(reply.links[name], 5))
             self._links[name] = reply.links[name]
             self._learnt.add(name)
-        if reply.lasting_trace and reply.lasting_trace not in self.known_traces:
-            self.known_traces = (reply.lasting_trace, *self.known_traces[:_KNOWN_TRACES])
+        for result in reply.results[-1:]:  # its first traces are those that its template lasts with
+            new = [name for name in result[-1][:2] if name not in self.known_traces]
+            self.known_traces = (*new, *self.known_traces)[:_KNOWN_TRACES]
 
     def check_again(self) -> None:
         """A task has written a file that was looked at before."""
@@ -87,13 +122,35 @@ class ResultCache:
         """Of every result that the job's plans have been given."""
         found, seen = set[Fact](), {""}
         for name in self.traces_used:
-            while name not in seen:
-                seen.add(name)
-                if (link := self._link(name)) is None:
-                    raise RunError("a worker's list of what it read was lost. Run this again.")
-                found.update(link.facts)
-                name = link.earlier
+            if (facts := self._facts_of(name, seen)) is None:
+                raise RunError("a worker's list of what it read was lost. Run this again.")
+            found.update(facts)
         return found
+
+    def _facts_of(self, name: str, seen: set[str]) -> list[Fact] | None:
+        """Return a trace's facts, less those of links that have been seen. None if it is lost."""
+        found: list[Fact] = []
+        while name not in seen:
+            seen.add(name)
+            if (link := self._link(name)) is None:
+                return None
+            found += link.facts
+            name = link.earlier
+        return found
+
+    def _vouched_for(self, name: str) -> str | None:
+        """Return a trace's name once edits are taken into it. None if more than code changed."""
+        if name not in self._renewed:
+            self._renewed[name] = name
+            if self._changes_in(name):
+                facts = self._facts_of(name, {""})
+                facts = facts and self.checker.vouched_for(facts)
+                self._renewed[name] = self._add(Link.of("", facts)) if facts else None
+        return self._renewed[name]
+
+    def _add(self, link: Link) -> str:
+        self.learn(Reply([], {(name := link.name()): link}))
+        return name
 
     def _versions(self, key: bytes) -> list[TaskResult]:
         records = [pickle.loads(value) for value in self._log.get(key)]

@@ -8,11 +8,12 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint, refuse
 from ..config.functions import FunctionTask
-from ..config.loading import LoadedJob
+from ..config.loading import LoadedJob, by_hand, prelude_for
 from ..definitions.folder import folder_parameter
+from ..runtime.messages import TaskFunction
 from ..tracking.code import CodeHash, is_typed
 from ..tracking.pickling import dumps, portable
-from ..worker.messages import TaskFunction
+from ..tracking.portable import Portable
 from .task import Shared, Task
 
 
@@ -20,9 +21,11 @@ class Calls:
     """Makes the keys and the packed arguments of one job's tasks."""
 
     def __init__(self, loaded: LoadedJob) -> None:
-        spec = loaded.spec
-        by_hand = spec.set_by_hand and spec.set_by_hand.digest
-        self._salt = loaded.job.family or (spec.name, spec.module), by_hand, loaded.declared_as
+        set_up = (
+            loaded.code.get(name) for name in (prelude_for(loaded.module), by_hand(loaded.module))
+        )
+        job = loaded.job.family or (loaded.job.name, loaded.importable)
+        self._salt = job, [code and code.digest for code in set_up], loaded.declared_as
         self._functions: dict[int, tuple[TaskFunction, Any]] = {}
         self._prefixes: dict[TaskFunction, str] = {}
         self._classes: dict[type, str] = {}
@@ -31,13 +34,27 @@ class Calls:
     def task_function(self, function: Callable[..., Any]) -> TaskFunction:
         if id(function) not in self._functions:
             target = _sendable(function)
-            named = target.code.digest if target.code else (target.module, target.name)
+            code = target.code
+            named = (
+                code.outline or code.digest
+                if isinstance(code, Portable)
+                else (target.module, target.name)
+            )
             self._prefixes[target] = fingerprint((self._salt, named))
             self._functions[id(function)] = target, function
         return self._functions[id(function)][0]
 
+    def prefix_of(self, target: TaskFunction) -> str:
+        """Return the part of a task's key that stands for its function."""
+        return self._prefixes[target]
+
     def key(self, target: TaskFunction, args: tuple[Any, ...]) -> bytes:
-        return bytes.fromhex(fingerprint((self._prefixes[target], *args), self._stand_in))
+        """Return a task's name in the store."""
+        return self.key_with(self._prefixes[target], args)
+
+    def key_with(self, prefix: str, args: tuple[Any, ...]) -> bytes:
+        """Return the name of a task with these arguments, for one version of its function."""
+        return bytes.fromhex(fingerprint((prefix, *args), self._stand_in))
 
     def pack(self, task: Task) -> None:
         """Leaves gaps where shared values go."""
@@ -62,7 +79,7 @@ class Calls:
 
 def _sendable(function: Any) -> TaskFunction:
     if isinstance(function, FunctionTask):
-        return TaskFunction("", function.name, function.code, function.folder)
+        return TaskFunction("", function.name, function.code, function.folder, is_wrapped=True)
     folder = folder_parameter(function)
     home, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
     if is_typed(function) and "<" not in function.__qualname__:

@@ -1,13 +1,16 @@
 """A plan's saved state and rows, which hold only while all that went into them does."""
 
+import itertools
 import pickle
 import time
 from typing import Any
 
+from ..base.fingerprint import fingerprint
 from ..base.overlap import overlapping
 from ..rows.output import FILES, Output
+from ..runtime.facts.kinds import Fact, KeptFact
+from ..runtime.facts.traces import in_order
 from ..store.packing import pack, unpack
-from ..tracking.traces import in_order
 from .jobs import JobState
 
 _SPACING = 10
@@ -26,6 +29,7 @@ class Checkpoints:
         job.cache.touch(key)
         self.why_not = ""
         """Why the last one could not be restored."""
+        self.kept_across: set[str] = set()
 
     def save(self, state: Any, seconds: float, final: bool) -> None:
         if time.monotonic() < self._due and not final:
@@ -47,11 +51,10 @@ class Checkpoints:
     def restore(self) -> tuple[Any, float] | None:
         """The state and its task seconds. Its rows take the place of those emitted so far."""
         output, cache = self._output, self._cache
-        if (saved := self._store.load_checkpoint(cache.job, self._key)) is None:
+        if (saved := self._usable()) is None:
             return None
         saved_at, facts, state, (saved_chunks, shapes), seconds = saved
-        self.why_not = ", ".join(cache.checker.changes(in_order(facts))[:3])
-        if self.why_not or not (cache.trusts(saved_at) and self._job.may_restore):
+        if not (cache.trusts(saved_at) and self._job.may_restore):
             return None
         try:
             chunks = [
@@ -70,3 +73,25 @@ class Checkpoints:
         self._saved_chunks, self._chunks_seen = saved_chunks, len(output.chunks)
         self._job.restored |= facts
         return value, seconds
+
+    def _usable(self) -> Any:
+        """Return a checkpoint whose facts hold. One that an edit has outdated is set aside."""
+        job, checker, found = self._cache.job, self._cache.checker, []
+        for number in itertools.count():
+            key = bytes.fromhex(fingerprint((self._key, number))) if number else self._key
+            if (saved := self._store.load_checkpoint(job, key)) is None:
+                break
+            found.append(saved)
+        # One that was set aside is what the user has vouched for, and not one begun since.
+        for saved in [*found[:0:-1], *found[:1]] if self._job.keeps_edits else found:
+            facts: list[Fact] | None = in_order(saved[1])
+            changes = checker.changes(facts or ())
+            if changes:
+                self.why_not = self.why_not or ", ".join(changes[:3])
+                facts = checker.vouched_for(facts or ()) if self._job.keeps_edits else None
+            if facts is not None:
+                self.why_not, self.kept_across = "", {f.name for f in facts if type(f) is KeptFact}
+                return saved[0], set(facts), *saved[2:]
+        if found and all(each[0] != found[0][0] for each in found[1:]):
+            self._store.save_checkpoint(job, key, found[0])
+        return None

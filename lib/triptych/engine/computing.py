@@ -17,10 +17,10 @@ from ..rows.schemas import Inferred
 from ..rows.spool import Spool
 from ..runs.live import LiveFolder
 from ..runs.states import PointState
+from ..runtime.facts.checking import Checker
+from ..runtime.messages import RunContext
 from ..store.cleaning import record_use
 from ..store.store import Store
-from ..tracking.checking import Checker
-from ..worker.messages import RunContext
 from .cache import ResultCache
 from .consistency import Consistency
 from .jobs import JobState
@@ -53,7 +53,9 @@ class Computation:
         with closing(Spool(self._sweep.out, scratch=True)) as spool:
             store, status = Store(self._sweep.out, read_only=True), Status(self._sweep.size)
             self._open_jobs(store, spool, checker, Consistency(checker, self._display.say))
-            scheduler = self._scheduler(None, RunContext(""), store, status, None)
+            scheduler = self._scheduler(
+                None, RunContext("", keeps_edits=self._sweep.request.keep), store, status, None
+            )
             return to_the_end(self._run_waves(scheduler), Pool(Executor, is_shared=False))
 
     def compute(
@@ -67,6 +69,7 @@ class Computation:
             self._open_jobs(store, spool, checker, consistency)
             scheduler = self._scheduler(executor, context, store, status, live)
             points = yield from self._run_waves(scheduler)
+            scheduler.remark_on_starting(time.monotonic() - started)
         finally:
             with interrupts.held():
                 try:
@@ -92,7 +95,9 @@ class Computation:
             cache = ResultCache(
                 loaded.job.family or name, store, checker, self._sweep.request.force
             )
-            self._jobs[name] = JobState(loaded, cache, store, spool, consistency)
+            self._jobs[name] = JobState(
+                loaded, cache, store, spool, consistency, self._sweep.request.keep
+            )
 
     def _scheduler(
         self,
@@ -146,10 +151,10 @@ class Computation:
         objects, the points are run again one at a time, each with the job loaded afresh."""
         if not self._plans_share_state:
             jobs = self._sweep.jobs.values() if self._sweep.size > 1 else ()
-            snapshots = {loaded: loaded.snapshot() for loaded in jobs if not loaded.is_function}
+            before = {loaded: loaded.state_of_plan() for loaded in jobs if not loaded.is_function}
             counts = scheduler.status.finished, scheduler.status.failed
             results = yield from scheduler.run(points)
-            changes = {job: change for job, own in snapshots.items() if (change := own.change())}
+            changes = {job: name for job, old in before.items() if (name := _changed(old, job))}
             if not changes:
                 return results
             for loaded, change in changes.items():
@@ -170,3 +175,11 @@ class Computation:
         self._display.say_once(f"Points take turns, since {problem}.")
         self._plans_share_state = True
         self._jobs[loaded.job.name].may_restore = False
+
+
+def _changed(before: dict[str, str], loaded: LoadedJob) -> str | None:
+    """Return the name of an object that a plan has changed. A module imported since is no change."""
+    known = {name.partition(".")[0] for name in before}
+    now = loaded.state_of_plan().items()
+    differing = [n for n, digest in now if n.partition(".")[0] in known and before.get(n) != digest]
+    return differing[0] if differing else None

@@ -4,22 +4,20 @@ import time
 from collections.abc import Callable, Iterable
 
 from ..base.errors import RunError
-from ..tracking.checking import Checker
-from ..tracking.facts import (
-    INSTALLED,
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.code import INSTALLED, LibraryFact, ModuleFact
+from ..runtime.facts.files import is_installed_by_the_system
+from ..runtime.facts.kinds import (
     Fact,
     FileFact,
     FolderFact,
-    LibraryFact,
-    ModuleFact,
     OutputFact,
     PathFact,
     ProbeFact,
     ServerFact,
     UpdatedFileFact,
 )
-from ..tracking.libraries import ALWAYS
-from ..tracking.states import ABSENT, content, stamp_of
+from ..runtime.facts.states import ABSENT, content, stamp_of, undated
 
 
 class Consistency:
@@ -35,7 +33,9 @@ class Consistency:
     def take(self, facts: Iterable[Fact], host: str, has_a_plan: bool) -> None:
         """New facts from a task process. Raises before their results are kept."""
         for fact in facts:
-            if isinstance(fact, ModuleFact) or (type(fact) is LibraryFact and fact.name in ALWAYS):
+            if isinstance(fact, ModuleFact) or (
+                type(fact) is LibraryFact and fact.name in ("python", "triptych")
+            ):
                 self._check_code(fact, host)
             elif isinstance(fact, OutputFact) and has_a_plan:
                 self._made_for_a_plan.add((fact.subject[1], fact.digest))
@@ -78,7 +78,8 @@ class Consistency:
         if (is_passed_on and not was_an_input) or _is_not_comparable(fact):
             return
         first = self._first.setdefault(fact.subject, fact)
-        if first.digest == fact.digest or self._checker.ignores(fact):
+        are_alike = isinstance(fact, ProbeFact) and undated(first.digest) == undated(fact.digest)
+        if first.digest == fact.digest or are_alike or self._checker.ignores(fact):
             return
         if isinstance(fact, LibraryFact):
             self._say(f"Warning: tasks ran with {fact.name} {first.digest} and {fact.digest}.")
@@ -106,7 +107,5 @@ class Consistency:
 
 def _is_not_comparable(fact: Fact) -> bool:
     """A pipe differs at each reading, and the system's own programs may differ between nodes."""
-    is_systems = isinstance(fact, PathFact) and fact.path.startswith(
-        ("/usr/", "/bin/", "/lib", "/etc/")
-    )
-    return fact.digest.startswith("a stream") or (is_systems and fact.subject[1].startswith(".."))
+    is_systems = isinstance(fact, PathFact) and is_installed_by_the_system(fact)
+    return is_systems or fact.digest.startswith("a stream")

@@ -2,18 +2,20 @@
 
 import heapq
 import itertools
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..base.errors import RunError, TriptychError, describe, traceback_of
+from ..base.errors import RunError, TriptychError
 from ..base.resources import Demand
 from ..executors.interface import Executor, Sender, SharedBlock, Submission
+from ..runtime.messages import Bundle, Cause, Loss, Reply, TaskFunction, TaskResult
+from ..runtime.tracebacks import describe, traceback_of
 from ..store.packing import size_of
-from ..store.records import TaskResult
+from ..tracking.portable import Portable
 from ..worker import losses
-from ..worker.messages import Bundle, Cause, Loss, Reply, TaskFunction
 from .task import Task, shared_block
 
 _MOST_TASKS = 1000
@@ -25,6 +27,10 @@ _MEMORY_STEP = 2**26
 _LOOK_AHEAD, _LOOK_AHEAD_BYTES = 1000, 64 << 20
 """On a cluster that can grow, streams are drawn this far, to learn how much work there is."""
 _SLOW_FACTOR, _SLOW_SECONDS = 8, 3
+_GPU_IS_FULL = re.compile(
+    r"OutOfMemoryError|RESOURCE_EXHAUSTED|ResourceExhausted|_OUT_OF_MEMORY|_ALLOC_FAILED"
+    r"|cudaErrorMemoryAllocation|(CUDA|HIP)( error:)? out of memory"
+)
 
 
 @dataclass(slots=True)
@@ -41,6 +47,7 @@ class _Sent:
     tasks: list[Task]
     at: float
     is_abandoned: bool = False
+    had_company: bool = False
 
 
 class Dispatcher:
@@ -61,7 +68,9 @@ class Dispatcher:
         self._has_cancelled, self._has_several_jobs = False, has_several_jobs
         self._held: list[Task] = []
         """A function's first task may be compiling. Meanwhile, other jobs' tasks go first."""
-        self.task_seconds = 0.0
+        self._alone: list[Task] = []
+        """Those that wait until no other task runs."""
+        self.task_seconds = self.starting_seconds = 0.0
 
     @property
     def free(self) -> int:
@@ -82,6 +91,9 @@ class Dispatcher:
         return window
 
     def add(self, task: Task) -> None:
+        if task.runs_alone:
+            self._alone.append(task)
+            return
         if task.function not in self._costs:
             self._costs[task.function] = _Cost(size=len(task.packed))
         heapq.heappush(self._queue, (task.plan.priority, next(self._arrivals), task))
@@ -92,12 +104,15 @@ class Dispatcher:
     def launch(self, points_to_come: int) -> None:
         if self._has_cancelled:
             self._abandon_cancelled()
-        while self._queue and self.free > 0:
+        while self._alone and not self._sent:
+            if not (task := self._alone.pop(0)).cancelled and task.plan.is_running:
+                self._send([task], 1)
+        while self._queue and self.free > 0 and not self._is_clearing:
             if self._has_several_jobs and self._is_on_trial(self._queue[0][2].function):
                 self._held.append(heapq.heappop(self._queue)[2])
             elif tasks := self._next_bundle():
                 self._send(tasks, len(self._sent) + 1 + len(self._queue) + points_to_come)
-        has_no_other_work = not (points_to_come and self.wants_more)
+        has_no_other_work = not (points_to_come and self.wants_more) and not self._is_clearing
         while self._held and has_no_other_work and len(self._sent) < self._executor.workers:
             if not (task := self._held.pop(0)).cancelled and task.plan.is_running:
                 self._send([task], len(self._sent) + 1 + len(self._held) + points_to_come)
@@ -117,7 +132,7 @@ class Dispatcher:
             if isinstance(answer, Loss):
                 yield from self._lost(sent, answer)
             else:
-                yield from self._replied(sent.tasks, answer)
+                yield from self._replied(sent, answer)
 
     def yielded(self) -> Iterator[tuple[Task, int, list[dict[str, Any]]]]:
         """The rows that running tasks have yielded since the last call, each lot with its start."""
@@ -140,6 +155,11 @@ class Dispatcher:
     def _bundle_seconds(self) -> float:
         """Long enough that the driver spends little on each, and a kill still loses little."""
         return min(1.0, max(0.1, 0.002 * self._executor.workers))
+
+    @property
+    def _is_clearing(self) -> bool:
+        """Whether a task must run alone, now or when those under way have ended."""
+        return bool(self._alone) or any(sent.tasks[0].runs_alone for sent in self._sent.values())
 
     def _is_on_trial(self, function: TaskFunction) -> bool:
         out = (sent.tasks[0].function for sent in self._sent.values())
@@ -168,6 +188,7 @@ class Dispatcher:
                 task.packed,
                 tuple(shared.block.name for shared in task.shared) if task.shared else (),
                 task.key,
+                task.earlier_keys,
             )
             for task in tasks
         ]
@@ -207,6 +228,9 @@ class Dispatcher:
             self._unsent += [(task, failure) for task in tasks]
             return
         self._sent[submission] = _Sent(tasks, time.monotonic())
+        if len(self._sent) > 1 and executor.workers > 1:
+            for sent in self._sent.values() if len(self._sent) == 2 else [self._sent[submission]]:
+                sent.had_company = True
 
     def _demand(self, cores: int | None, memory: int) -> Demand:
         """The run's own, with what a plan asks for a task."""
@@ -228,20 +252,33 @@ class Dispatcher:
                 sent.is_abandoned = True
                 self._executor.abandon(submission)
 
-    def _replied(self, tasks: list[Task], reply: Reply) -> list[tuple[Task, TaskResult]]:
+    def _replied(self, sent: _Sent, reply: Reply) -> Iterator[tuple[Task, TaskResult]]:
+        tasks = sent.tasks
         tasks[0].plan.job.learn(reply, self._say)
         done = [(t, TaskResult(*each)) for t, each in zip(tasks, reply.results, strict=False)]
-        for task in tasks[len(done) :]:
+        if reply.death:
+            rest = replace(sent, tasks=tasks[len(done) :])
+            yield from self._lost(rest, losses.loss_from(*reply.death, culprit=0))
+        for task in () if reply.death else tasks[len(done) :]:
             self.add(task)
+        self.starting_seconds += reply.starting_seconds
         totals: dict[TaskFunction, _Cost] = {}
         for task, result in done:
             total = totals.get(task.function) or totals.setdefault(task.function, _Cost())
-            total.seconds += result.seconds
+            total.seconds += result.seconds + reply.starting_seconds / len(done)
             total.size += len(task.packed) + size_of(result.payload)
             total.count += 1
+            if result.error and sent.had_company and _GPU_IS_FULL.search(result.error):
+                self._say(
+                    f"{task.function.name} ran out of a GPU's memory beside other tasks, so it runs "
+                    "again alone. To give each task a GPU of its own, add resources.gpus=1."
+                )
+                task.runs_alone = True
+                self.add(task)
+            else:
+                yield task, result
         for function, total in totals.items():
             self._measure(function, total)
-        return done
 
     def _measure(self, function: TaskFunction, total: _Cost) -> None:
         """An estimate rises at once and falls slowly, and a bundle grows with what is known."""
@@ -287,4 +324,4 @@ def _go_together(first: Task, other: Task) -> bool:
 
 
 def _is_large(function: TaskFunction) -> bool:
-    return function.code is not None and len(function.code.data) > _SHARED_FROM_BYTES
+    return isinstance(function.code, Portable) and len(function.code.data) > _SHARED_FROM_BYTES

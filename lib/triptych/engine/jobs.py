@@ -7,14 +7,14 @@ from ..config.loading import LoadedJob
 from ..rows.declared import Columns
 from ..rows.output import Output
 from ..rows.spool import Spool
-from ..store.records import TaskResult
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.kinds import Fact, PatternFact
+from ..runtime.messages import Reply, TaskResult
 from ..store.store import Store
-from ..tracking.checking import Checker
-from ..tracking.facts import Fact, PatternFact
-from ..worker.messages import Reply
 from .cache import ResultCache
 from .calls import Calls
 from .consistency import Consistency
+from .keeping import EarlierKeys
 
 
 class JobState:
@@ -25,9 +25,12 @@ class JobState:
         store: Store,
         spool: Spool,
         consistency: Consistency,
+        keeps_edits: bool,
     ) -> None:
+        self.keeps_edits = keeps_edits
         self.loaded, self.cache, self.store = loaded, cache, store
         self.calls = Calls(loaded)
+        self.earlier_keys = EarlierKeys(loaded, self.calls, cache)
         self.restored: set[Fact] = set()
         """The facts of the checkpoints that its plans went on from."""
         self.may_restore = True
@@ -62,7 +65,7 @@ class JobState:
         outputs = written | {path.rpartition("/")[0] for path in written}
         named = [
             fact
-            for fact in self.loaded.named
+            for fact in (*self.loaded.named, *self.loaded.perhaps_read(checker.environment))
             if fact.name not in outputs and getattr(fact, "path", "") not in outputs
             if not _matches_any(fact, written)
         ]

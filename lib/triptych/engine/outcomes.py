@@ -1,5 +1,6 @@
 """How a point ended."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ class PointResult:
     """What a search adds to its row of the table `points`."""
     is_unstored: bool = False
     """In a dry run: it stopped at a task that would be computed."""
+    kept_across: Collection[str] = ()
+    """The edits of code that the user vouched for."""
 
     def fail(self, error: str, traceback: str | None = None) -> None:
         self.state, self.error, self.traceback = PointState.FAILED, error, traceback

@@ -8,7 +8,7 @@ from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..config.points import Point
 from ..definitions.run import MAX_TASKS, Run
-from ..worker.messages import TaskFunction
+from ..runtime.messages import TaskFunction
 from .checkpoints import Checkpoints
 from .jobs import JobState
 from .stream import Stream
@@ -28,6 +28,7 @@ class Plan(Run):
         self.is_running, self.is_partial, self.is_pruned = True, False, False
         self.keys_out: set[bytes] = set()
         """Of the tasks that it waits for."""
+        self.kept_across: set[str] = set()
         self._queue = queue
         self._tasks_made = 0
 
@@ -94,8 +95,13 @@ class Plan(Run):
 
     def restore(self) -> Any:
         if (restored := self.checkpoints.restore()) is None:
+            if why := self.checkpoints.why_not:
+                self.say(
+                    f"A checkpoint is not used, as {why}. If that changes nothing, stop and add --keep. It is kept until `triptych clean`."
+                )
             return None
         state, self.seconds = restored
+        self.kept_across |= self.checkpoints.kept_across
         self.output.add_row("tasks", ("checkpoint", self.seconds, None, None, True, None, None))
         return state
 
@@ -114,6 +120,8 @@ class Plan(Run):
         self.job.cache.traces_used.update(done.traces)
         if done.error is not None:
             raise TaskError(done.error, done.traceback)
+        if task.cached or done.files is not None:
+            self.kept_across |= self.job.cache.edits_in(done.traces)
         self.seconds += done.seconds
         if done.files is not None:
             self.output.add_files(done.files)

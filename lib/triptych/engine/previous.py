@@ -10,9 +10,9 @@ from ..runs.manifest import Manifest, changed_files, parameters_of, version_of
 from ..runs.publish import existing_manifest
 from ..runs.results import Results
 from ..runs.states import RunState
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.kinds import Fact
 from ..store.stamps import StampFile
-from ..tracking.checking import Checker
-from ..tracking.facts import Fact
 
 if TYPE_CHECKING:
     from .record import Computed

@@ -11,22 +11,24 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..base.errors import RunError, encodable
+from ..base.errors import RunError
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
 from ..base.overlap import overlapping
 from ..base.text import as_text
-from ..base.version import VERSION
 from ..rows.output import FILES, pieces_of
 from ..runs.manifest import FORMAT_VERSION, Manifest, parameters_of, sha256
 from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.parquet import POINT, write_table
 from ..runs.states import FINISHED, PointState, RunState
+from ..runtime.facts.code import ModuleFact
+from ..runtime.facts.kinds import Fact
+from ..runtime.facts.libraries import version_of
+from ..runtime.facts.traces import in_order
+from ..runtime.tracebacks import encodable
+from ..runtime.version import VERSION
 from ..secrecy.tables import with_column_changed, without_secrets
 from ..secrecy.vault import Vault, mapped
-from ..tracking.facts import Fact, ModuleFact
-from ..tracking.libraries import version_of
-from ..tracking.traces import in_order
 from . import artifacts
 from .outcomes import PointResult
 from .waves import Waves
@@ -73,8 +75,8 @@ class Computed:
         others, modules = [], dict[tuple[str, str], ModuleFact]()
         for fact in in_order(set[Fact]().union(*self.facts.values())):
             if isinstance(fact, ModuleFact):
-                first = modules.setdefault(fact.subject, fact)
-                modules[fact.subject] = first.joined_with(fact)
+                first = modules.setdefault((fact.name, fact.digest), fact)
+                modules[fact.name, fact.digest] = first.joined_with(fact)
             else:
                 others.append(fact)
         return [*modules.values(), *others]
@@ -142,8 +144,18 @@ def write_run(
             name: {"rows": count, "files": _checksums(home / name)} for name, count in rows.items()
         },
         "artifacts": {file["path"]: file["sha256"] for file in files},
+        "kept": _kept(computed.points),
         "dependencies": facts,
     }
+
+
+def _kept(points: list[PointResult]) -> list[dict[str, Any]]:
+    """Return each edit that the user vouched for, with the points that were kept across it."""
+    by_edit: dict[str, list[int]] = {}
+    for index, point in enumerate(points):
+        for edit in sorted(point.kept_across):
+            by_edit.setdefault(edit, []).append(index)
+    return [{"edit": edit, "points": own} for edit, own in by_edit.items()]
 
 
 def _checksums(table: Location) -> dict[str, str]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base import interrupts
@@ -24,10 +25,10 @@ from ..runs.results import Results
 from ..runs.states import RunState
 from ..runs.status import read_status, status_file
 from ..runs.swapping import settle
+from ..runtime.facts.checking import Checker
+from ..runtime.messages import RunContext
 from ..store.stamps import StampFile, trust_untouched
-from ..tracking.checking import Checker
 from ..worker.client import interpreter_here
-from ..worker.messages import RunContext
 from . import previous as earlier
 from .heartbeat import beating
 from .progress import Display, Status
@@ -119,9 +120,9 @@ class _Run:
         """Looks at the folder afresh. Nothing if it answers, or holds no run."""
         sweep = self._sweep
         self.previous = earlier.find(self._folder)
-        self.checker = Checker(
-            self._environment, self._salt(), self._attempt(), sweep.settings.ignore
-        )
+        typed_names = set[str]().union(*(loaded.recorder.names for loaded in sweep.jobs.values()))
+        about = self._salt(), self._attempt(), sweep.settings.ignore, sweep.given, typed_names
+        self.checker = Checker(self._environment, *about)
         if self.previous:
             yield from ["--force"] * sweep.request.force
             declared = (fact for loaded in sweep.jobs.values() for fact in loaded.declared)
@@ -199,7 +200,7 @@ class _Run:
         about = description_of(sweep) if sweep.is_adaptive else self._wanted
         for name, loaded in sweep.jobs.items():
             about["jobs"][name] |= view_facts(loaded, sweep.request.config_dir)
-        about |= origin_of(sweep) | {"attempt": self.checker.attempt}
+        about |= origin_of(sweep) | {"attempt": self.checker.attempt, "home": _home(self._out)}
         saved = SavedFiles(sweep, computed.all_facts, vault)
         withholding.learn_secrets(vault, computed.all_facts, pickles_in(sweep.request), environment)
         with draft_of(self._folder) as draft:
@@ -246,6 +247,10 @@ class _Run:
             is_debugged=sweep.request.is_debugged,
             interpreter=None if sweep.executor.address else here,
             threads=sweep.demand.threads,
+            gpu_share=min(sweep.demand.gpus or 1, 1),
+            is_on_a_node=bool(sweep.executor.address) or sweep.executor.kind == "slurm",
+            given=sweep.given,
+            keeps_edits=sweep.request.keep,
         )
 
     def _salt(self) -> str:
@@ -285,3 +290,10 @@ class _Run:
                 if is_published or status.is_abandoned:
                     status_file(out, name).delete_file()
                 mark_latest(out, before if status.is_abandoned else name)
+
+
+def _home(out: Location) -> dict[str, str | None]:
+    """Return the working folder, and the path from there to `out` if that is inside it."""
+    folder, whole = Path.cwd(), Path(out.path).absolute()
+    is_inside = out.is_local and folder in whole.parents
+    return {"folder": str(folder), "out": str(whole.relative_to(folder)) if is_inside else None}

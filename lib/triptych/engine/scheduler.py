@@ -7,19 +7,19 @@ from functools import partial
 from typing import Any
 
 from ..base import interrupts
-from ..base.away import with_advice
-from ..base.errors import RunError, post_mortem, traceback_of
+from ..base.errors import RunError
 from ..config.points import Point
 from ..executors.interface import Executor, Sender
 from ..executors.pool import Waiting
 from ..runs.states import PointState
+from ..runtime import unseeded
+from ..runtime.facts.recording import recording
+from ..runtime.live import NOTE
+from ..runtime.messages import TaskFunction, TaskResult
+from ..runtime.tracebacks import post_mortem, traceback_of, with_advice
 from ..store.packing import unpack
-from ..store.records import TaskResult
 from ..store.store import Store
-from ..tracking.recording import recording
 from ..views.blocks import cell_text
-from ..worker import unseeded
-from ..worker.messages import TaskFunction
 from .dispatch import Dispatcher
 from .jobs import JobState
 from .live import LiveWriter
@@ -32,6 +32,7 @@ _REPORT_SECONDS = 0.2
 _TURN_SECONDS = 0.05
 """Plans run for at most this long before the workers are seen to."""
 _FAILURES_SAID = 10
+_MANY_STARTS = 8
 _ESTIMATED_FROM_SECONDS = 5
 
 
@@ -49,7 +50,10 @@ class Scheduler:
     ) -> None:
         """With no executor it is a dry run: a task that is not stored fails, and says why."""
         self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
-        self._is_debugged = sender.context.is_debugged
+        self._is_debugged, self._keeps_edits = (
+            sender.context.is_debugged,
+            sender.context.keeps_edits,
+        )
         self._dispatcher = Dispatcher(executor or Executor(), sender, self.say, len(jobs) > 1)
         self.status, self._label, self._live = status, label, live
         self._plans: dict[Plan, Coroutine[Any, Any, None]] = {}
@@ -84,6 +88,15 @@ class Scheduler:
         job = task.plan.job
         if task.key and (stored := job.cache.recall(task.key)) and self._reuse(task, stored):
             return
+        job.earlier_keys.remember(task.function)
+        if task.key and (self._keeps_edits or task.function.folder):
+            task.earlier_keys = job.earlier_keys.of(task)
+        if task.key and self._keeps_edits:
+            kept = job.cache.recall_across_edits(
+                task.key, task.earlier_keys, job.loaded.code_facts()
+            )
+            if kept and self._reuse(task, kept):
+                return
         if self._executor is None:
             why = task.plan.checkpoints.why_not or job.cache.why_not(task.key)
             self._settle(task, TaskResult(b"", why))
@@ -111,6 +124,17 @@ class Scheduler:
 
     def say(self, message: str) -> None:
         self._display.say_once(message)
+
+    def remark_on_starting(self, seconds: float) -> None:
+        """Say so if starting tasks took most of a run that lasted so many seconds."""
+        starting, count = self._dispatcher.starting_seconds, self.status.computed_tasks
+        workers = min(self._executor.workers, count) if self._executor else 0
+        if count >= _MANY_STARTS and starting > max(1, seconds / 2) * workers:
+            self.say(
+                f"Starting tasks took most of this run, {1000 * starting / count:,.0f} ms each. Move "
+                "imports and costly values to the module's top level, and give Numba's functions "
+                "cache=True. Or add isolation=shared, if no task can change another."
+            )
 
     def _start(self, unstarted: deque[Point]) -> Plan:
         point = unstarted.popleft()
@@ -151,6 +175,7 @@ class Scheduler:
         self._plans.pop(run).close()
         state = PointState.PRUNED if run.is_pruned else PointState.DONE
         ended = PointResult(PointState.PARTIAL if run.is_partial else state, run.output)
+        ended.kept_across = run.kept_across
         self._results[run.point.index] = ended
         self.status.finished += 1
         if self._live and run.point.loaded.is_function:
@@ -281,6 +306,9 @@ class Scheduler:
 
     def _follow_rows(self) -> None:
         for task, start, rows in self._dispatcher.yielded():
+            if start == NOTE:
+                self.say(rows[0]["text"])
+                continue
             task.plan.note = " ".join(
                 f"{name}={cell_text(value)}" for name, value in rows[-1].items()
             )

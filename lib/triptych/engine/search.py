@@ -55,7 +55,7 @@ class Search(Waves):
         self._seeds = sweep.request.seeds or [sweep.request.points[0].get("seed", 0)]
         self._trial_of: dict[int, _Trial] = {}
         (self._loaded,) = sweep.jobs.values()
-        self._loaded.recorder.roots.modules.add("optuna")
+        self._loaded.recorder.modules.add("optuna")
         self._study = _new_study([way for way, _ in goals], self._seeds[0])
         self._pruner = self._new_pruner()
         self._is_checked = False

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..worker.messages import TaskFunction
+from ..runtime.messages import TaskFunction
 from .task import Task, TaskQueue
 
 Call = tuple[Any, ...]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..base.errors import TriptychError
+from ..base.location import Location
 from ..base.text import redact
 from ..config.step_inputs import Made, sweep_of
 from ..config.steps import outlines_of
@@ -16,6 +17,7 @@ from ..executors.pool import Pool, Waiting, to_the_end
 from ..runs.publish import claim, mark_latest
 from ..runs.results import Results
 from ..runs.studies import StepState, check_place, write_study
+from .ordering import StepOrder
 from .progress import Display, Status
 from .runner import Finished, pool_for, rehearse, stages
 
@@ -26,6 +28,11 @@ class StepResult:
     finished: Finished | None = None
     error: str | None = None
     sweep: Sweep | None = None
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it began, and then stopped with no run to show."""
+        return self.state is StepState.FAILED and self.finished is None
 
     @property
     def work(self) -> str:
@@ -44,7 +51,7 @@ def run_study(
     outlines = outlines_of(study)
     check_place((out := outlines[0].out) / study.name)
     with claim(out, study.name, display.say), closing(pool_for(outlines, display)) as pool:
-        ended = to_the_end(_run_steps(study, pool, display, finish), pool)
+        ended = _run_in_order(study, out, pool, display, finish)
         words = _without_secrets(study.command, outlines)
         rows = [_row(study, name, ended[name]) for name in study.steps]
         write_study(out / study.name, shlex.join(map(redact, words)), rows)
@@ -55,7 +62,7 @@ def run_study(
 def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
     """Each step, and why it would be computed, or None."""
     runs: dict[str, Made] = {}
-    for name, step in study.steps.items():
+    for name, step in StepOrder(study, outlines_of(study)[0].out).steps():
         if changing := [each for each in step.needs if each not in runs]:
             spared = "is spared if that comes out the same and its own code and inputs still hold"
             yield name, f"it needs {' and '.join(changing)}, and {spared}"
@@ -69,6 +76,30 @@ def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
             name,
             None if name in runs else f"{next(iter(why), 'its folder is missing')} ({count})",
         )
+
+
+def _run_in_order(
+    study: Study,
+    out: Location,
+    pool: Pool,
+    display: Display,
+    finish: Callable[[Sweep, Finished], None],
+) -> dict[str, StepResult]:
+    """Run the steps, and again if one turns out to have read a file that another wrote."""
+    order, earlier = StepOrder(study, out), dict[str, StepResult]()
+    while True:
+        ended = to_the_end(_run_steps(study, pool, display, finish), pool)
+        for name, result in earlier.items():  # what an earlier round computed was still computed
+            if result.state is StepState.COMPLETE and ended[name].work == "left alone":
+                ended[name] = result
+        cut_short = [name for name, result in ended.items() if result.is_cut_short]
+        if not (reasons := order.learn(cut_short)):
+            return ended
+        for reason in reasons:
+            display.say(reason)
+        for request in study.requests:
+            request.force = False
+        earlier = ended
 
 
 def _run_steps(

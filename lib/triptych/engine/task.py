@@ -10,10 +10,9 @@ from typing import Any, Protocol, TypeVar
 from ..base.fingerprint import Named
 from ..definitions import run as public
 from ..executors.interface import SharedBlock
-from ..store.records import TaskResult
+from ..runtime.messages import TaskFunction, TaskResult
+from ..runtime.shared_values import pack_shared
 from ..tracking.pickling import Pickler
-from ..worker.messages import TaskFunction
-from ..worker.shared import pack_shared
 
 Value = TypeVar("Value")
 
@@ -52,6 +51,9 @@ class Task:
     cancelled: bool = False
     cached: bool = False
     losses: int = 0
+    earlier_keys: tuple[tuple[bytes, str], ...] = ()
+    runs_alone: bool = False
+    """It ran out of a GPU's memory beside other tasks."""
     listeners: list[Callable[["Task"], None]] = field(default_factory=list)
 
     def __await__(self) -> Generator["Task", None, None]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..runs.differences import summed_up
+from ..runtime.facts.kinds import Fact, FileFact, VariableFact
 from ..secrecy.vault import Vault
-from ..tracking.facts import Fact, FileFact, VariableFact
 
 _FILES_SEARCHED, _BYTES_SEARCHED = 200, 100_000
 """Files of settings and of passwords are small."""

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..base.away import ON_A_CLUSTER
 from ..base.errors import InputError
 from ..base.lazy import import_quietly
 from ..base.machine import usable_cores
 from ..base.resources import MEMORY, Amounts, Demand
 from ..config.executor import ExecutorConfig
+from ..runtime.tracebacks import ON_A_CLUSTER
 from .interface import Shipment, Submission, too_large
 from .on_ray import RayExecutor, whole_run
 from .private_ray import QUIET, environment, own_signals

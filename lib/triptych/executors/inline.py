@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable
 
+from ..runtime.messages import Reply
 from ..worker.client import Services, Slot, Steps
-from ..worker.messages import Reply
 from .interface import Answer, Executor, Submission
 from .offers import Machine
 
@@ -43,13 +43,13 @@ class InlineExecutor(Executor):
     def close(self) -> None:
         self._slot.close()
 
-    def _input(self, prompt: str) -> str | None:
+    def _input(self) -> str | None:
         self._before_prompt()
         try:
-            return input(prompt)
+            return input()
         except (EOFError, OSError):
             return None
 
 
 def _write(stream: str, text: str) -> None:
-    print(text, end="", file=getattr(sys, stream), flush=text.endswith("\n"))
+    print(text, end="", file=getattr(sys, stream), flush=True)

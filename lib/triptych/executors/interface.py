@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..base.errors import InputError, amount_of_memory
 from ..base.resources import Demand
-from ..worker.live import LiveRows
-from ..worker.messages import Bundle, Loss, Reply, RunContext
+from ..runtime.live import LiveRows
+from ..runtime.messages import Bundle, Loss, Reply, RunContext
 
 GRACE_SECONDS = 2
 """An abandoned task gets this long to end, since stopping it costs its process."""

@@ -5,12 +5,13 @@ import queue
 import threading
 import time
 
-from ..base.errors import RunError, describe
+from ..base.errors import RunError
 from ..base.machine import usable_cores
 from ..base.overlap import overlapping
 from ..base.resources import CPU, MEMORY, Demand, covers, total
+from ..runtime.messages import Reply
+from ..runtime.tracebacks import describe
 from ..worker.client import Slot, to_the_end
-from ..worker.messages import Reply
 from .interface import GRACE_SECONDS, Answer, Executor, Submission, too_large
 from .offers import Gpus, Machine
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..base.errors import RunError
 from ..base.resources import Amounts
-from ..tracking.libraries import version_of
+from ..runtime.facts.libraries import version_of
 from .interface import Shipment
 from .ray_worker import inspector
 
-_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "xxhash", "triptych.worker.watcher")
+_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "triptych.runtime.watcher.main")
 _MUST_MATCH = ("numpy", "numba")
 _SURVEY_SECONDS = 2
 _ADVICE = "Install it there, or use `triptych submit --install`"

@@ -15,9 +15,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base import interrupts
-from ..base.errors import RunError, TriptychError, describe
+from ..base.errors import RunError, TriptychError
 from ..base.resources import CPU, GPU, MEMORY, Amounts, Demand, covers, total
-from ..worker.messages import Cause, Loss, Reply
+from ..runtime.messages import Cause, Loss, Reply
+from ..runtime.tracebacks import describe
 from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission, too_large
 from .nodes import Nodes
 from .offers import Machine

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..runtime.messages import Loss, Reply, RunContext
 from ..worker.client import Services, Slot, to_the_end
-from ..worker.messages import Loss, Reply, RunContext
 
 NODE_ENVIRONMENT = "TRIPTYCH_NODE_ENVIRONMENT"
 """On a Slurm worker: the file that has its job's environment, from before Ray's guard."""

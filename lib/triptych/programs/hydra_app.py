@@ -11,8 +11,8 @@ from typing import Any
 from ..base.fingerprint import Named, fingerprint
 from ..definitions.folder import Folder
 from ..rows.returned import rows_of
-from ..tracking.unwatched import unwatched
-from ..worker import folders, seeding
+from ..runtime import seeding, task_folder
+from ..runtime.facts.unwatched import unwatched
 
 RETURNED = ".hydra/returned.pickle"
 """Among a point's files: the app's return value, for the sweeper."""
@@ -57,7 +57,7 @@ class App:
             # Jobs that set no seed differ from one another, as they do under any launcher.
             seeding.seed_all(int(fingerprint(settings)[:8], 16))
         if not before:
-            folders.adopt(folder)
+            task_folder.adopt(folder)
         context = HydraContext(loader, self.callbacks)
         ended = run_job(self.function, config, "hydra.sweep.dir", "hydra.sweep.subdir", context)
         value = ended.return_value  # it raises what the app raised

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..worker import live
+from ..runtime import live
 
 Row = dict[str, Any]
 

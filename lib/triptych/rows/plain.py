@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..runtime import live
+
 FEW_ROWS = 64
 PLAIN = frozenset((float, int, bool, str, type(None)))
-own_folder = "\0"
-"""The running task's, with a slash after it."""
 
 
 def relative_to_own_folder(text: str) -> str:
     """The folder is gone when the task ends, and its files are found by their names."""
-    return text.removeprefix(own_folder)
+    return text.removeprefix(live.own_folder)
 
 
 def is_plain(row: dict[str, Any]) -> bool:

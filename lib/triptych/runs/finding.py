@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike, fspath
 
@@ -71,13 +72,20 @@ def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
     )
 
 
-def runs_in(out: Location, prefix: str = "") -> list[tuple[Location, Manifest]]:
+def runs_in(
+    out: Location, prefix: str = "", sum_up: Callable[[Location, Manifest], Manifest] | None = None
+) -> list[tuple[Location, Manifest]]:
     """The runs that can be read, oldest first, without their `dependencies`. Those are most of a
-    manifest, and holding a thousand of them keeps the garbage collector busy for seconds."""
+    manifest, and holding a thousand of them keeps the garbage collector busy for seconds.
+
+    `sum_up` is shown each whole manifest, and returns fields to add to it.
+    """
 
     def read(folder: Location) -> tuple[Location, Manifest] | None:
         with contextlib.suppress(InputError, OSError):
-            return folder, {k: v for k, v in read_manifest(folder).items() if k != "dependencies"}
+            whole = read_manifest(folder)
+            whole |= sum_up(folder, whole) if sum_up else {}
+            return folder, {name: value for name, value in whole.items() if name != "dependencies"}
         return None
 
     names = {folder.name for folder in ([] if out.is_file() else out.folders())}

@@ -22,6 +22,10 @@ _MODULES = {
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     for job in manifest["jobs"].values():
         job["module"] = current_target(job["module"])
+    if "home" not in manifest:  # before 1.2, Triptych's own modules were known by their names
+        for entry in manifest.get("dependencies", ()):
+            if entry["kind"] == "module" and entry["name"].partition(".")[0] == "triptych":
+                entry["is_triptychs"] = True
     return manifest
 
 

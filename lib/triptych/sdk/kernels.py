@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..base import clock
-from ..base.folders import cache_folder
 from ..base.numba_references import by_reference as by_reference
+from ..runtime import clock
+from ..runtime.folders import cache_folder
 from ..tracking.numba_cache import mend_numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])

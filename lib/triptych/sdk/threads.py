@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-from ..base.cores import granted_cores
+from ..runtime.cores import granted_cores
 
 Value = TypeVar("Value")
 

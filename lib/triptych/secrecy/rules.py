@@ -10,7 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from ..base.folders import cache_folder, write_whole
+from ..runtime.folders import cache_folder, write_whole
 
 _MORE_NAMES = ("token", "passphrase", "credentials?", "(?:access|secret|license)_?key", "_pass")
 _NOT_SECRET = re.compile(r"^(old)?pwd$|(bos|eos|pad|unk|sep|cls|mask|start|end|stop|per)_token$")

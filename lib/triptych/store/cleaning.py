@@ -19,17 +19,29 @@ from ..runs.finding import runs_in
 from ..runs.names import MANIFEST, STORE
 from ..runs.states import RunState
 from ..runs.status import unfinished_in
-from ..tracking.journal import Journal
-from ..tracking.traces import Link
+from ..runtime.facts.journal import Journal
+from ..runtime.facts.traces import Link
+from ..runtime.messages import TaskResult
+from ..runtime.task_folder import WORK
 from . import segments
-from .files import FILES, WORK
+from .files import FILES
 from .packing import PARTS, Parts
-from .records import TaskResult
 from .stamps import MARK, STAMPS
-from .store import CHECKPOINTS, RESULTS
+from .store import CHECKPOINTS, RESULTS, Note
 
 _USES = "uses"
-_KINDS = RESULTS, CHECKPOINTS, PARTS, FILES, _USES, STAMPS, "results", "checkpoints"
+_KINDS = (
+    RESULTS,
+    CHECKPOINTS,
+    PARTS,
+    FILES,
+    _USES,
+    STAMPS,
+    "results",
+    "checkpoints",
+    "tasks",
+    "plans",
+)
 _OWN_NAMES = re.compile(
     rf"({'|'.join(_KINDS)})/([^/]+/)*"
     r"(\d+-\d{19}-[0-9a-f]{12}[-\d]*|[0-9a-f]{40}|[0-9a-f]{64}|\.[0-9a-f]{32}\.tmp)"
@@ -183,7 +195,7 @@ class _Judge:
         return self._is_running and bool(age < _FRESH_SECONDS)
 
     def _keeps(self, job: str, key: bytes, value: bytes) -> bool:
-        if isinstance(record := pickle.loads(value), Link):
+        if isinstance(record := pickle.loads(value), Link | Note):
             return True  # small, and later lists are built on it
         result = TaskResult(*record[1:])
         is_wanted = self._is_wanted(job, key, record[0], result.traces)

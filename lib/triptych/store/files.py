@@ -5,20 +5,10 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-FILES, WORK = "files", "work"
-"""In the store: those files, and the folders of tasks that have not finished."""
+FILES = "files"
+"""Their folder in the store."""
 _UNTOUCHED_NS = 10**18
 """The time that every stored file is given. Any later write changes it."""
-
-
-class LeftFile(NamedTuple):
-    name: str
-    """Its path inside the task's folder."""
-    size: int
-    sha256: str
-    is_program: bool
-    data: bytes | None
-    """A small file travels inside its task's result, and is not stored apart."""
 
 
 class CarriedFiles(NamedTuple):

@@ -10,9 +10,9 @@ from typing import Any
 from ..base.location import Location
 from ..runs.manifest import Manifest
 from ..runs.names import STORE
-from ..tracking import states
-from ..tracking.checking import Checker
-from ..tracking.facts import Fact, FileFact, OutputFact
+from ..runtime.facts import states
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.kinds import Fact, FileFact, OutputFact
 
 STAMPS, MARK = "stamps", b"Triptych stamps\n"
 _STAMP = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")

@@ -8,18 +8,26 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..base.folders import temporary_folder
 from ..base.location import Location, writing_to
 from ..runs.names import STORE
+from ..runtime.folders import temporary_folder
+from ..runtime.messages import LeftFile
 from . import files, segments
 from .packing import PARTS, name_of
 from .segment_log import SegmentLog
 
-RESULTS, CHECKPOINTS = "tasks", "plans"
+RESULTS, CHECKPOINTS = "calls", "states"
 _WRITE_SECONDS = 1.0
 _SEGMENT_BYTES = 16 << 20
+
+
+class Note(NamedTuple):
+    """A small record in a job's log that is no result."""
+
+    stored_at: int
+    data: bytes
 
 
 class Store:
@@ -90,7 +98,7 @@ class Store:
                 Location.parse(str(draft)).copy_to(target)
                 draft.unlink()
 
-    def has_files(self, left: Iterable[files.LeftFile]) -> bool:
+    def has_files(self, left: Iterable[LeftFile]) -> bool:
         for file in (file for file in left if file.data is None):
             place = self._out / STORE / files.FILES / file.sha256
             if not (files.is_intact(place.path, file.size) if place.is_local else place.exists()):

@@ -1,1 +1,1 @@
-"""What a result was computed from, and whether that still holds."""
+"""Code that no file holds: hashing it, sending it, and loading the user's modules."""

@@ -17,8 +17,10 @@ from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from ..base.fingerprint import fingerprint, reduced
-from . import sources
-from .places import file_of, find_module, is_source
+from ..runtime.facts import sources
+from ..runtime.facts.calls import Place, place_of
+from ..runtime.facts.outline import LOOK_UPS, UNSEEDED
+from ..runtime.facts.places import file_of, find_module, is_source
 
 _CLASS_PLUMBING = (
     "__dict__",
@@ -86,8 +88,8 @@ class CodeHash:
         self._seen: dict[int, tuple[int, Any]] = {}
         self.modules: set[str] = set()
         """Those that the values name."""
-        self.module_values: set[str] = set()
-        """Those that are values themselves."""
+        self.whole_modules: set[str] = set()
+        """Those that were hashed by their text."""
         self.has_sets = False
         self.functions: list[FunctionType] = []
         """Those that were hashed by their code."""
@@ -106,7 +108,6 @@ class CodeHash:
             return _instructions(value)
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
-            self.module_values.add(value.__name__)
             return ["module", value.__name__]
         if isinstance(value, FunctionType | type):
             return self._definition(value)
@@ -135,8 +136,11 @@ class CodeHash:
         if isinstance(value, type):
             members = {k: v for k, v in vars(value).items() if k not in _CLASS_PLUMBING}
             if not is_typed(value):
-                return [name, getattr(value, "_fields", None), _text_of(value.__module__)]
+                return [name, getattr(value, "_fields", None), self._text_of(value.__module__)]
             return [name, value.__bases__, members]
+        return self._function(value, name)
+
+    def _function(self, value: FunctionType, name: list[str]) -> Any:
         self.functions.append(value)
         self.modules.add(value.__globals__.get("__name__", ""))
         names = list(dict.fromkeys(_names(value.__code__)))
@@ -152,8 +156,14 @@ class CodeHash:
             value.__kwdefaults__,
             [self._reached(cell, names) for cell in _cells(value)],
             {name: each for name, each in used.items() if not name.startswith("__")},
-            _text_of(value.__module__) if is_stub else None,
+            self._text_of(value.__module__) if is_stub else None,
         ]
+
+    def _text_of(self, module: str) -> bytes | None:
+        self.whole_modules.add(module)
+        with contextlib.suppress(OSError):
+            return Path(file_of(sys.modules.get(module)) or "").read_bytes()
+        return None
 
     def _reached(self, value: Any, names: list[str], within: tuple[Any, ...] = ()) -> Any:
         """A global, and if it is a module to look into, those of its members that are named."""
@@ -165,6 +175,33 @@ class CodeHash:
         return [value, {k: self._reached(v, names, (*within, value)) for k, v in members.items()}]
 
 
+class _BodyHash(CodeHash):
+    """Hashes one value, in which typed functions that have names are known only by those."""
+
+    def __init__(self, named: dict[str, FunctionType], opened: FunctionType | None) -> None:
+        super().__init__(into_files=False)
+        self._named, self._opened = named, opened
+
+    def _function(self, value: FunctionType, name: list[str]) -> Any:
+        own = value.__qualname__
+        has_cells = set(value.__code__.co_freevars) - {"__class__"}
+        if "<" in own or has_cells or own.rpartition(".")[2] != value.__code__.co_name:
+            return super()._function(value, name)
+        if value is self._opened or self._named.setdefault(own, value) is not value:
+            return super()._function(value, name)
+        return name
+
+
+def hashed_apart(value: Any) -> tuple[str, tuple[tuple[str, str, Place], ...]]:
+    """Return a value's hash less its typed functions, and the name, hash and place of each."""
+    named: dict[str, FunctionType] = {}
+    outline, bodies = _BodyHash(named, None).of(value), {}
+    while name := next((name for name in named if name not in bodies), None):
+        function = named[name]
+        bodies[name] = name, _BodyHash(named, function).of(function), place_of(function.__code__)
+    return outline, tuple(bodies.values())
+
+
 def _is_editable(module: str) -> bool:
     """Triptych's own kernels count: they are compiled into those that call them."""
     loaded = sys.modules.get(module)
@@ -172,12 +209,6 @@ def _is_editable(module: str) -> bool:
     if file is None:
         return hasattr(loaded, "__path__")
     return is_source(file) or module.startswith(("triptych.sdk", "triptych.base.numba"))
-
-
-def _text_of(module: str) -> bytes | None:
-    with contextlib.suppress(OSError):
-        return Path(file_of(sys.modules.get(module)) or "").read_bytes()
-    return None
 
 
 def _instructions(code: CodeType) -> list[Any]:
@@ -198,28 +229,29 @@ def _cells(function: Any) -> Iterator[Any]:
 
 
 def uses_of(hasher: CodeHash) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
-    """The names and the text constants of the typed functions that a hasher has met. The names are
-    None if a module is passed around as a value, so that any part of it may be used."""
-    names, strings, after_a_dot = set[str](), set[str](), set[str]()
-    is_open = False
+    """Return the names and the text constants of the typed functions that a hasher has met.
+
+    The names are None if those functions look names up as they run.
+    """
+    names, strings = set[str](), set[str]()
     for function in hasher.functions:
-        home = function.__globals__
-        values = [home.get(name) for name in _names(function.__code__)]
+        values = [function.__globals__.get(name) for name in _names(function.__code__)]
         values += [*(function.__defaults__ or ()), *_cells(function)]
         strings.update(str(each) for each in values if isinstance(each, str | os.PathLike))
         for code in _codes(function.__code__):
             names.update(code.co_names)
             strings.update(each for each in code.co_consts if isinstance(each, str))
-            for step, following in itertools.pairwise(dis.get_instructions(code)):
-                if step.opname == "LOAD_GLOBAL" and type(home.get(step.argval)) is ModuleType:
-                    after_a_dot.add(home[step.argval].__name__)
-                    is_open |= following.opname not in ("LOAD_ATTR", "LOAD_METHOD")
-    handed_over = {name.partition(".")[0] for name in hasher.module_values}
-    is_open |= bool(handed_over - {name.partition(".")[0] for name in after_a_dot})
-    is_open |= not names.isdisjoint(("getattr", "vars", "eval", "exec", "globals", "__dict__"))
+            names.update([UNSEEDED] if _makes_an_unseeded_generator(code) else [])
     strings = {text for text in strings if len(text) <= 1000}
+    is_open = not names.isdisjoint(LOOK_UPS)
     names.update(word for text in strings for word in re.findall(r"\w+", text))
     return None if is_open else tuple(sorted(names)), tuple(sorted(strings))
+
+
+def _makes_an_unseeded_generator(code: CodeType) -> bool:
+    steps = dis.get_instructions(code) if "default_rng" in code.co_names else ()
+    pairs = itertools.pairwise(step for step in steps if step.opname != "PUSH_NULL")
+    return any(a.argval == "default_rng" and "CALL" in b.opname and not b.arg for a, b in pairs)
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:

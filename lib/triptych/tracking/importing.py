@@ -7,11 +7,11 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from ..base.away import with_advice
 from ..base.errors import InputError, suggest
-from .places import file_of, find_module
+from ..runtime.facts.places import file_of, find_module
+from ..runtime.facts.recording import import_module
+from ..runtime.tracebacks import with_advice
 from .portable import named
-from .recording import import_module
 
 TYPED = "<typed>"
 """In place of a module, for a function that has no file."""

@@ -15,11 +15,11 @@ def survey(names: list[str]) -> dict[str, tuple[dict[str, str], dict[str, str]]]
     return {name: (member_hashes(each), definitions(each)) for name, each in modules.items()}
 
 
-def member_hashes(module: ModuleType) -> dict[str, str]:
+def member_hashes(module: ModuleType, into_files: bool = False) -> dict[str, str]:
     hashes = {}
     for name, value in members_of(module).items():
         with contextlib.suppress(Exception):  # a value can be circular, or refuse to be read
-            hashes[name] = CodeHash(into_files=False).of(value)
+            hashes[name] = CodeHash(into_files).of(value)
     return hashes
 
 

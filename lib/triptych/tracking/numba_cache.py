@@ -11,13 +11,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..base import clock
 from ..base.fingerprint import fingerprint
-from ..base.version import VERSION
+from ..runtime import clock
+from ..runtime.facts import calls, sources
+from ..runtime.facts.libraries import behind, running_state
+from ..runtime.facts.places import file_of, is_source
+from ..runtime.facts.unwatched import unwatched
+from ..runtime.version import VERSION
 from .code import CodeHash
-from .libraries import behind, running_version
-from .places import file_of, is_source
-from .unwatched import unwatched
 
 _SUFFIX = f"-{VERSION}.{sys.implementation.cache_tag}"
 """An index names Triptych's own types, which another release may keep elsewhere."""
@@ -48,13 +49,18 @@ def _digest(value: Any) -> str:
     """An installed library's code is known by its version."""
     hasher = CodeHash(into_files=True)
     code = hasher.of(value)
+    # Machine code from the cache stands for all of these, though none of them runs.
+    for function in hasher.functions:
+        calls.note_reading(*calls.place_of(function.__code__))
+    for module in hasher.whole_modules & sources.loaded.keys():
+        sources.loaded[module].calls.note_all()
     files = filter(None, (file_of(sys.modules.get(module)) for module in hasher.modules))
     return fingerprint([code, sorted({each for file in files for each in _releases(file)})])
 
 
 @functools.cache
 def _releases(file: str) -> list[str]:
-    return [f"{name} {running_version(name)}" for name in behind(file)]
+    return [f"{name} {running_state(name)}" for name in behind(file)]
 
 
 def _by_content(usual: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,9 +11,18 @@ from typing import Any
 
 import cloudpickle
 
-from ..base.errors import InputError, describe
-from .code import CodeHash, imports_in, is_typed, is_typed_module, plain_function, uses_of
-from .places import is_source
+from ..base.errors import InputError
+from ..runtime.facts.places import is_source
+from ..runtime.tracebacks import describe
+from .code import (
+    CodeHash,
+    hashed_apart,
+    imports_in,
+    is_typed,
+    is_typed_module,
+    plain_function,
+    uses_of,
+)
 from .portable import Portable, fill_class, named, whole_classes
 
 _CACHED_FUNCTION = type(functools.cache(len))
@@ -33,6 +42,15 @@ def portable(value: Any, name: str) -> Portable:
     imports = {name for function in hasher.functions for name in imports_in(function.__code__)}
     names, strings = uses_of(hasher)
     return Portable(digest, data, homes, tuple(sorted(imports)), names, strings)
+
+
+def with_bodies_apart(code: Portable, value: Any) -> Portable:
+    """Return a task's function with each typed function in it hashed apart.
+
+    A task then depends only on those that it runs, as it does with a module's functions.
+    """
+    outline, bodies = hashed_apart(value)
+    return dataclasses.replace(code, outline=outline, bodies=bodies)
 
 
 def dumps(value: Any, has_sets: bool = False) -> bytes:

@@ -7,16 +7,16 @@ that was set by hand.
 import io
 import pickle
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from . import recording
+from ..runtime.facts import recording
+from ..runtime.facts.calls import Place
+from ..runtime.facts.outline import ANY_NAME
 
 whole_classes: "weakref.WeakSet[type]" = weakref.WeakSet()
 """Typed classes that this process has, complete with their methods."""
-after_loading: list[Callable[[], None]] = []
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,23 @@ class Portable:
     """Its constants, which may name files or variables."""
     is_a_repeat: bool = False
     """Whether all its text is elsewhere in the request, so that no secret need be sought in it."""
+    outline: str = ""
+    """Its hash with each of the functions in `bodies` known only by its name."""
+    bodies: tuple[tuple[str, str, Place], ...] = ()
+    """The name, the hash and the place of each typed function that counts only if it runs."""
 
     def load(self) -> Any:
-        value = _SetUnpickler(self.data).load()
+        """Return the value."""
         if recorder := recording.current:
-            roots = recorder.roots
-            (roots.whole if self.names is None else roots.modules).update(
-                self.modules, self.imports
-            )
-            roots.names.update(self.names or ())
-            roots.strings.update(self.strings)
-        for action in after_loading:
-            action()
-        return value
+            recorder.typed |= {place: name for name, _, place in self.bodies}
+            recorder.modules.update(self.modules, self.imports)
+            recorder.names.update([ANY_NAME] if self.names is None else self.names)
+            recorder.strings.update(self.strings)
+        return _SetUnpickler(self.data).load()
 
 
 def named(module: str, name: str) -> Any:
     """How a pickle refers to something that a module's file makes."""
-    recording.note_name(name)
     return reduce(getattr, name.split("."), recording.import_module(module))
 
 
@@ -63,9 +62,14 @@ def fill_class(usual: Any, kind: type, state: Any) -> None:
         whole_classes.add(kind)
 
 
-def set_members(members: dict[tuple[str, str], Any]) -> None:
-    """Sets by hand, in this process, what the user had set by hand in theirs."""
-    for (module, name), value in members.items():
+def call(code: Portable) -> None:
+    """Load a function and call it."""
+    code.load()()
+
+
+def set_members(code: Portable) -> None:
+    """Set by hand, in this process, what the user had set by hand in theirs."""
+    for (module, name), value in code.load().items():
         owner, _, own = name.rpartition(".")
         setattr(named(module, owner) if owner else recording.import_module(module), own, value)
 

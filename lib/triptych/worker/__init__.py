@@ -1,1 +1,1 @@
-"""The task process, which runs a job's tasks apart from the driver, and its watcher."""
+"""The link between the driver and the runtime: starting it, and the calls that it makes."""

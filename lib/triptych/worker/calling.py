@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..rows.returned import rows_of
+from ..runtime import live, seeding
+from ..runtime.facts.unwatched import unwatched
 from ..store.files import CarriedFiles
 from ..tracking.portable import Portable
-from ..tracking.unwatched import unwatched
-from . import live, seeding
 
 LEFT_OUT = "left out"
 """In place of a conversion: the function's own default serves unless the key is set."""

@@ -1,4 +1,4 @@
-"""Starts a task process under its watcher, and runs bundles in it. Every executor uses this."""
+"""Starts a template under its watcher, and runs bundles in it. Every executor uses this."""
 
 import contextlib
 import fcntl
@@ -14,15 +14,28 @@ import uuid
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
+from ..runtime import live
+from ..runtime.capture import last_words
+from ..runtime.channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, Descriptors, flags_in
+from ..runtime.facts.kinds import HOME, Fact
+from ..runtime.facts.places import find_module, is_triptychs
+from ..runtime.messages import (
+    Bundle,
+    Hello,
+    Interpreter,
+    JobSpec,
+    Loss,
+    Preload,
+    Reply,
+    RunContext,
+    TaskCall,
+    TaskFunction,
+    TaskResult,
+)
 from ..store.packing import unpack
-from ..store.records import TaskResult
-from ..tracking.facts import Fact
-from ..tracking.places import find_module
-from . import live
-from .capture import last_words
-from .channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, flags_in
+from .libraries import after_import
 from .losses import loss_from
-from .messages import Bundle, Interpreter, JobSpec, Loss, Reply, RunContext, TaskCall, TaskFunction
+from .outlet import Outlet
 
 _THREAD_COUNTS = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")),
@@ -30,11 +43,13 @@ _THREAD_COUNTS = (
 )
 ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 _START = (
-    "import sys; sys.path[:] = sys.argv[5:]; from triptych.worker.watcher import main; "
-    "main(*map(int, sys.argv[1:5]))"
+    "import sys; sys.path[:] = sys.argv[6:]; from triptych.runtime.watcher.main import main; "
+    "main(*map(int, sys.argv[1:6]))"
 )
 _EXIT_SECONDS = 5
 """For the job's `atexit` functions."""
+_JAX_TAKES = 0.75
+"""Of a GPU's memory, at its first use. A task with a share of a GPU takes as much of its share."""
 _JOBS_KEPT_LOADED = 3
 _ROWS_SECONDS = 0.2
 
@@ -50,22 +65,24 @@ def interpreter_here(environment: Mapping[str, str], own_path: list[str]) -> Int
     return Interpreter(os.getcwd(), dict(environment), [*own[1:], *own[:1]], whole)
 
 
-class TaskProcess:
-    def __init__(self, context: RunContext, job: JobSpec) -> None:
+class TemplateProcess:
+    """A watcher, with the template below it."""
+
+    def __init__(self, context: RunContext, job: JobSpec, preload: Preload) -> None:
         here = context.interpreter or interpreter_here(os.environ, sys.path)
-        self._hello = context._replace(interpreter=here), job, homes_of(job.module, here.folder)
+        context, homes = (
+            context._replace(interpreter=here),
+            homes_of(job.module, here.folder, here.environment),
+        )
+        self._hello = Hello(context, job, homes, preload, Outlet, after_import)
         self._log, self._rows_file = _appended_file(), _appended_file()
         self._rows = live.Reader(self._rows_file.fileno())
         ours, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile() as flags:
+        with theirs, tempfile.TemporaryFile() as flags, tempfile.TemporaryFile() as mailbox:
             flags.truncate(FLAG_BYTES)
             self._flags = flags_in(flags.fileno())
-            descriptors = (
-                theirs.fileno(),
-                flags.fileno(),
-                self._log.fileno(),
-                self._rows_file.fileno(),
-            )
+            files = theirs, flags, self._log, self._rows_file, mailbox
+            descriptors = Descriptors(*(file.fileno() for file in files))
             printed = None if context.is_inline else self._log
             self._watcher = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *map(str, descriptors), *here.own_path],
@@ -73,7 +90,7 @@ class TaskProcess:
                 stdout=printed,
                 stderr=printed,
                 cwd=here.folder,
-                env=here.environment | _set_for_tasks(context),
+                env=_environment_for_tasks(context, here.environment),
                 pass_fds=descriptors,
             )
         self._channel = Channel(ours)
@@ -93,7 +110,7 @@ class TaskProcess:
                 self._channel.receive()
                 self._channel.send(self._hello)
                 self._channel.receive()
-            self._channel.send(tuple(bundle))
+            self._channel.send(tuple(bundle._replace(job=None)))  # type: ignore[arg-type]
             arrival, due = select.poll(), time.monotonic() + _ROWS_SECONDS
             arrival.register(self._channel.socket, select.POLLIN)
             while True:
@@ -131,10 +148,11 @@ class Slot:
     """Runs one bundle at a time. Each recent job of each run has a process of its own."""
 
     def __init__(self) -> None:
-        self.running: TaskProcess | None = None
+        self.running: TemplateProcess | None = None
         self.gpus: tuple[str, ...] = ()
         """Those on which its process may hold memory."""
-        self._processes: dict[tuple[str, str], TaskProcess] = {}
+        self._processes: dict[tuple[str, str], TemplateProcess] = {}
+        self._preloads: dict[tuple[str, str], Preload] = {}
 
     def run(self, context: RunContext, bundle: Bundle, services: Services) -> Steps:
         name, gpus = (context.token, bundle.job.name), context.gpus or ()
@@ -146,12 +164,17 @@ class Slot:
             process = None
         if len(self._processes) >= _JOBS_KEPT_LOADED:
             self._processes.pop(next(iter(self._processes))).close()
-        self._processes[name] = self.running = process or TaskProcess(context, bundle.job)
+        process = process or TemplateProcess(
+            context, bundle.job, self._preloads.get(name, Preload())
+        )
+        self._processes[name] = self.running = process
         try:
             answer = yield from self.running.run(bundle, services)
         finally:
             self.running = None
-        if isinstance(answer, Loss) or answer.is_last:
+        if isinstance(answer, Reply) and answer.successor:
+            self._preloads[name] = answer.successor
+        if isinstance(answer, Loss) or answer.successor:
             self._processes.pop(name).close()
         return answer
 
@@ -178,8 +201,11 @@ def call_once(
 ) -> tuple[Any, set[Fact]] | None:
     """A function's value in a fresh task process, and the facts behind it. None if it fails."""
     context = RunContext(uuid.uuid4().hex, interpreter=interpreter_here(environment, own_path))
-    job, call = JobSpec(function.__name__), TaskCall(0, pickle.dumps(((argument,), [])))
-    with contextlib.closing(TaskProcess(context, job)) as process:
+    job, call = (
+        JobSpec(function.__name__, is_shared=True),
+        TaskCall(0, pickle.dumps(((argument,), []))),
+    )
+    with contextlib.closing(TemplateProcess(context, job, Preload())) as process:
         bundle = Bundle(job, [TaskFunction(function.__module__, job.name)], [call])
         reply = to_the_end(process.run(bundle, {}))
     if isinstance(reply, Loss) or (result := TaskResult(*reply.results[0])).error:
@@ -187,10 +213,14 @@ def call_once(
     return unpack(result.payload), {fact for link in reply.links.values() for fact in link.facts}
 
 
-def _set_for_tasks(context: RunContext) -> dict[str, str]:
-    """With one hash seed, sets have one order in every task process."""
-    gpus = {} if context.gpus is None else {"CUDA_VISIBLE_DEVICES": ",".join(context.gpus)}
-    return dict.fromkeys(_THREAD_COUNTS, str(context.threads)) | gpus | {"PYTHONHASHSEED": "0"}
+def _environment_for_tasks(context: RunContext, usual: dict[str, str]) -> dict[str, str]:
+    """Return the tasks' environment. With one hash seed, sets have one order in every process."""
+    own = dict.fromkeys(_THREAD_COUNTS, str(context.threads)) | {"PYTHONHASHSEED": "0"}
+    if context.gpus is not None:
+        own["CUDA_VISIBLE_DEVICES"] = ",".join(context.gpus)
+    if context.gpu_share < 1:
+        usual = {"XLA_PYTHON_CLIENT_MEM_FRACTION": f"{_JAX_TAKES * context.gpu_share:.3f}"} | usual
+    return usual | own
 
 
 def _appended_file() -> Any:
@@ -200,7 +230,11 @@ def _appended_file() -> Any:
     return file
 
 
-def homes_of(module: str, folder: str) -> dict[str, str]:
-    """The folders from which a job may name its files: the working one, and its module's."""
-    spec = find_module(module) if module and not module.startswith("triptych.") else None
-    return {"": folder} | ({module: os.path.dirname(spec.origin)} if spec and spec.origin else {})
+def homes_of(module: str, folder: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """Return the folders from which a job may name files: the working one, its own, and home."""
+    homes = {"": folder}
+    if module and (spec := find_module(module)) and spec.origin and not is_triptychs(spec.origin):
+        homes[module] = os.path.dirname(spec.origin)
+    if len(home := environment.get("HOME", "").rstrip("/")) > 1:
+        homes[HOME] = home
+    return homes

@@ -5,9 +5,8 @@ import re
 import signal
 
 from ..base.errors import amount_of_memory
-from ..base.sources import PACKAGE
-from ..store.records import TaskResult
-from .messages import Cause, Loss, TaskFunction
+from ..runtime.folders import PACKAGE
+from ..runtime.messages import Cause, Loss, TaskFunction, TaskResult
 
 _TRIES = {Cause.TIMEOUT: 1, Cause.EXIT: 1, Cause.CRASH: 2, Cause.MEMORY: 3}
 _USUAL_TRIES, _TRIES_WITH_CHECKPOINTS = 9, 1000
@@ -72,6 +71,6 @@ def failure_for(loss: Loss, function: str, timeout: float | None) -> TaskResult:
 def _running_thread(dump: str) -> str:
     """A timeout lists every thread. The task's is the one that passes through the task process."""
     heading, _, rest = dump.partition("\n")
-    threads = [text for text in rest.split("\n\n") if "in _run_task" in text]
+    threads = [text for text in rest.split("\n\n") if f"{PACKAGE}/runtime/tasks.py" in text]
     own = threads[0].partition(f'  File "{PACKAGE}')[0] if threads else ""
     return f"{heading}\n{own if _FRAME.search(own) else rest}"

@@ -6,21 +6,33 @@ A process that can reach `out` writes there itself. Any other hands the pieces t
 import contextlib
 import json
 import os
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..base.folders import write_whole
 from ..runs.names import RUNNING, STORE
+from ..runtime.facts.unwatched import unwatched
+from ..runtime.folders import write_whole
+from ..runtime.messages import RunContext
 from ..store import files
-from ..store.packing import PART_BYTES, PARTS, name_of
-from ..tracking.unwatched import unwatched
-from .channel import Channel
-from .messages import RunContext
+from ..store.packing import PART_BYTES, PARTS, name_of, pack
 
 
 class Outlet:
-    def __init__(self, context: RunContext, driver: Channel) -> None:
-        self._context, self._driver = context, driver
+    """One template's way into the store."""
+
+    def __init__(self, context: RunContext, ask_driver: Callable[..., Any]) -> None:
+        self._context, self._ask_driver = context, ask_driver
+
+    def pack(self, value: Any, is_kept: bool) -> Any:
+        """Return a task's value as it travels. A large one that is kept goes ahead in parts."""
+        return pack(value, self.save_part if is_kept else None)
+
+    def live_tokens(self) -> set[str]:
+        """Return the tokens of the runs that are going on in the same `out`."""
+        from ..runs.beats import live_tokens
+
+        return live_tokens(self._context.out)
 
     @cached_property
     def store_folder(self) -> str | None:
@@ -55,7 +67,7 @@ class Outlet:
                 if self.remote_store:
                     (self.remote_store / PARTS / name).write(part)
                     return name
-            self._driver.ask("deliver", f"{PARTS}/{name}", 0, part, True)
+            self._ask_driver("deliver", f"{PARTS}/{name}", 0, part, True)
         return name
 
     def save_file(self, path: str, size: int, sha256: str, may_move: bool) -> None:
@@ -72,4 +84,4 @@ class Outlet:
         with open(path, "rb") as file:
             for start in range(0, size or 1, PART_BYTES):
                 piece = file.read(PART_BYTES)
-                self._driver.ask("deliver", place, start, piece, start + PART_BYTES >= size)
+                self._ask_driver("deliver", place, start, piece, start + PART_BYTES >= size)

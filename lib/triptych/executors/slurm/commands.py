@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 from ...base.errors import InputError, RunError
 from ...base.fingerprint import fingerprint
-from ...base.folders import cache_folder
 from ...base.location import Location, writing_to
 from ...config.executor import ExecutorConfig
 from ...runs.names import SLURM
-from ...tracking.facts import SETUP
-from ...tracking.states import content
+from ...runtime.facts.kinds import SETUP
+from ...runtime.facts.states import content
+from ...runtime.folders import cache_folder
 
 _FOR_CLIENTS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 _OF_A_JOB = ("SLURM_", "SLURMD_", "RAY_", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")

@@ -16,7 +16,7 @@ from ...base.location import Location, reason
 from ...base.resources import CPU, Demand
 from ...config.executor import ExecutorConfig
 from ...config.session import current
-from ...worker.messages import Cause, Loss
+from ...runtime.messages import Cause, Loss
 from ..interface import Answer
 from ..on_ray import RayExecutor
 from ..private_ray import private_ray

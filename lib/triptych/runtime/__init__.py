@@ -1,0 +1,1 @@
+"""What runs inside the Python of the tasks. It imports nothing but the standard library."""

@@ -1,0 +1,99 @@
+"""How the driver, a watcher, a template and its tasks talk to one another."""
+
+import mmap
+import pickle
+import socket
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .folders import temporary_folder
+from .startup import triptych_reporter as reporter
+
+UNWATCHED, HAS_NEWS, RUNNING, EXIT_STATUS, TASK = range(5)
+"""The flags: the process that is doing Triptych's own work; whether the watcher has seen something;
+the running task's place in its bundle; how the template ended; and the running task's process."""
+FLAG_BYTES = 40
+
+
+class Descriptors(NamedTuple):
+    """What a watcher is started with."""
+
+    driver: int
+    flags: int
+    log: int
+    rows: int
+    mailbox: int
+
+
+def flags_in(descriptor: int) -> Any:
+    """Whole numbers that the three processes share, which cost no system call to read or set."""
+    return memoryview(mmap.mmap(descriptor, FLAG_BYTES)).cast("q")
+
+
+def scratch_prefix(token: str) -> str:
+    """Of a run's temporary files on this machine. Each watcher deletes them as it ends."""
+    return f"{temporary_folder()}/triptych-{token}-"
+
+
+class Channel:
+    """Pickles over a socket. Large values stream through it with no copy."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self.socket = end
+        self._reader, self._writer = end.makefile("rb"), end.makefile("wb")
+
+    def send(self, message: Any) -> None:
+        pickle.dump(message, self._writer, 5)
+        self._writer.flush()
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self._reader)
+        except pickle.UnpicklingError:  # the sender died in mid-message
+            raise EOFError from None
+
+    def ask(self, *message: Any) -> Any:
+        self.send(message)
+        return self.receive()
+
+    def close(self) -> None:
+        for part in (self._reader, self._writer, self.socket):
+            try:
+                part.close()
+            except OSError:
+                continue
+
+
+class Mailbox:
+    """A file through which a traced process asks its watcher something.
+
+    The process is stopped while the watcher answers, so neither can wait for the other.
+    """
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def ask(self, *request: Any) -> Any:
+        """Leave a request, and return the watcher's answer or raise its error."""
+        self._put(request)
+        reporter.tell(reporter.REQUEST)
+        if isinstance(answer := self._get(), Exception):
+            raise answer
+        return answer
+
+    def answer(self, carry_out: Callable[..., Any]) -> None:
+        """Answer the request that has been left."""
+        try:
+            self._put(carry_out(*self._get()))
+        except Exception as error:
+            self._put(error)
+
+    def _put(self, message: Any) -> None:
+        with open(self._descriptor, "r+b", closefd=False) as file:
+            file.seek(0)
+            pickle.dump(message, file, 5)
+
+    def _get(self) -> Any:
+        with open(self._descriptor, "rb", closefd=False) as file:
+            file.seek(0)
+            return pickle.load(file)

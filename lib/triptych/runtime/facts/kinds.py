@@ -1,0 +1,342 @@
+"""Facts: each says how one thing stood when a result was computed from it.
+
+A result is reused only while its facts hold. This is the "verifying traces" of Mokhov, Mitchell
+and Peyton Jones, *Build Systems à la Carte* (2018). The facts about code are in `code.py`.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from . import states, variables
+from .outline import Outline
+from .states import ABSENT
+
+SETUP = "TRIPTYCH_SETUP"
+"""In an environment: a hash of the shell lines that run before tasks, and may set any variable."""
+HOME = "~"
+"""As an anchor: the user's home folder."""
+SCRIPT = re.compile(r".+\.(py|sh|bash|[rR]|jl|m|js|mjs|ts|rb|pl|lua|jar|awk|wls|sas|do)")
+
+_KINDS: dict[str, type["Fact"]] = {}
+_Path = TypeVar("_Path", bound="PathFact")
+
+
+class Present(Protocol):
+    """How things stand now, as far as a fact cannot look for itself."""
+
+    salt: str
+    attempt: str
+    environment: Mapping[str, str]
+    given: Mapping[str, str]
+
+    def folder_of(self, anchor: str) -> str | None:
+        """Return the folder of a module, of `$program`, of `~`, or with no name the working one."""
+
+    def file_of(self, module: str) -> str | None:
+        """Return the file that importing a module would load: empty if it has none, or None."""
+
+    def outline_of(self, module: str, file: str) -> Outline:
+        """Return the outline of a module's file."""
+
+    def ignores(self, fact: "Fact") -> bool:
+        """Return whether the user has said that a fact does not matter."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    """How one thing stood. A subclass with a `kind` of its own can be read back from JSON."""
+
+    kind: ClassVar[str]
+    name: str
+    digest: str
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
+
+    def state(self, now: Present) -> str:
+        """Return what `digest` would be if the fact were taken now."""
+        raise NotImplementedError
+
+    def change(self, now: Present) -> str | None:
+        """Return what has changed, in words, or None if the fact holds."""
+        if (state := self.state(now)) == self.digest:
+            return None
+        if ABSENT in (state, self.digest):
+            return f"{self.shown} is {'gone' if state == ABSENT else 'new'}"
+        return f"{self.shown} changed"
+
+    def renewed(self, now: Present) -> "Fact":
+        """Return the same fact as it stands now."""
+        return replace(self, digest=self.state(now))
+
+    @property
+    def is_code(self) -> bool:
+        """Whether the user can vouch for a change in it, with `--keep`."""
+        return False
+
+    @property
+    def shown(self) -> str:
+        """Its name in messages."""
+        return self.name
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        """The same for two facts about one thing, even if different nodes took them."""
+        return self.kind, self.name
+
+    def as_json(self) -> dict[str, Any]:
+        """Return its entry in a manifest."""
+        own = {name: value for name, value in vars(self).items() if value}
+        return {"kind": self.kind, **own, "shown": self.shown}
+
+    @staticmethod
+    def from_json(entry: dict[str, Any]) -> "Fact":
+        """Return the fact that an entry in a manifest stands for."""
+        kind = _KINDS[entry["kind"]]
+        given = {f.name: _frozen(entry[f.name]) for f in fields(kind) if f.name in entry}
+        return kind(**{"digest": "", **given})
+
+
+@dataclass(frozen=True)
+class PathFact(Fact):
+    """About a file or folder. Its name is relative if the job named it from the working folder."""
+
+    path: str = ""
+    """Where it was."""
+    anchors: tuple[tuple[str, str], ...] = ()
+    """Its path from the job's module and from the working folder (""), or from the home folder.
+    In a copy of the project, that is where the same code would look."""
+    attempt: str = ""
+    """Set for a cluster node's system file, which the driver's machine need not share."""
+    state_at: ClassVar[Callable[[str], str]]
+
+    @classmethod
+    def at(
+        cls: type[_Path],
+        path: str,
+        homes: Mapping[str, str],
+        is_relative: bool,
+        digest: str | None = None,
+    ) -> _Path:
+        """Take the fact about an absolute path. `homes` has the folder of each anchor."""
+        digest = digest or cls.state_at(path)
+        if is_relative:
+            return cls(path_from(homes[""], path), digest, path)
+        anchors = {name: path_from(home, path) for name, home in homes.items()}
+        outside = {name for name, relative in anchors.items() if relative.startswith("..")}
+        if HOME in outside or anchors.keys() - outside - {HOME}:
+            anchors.pop(HOME, None)
+        return cls(path, digest, path, tuple(anchors.items()))
+
+    def look_at(self, place: str) -> str:
+        """Return the state of whatever is at a place."""
+        return type(self).state_at(place)
+
+    def state(self, now: Present) -> str:
+        if self.attempt and self.attempt == now.attempt:
+            return self.digest
+        for place, is_needed in self.places(now):
+            state = self.look_at(place)
+            if state != self.digest and (is_needed or state != ABSENT):
+                return state
+        return self.digest
+
+    def places(self, now: Present) -> Iterator[tuple[str, bool]]:
+        """Yield where the code might look for it now, and whether it must be there."""
+        has_moved = False
+        for anchor, relative in self.anchors:
+            home = now.folder_of(anchor)
+            if home and (place := os.path.normpath(f"{home}/{relative}")) != self.name:
+                is_inside = os.path.lexists(place) if anchor == HOME else relative[:2] != ".."
+                has_moved |= is_inside
+                yield place, is_inside
+        yield os.path.join(now.folder_of("") or "", self.name), not has_moved
+
+    @property
+    def shown(self) -> str:
+        return self.name.removeprefix(f"{os.getcwd()}/")
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        return self.kind, dict(self.anchors).get("", self.name)
+
+
+class FileFact(PathFact):
+    """A file that was read or run."""
+
+    kind = "file"
+    state_at = states.content
+
+    @property
+    def is_code(self) -> bool:
+        return bool(SCRIPT.fullmatch(self.name)) or states.is_program(self.path)
+
+
+class UpdatedFileFact(FileFact):
+    """A file that was read by a task which also opened it for writing."""
+
+
+class CachedFileFact(PathFact):
+    """A file that was read in the user's cache folder. It may go, but not hold something else."""
+
+    kind = "cached"
+    state_at = states.content
+
+    def places(self, now: Present) -> Iterator[tuple[str, bool]]:
+        return ((place, False) for place, _ in super().places(now))
+
+
+@dataclass(frozen=True)
+class FolderFact(PathFact):
+    """A folder that was listed."""
+
+    kind = "folder"
+    state_at = states.listing
+    but: tuple[str, ...] = ()
+    """Names like `version_#` that do not count, as the task listed them to number its own."""
+
+    def look_at(self, place: str) -> str:
+        return states.listing(place, self.but)
+
+
+class ProbeFact(PathFact):
+    """A path that was only asked about, or a link that was followed."""
+
+    kind = "probe"
+    state_at = states.metadata
+
+    def look_at(self, place: str) -> str:
+        state = states.metadata(place)
+        return state if self.digest != states.undated(self.digest) else states.undated(state)
+
+
+class OutputFact(PathFact):
+    """A file as a task left it."""
+
+    kind = "output"
+    state_at = states.content
+
+
+class NearbyFact(PathFact):
+    """A file or folder that may have been read where nothing could watch."""
+
+    kind = "nearby"
+    state_at = states.sketch
+
+
+class PatternFact(PathFact):
+    """The names that match a pattern such as `data/*.csv`."""
+
+    kind = "pattern"
+    state_at = states.matches
+
+
+class VariableFact(Fact):
+    """An environment variable. Only a salted hash of its value is kept, as it may be a secret."""
+
+    kind = "variable"
+
+    @classmethod
+    def of(cls, name: str, environment: Mapping[str, str], salt: str) -> "VariableFact":
+        """Take the fact about one variable."""
+        value = environment.get(name)
+        if setup := environment.get(SETUP):
+            value = f"{value} after {setup}"
+        return cls(name, ABSENT if value is None else variables.hashed(name, value, salt))
+
+    def state(self, now: Present) -> str:
+        return self.of(self.name, now.environment, now.salt).digest
+
+    @property
+    def shown(self) -> str:
+        return f"${self.name}"
+
+
+@dataclass(frozen=True)
+class EnvironmentFact(Fact):
+    """The environment, as it reached code whose look-ups cannot be seen, such as machine code.
+
+    A variable that differs now counts only if its name is in one of that code's files.
+    """
+
+    kind = "environment"
+    readers: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, readers: Iterable[str], environment: Mapping[str, str], salt: str) -> Fact:
+        """Take the fact for some files of code."""
+        own = tuple(sorted(set(map(variables.as_reader, readers))))
+        return cls("the environment", _hashes_of(environment, salt), own)
+
+    def state(self, now: Present) -> str:
+        return _hashes_of(now.environment, now.salt)
+
+    def change(self, now: Present) -> str | None:
+        differing = set(self.digest.split()) ^ set(self.state(now).split())
+        for name in sorted({entry.partition("=")[0] for entry in differing}):
+            if not now.ignores(VariableFact(name, "")) and any(
+                variables.is_mentioned(name, reader) for reader in self.readers
+            ):
+                return f"${name} changed"
+        return None
+
+
+class GivenFact(Fact):
+    """Something that the run gave its tasks, such as a GPU."""
+
+    kind = "given"
+
+    def state(self, now: Present) -> str:
+        return now.given.get(self.name, ABSENT)
+
+
+class UnknownFact(Fact):
+    """Something that cannot be checked later. It holds only while its run is being resumed."""
+
+    kind = "unknown"
+
+    def state(self, now: Present) -> str:
+        return now.attempt
+
+    def change(self, now: Present) -> str | None:
+        return None if self.digest == now.attempt else self.shown
+
+
+class ServerFact(UnknownFact):
+    """A connection to a server, which may answer differently next time."""
+
+    kind = "server"
+
+    @property
+    def shown(self) -> str:
+        return f"it connected to {self.name}"
+
+
+class KeptFact(Fact):
+    """An edit that the user vouched for with `--keep`. It always holds, and is named by the edit."""
+
+    kind = "kept"
+
+    def state(self, now: Present) -> str:
+        return self.digest
+
+
+def path_from(home: str, path: str) -> str:
+    """Return the relative path from a folder to an absolute path."""
+    return path[len(home) + 1 :] if path.startswith(f"{home}/") else os.path.relpath(path, home)
+
+
+def _hashes_of(environment: Mapping[str, str], salt: str) -> str:
+    names = sorted(name for name in environment if name.isidentifier())
+    own = (name for name in names if variables.can_matter(name))
+    return " ".join(
+        f"{name}={variables.hashed(name, environment[name], salt)[:10]}" for name in own
+    )
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,44 @@
+"""Marks Triptych's own work in a template or a task, which must not count as the task's."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+
+class Unwatched:
+    """A block of Triptych's own work, whose files are no part of any result."""
+
+    def __init__(self) -> None:
+        self._depths: dict[int, int] = {}
+        """By thread."""
+        self.tell: Callable[[bool], None] = lambda is_inside: None
+        """Lets the watcher know, for the main thread."""
+
+    def __enter__(self) -> None:
+        self._move(1)
+
+    def __exit__(self, *_: object) -> None:
+        self._move(-1)
+
+    @property
+    def is_inside(self) -> bool:
+        """Whether the calling thread is in such a block."""
+        return self._depths.get(threading.get_ident(), 0) > 0
+
+    def calls(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return a function that does the same work unwatched."""
+
+        def call(*args: Any) -> Any:
+            with self:
+                return function(*args)
+
+        return call
+
+    def _move(self, step: int) -> None:
+        thread = threading.get_ident()
+        self._depths[thread] = depth = self._depths.get(thread, 0) + step
+        if thread == threading.main_thread().ident:
+            self.tell(depth > 0)
+
+
+unwatched = Unwatched()

@@ -1,0 +1,79 @@
+"""The rows that a running task has yielded so far. They go through a file, which the executor reads
+while it waits, so they arrive even if the task then computes for an hour."""
+
+import io
+import os
+import pickle
+import time
+from collections.abc import Iterator
+from typing import Any
+
+_SENT_AT_ONCE, _SECONDS_BETWEEN, _MOST_ROWS = 1000, 0.05, 100_000
+"""After so many rows, the rest go in batches. Only the first of a very long curve are sent."""
+_PLAIN = (float, int, bool, str, type(None))
+
+LiveRows = tuple[int, int, list[dict[str, Any]]]
+"""A task's place in its bundle, the number of the first of these rows, and the rows."""
+NOTE = -1
+"""In place of that number: the one row holds a `text` for the user."""
+
+destination: tuple[int, int] | None = None
+"""The file's descriptor, and the running task's place."""
+own_folder = "\0"
+"""The running task's, with a slash after it."""
+notes: list[str] = []
+"""What the running task has to tell the user."""
+
+
+def say_at_once(text: str) -> None:
+    """Tell the user something now, and not when the task ends."""
+    notes.append(text)
+    if destination:
+        os.write(destination[0], pickle.dumps((destination[1], NOTE, [{"text": text}])))
+
+
+def passed_on(items: Iterator[Any]) -> Iterator[Any]:
+    waiting, count, due = list[dict[str, Any]](), 0, 0.0
+    for item in items:
+        if destination and count < _MOST_ROWS and (row := single_values(item)):
+            waiting.append(row)
+            count += 1
+            if count <= _SENT_AT_ONCE or time.monotonic() > due:
+                os.write(
+                    destination[0], pickle.dumps((destination[1], count - len(waiting), waiting))
+                )
+                waiting, due = [], time.monotonic() + _SECONDS_BETWEEN
+        yield item
+
+
+class Reader:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._offset = descriptor, 0
+
+    def take(self) -> list[LiveRows]:
+        data = os.pread(self._descriptor, 1 << 24, self._offset)
+        stream, found, end = io.BytesIO(data), [], 0
+        try:
+            while end < len(data):
+                found.append(pickle.load(stream))
+                end = stream.tell()
+        except (EOFError, pickle.UnpicklingError):  # the last is still being written
+            pass
+        self._offset += end
+        return found
+
+    def clear(self) -> None:
+        """Between bundles."""
+        os.ftruncate(self._descriptor, 0)
+        self._offset = 0
+
+
+def single_values(item: Any) -> dict[str, Any]:
+    if hasattr(item, "_asdict") or hasattr(item, "__dataclass_fields__"):
+        item = item._asdict() if hasattr(item, "_asdict") else getattr(item, "__dict__", {})
+    members = item if isinstance(item, dict) else {"value": item}
+    values = {
+        str(name): value.item() if getattr(value, "ndim", None) == 0 else value
+        for name, value in members.items()
+    }
+    return {name: value for name, value in values.items() if type(value) in _PLAIN}

@@ -1,0 +1,28 @@
+"""The most memory that each task has held."""
+
+import contextlib
+import os
+import resource
+import sys
+
+_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class PeakMemory:
+    """Linux can forget a process's peak. Elsewhere a task's figure covers the earlier ones too."""
+
+    def __init__(self) -> None:
+        self._resetter: int | None = None
+        with contextlib.suppress(OSError):
+            self._resetter = os.open("/proc/self/clear_refs", os.O_WRONLY)
+        self._children = resource.getrusage(resource.RUSAGE_CHILDREN)
+
+    def take(self) -> int:
+        """Bytes in this process or its largest child, since the last call."""
+        own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _UNIT
+        before, self._children = self._children, resource.getrusage(resource.RUSAGE_CHILDREN)
+        children = 0 if before == self._children else self._children.ru_maxrss * _UNIT
+        if self._resetter is not None:
+            with contextlib.suppress(OSError):
+                os.write(self._resetter, b"5")
+        return max(own, children)

@@ -1,0 +1,294 @@
+"""Gathers the facts behind each result.
+
+Whatever the template used as it loaded counts for every task. What a task uses counts for that
+task alone, unless tasks share a process in which it may be remembered.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from .channel import HAS_NEWS, UNWATCHED, Mailbox
+from .facts import calls, nearby, sources, states
+from .facts.code import TypedFact
+from .facts.files import CHANGED_AS_READ, Access, Activity, Actor, FileLog
+from .facts.journal import Journal
+from .facts.kinds import Fact, FileFact, NearbyFact, PathFact, ProbeFact, UnknownFact
+from .facts.outline import TOP
+from .facts.recorder import Recorder
+from .facts.sources import Source
+from .facts.traces import Link
+from .facts.unwatched import unwatched
+from .messages import RunContext
+from .startup import triptych_reporter as reporter
+from .surroundings import Surroundings
+from .watcher.turns import Turns
+
+_LINKS_SENT_AGAIN = 64
+"""In case the reply that first had them was lost."""
+
+
+class Observer:
+    """The facts of a template, and then of the task that it or its fork is running."""
+
+    def __init__(
+        self, context: RunContext, homes: dict[str, str], watcher: Mailbox | None, flags: Any
+    ) -> None:
+        """With no `watcher` the kernel is not watching, and the facts err wide."""
+        self._context, self._homes, self._watcher, self._flags = context, homes, watcher, flags
+        files = None if watcher else FileLog(homes, context.attempt if context.is_on_a_node else "")
+        self.recorder = Recorder(files, runs_tasks=True)
+        self._surroundings = Surroundings(context, homes, self.recorder)
+        self.environment = self._surroundings.environment
+        self._turns = files and Turns(context.token, files)
+        self._nearby = None if watcher else nearby.NearbyFiles(homes, context.attempt)
+        self._lasting: set[Fact] = set()
+        self._trace = ""
+        """The name of the facts that count for every further task."""
+        self._chain: dict[str, Link] = {}
+        self._code_links: dict[Any, tuple[str, Link]] = {}
+        self._whole: set[Source] = set()
+        """The modules that another process may have run any part of."""
+        self._kept_open: dict[FileFact, states.Stamp | None] = {}
+        self._journal: Journal | None = None
+        self._inherited: list[Fact] = []
+        self._all_written: set[str] = set()
+        self.links: dict[str, Link] = {}
+        self.written: set[str] = set()
+        self.notes: list[str] = []
+        """These three are for the next reply."""
+        self.recorder.on_variable = self._note_variable
+        unwatched.tell = self._tell_watcher
+        self.pid = os.getpid()
+        """The process that runs the task. Its own forks report to the watcher."""
+
+    def after_loading(self) -> None:
+        """Take in what loading used. What it wrote is written by every process, so is no fact."""
+        self._add_lasting(self._take(())[0])
+        self._code_link()
+
+    def after_task(self, args: Any, may_remember: bool) -> tuple[str, ...]:
+        """Return the names of the traces that a task's result rests on."""
+        inherited, self._inherited = self._inherited, []
+        if self._journal:
+            self._journal = None
+            self.ask_files("follow", None)
+        own: list[Fact] = []
+        if not self._watcher or self._flags[HAS_NEWS] or self._surroundings.has_news():
+            inputs, outputs = self._take(args)
+            self._add_lasting(inputs if may_remember else ())
+            own = [fact for fact in inputs if fact not in self._lasting] + outputs
+        name, self.links[name] = self._code_link()
+        names = [self._trace, name]
+        for facts in filter(None, (own, inherited, self._wide_facts())):
+            names.append(self._add_link(Link.of("", facts)))
+        return tuple(names)
+
+    def adopt(self, links: dict[str, Link], written: set[str], notes: list[str]) -> None:
+        """Take over what a fork has gathered for the next reply."""
+        self.links |= links
+        self.written |= written
+        self._all_written |= written
+        self.notes += notes
+
+    def discard(self) -> None:
+        """Forget what a fork did after it gave its result, or instead of giving one."""
+        if self._watcher and self._flags[HAS_NEWS]:
+            self.written |= self._watcher.ask("take").written
+
+    def names_used(self) -> set[str]:
+        """Return the names in the user's functions that have run."""
+        own = (source for source in sources.loaded.values() if not source.is_triptychs)
+        parts = (s.outline.parts.get(name) for s in own for name in s.parts_that_ran() - {TOP})
+        return self.recorder.names.union(*(part.names for part in parts if part))
+
+    def keep_journal(self, journal: Journal, heading: Any, inherited: list[Fact]) -> None:
+        """Write facts down until the task ends. `inherited` are those of its checkpoint."""
+        self._inherited, self._journal = inherited, journal
+        journal.begin(heading, [*self._lasting, *inherited, *self._wide_facts(), *self._all_code()])
+        self.ask_files("follow", journal.folder)
+
+    def note_imports(self) -> None:
+        """Write down what the running task has imported, as it may be killed before it ends."""
+        if self._journal and os.getpid() == self.pid:
+            with unwatched:
+                new = self._surroundings.take(Activity())
+                self._add_lasting(new)
+                self._journal.add(*new, *self._all_code())
+
+    def note_read(self, path: str) -> None:
+        """Count a file as read by the task."""
+        self.ask_files("note", Access.READ, path, False)
+
+    def changed_meanwhile(self) -> tuple[str, ...]:
+        """Return a further trace for a bundle's results, if a file changed with no call to see."""
+        changed: list[Fact] = [
+            FileFact(fact.name, CHANGED_AS_READ, fact.path, fact.anchors)
+            for fact, stamp in self._kept_open.items()
+            if (states.stamp_of(fact.path) or ())[:3] != (stamp or ())[:3]
+        ]
+        if self._nearby and (path := self._nearby.first_change(self._all_written)):
+            changed.append(UnknownFact(f"{path} changed while it ran", "never"))
+        return (self._add_link(Link.of("", changed)),) if changed else ()
+
+    def take_links(self, known: tuple[str, ...]) -> dict[str, Link]:
+        """Return the links that the driver may lack."""
+        links, self.links, name = self.links, {}, self._trace
+        for _ in range(_LINKS_SENT_AGAIN):
+            if not name or name in known:
+                break
+            links[name] = self._chain[name]
+            name = links[name].earlier
+        return {name: link for name, link in links.items() if name not in known}
+
+    def ask_files(self, method: str, *args: Any) -> None:
+        """Call a method of the log of files, wherever that is kept."""
+        if self._watcher:
+            self._watcher.ask(method, *args)
+        else:
+            getattr(self.recorder.files, method)(*args)
+
+    def call_outside(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Call a function in the watcher, where the kernel need not report each of many files."""
+        return self._watcher.ask(function, *args) if self._watcher else function(*args)
+
+    def _tell_watcher(self, is_unwatched: bool) -> None:
+        if os.getpid() == self.pid:
+            self._flags[UNWATCHED] = self.pid if is_unwatched else 0
+
+    def _note_variable(self, name: str) -> None:
+        if os.getpid() != self.pid:
+            reporter.tell(reporter.VARIABLE, name, "<string>")
+        elif self._journal:
+            self._journal.add(*self._surroundings.variable_facts([name]))
+
+    def _take(self, args: Any) -> tuple[list[Fact], list[Fact]]:
+        """Return the facts on the files read and written since the last call. The others last."""
+        activity = self._activity()
+        self._add_lasting(self._surroundings.take(activity))
+        self.written |= activity.written - self._all_written
+        self._all_written |= activity.written
+        self.notes += [
+            f"Tasks take turns, since each writes {os.path.relpath(path)}. "
+            "To run them side by side, write into a parameter of type triptych.Folder."
+            for path in activity.waited_for
+            if not os.path.isdir(path)
+        ]
+        inputs: list[Fact] = list(self._of_data(activity))
+        if self._nearby:
+            values = (self.environment.get(name, "") for name in self._surroundings.own_variables())
+            named = nearby.named_in([*_texts_in(args), *values], self._homes, self._context.attempt)
+            inputs += [
+                f for f in named if type(f) is not NearbyFact or f.name not in activity.written
+            ]
+        return inputs, [*activity.outputs]
+
+    def _activity(self) -> Activity:
+        if self.recorder.files and self._turns:
+            activity = self.recorder.files.take()
+            self._turns.release()
+            return activity
+        return self._watcher.ask("take") if self._watcher and self._flags[HAS_NEWS] else Activity()
+
+    def _of_data(self, activity: Activity) -> Iterator[PathFact]:
+        """Yield the facts on files, less those on code that has facts of its own."""
+        by_programs = activity.used_by.get(Actor.PROGRAM, set())
+        by_pythons = activity.used_by.get(Actor.PYTHON, set())
+        as_data = by_programs | self.recorder.read_as_text
+        reads_times = None
+        for fact in activity.inputs:
+            source = sources.by_file.get(fact.path)
+            is_quoted = fact.path in calls.files and fact.path not in by_pythons
+            if (source or is_quoted) and fact.path not in as_data:
+                self._whole.update([source] if source and fact.path in by_pythons else [])
+            elif type(fact) is ProbeFact and fact.path not in by_programs:
+                if reads_times is None:
+                    reads_times = self._reads_times(by_pythons)
+                yield fact if reads_times else replace(fact, digest=states.undated(fact.digest))
+            else:
+                yield fact
+
+    def _reads_times(self, by_pythons: set[str]) -> bool:
+        """Return whether the user's code names a file's time or its permissions."""
+        texts = [source.text for source in sources.loaded.values() if not source.is_triptychs]
+        texts.append(" ".join(self.recorder.names).encode())
+        for path in {*by_pythons, *self.recorder.read_as_text}:
+            with contextlib.suppress(OSError):
+                if path.endswith(".py"):
+                    with open(path, "rb") as file:
+                        texts.append(file.read())
+        return any(word in text for text in texts for word in (b"mtime", b"ctime", b"st_mode"))
+
+    def _code_link(self) -> tuple[str, Link]:
+        """Return the link with the facts on the functions that have run."""
+        recorder = self.recorder
+        followed = [source for source in sources.loaded.values() if source.is_followed]
+        if recorder.has_forked:
+            self._whole.update(followed)
+        ran = {
+            s: frozenset(s.outline.parts) if s in self._whole else s.parts_that_ran()
+            for s in followed
+        }
+        typed = set(recorder.typed.values())
+        if typed and not recorder.has_forked:
+            typed -= recorder.typed_calls.followed - recorder.typed_calls.ran()
+        key = *ran.items(), frozenset(typed), len(recorder.names)
+        if key not in self._code_links:
+            link = Link.of("", self._code_facts(ran, typed))
+            self._code_links[key] = link.name(), link
+        return self._code_links[key]
+
+    def _all_code(self) -> list[Fact]:
+        """Return the facts on every function. Which of them a killed task had run is not known."""
+        every = {s: frozenset(s.outline.parts) for s in sources.loaded.values() if s.is_followed}
+        return self._code_facts(every, set(self.recorder.typed.values()))
+
+    def _code_facts(self, ran: dict[Source, frozenset[str]], typed: set[str]) -> list[Fact]:
+        given = self._context.given or {}
+        modules = self.recorder.module_facts(ran, self._homes[""])
+        return [*modules, *(TypedFact(name, given[name]) for name in typed if name in given)]
+
+    def _wide_facts(self) -> list[Fact]:
+        return (
+            self._nearby.facts(self._all_written, self._surroundings.strings())
+            if self._nearby
+            else []
+        )
+
+    def _add_lasting(self, facts: Iterable[Fact]) -> None:
+        if new := set(facts) - self._lasting:
+            self._lasting |= new
+            link = Link.of(self._trace, new)
+            self._trace = self._add_link(link)
+            self._chain[self._trace] = link
+            if read := [fact for fact in new if type(fact) is FileFact]:
+                held = _open_files()
+                kept = (fact for fact in read if os.path.realpath(fact.path) in held)
+                self._kept_open |= {fact: states.stamp_of(fact.path) for fact in kept}
+
+    def _add_link(self, link: Link) -> str:
+        self.links[name := link.name()] = link
+        return name
+
+
+def _texts_in(value: Any, depth: int = 4) -> Iterator[str]:
+    if isinstance(value, str | os.PathLike):
+        yield from [str(value)] if len(str(value)) < 1000 and "/.store/" not in str(value) else []
+    elif depth and isinstance(value, list | tuple | dict) and len(value) < 1000:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item, depth - 1)
+    elif depth and hasattr(value, "__dataclass_fields__"):
+        yield from _texts_in(getattr(value, "__dict__", {}), depth - 1)
+
+
+def _open_files() -> set[str]:
+    """Return the files that this process has open or mapped, as far as the system will say."""
+    found = set()
+    with contextlib.suppress(OSError):
+        with open("/proc/self/maps", errors="surrogateescape") as maps:
+            found = {line[line.index("/") : -1] for line in maps if "/" in line}
+        for entry in os.scandir("/proc/self/fd"):
+            found.add(os.path.realpath(entry.path))
+    return found

@@ -1,0 +1,1 @@
+"""The watcher: the parent of a template, which traces the system calls below it."""
