@@ -1,8 +1,10 @@
 PYTHON ?= python3
+NEWER_PYTHON ?= >=3.12,<3.15
+TORCH := 2.13.0
 UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecode -c constraints.txt
 
-.PHONY: run test test-slow firefox lint bench keys constraints
+.PHONY: run test test-slow test-libraries test-newer firefox lint bench keys constraints
 .DELETE_ON_ERROR:
 
 run: .venv
@@ -10,11 +12,20 @@ run: .venv
 
 # All but the tests marked slow, which start Ray, a browser or many processes, or search at length.
 test: .venv
-	.venv/bin/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	.venv/bin/pytest -n 2 --dist loadfile -m "not slow and not libraries" $(ARGS)
 
 # Three at a time fill two cores, as many tests wait. In name order the longest files start early.
 test-slow: .venv
-	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
+	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "slow and not libraries" $(ARGS)
+
+# Other people's libraries, alone in plain Python and then in a sweep.
+test-libraries: .venv-libraries/installed
+	.venv-libraries/bin/pytest -n 2 -m libraries $(ARGS)
+
+# From 3.12, Python tells in another way which functions ran.
+test-newer: .venv-newer/installed
+	.venv-newer/bin/pytest -n 2 --dist loadfile -m "not slow and not libraries" \
+		tests/runtime tests/tracking/test_functions_that_ran.py tests/tracking/test_programs.py $(ARGS)
 
 # Without a display, even a hidden Firefox has no WebGL.
 firefox: .venv
@@ -29,8 +40,8 @@ lint: .venv
 	$(INSTALL) --no-deps --no-cache --no-build-isolation --target build/plain .
 	PYTHONPATH=build/plain .venv/bin/lint-imports --no-cache
 
-bench: .venv
-	.venv/bin/python -m tests.benchmarks $(ARGS)
+bench: .venv-libraries/installed
+	.venv-libraries/bin/python -m tests.benchmarks $(ARGS)
 
 keys: .venv
 	.venv/bin/python -m tests.release.keys_page > docs/keys.md
@@ -41,6 +52,18 @@ keys: .venv
 	test -x $(UV) || { $(PYTHON) -m venv .venv && .venv/bin/pip install --quiet -c constraints.txt uv; }
 	$(INSTALL) -e '.[dev]'
 	.venv/bin/python -m compileall -q lib jobs
+	touch $@
+
+# pip finds torch's build for the CPU where one is on offer, which is several GB smaller.
+.venv-libraries/installed: .venv/installed
+	$(PYTHON) -m venv .venv-libraries
+	.venv-libraries/bin/pip install --quiet torch==$(TORCH)
+	$(subst .venv/bin/python,.venv-libraries/bin/python,$(INSTALL)) -e '.[dev,libraries]'
+	touch $@
+
+.venv-newer/installed: .venv/installed
+	$(UV) venv --quiet --clear --python '$(NEWER_PYTHON)' .venv-newer
+	$(subst .venv/bin/python,.venv-newer/bin/python,$(INSTALL)) -e . hypothesis pytest pytest-xdist
 	touch $@
 
 constraints:

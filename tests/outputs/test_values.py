@@ -101,8 +101,10 @@ def test_scipys_results():
         assert found.x[0] == pytest.approx([2], abs=1e-3) and found.success[0]
 
 
+@pytest.mark.libraries
 def test_torchs_tensors():
-    torch = pytest.importorskip("torch")
+    import torch
+
     found = through_parquet({"loss": torch.tensor(2.0, requires_grad=True), "w": torch.ones(2, 3)})
     assert found.loss[0] == 2 and (found.w[0].shape, found.w[0].dtype) == ((2, 3), np.float32)
 

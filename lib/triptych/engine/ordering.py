@@ -4,12 +4,16 @@ import contextlib
 import os
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
+from itertools import permutations
 from typing import Any
 
 from ..base.errors import InputError, RunError
 from ..base.location import Location
 from ..config.study import Step, Study
 from ..runs.manifest import read_manifest
+from ..runtime.facts.checking import Checker
+from ..runtime.facts.kinds import Fact
+from ..runtime.facts.states import ABSENT, FOLDER
 
 _READ = ("file", "probe", "folder", "nearby")
 
@@ -22,7 +26,7 @@ class StepOrder:
         self._study, self._out = study, out
         self._retried: set[str] = set()
         self._declared = {name: list(step.needs) for name, step in study.steps.items()}
-        for reader, writer, _ in self._links():
+        for reader, writer, *_ in self._links():
             self._add(reader, writer)
 
     def steps(self) -> Iterator[tuple[str, Step]]:
@@ -38,13 +42,14 @@ class StepOrder:
         for name, step in self._study.steps.items():  # last time's order may no longer hold
             step.needs = list(self._declared[name])
         reasons = []
-        for reader, writer, path in self._links():
-            if not self._add(reader, writer):
+        for reader, writer, path, is_old in self._links():
+            is_ordered = self._add(reader, writer)
+            if is_old and not is_ordered:
                 raise RunError(
                     f"the step {reader} reads {path}, which {writer} writes, and {writer} needs "
                     f"{reader}. Have {writer} write to another path."
                 )
-            if writer not in before[reader]:
+            if is_ordered and writer not in before[reader]:
                 reasons.append(
                     f"{reader} reads {path}, which {writer} writes, so it now comes after that. "
                     f"Add `after: {writer}` to say so."
@@ -73,21 +78,28 @@ class StepOrder:
         graph = {name: step.needs for name, step in self._study.steps.items()}
         return list(TopologicalSorter(graph).static_order())
 
-    def _links(self) -> Iterator[tuple[str, str, str]]:
-        """Yield each step that read a path which another wrote, with that step and one such path."""
+    def _links(self) -> Iterator[tuple[str, str, str, bool]]:
+        """Yield each step that used a path which another wrote, with that other step and the path.
+
+        The last item says whether it read other bytes than those that were written.
+        """
         facts = {name: self._facts_of(name) for name in self._study.steps}
         written = {name: _written(own) for name, own in facts.items()}
-        for writer in (name for name in facts if written[name]):
-            folders = {os.path.dirname(path) for path in written[writer]}
-            for reader in (name for name in facts if name != writer):
-                for fact in (each for each in facts[reader] if each["kind"] in _READ):
-                    path = _place_of(fact)
-                    # A folder that is only asked about is no input, unless it was missing.
-                    is_input = fact["digest"] != "a folder" and path not in written[reader]
-                    is_listed = fact["kind"] == "folder" and path in folders and path != "."
-                    if is_input and (is_listed or path in written[writer]):
-                        yield reader, writer, fact["shown"]
-                        break
+        for writer, reader in permutations(facts, 2):
+            paths, links = written[writer], []
+            folders = {os.path.dirname(path) for path in paths}
+            ignored = self._study.steps[reader].request.settings.get("ignore") or ()
+            for fact in (each for each in facts[reader] if paths and each["kind"] in _READ):
+                path, digest = _place_of(fact), fact["digest"]
+                is_used = path in paths or (fact["kind"] == "folder" and path in folders)
+                # A folder that is only asked about is no input, unless it was missing.
+                is_input = is_used and digest != FOLDER and path not in written[reader]
+                if is_input and not Checker({}, ignored=ignored).ignores(Fact.from_json(fact)):
+                    is_old = fact["kind"] == "file" and digest not in (ABSENT, paths[path])
+                    links.append((is_old, fact["shown"]))
+            if links:
+                is_old, shown = max(links)
+                yield reader, writer, shown, is_old
 
     def _facts_of(self, step: str) -> list[dict[str, Any]]:
         with contextlib.suppress(InputError, OSError):
@@ -96,8 +108,8 @@ class StepOrder:
         return []
 
 
-def _written(facts: list[dict[str, Any]]) -> set[str]:
-    return {_place_of(fact) for fact in facts if fact["kind"] == "output"}
+def _written(facts: list[dict[str, Any]]) -> dict[str, str]:
+    return {_place_of(fact): fact["digest"] for fact in facts if fact["kind"] == "output"}
 
 
 def _place_of(fact: dict[str, Any]) -> str:

@@ -99,7 +99,7 @@ class Hazards:
             if type(value) in files:
                 self.open_files.append(value)
             elif type(value) is random.Random or _has_no_seed(value):
-                self._found = "makes a random generator that may have no seed"
+                self._found = self._found or "makes a random generator that may have no seed"
 
 
 def _has_no_seed(sequence: Any) -> bool:

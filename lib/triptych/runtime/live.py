@@ -27,7 +27,6 @@ notes: list[str] = []
 
 def say_at_once(text: str) -> None:
     """Tell the user something now, and not when the task ends."""
-    notes.append(text)
     if destination:
         os.write(destination[0], pickle.dumps((destination[1], NOTE, [{"text": text}])))
 

@@ -54,6 +54,8 @@ class Observer:
         self._kept_open: dict[FileFact, states.Stamp | None] = {}
         self._journal: Journal | None = None
         self._inherited: list[Fact] = []
+        self._scratch: tuple[str, ...] = ()
+        """The temporary files and folders that were made as the job loaded."""
         self._all_written: set[str] = set()
         self.links: dict[str, Link] = {}
         self.written: set[str] = set()
@@ -68,6 +70,7 @@ class Observer:
         """Take in what loading used. What it wrote is written by every process, so is no fact."""
         self._add_lasting(self._take(())[0])
         self._code_link()
+        self._scratch = tuple(self.recorder.temporary)
 
     def after_task(self, args: Any, may_remember: bool) -> tuple[str, ...]:
         """Return the names of the traces that a task's result rests on."""
@@ -183,7 +186,9 @@ class Observer:
             inputs += [
                 f for f in named if type(f) is not NearbyFact or f.name not in activity.written
             ]
-        return inputs, [*activity.outputs]
+        return inputs, [
+            fact for fact in activity.outputs if not fact.path.startswith(self._scratch)
+        ]
 
     def _activity(self) -> Activity:
         if self.recorder.files and self._turns:
@@ -198,7 +203,7 @@ class Observer:
         by_pythons = activity.used_by.get(Actor.PYTHON, set())
         as_data = by_programs | self.recorder.read_as_text
         reads_times = None
-        for fact in activity.inputs:
+        for fact in (fact for fact in activity.inputs if not fact.path.startswith(self._scratch)):
             source = sources.by_file.get(fact.path)
             is_quoted = fact.path in calls.files and fact.path not in by_pythons
             if (source or is_quoted) and fact.path not in as_data:

@@ -22,6 +22,12 @@ def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
+def die_at_ctrl_c(at_once: bool) -> None:
+    """Have Ctrl-C end this process, or raise as usual. Any other choice that was made stays."""
+    if signal.getsignal(signal.SIGINT) in (signal.SIG_DFL, signal.default_int_handler):
+        signal.signal(signal.SIGINT, signal.SIG_DFL if at_once else signal.default_int_handler)
+
+
 def end_descendants(after: float = 0) -> None:
     """Wait some seconds for this process's descendants to end, and kill those that have not."""
     deadline = time.monotonic() + after

@@ -82,9 +82,9 @@ def unseed() -> None:
     active_seed = None
 
 
-def states(but: str = "") -> dict[str, Any]:
+def states(but: tuple[str, ...] = ()) -> dict[str, Any]:
     """Return the state of each global generator that can tell it."""
-    found = ((name, each.get_state) for name, each in GENERATORS.items() if name != but)
+    found = ((name, each.get_state) for name, each in GENERATORS.items() if name not in but)
     return {name: get(module) for name, get in found if get and (module := _library(name))}
 
 
@@ -106,11 +106,13 @@ def preserved() -> Iterator[None]:
 def importing_a_library(imported: str) -> Iterator[None]:
     """Undo what a library draws as it is imported, and seed the generators that it brings."""
     missing = [name for name in GENERATORS if name == imported or name not in sys.modules]
-    saved = states(but=imported)
+    # Asking torch could upset it, as it imports its own parts while it traces a function.
+    saved = states(but=(imported, "torch"))
     try:
         yield
     finally:
-        restore(saved)
+        now = states(but=(imported, "torch"))
+        restore({name: state for name, state in saved.items() if state != now.get(name, state)})
     for name in missing:
         if active_seed is not None and (module := _library(name)):
             GENERATORS[name].seed(module, active_seed)

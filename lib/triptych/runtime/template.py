@@ -70,12 +70,11 @@ def serve(
         assert hello.context.interpreter
         watcher = Mailbox(files.mailbox) if is_traced else None
         observer = Observer(hello.context, hello.homes, watcher, flags)
+        sys.path[:], sys.argv = hello.context.interpreter.path, [hello.job.name]
         if is_traced:
-            paths = filter(None, (*startup.__path__, os.environ.get("PYTHONPATH")))
-            os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+            _have_children_report()
         elif hello.context.watch == "kernel":
             observer.notes.append(_NOT_TRACED)
-        sys.path[:], sys.argv = hello.context.interpreter.path, [hello.job.name]
         with hooks(), recording(observer.recorder):
             with unwatched:
                 template = _Template(hello, forking.Uplink(driver), observer, flags, files)
@@ -92,6 +91,13 @@ def serve(
     except BaseException:
         traceback.print_exc()
     os._exit(1)
+
+
+def _have_children_report() -> None:
+    """Put the reporter on PYTHONPATH, and on `sys.path`, from which some libraries make theirs."""
+    (folder,) = startup.__path__
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (folder, os.environ.get("PYTHONPATH"))))
+    sys.path.insert(1, folder)
 
 
 class _Template:
@@ -188,7 +194,7 @@ class _Template:
 
     def _load(self, wanted: TaskFunction) -> None:
         """Load a task's function, and settle whether its tasks share this process."""
-        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT) or signal.default_int_handler)
+        processes.die_at_ctrl_c(False)
         try:
             function = self._runner.load(wanted)
             if self._job.is_shared and not self._is_vouched_for and not self.has_forked:
@@ -210,7 +216,7 @@ class _Template:
                     f for f in proof[1:] if not calls.has_run(f)
                 ]
         if self._is_vouched_for or self._proofs.get(name_of(wanted)) is not None:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a task that catches it must give nothing
+            processes.die_at_ctrl_c(True)  # a task that catches it must give nothing
         if not self._is_vouched_for and (reason := self._first_hazard()):
             self._observer.notes.append(
                 f"The top level of {self._job.name} {reason}, so each task imports it anew. "
@@ -272,7 +278,7 @@ class _Template:
         observer.links, observer.written, observer.notes, live.notes = {}, set(), [], []
         loader.hazards, loader.late_imports, loader.import_seconds = None, [], 0.0
         loader.on_setting = self._start_again_if_read
-        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT) or signal.default_int_handler)
+        processes.die_at_ctrl_c(False)
         result = self._runner.run(wanted, call, True, False, is_probed)
         with unwatched:
             result = result._replace(traces=result.traces + observer.changed_meanwhile())

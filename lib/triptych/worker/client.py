@@ -120,7 +120,8 @@ class TemplateProcess:
                 if arrival.poll(1000 * _ROWS_SECONDS):
                     if isinstance(answer := self._channel.receive(), Reply):
                         self._is_idle = True
-                        return answer
+                        late = (rows for _, start, rows in self._rows.take() if start == live.NOTE)
+                        return answer._replace(notes=(*answer.notes, *(r[0]["text"] for r in late)))
                     self._channel.send(services[answer[0]](*answer[1:]))
         except (EOFError, ConnectionError):
             self._watcher.wait()

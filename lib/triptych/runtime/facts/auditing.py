@@ -11,6 +11,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from ..folders import PACKAGE
 from ..startup import triptych_reporter as reporter
 from . import calls
 from .files import Access, Actor
@@ -127,8 +128,14 @@ def _set_a_variable(recorder: Recorder, name: Any, value: Any = None) -> None:
         recorder.on_setting(os.fsdecode(name), None if value is None else os.fsdecode(value))
 
 
+def _made_a_temporary_file(recorder: Recorder, path: Any) -> None:
+    recorder.temporary.add(os.path.abspath(os.fsdecode(path)))
+    recorder.on_temporary_file()
+
+
 def _forked(recorder: Recorder) -> None:
-    recorder.has_forked |= not unwatched.is_inside
+    """A fork does not tell which functions it runs."""
+    recorder.has_forked |= not _caller().f_code.co_filename.startswith(f"{PACKAGE}/")
 
 
 EVENTS: dict[str, Callable[..., None]] = {
@@ -149,6 +156,6 @@ EVENTS: dict[str, Callable[..., None]] = {
     "os.unsetenv": _set_a_variable,
     "os.fork": _forked,
     "os.forkpty": _forked,
-    "tempfile.mkdtemp": lambda recorder, _: recorder.on_temporary_file(),
-    "tempfile.mkstemp": lambda recorder, _: recorder.on_temporary_file(),
+    "tempfile.mkdtemp": _made_a_temporary_file,
+    "tempfile.mkstemp": _made_a_temporary_file,
 }

@@ -182,11 +182,13 @@ class FileLog:
     def take(self) -> Activity:
         """Return all that has happened since the last call."""
         activity, self.activity = self.activity, Activity()
-        logs = self._numbered_logs()
+        logs, own_entries = self._numbered_logs(), self._entries_made()
         for (kind, path), fact in self._seen.items():
-            if isinstance(fact, FolderFact) and (shapes := logs.get(path)):
-                digest = states.hash_of_names(self._listings.get(path, ()), shapes)
-                activity.inputs.append(replace(fact, digest=digest, but=tuple(sorted(shapes))))
+            if isinstance(fact, FolderFact) and (
+                but := logs.get(path, set()) | own_entries.get(path, set())
+            ):
+                digest = states.hash_of_names(self._listings.get(path, ()), but)
+                activity.inputs.append(replace(fact, digest=digest, but=tuple(sorted(but))))
             elif not _is_among(path, logs):
                 activity.inputs += self._as_input(kind, path, fact, activity.written)
         for path, is_relative in self._left_changed():
@@ -320,6 +322,15 @@ class FileLog:
                 self.journal.add(known)
         return known
 
+    def _entries_made(self) -> dict[str, set[str]]:
+        """Return, for each folder that the task listed, the folders that it then made there."""
+        made: dict[str, set[str]] = {}
+        for path in self._written:
+            folder, name = os.path.split(path)
+            if name not in self._listings.get(folder, [name]) and os.path.isdir(path):
+                made.setdefault(folder, set()).add(name)
+        return made
+
     def _numbered_logs(self) -> dict[str, set[str]]:
         """Return, by parent, the shapes of the folders that the task numbered by those it found.
 
@@ -338,6 +349,7 @@ class FileLog:
         for path in numbered:
             folder, shape = pair = next(_shapes_above(path))
             was_counted = (FolderFact, folder) in self._seen or pair in probed
+            was_counted |= shape == "version_#"  # Lightning's first, for which it lists nothing
             is_new = os.path.basename(path) not in self._listings.get(folder, ())
             if was_counted and is_new and pair not in read:
                 logs.setdefault(folder, set()).add(shape)

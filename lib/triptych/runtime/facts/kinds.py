@@ -197,7 +197,7 @@ class FolderFact(PathFact):
     kind = "folder"
     state_at = states.listing
     but: tuple[str, ...] = ()
-    """Names like `version_#` that do not count, as the task listed them to number its own."""
+    """The folders that the task then made in it, with `#` for a number that it counted to."""
 
     def look_at(self, place: str) -> str:
         return states.listing(place, self.but)

@@ -49,6 +49,7 @@ class Recorder:
         self.own_servers: list[Any] = []
         self.read_as_text: set[str] = set()
         """The source files that were opened other than to import them."""
+        self.temporary: set[str] = set()
         self.has_forked = self.is_importing_a_library = False
 
         self.on_variable: Callable[[str], None] = lambda name: None

@@ -55,15 +55,12 @@ def import_module(name: str) -> Any:
 def hooks() -> Iterator[None]:
     """Put in what `recording` needs, and take it out again."""
     _add_audit_hook()
-    finder, usual = _Finder(), vars(os.environ)["_data"]
-    sys.meta_path.insert(0, finder)
-    reporter.hold_variables_in(watched := reporter.WatchedVariables(_note_variable))
+    sys.meta_path.insert(0, finder := _Finder())
+    stop_watching = reporter.watch_variables(_note_variable)
     try:
         yield
     finally:
-        usual.clear()
-        usual.update(watched.items())
-        reporter.hold_variables_in(usual)
+        stop_watching()
         with contextlib.suppress(ValueError):
             sys.meta_path.remove(finder)
 
@@ -96,7 +93,8 @@ def _prepare(spec: ModuleSpec, recorder: Recorder) -> None:
         recorder.modules.add(spec.name)
         if is_source(file):
             sources.imported.add(spec.name)
-            run = _runner_of(source) if type(spec.loader) is SourceFileLoader else run
+            if type(spec.loader) is SourceFileLoader:
+                run, source.is_followed = _runner_of(source), True
     if is_source(file):
         spec.loader = _Loader(spec, run, lambda: recorder.around_own_import(spec.name))  # type: ignore[assignment]
     elif not recorder.is_importing_a_library:
@@ -118,7 +116,7 @@ def _hides_another(spec: ModuleSpec, recorder: Recorder) -> bool:
 def _runner_of(source: sources.Source) -> Callable[[ModuleType], None]:
     def run(module: ModuleType) -> None:
         with unwatched:
-            code, source.is_followed = source.code, True
+            code = source.code
         exec(code, vars(module))
 
     return run

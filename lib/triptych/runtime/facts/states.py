@@ -75,13 +75,13 @@ def sha256(path: str) -> str:
 
 @_or_absent
 def listing(path: str, but: Collection[str] = ()) -> str:
-    """Return a hash of the names in a folder, less those of some shapes."""
+    """Return a hash of the names in a folder, but for some that are given whole or by their shapes."""
     return hash_of_names((entry.name for entry in entries(path)), but)
 
 
 def hash_of_names(names: Iterable[str], but: Collection[str] = ()) -> str:
-    """Return a hash of some names, less those of some shapes."""
-    kept = sorted(name for name in names if not but or shape_of(name) not in but)
+    """Return a hash of some names, but for some that are given whole or by their shapes."""
+    kept = sorted(name for name in names if not but or {name, shape_of(name)}.isdisjoint(but))
     return hashlib.sha256(os.fsencode("/".join(kept))).hexdigest()
 
 

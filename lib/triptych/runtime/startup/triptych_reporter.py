@@ -22,7 +22,7 @@ STARTED, SOUGHT, LISTING, AS_TEXT, VARIABLE, COPIED, REQUEST = "SsLTVCR"
 lists next is listed for an import; it opens a source file as data; it looks a variable up; it
 copies the environment; the task process has left a request for the watcher."""
 
-_READ_FOR_THE_CALLER = frozenset(
+_PASS_THROUGH = frozenset(
     (
         *("os", "posixpath", "pathlib", "collections", "_collections_abc", "string", "copy"),
         *("omegaconf", "antlr4", "dotenv", "decouple", "environs", "configparser"),
@@ -31,6 +31,10 @@ _READ_FOR_THE_CALLER = frozenset(
 """A variable that these read counts as read by the code that called them."""
 _IMPORTERS = ("importlib", "_frozen_importlib", "pkg_resources", "pkgutil", "zipimport")
 _READS_SOURCE = (*_IMPORTERS, "linecache", "tokenize", "runpy", "numba", "triptych.runtime")
+
+_listeners: list[Callable[[str | None, FrameType], None]] = []
+_copying: list[bytes] = []
+"""The variables that a copy has yet to reach, last first. Those are no look-ups."""
 
 
 def tell(*words: str) -> None:
@@ -41,32 +45,51 @@ def tell(*words: str) -> None:
         pass
 
 
-class WatchedVariables(dict):  # type: ignore[type-arg]
-    """Holds the variables behind `os.environ`, and notices look-ups. Python has no hook for that."""
-
-    def __init__(self, on_reading: Callable[[str | None, FrameType], None]) -> None:
-        """`on_reading` gets a variable's name, or None for a copy of all, and the reader's frame."""
-        super().__init__(vars(os.environ)["_data"])
-        self._on_reading = on_reading
-        self._copying: list[bytes] = []
-        """The variables that a copy has yet to reach, last first. Those are no look-ups."""
+class _WatchedVariables(dict):  # type: ignore[type-arg]
+    """Holds the variables behind `os.environ`, and notices look-ups. Python has no hook for it."""
 
     def __getitem__(self, name: bytes) -> Any:
-        if self._copying[-1:] == [name]:
-            del self._copying[-1:]
-        else:
-            self._on_reading(os.fsdecode(name), _reader())
+        _note_reading(name)
         return super().__getitem__(name)
 
     def __iter__(self) -> Iterator[bytes]:
-        self._copying = [*super().__iter__()][::-1]
-        self._on_reading(None, _reader())
+        _note_reading(None)
         return super().__iter__()
 
 
-def hold_variables_in(variables: dict[bytes, bytes]) -> None:
-    """Put a dict behind `os.environ` and `os.environb`."""
-    vars(os.environ)["_data"] = vars(os.environb)["_data"] = variables
+def _note_reading(name: bytes | None) -> None:
+    if name is not None and _copying[-1:] == [name]:
+        del _copying[-1:]
+        return
+    if name is None:
+        _copying[:] = [*vars(os.environ)["_data"].keys()][::-1]
+    frame = sys._getframe(2)
+    while frame.f_back and str(frame.f_globals.get("__name__")).split(".")[0] in _PASS_THROUGH:
+        frame = frame.f_back
+    for listener in _listeners:
+        listener(None if name is None else os.fsdecode(name), frame)
+
+
+# torch.compile then calls it, where it would otherwise try to compile it, and fail.
+vars(_note_reading)["_dynamo_marked_constant"] = True
+
+
+def watch_variables(listener: Callable[[str | None, FrameType], None]) -> Callable[[], None]:
+    """Tell a listener of each look-up, with the reader's frame. None stands for a copy of all.
+
+    Return a function that ends that.
+    """
+    usual = vars(os.environ)["_data"]
+    vars(os.environ)["_data"] = vars(os.environb)["_data"] = own = _WatchedVariables(usual.items())
+    _listeners.append(listener)
+
+    def stop() -> None:
+        usual.clear()
+        usual.update(own.items())
+        vars(os.environ)["_data"] = vars(os.environb)["_data"] = usual
+        _listeners.remove(listener)
+
+    return stop
 
 
 def is_for_an_import(frame: FrameType) -> bool:
@@ -116,14 +139,5 @@ def start() -> None:
 
     tell(STARTED)
     sys.meta_path.insert(0, Reporter())
-    hold_variables_in(WatchedVariables(on_reading))
+    watch_variables(on_reading)
     sys.addaudithook(audit)
-
-
-def _reader() -> FrameType:
-    frame = sys._getframe(2)
-    while (
-        frame.f_back and str(frame.f_globals.get("__name__")).split(".")[0] in _READ_FOR_THE_CALLER
-    ):
-        frame = frame.f_back
-    return frame

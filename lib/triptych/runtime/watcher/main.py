@@ -25,7 +25,7 @@ def main(*numbers: int) -> NoReturn:
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     driver, flags = Channel(socket.socket(fileno=descriptors.driver)), flags_in(descriptors.flags)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    processes.die_at_ctrl_c(True)
     hello = driver.ask()
     processes.adopt_orphans()
     flags[EXIT_STATUS] = -signal.SIGKILL

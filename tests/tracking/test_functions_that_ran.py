@@ -1,4 +1,4 @@
-"""An edit recomputes only the tasks that can reach it, and always those."""
+"""An edit computes only the tasks that ran what was edited, and always those."""
 
 import os
 import shutil
@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, command, function, values, write
+import triptych
+from tests.support import ROOT, command, computed, function, python, values, write
 
 HELPER = "def used():\n    return {}\n\ndef unused():\n    return {}\n"
 REACHED = {
@@ -108,3 +109,97 @@ def test_triptychs_own_code_counts_like_a_jobs():
     assert "complete already" in append("views/charts.py", "# A comment.\n")
     assert "headings.py changed" in append("sheets/headings.py", "def plain(text): return 'new'\n")
     assert values() == ["new"]
+
+
+METHODS = """
+def knn(x, k=3): return x * k + {fix}
+def tree(x): return x + 1
+def linear(x): return x + 2
+def f(method: str, data: int, seed: int):
+    {first}
+    if method == "knn": return knn(data + seed)
+    if method == "tree": return tree(data + seed)
+    return linear(data + seed)
+def mean(trials: __import__("triptych").InputFile): return sum(trials.table()["value"].to_pylist())
+"""
+
+
+@pytest.mark.parametrize("first", ["pass", "import json"], ids=["shared", "forked"])
+def test_fixing_one_method_computes_its_points_and_the_steps_after_them(cli, first):
+    steps = (
+        "steps:\n  fit: {job: 'sim.py:f', job.method: [knn, tree, linear], job.data: [1, 2, 3], "
+        "seed: 'range(5)'}\n  mean: {job: 'sim.py:mean', job.trials: fit}"
+    )
+    write("mine/experiment/study.yaml", steps)
+    for fix in (0, 1):
+        write("sim.py", METHODS.format(fix=fix, first=first))
+        said = cli("run", "experiment=study", "--config-dir", "mine", "name=s", "report=false").out
+    assert "15 computed, 30 reused" in said and values(name="s-mean") == [360]
+
+
+def test_so_does_fixing_a_default_or_a_function_in_a_script(sweep):
+    script = METHODS.format(fix=0, first="pass").replace("def mean", "#") + (
+        "import triptych\ntriptych.sweep(f, method=['knn', 'tree', 'linear'], data=1, report=False)"
+    )
+    for text, count in ((script, 3), (script.replace("k=3", "k=5"), 1)):
+        python(text)
+        assert len(computed(triptych.load("latest"))) == count
+    assert values() == [5, 2, 3]
+
+
+FOUND_BY_NAME = {
+    "instantiate": ("from hydra.utils import instantiate", "instantiate({'_target_': key})"),
+    "globals": ("from models import g", "globals()[key[-1]]()"),
+    "runpy": ("import runpy", "runpy.run_path('train.py')['VALUE']"),
+    "a name like ours": ("import triptych_sim", "triptych_sim.g()"),
+}
+
+
+@pytest.mark.parametrize("case", FOUND_BY_NAME)
+def test_a_function_that_nothing_names_is_seen(sweep, case):
+    (
+        write("models/__init__.py", "from .a import g"),
+        write("train.py", "import models\nVALUE = models.g()"),
+    )
+    job = function(f"return {FOUND_BY_NAME[case][1]}", FOUND_BY_NAME[case][0], "key: str")
+    for value in (111, 222):
+        for file in ("models/a.py", "triptych_sim.py"):
+            write(file, f"def g(): return {value}")
+        assert (sweep(job, "job.key=models.g"), values()) == (1, [value])
+    saved = triptych.load("latest").manifest["saved"]
+    assert ("triptych_sim.py" if "ours" in case else "models/a.py") in saved
+
+
+READERS = {
+    "Numba": ("import numba", "numba.njit(g)(1)"),
+    "a formula": ("import patsy", "patsy.dmatrix('g(x)'[::-1][::-1], {'x': [1]})[0, 1]"),
+    "torch.compile": ("import torch", "torch.compile(g, backend='eager')(torch.ones(1)).item()"),
+    "a compiled module": (
+        "import torch\nclass M(torch.nn.Module):\n    def forward(self, x): return x * VALUE",
+        "torch.compile(M(), backend='eager')(torch.ones(1)).item()",
+    ),
+    "TorchScript": ("import torch", "torch.jit.script(g)(torch.ones(1)).item()"),
+    "joblib": ("import joblib", "joblib.Parallel(2)([joblib.delayed(g)(1)])[0]"),
+}
+
+
+@pytest.mark.libraries
+@pytest.mark.parametrize("case", READERS)
+def test_a_function_that_is_read_or_compiled_and_never_called_is_seen(sweep, case):
+    top, call = READERS[case]
+    for value in (111, 222):
+        own = (
+            f"{top}\ndef g(x): return x[0] * VALUE"
+            if case == "a formula"
+            else f"{top}\ndef g(x): return x * VALUE"
+        )
+        job = function(f"return {call}", own.replace("VALUE", str(value)))
+        assert (sweep(job), values()) == (1, [value])
+
+
+def test_points_that_choose_a_module_by_its_folder_each_follow_their_own(sweep):
+    write("model.py", "X = 0"), write("v1/model.py", "X = 1"), write("v2/model.py", "X = 2")
+    job = function("sys.path.insert(0, f'v{n}')\nimport model\nreturn model.X", "import sys")
+    assert [sweep(job, "job.n=1,2") for _ in "ab"] == [2, 0]
+    write("v2/model.py", "X = 3")
+    assert (sweep(job, "job.n=1,2"), values()) == (1, [1, 3])

@@ -1,16 +1,21 @@
 """A point gives what a fresh Python would give for it alone."""
 
+import gzip
+import math
 import os
 import random
 import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import triptych
+from tests.runtime.leaks import LEAKS, alone, write_job
 from tests.support import OWN, TRIPTYCH, command, function, own_job, python, rows, values, write, xs
-from tests.worker.leaks import LEAKS, alone, write_job
+from triptych.worker import client
 
 slow = pytest.mark.slow
 EXECUTORS = ["inline", "local", pytest.param("ray", marks=slow)]
@@ -25,8 +30,7 @@ def given(points, executor="inline", **more):
 
 @pytest.mark.parametrize("executor", EXECUTORS)
 def test_no_kind_of_state_reaches_the_next_point(executor):
-    # A generator cannot be looked into, so it would have every point start afresh.
-    write_job(names := [name for name in LEAKS if name != "a generator"])
+    write_job(names := list(LEAKS))
     points = [(1 << bit, n) for bit in range(len(names)) for n in (1, 2)]
     assert given(points, executor) == alone(points)
 
@@ -39,20 +43,136 @@ def test_random_jobs_in_random_orders_agree_with_a_fresh_python(seed):
     assert given(points, rng.choice(["inline", "local"])) == alone(points)
 
 
-def test_a_clean_job_is_loaded_once_and_a_cache_is_kept(sweep, cli):
+def logs():
+    return [task["log"] or "" for task in rows(triptych.load("latest"), "tasks")]
+
+
+def test_the_top_level_runs_once_and_a_cache_lasts_only_where_tasks_share(sweep):
     top = (
         "import functools, logging, re, numpy as np\nprint('loaded')\nLOG = logging.getLogger()\n"
         "A, P = np.ones(9), re.compile('a')\n@functools.cache\ndef data():\n    print('made')\n"
         "    return np.ones(3)"
     )
-    sweep(function("LOG.debug('a')\nreturn data().sum() + A.sum() + n", top), "job.n=range(5)")
-    logs = "".join(task["log"] or "" for task in rows(triptych.load("latest"), "tasks"))
-    assert logs.split() == ["loaded", "made"] and values() == [12, 13, 14, 15, 16]
+    words = function("LOG.debug('a')\nreturn data().sum() + A.sum() + n", top), "job.n=range(3)"
+    assert sweep(*words, "isolation=shared") == 3 and "".join(logs()).split() == ["loaded", "made"]
+    assert sweep(*words) == 3 and "".join(logs()).split() == ["loaded", *["made"] * 3]
+    assert values() == [12, 13, 14] and sweep(*words, "isolation=shared") == 0
 
 
-def test_the_run_says_once_what_changed(cli):
-    job = function("CONFIG['rate'] = n\nreturn n", "CONFIG = {'rate': 0}")
-    assert cli("run", "-m", job, "job.n=1,2,3").err.count("sim.CONFIG") == 1
+HAZARDS = {
+    "starts threads": "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()",
+    "keeps scratch open": "FILE = open('scratch', 'w')",
+    "random generator": "import numpy as np\nRNG = np.random.default_rng()",
+    "temporary file": "import tempfile\nD = tempfile.TemporaryDirectory()",
+    "shares memory": "import mmap\nM = mmap.mmap(-1, 9)",
+}
+
+
+@pytest.mark.parametrize("hazard", HAZARDS)
+def test_a_top_level_that_forks_cannot_share_is_imported_by_each_task(cli, hazard):
+    job = function("return PID == os.getpid()", f"import os\nPID = os.getpid()\n{HAZARDS[hazard]}")
+    said = cli("run", "-m", job, "job.n=1,2,3", "report=false").err
+    assert said.count("each task imports it anew") == 1 and hazard in said
+    assert values() == [True] * 3
+
+
+def test_a_generator_with_no_seed_at_the_top_level_differs_between_points(sweep):
+    sweep(function("return RNG.random()", HAZARDS["random generator"]), "job.n=1,2,3")
+    assert len(set(values())) == 3
+
+
+def test_a_plans_unseeded_tasks_do_not_repeat_the_templates_draws(sweep):
+    own_job(
+        "str(n).__len__()\nreturn np.random.rand() + random.random()", "import random\nnp.random"
+    )
+    sweep(*OWN, "job.n=1,2,3")
+    assert len(set(xs())) == 3
+
+
+def test_data_that_arrow_reads_at_the_top_level_is_read_once(sweep):
+    top = (
+        "import os, pyarrow as pa, pyarrow.parquet as pq\nPID = os.getpid()\n"
+        "T = pq.read_table('t.parquet')"
+    )
+    pq.write_table(pa.table({"x": range(9999)}), "t.parquet")
+    sweep(
+        function("return PID != os.getpid() and pq.read_table('t.parquet') == T", top), "job.n=1,2"
+    )
+    assert values() == [True, True]
+
+
+def test_a_task_ends_as_a_script_does(sweep):
+    body = (
+        "threading.Timer(0.2, lambda: open(f'late{n}', 'w').close()).start()\n"
+        "KEPT.append(gzip.open(f'{n}.gz', 'wt'))\nKEPT[-1].write('whole')\natexit.register(print, n)"
+    )
+    sweep(function(body, "import atexit, gzip, threading\nKEPT = []"), "job.n=1,2")
+    assert logs() == ["1\n", "2\n"] and Path("late1").exists()
+    assert gzip.decompress(Path("1.gz").read_bytes()) == b"whole"
+
+
+def test_the_run_says_when_starting_tasks_takes_most_of_it(cli):
+    write("slow.py", "import time\ntime.sleep(0.3)\nFILE = open('scratch', 'w+')")
+    said = cli(
+        "run", "-m", function("return [n]", "import slow"), "job.n=range(8)", "executor=inline"
+    ).err
+    assert "Starting tasks took most of this run" in said and "isolation=shared" in said
+
+
+def test_a_late_import_is_done_ahead_but_never_before_a_variable_that_it_reads(sweep, monkeypatch):
+    write(
+        "site/lazy/__init__.py",
+        "def mode():\n    from . import part\n    return part.MODE, part.PID",
+    )
+    write(
+        "site/lazy/part.py", "import os\nMODE, PID = os.environ.get('MODE', 'usual'), os.getpid()"
+    )
+    write("site/lazy-1.dist-info/METADATA", "Name: lazy\nVersion: 1")
+    monkeypatch.syspath_prepend(Path("site").absolute())
+    body = "if n == 3: os.environ['MODE'] = 'odd'\nmode, pid = lazy.mode()\nreturn mode, pid == os.getpid()"
+    sweep(function(body, "import os, lazy"), "job.n=1,2,3,4")
+    assert values("value_0") == ["usual", "usual", "odd", "usual"]
+    assert values("value_1")[:2] == [True, False]
+
+
+def test_a_library_that_one_point_imports_is_not_there_for_the_next(sweep, monkeypatch):
+    write("site/patcher.py", "import math\nmath.pi = 3")
+    write("site/patcher-1.dist-info/METADATA", "Name: patcher\nVersion: 1")
+    monkeypatch.syspath_prepend(Path("site").absolute())
+    sweep(function("if n < 3: import patcher\nreturn math.pi", "import math"), "job.n=1,2,3")
+    assert values() == [3, 3, math.pi]
+
+
+def test_a_job_does_not_vouch_for_the_function_in_a_key(sweep):
+    write("theirs.py", "SEEN = []\ndef count(n):\n    SEEN.append(n)\n    return len(SEEN)")
+    plan = "run.emit('t', {'x': await run.one(task, [cfg.own, cfg.n])})"
+    own_job(
+        "return n[0].load()(n[1])",
+        "from triptych.sdk import Function",
+        "own: Function | None = None",
+        plan,
+    )
+    write(
+        "mine/own.py",
+        Path("mine/own.py").read_text().replace(", plan)", ", plan, isolation='shared')"),
+    )
+    sweep(*OWN, "job.own=theirs.py:count", "job.n=1,2,3")
+    assert xs() == [1, 1, 1]
+
+
+def test_each_task_has_a_new_python_where_forks_are_unsafe(sweep, monkeypatch):
+    start = (
+        "from triptych.runtime import forking; forking.CAN_FORK = False; from triptych.runtime.w"
+    )
+    monkeypatch.setattr(client, "_START", client._START.replace("from triptych.runtime.w", start))
+    sweep(
+        function(
+            "SEEN.append(n)\nreturn len(SEEN), PID == os.getpid()",
+            "import os\nSEEN, PID = [], os.getpid()",
+        ),
+        "job.n=1,2",
+    )
+    assert (values("value_0"), values("value_1")) == ([1, 1], [True, True])
 
 
 def test_a_value_cached_under_one_seed_is_not_served_to_another(sweep):
@@ -196,13 +316,15 @@ DRAWS = {
     "polars": ("", "__import__('polars').Series(range(10**6)).sample(1)[0]"),
     "numba": ("import numba, numpy as np\n@numba.njit\ndef g(): return np.random.rand()", "g()"),
     "torch": ("import torch", "torch.rand(1).item()"),
+    "torch, late": ("", "__import__('torch').rand(1).item()"),
 }
+MARKS = {"sets": [], "polars": slow, "numba": slow}
 
 
-@pytest.mark.parametrize("kind", [pytest.param(k, marks=[slow] * (k != "sets")) for k in DRAWS])
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=MARKS.get(k, pytest.mark.libraries)) for k in DRAWS]
+)
 def test_the_seed_reaches_what_draws(sweep, kind):
-    if kind == "torch":
-        pytest.importorskip("torch")
     job = function(f"return {DRAWS[kind][1]}", DRAWS[kind][0])
     sweep(job, "seed=0,1", "job.n=1,2"), sweep(job, "seed=1", "out=other")
     first, again, other, _ = values()
@@ -269,5 +391,4 @@ def test_the_default_brings_ray_up_only_for_work_that_lasts(cli, monkeypatch):
 
 def test_each_task_in_a_process_has_only_its_own_log(sweep):
     sweep(function("print('word' * n)"), "job.n=3,2,1")
-    logs = [task["log"] for task in rows(triptych.load("latest"), "tasks")]
-    assert logs == [f"{'word' * n}\n" for n in (3, 2, 1)]
+    assert logs() == [f"{'word' * n}\n" for n in (3, 2, 1)]
