@@ -7,8 +7,8 @@ import tempfile
 import time
 import traceback
 
-PARTS = ("overheads", "files", "studies", "programs", "slurm", "tournaments", "grid", "life")
-PARTS += ("season", "ratings", "matchmaker", "pipeline", "functions", "keeping")
+PARTS = ("isolation", "overheads", "files", "studies", "programs", "slurm", "tournaments", "grid")
+PARTS += ("life", "season", "ratings", "matchmaker", "pipeline", "functions", "keeping")
 
 
 def row(name, value, unit, at_least, at_most, detail):

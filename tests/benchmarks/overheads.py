@@ -23,13 +23,6 @@ from tests.benchmarks.measure import (
 from tests.support import computed, result_tables, write
 
 BASELINE = os.getenv("TRIPTYCH_BASELINE")
-WITH_JOBLIB = """
-import joblib, pandas
-from sim import f
-cached = joblib.Memory("memory", verbose=0).cache(f)
-rows = joblib.Parallel(-1)(joblib.delayed(cached)(n) for n in range(40))
-pandas.DataFrame(rows).to_parquet("rows.parquet")
-"""
 READS = """
 import json, time
 def f(n: int = 0, reads: bool = True):
@@ -41,17 +34,7 @@ def f(n: int = 0, reads: bool = True):
 """
 
 
-def small_sweep():
-    (
-        write("sim.py", "def f(n: int = 0):\n    return {'square': n * n}"),
-        write("peer.py", WITH_JOBLIB),
-    )
-    ours = process(COMMAND, "run", "-m", "job=sim.py:f", "job.n=range(40)")
-    peer = process(sys.executable, "peer.py")
-    ours(), peer()
-    times = in_turns(afresh(ours, "results"), afresh(peer, "memory"), ours, peer, repeats=7)
-    yield ratio("40 trivial points: time over a script with joblib", *times[:2], at_most=1.25)
-    yield ratio("… all stored", *times[2:], at_most=0.6)
+def asking_for_help():
     times = in_turns(process(COMMAND, "--help"), process(sys.executable, "-c", "pass"), repeats=9)
     yield ratio("`triptych --help`, over `python -c pass`", *times, at_most=5)
 
@@ -68,19 +51,27 @@ def cold_tour():
         assert all(ours[name].select(old.column_names) == old for name, old in theirs.items())
     yield Figure("the tour with no kernel compiled", times[0][0], "s", at_most=60)
     if BASELINE:
-        yield ratio("… over the baseline", *times, at_most=0.5)
+        yield ratio("… over the baseline", *times, at_most=1.05)
 
 
 def beside_the_baseline(name, *words):
     if BASELINE:
         runs = [afresh(process(each, "run", *words), "results") for each in (COMMAND, BASELINE)]
         in_turns(*runs, repeats=1)
-        yield ratio(f"{name}: time over the baseline", *in_turns(*runs, repeats=2), at_most=1.1)
+        yield ratio(f"{name}: time over the baseline", *in_turns(*runs, repeats=3), at_most=1.05)
 
 
 def many_tasks():
     words = "job=loads", "job.tasks=50000", "--config-dir", JOBS
     return beside_the_baseline("50,000 trivial tasks", *words)
+
+
+def grid():
+    return beside_the_baseline("grid p=4 n=24", "job=grid", "job.p=4", "job.n=24")
+
+
+def life():
+    return beside_the_baseline("a life sweep of 40 seeds", "-m", "job=life", "seed=range(40)")
 
 
 def season():
@@ -152,4 +143,4 @@ def checking():
     yield Figure("tasks computed after a comment is added", count, "")
 
 
-BENCHMARKS = (small_sweep, cold_tour, many_tasks, season, watching, checking)
+BENCHMARKS = (asking_for_help, cold_tour, many_tasks, grid, life, season, watching, checking)

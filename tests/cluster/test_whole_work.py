@@ -15,6 +15,7 @@ import pytest
 
 import triptych
 from tests.programs.test_launcher import write_app
+from tests.runtime.leaks import LEAKS, alone, write_job
 from tests.support import (
     ROOT,
     TRIPTYCH,
@@ -29,7 +30,6 @@ from tests.support import (
     write,
 )
 from tests.tracking.edits import histories
-from tests.worker.leaks import LEAKS, alone, write_job
 
 pytestmark = pytest.mark.slow
 TRAINING = """

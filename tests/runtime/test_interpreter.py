@@ -1,6 +1,5 @@
 """A task finds the interpreter as a plain Python has it, and its watcher changes nothing."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -72,9 +71,12 @@ def test_where_the_kernel_will_not_watch_the_run_says_so_and_errs_wide(sweep):
         file="inner/sim.py",
     )
     words = [sys.executable, "-m", "triptych", "run", inner.replace("inner/", ""), "report=false"]
-    body = f"return subprocess.run({words}, cwd='inner', env=ENV, capture_output=True, text=True).stderr"
+    body = (
+        f"return subprocess.run({words}, cwd='inner', "
+        "env=ENV, capture_output=True, text=True).stderr"
+    )
     outer = function(
-        body, f"import os, subprocess\nENV = os.environ | {{'SCRATCH': '{os.getcwd()}/far'}}"
+        body, f"import os, subprocess\nENV = os.environ | {{'SCRATCH': '{Path.cwd()}/far'}}"
     )
     for value in (1, 2):
         write("far/x", str(value)), sweep(outer, "ignore=[inner]")

@@ -60,7 +60,9 @@ def test_the_top_level_runs_once_and_a_cache_lasts_only_where_tasks_share(sweep)
 
 
 HAZARDS = {
-    "starts threads": "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()",
+    "starts threads": (
+        "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()"
+    ),
     "keeps scratch open": "FILE = open('scratch', 'w')",
     "random generator": "import numpy as np\nRNG = np.random.default_rng()",
     "temporary file": "import tempfile\nD = tempfile.TemporaryDirectory()",
@@ -104,7 +106,8 @@ def test_data_that_arrow_reads_at_the_top_level_is_read_once(sweep):
 def test_a_task_ends_as_a_script_does(sweep):
     body = (
         "threading.Timer(0.2, lambda: open(f'late{n}', 'w').close()).start()\n"
-        "KEPT.append(gzip.open(f'{n}.gz', 'wt'))\nKEPT[-1].write('whole')\natexit.register(print, n)"
+        "KEPT.append(gzip.open(f'{n}.gz', 'wt'))\n"
+        "KEPT[-1].write('whole')\natexit.register(print, n)"
     )
     sweep(function(body, "import atexit, gzip, threading\nKEPT = []"), "job.n=1,2")
     assert logs() == ["1\n", "2\n"] and Path("late1").exists()
@@ -129,7 +132,10 @@ def test_a_late_import_is_done_ahead_but_never_before_a_variable_that_it_reads(s
     )
     write("site/lazy-1.dist-info/METADATA", "Name: lazy\nVersion: 1")
     monkeypatch.syspath_prepend(Path("site").absolute())
-    body = "if n == 3: os.environ['MODE'] = 'odd'\nmode, pid = lazy.mode()\nreturn mode, pid == os.getpid()"
+    body = (
+        "if n == 3: os.environ['MODE'] = 'odd'\n"
+        "mode, pid = lazy.mode()\nreturn mode, pid == os.getpid()"
+    )
     sweep(function(body, "import os, lazy"), "job.n=1,2,3,4")
     assert values("value_0") == ["usual", "usual", "odd", "usual"]
     assert values("value_1")[:2] == [True, False]

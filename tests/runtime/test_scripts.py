@@ -11,8 +11,12 @@ THIRD = "import decimal, triptych\ndef f(): return len(str(decimal.Decimal(1) / 
 SETTINGS = {
     "an assignment": f"decimal.getcontext().prec = DIGITS\n{SWEEP}",
     "a call": f"decimal.setcontext(decimal.Context(DIGITS))\n{SWEEP}",
-    "behind the guard": f"if __name__ == '__main__':\n    decimal.getcontext().prec = DIGITS\n    {SWEEP}",
-    "in main": f"def main(n):\n    decimal.setcontext(decimal.Context(n))\n    {SWEEP}\nmain(DIGITS)",
+    "behind the guard": (
+        f"if __name__ == '__main__':\n    decimal.getcontext().prec = DIGITS\n    {SWEEP}"
+    ),
+    "in main": (
+        f"def main(n):\n    decimal.setcontext(decimal.Context(n))\n    {SWEEP}\nmain(DIGITS)"
+    ),
     "in a set-up": f"def setup(): decimal.setcontext(decimal.Context(DIGITS))\nsetup()\n{SWEEP}",
     "in a block": f"with decimal.localcontext(prec=DIGITS):\n    {SWEEP}",
     "in a branch": (
@@ -39,7 +43,8 @@ def test_a_setting_reaches_the_tasks_and_counts_as_code(case):
 def test_no_other_statement_is_replayed():
     python(
         "import atexit, logging, pathlib, numpy as np, triptych\n"
-        "print('once', file=open('log', 'a'))\nnp.savetxt(log := open('log', 'a'), [1], '%d'), log.close()\n"
+        "print('once', file=open('log', 'a'))\n"
+        "np.savetxt(log := open('log', 'a'), [1], '%d'), log.close()\n"
         "logging.basicConfig(filename='own.log', filemode='w')\nlogging.warning('kept')\n"
         f"def f(): return np.geterr()['over']\n{SWEEP}\nnp.seterr(over='raise')"
     )
@@ -86,6 +91,7 @@ def test_a_hydra_apps_top_level_reaches_its_jobs():
         "if __name__ == '__main__':\n    main()",
     )
     python(
-        "import subprocess, sys\nsubprocess.check_call([sys.executable, 'app.py', '-m', '+x=1,2', 'hydra/launcher=triptych'])"
+        "import subprocess, sys\nsubprocess.check_call([sys.executable, "
+        "'app.py', '-m', '+x=1,2', 'hydra/launcher=triptych'])"
     )
     assert values() == ["0.33333", "0.66667"]

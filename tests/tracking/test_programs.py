@@ -22,7 +22,8 @@ CALLS = (
     "pickle.loads(pickle.dumps({own}))()",
     "list(map(lambda _: {own}(), [0]))[0]",
     "ThreadPoolExecutor().submit({own}).result()",
-    "int(subprocess.check_output([sys.executable, '-c', 'import {module}; print({module}.{name}())']))",
+    "int(subprocess.check_output([sys.executable, '-c', "
+    "'import {module}; print({module}.{name}())']))",
     "in_a_fork({own})",
 )
 IN_A_CHILD = ("subprocess", "in_a_fork")

@@ -60,11 +60,17 @@ LOOK_UPS = {
     "as bytes": "os.environb.get(b'RATE_A', 0)",
     "in a copy": "dict(os.environ).get('RATE_' + 'A', 0)",
     "by a prefix": "sum(int(v) for k, v in os.environ.items() if k.startswith('RATE_'))",
-    "by ConfigParser": "(c := configparser.ConfigParser(os.environ, interpolation=None)).defaults().get('rate_a', 0)",
+    "by ConfigParser": (
+        "(c := configparser.ConfigParser(os.environ, "
+        "interpolation=None)).defaults().get('rate_a', 0)"
+    ),
     "by a library": "__import__('lib').X",
     "by a shell": "subprocess.check_output('a=A; eval echo 0\\\\$RATE_$a', shell=True)",
     "by another Python's library": "subprocess.check_output([sys.executable, 'child.py'])",
-    "in a fork": "__import__('multiprocessing').get_context('fork').Pool(1).apply(os.getenv, ['A_ETAR'[::-1], 0])",
+    "in a fork": (
+        "__import__('multiprocessing').get_context('fork').Pool(1).apply(os.getenv, "
+        "['A_ETAR'[::-1], 0])"
+    ),
 }
 
 
@@ -194,9 +200,14 @@ def test_caches_and_the_name_service_cost_nothing_but_changed_data_in_a_cache_co
     body = (
         "with open(Path.home() / '.nv/index', 'r+') as index: index.write(index.read() + 'x')\n"
         "socket.socket(socket.AF_UNIX).connect('var/sss/pipes/nss')\n"
-        "cached = Path.home() / '.cache/data'\nreturn cached.read_text() if cached.exists() else 'one'"
+        "cached = Path.home() / '.cache/data'\n"
+        "return cached.read_text() if cached.exists() else 'one'"
     )
-    write("home/.nv/index", ""), write("home/.cache/data", "one"), os.makedirs("var/sss/pipes")
+    (
+        write("home/.nv/index", ""),
+        write("home/.cache/data", "one"),
+        Path("var/sss/pipes").mkdir(parents=True),
+    )
     job = function(body, f"{TOP}\nimport socket")
     with socket.create_server("var/sss/pipes/nss", family=socket.AF_UNIX):
         assert [sweep(job, "job.n=1,2") for _ in "ab"] == [2, 0]

@@ -178,7 +178,7 @@ class Computation:
 
 
 def _changed(before: dict[str, str], loaded: LoadedJob) -> str | None:
-    """Return the name of an object that a plan has changed. A module imported since is no change."""
+    """Return the name of an object that a plan has changed. A new import is no change."""
     known = {name.partition(".")[0] for name in before}
     now = loaded.state_of_plan().items()
     differing = [n for n, digest in now if n.partition(".")[0] in known and before.get(n) != digest]

@@ -270,7 +270,8 @@ class Dispatcher:
             total.count += 1
             if result.error and sent.had_company and _GPU_IS_FULL.search(result.error):
                 self._say(
-                    f"{task.function.name} ran out of a GPU's memory beside other tasks, so it runs "
+                    f"{task.function.name} ran out of a GPU's "
+                    "memory beside other tasks, so it runs "
                     "again alone. To give each task a GPU of its own, add resources.gpus=1."
                 )
                 task.runs_alone = True

@@ -97,7 +97,8 @@ class Plan(Run):
         if (restored := self.checkpoints.restore()) is None:
             if why := self.checkpoints.why_not:
                 self.say(
-                    f"A checkpoint is not used, as {why}. If that changes nothing, stop and add --keep. It is kept until `triptych clean`."
+                    f"A checkpoint is not used, as {why}. If that changes nothing, "
+                    "stop and add --keep. It is kept until `triptych clean`."
                 )
             return None
         state, self.seconds = restored

@@ -131,7 +131,8 @@ class Scheduler:
         workers = min(self._executor.workers, count) if self._executor else 0
         if count >= _MANY_STARTS and starting > max(1, seconds / 2) * workers:
             self.say(
-                f"Starting tasks took most of this run, {1000 * starting / count:,.0f} ms each. Move "
+                "Starting tasks took most of this run, "
+                f"{1000 * starting / count:,.0f} ms each. Move "
                 "imports and costly values to the module's top level, and give Numba's functions "
                 "cache=True. Or add isolation=shared, if no task can change another."
             )

@@ -4,7 +4,7 @@ import contextlib
 import os
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
-"""Triptych's own folder. It is unresolved, like the modules' file names that it is compared with."""
+"""Triptych's own folder. It is unresolved, like the file names that it is compared with."""
 
 
 def cache_folder() -> str:

@@ -43,7 +43,7 @@ _CONSTANTS = (type(None), bool, int, float, complex, str, bytes, range)
 
 
 def prove(function: Any) -> list[FunctionType] | None:
-    """Return the job's Python functions that a pure function can call, or None if it is not pure."""
+    """Return the job's Python functions that a function can call, or None if it is not pure."""
     proof = _Proof()
     return proof.functions if proof.allows(function, is_compiled=False) else None
 

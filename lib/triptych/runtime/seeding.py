@@ -30,7 +30,7 @@ def _numbas(module: Any) -> tuple[int, int]:
 
 
 def _seed_cupy(module: Any, seed: int) -> None:
-    """CuPy reads this variable at its first draw on each GPU. Its `seed` would start the GPU now."""
+    """CuPy reads this variable at its first draw on each GPU. Its `seed` would start the GPU."""
     os.environ["CUPY_SEED"] = str(seed % 2**64)
     module.reset_states()
 

@@ -1,5 +1,5 @@
 """A task's own folder: given back as it was left if its facts still hold, and emptied into the
-store when the task has finished. A checkpoint that cannot be used is set aside, and never deleted."""
+store when the task has finished. A checkpoint that cannot be used is set aside, not deleted."""
 
 import contextlib
 import fcntl

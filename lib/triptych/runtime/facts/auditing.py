@@ -141,7 +141,7 @@ def _forked(recorder: Recorder) -> None:
 EVENTS: dict[str, Callable[..., None]] = {
     "open": _opened,
     "os.listdir": _listed,
-    "os.scandir": lambda recorder, path: _seen(recorder, Access.LIST, path),
+    "os.scandir": _listed,
     "os.mkdir": lambda recorder, path, *rest: _seen(recorder, Access.WRITE, path),
     "os.remove": lambda recorder, path, *rest: _seen(recorder, Access.WRITE, path),
     "os.rename": lambda recorder, old, new, *rest: _seen(recorder, Access.WRITE, old, new),

@@ -317,7 +317,7 @@ class ServerFact(UnknownFact):
 
 
 class KeptFact(Fact):
-    """An edit that the user vouched for with `--keep`. It always holds, and is named by the edit."""
+    """An edit that the user vouched for with `--keep`. This fact always holds."""
 
     kind = "kept"
 

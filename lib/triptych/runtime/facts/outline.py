@@ -50,7 +50,7 @@ class Part(NamedTuple):
     is_decorated: bool = False
     """Whether its signature is a piece of the top level."""
     is_class: bool = False
-    """Whether it is a free class less its methods' bodies, which counts for as long as it exists."""
+    """Whether it is a free class less its methods' bodies, which counts while it exists."""
 
 
 class _Contents(NamedTuple):

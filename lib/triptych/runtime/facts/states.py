@@ -75,7 +75,7 @@ def sha256(path: str) -> str:
 
 @_or_absent
 def listing(path: str, but: Collection[str] = ()) -> str:
-    """Return a hash of the names in a folder, but for some that are given whole or by their shapes."""
+    """Return a hash of the names in a folder, but for some that are given whole or as shapes."""
     return hash_of_names((entry.name for entry in entries(path)), but)
 
 

@@ -29,7 +29,9 @@ _PASS_THROUGH = frozenset(
     )
 )
 """A variable that these read counts as read by the code that called them."""
-_IMPORTERS = ("importlib", "_frozen_importlib", "pkg_resources", "pkgutil", "zipimport")
+_IMPORTERS = (
+    *("importlib", "_frozen_importlib", "pkg_resources", "pkgutil", "zipimport", "entrypoints"),
+)
 _READS_SOURCE = (*_IMPORTERS, "linecache", "tokenize", "runpy", "numba", "triptych.runtime")
 
 _listeners: list[Callable[[str | None, FrameType], None]] = []
@@ -94,6 +96,8 @@ def watch_variables(listener: Callable[[str | None, FrameType], None]) -> Callab
 
 def is_for_an_import(frame: FrameType) -> bool:
     """Return whether a frame lists folders to find modules or plug-ins, and not data."""
+    while frame.f_back and frame.f_globals.get("__name__") == "glob":
+        frame = frame.f_back
     name = str(frame.f_globals.get("__name__"))
     is_for_the_caller = name == "pkgutil" or "resources" in name.partition(".")[2]
     return name.startswith(_IMPORTERS) and not is_for_the_caller
@@ -130,7 +134,7 @@ def start() -> None:
         tell_once(*((COPIED, file) if name is None else (VARIABLE, name, file)))
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event == "os.listdir" and is_for_an_import(sys._getframe(1)):
+        if event in ("os.listdir", "os.scandir") and is_for_an_import(sys._getframe(1)):
             tell(LISTING)
         elif event == "open" and opens_source_as_data(
             args[0], sys._getframe().f_back or sys._getframe()
