@@ -1,6 +1,7 @@
 import contextlib
 import io
 import os
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +16,8 @@ from triptych.cli.main import main
 
 # Hundreds of task processes start, and each would compile Triptych's source anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# A shell's background job ignores Ctrl-C, and so would the plain Pythons that tasks are held to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Ray's workers would run at low priority, and starve beside the other tests.
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 

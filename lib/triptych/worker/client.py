@@ -104,6 +104,7 @@ class TemplateProcess:
         """While it waits, it yields five times a second the rows that have come since."""
         self._is_idle = False
         self._rows.clear()
+        notes: list[str] = []  # the reply repeats them, as the driver drops a finished task's rows
         try:
             if not self._has_begun:
                 self._has_begun = True
@@ -115,18 +116,23 @@ class TemplateProcess:
             arrival.register(self._channel.socket, select.POLLIN)
             while True:
                 if time.monotonic() > due:
-                    yield self._rows.take()
+                    yield self._take_rows(notes)
                     due = time.monotonic() + _ROWS_SECONDS
                 if arrival.poll(1000 * _ROWS_SECONDS):
                     if isinstance(answer := self._channel.receive(), Reply):
                         self._is_idle = True
-                        late = (rows for _, start, rows in self._rows.take() if start == live.NOTE)
-                        return answer._replace(notes=(*answer.notes, *(r[0]["text"] for r in late)))
+                        self._take_rows(notes)
+                        return answer._replace(notes=(*answer.notes, *notes))
                     self._channel.send(services[answer[0]](*answer[1:]))
         except (EOFError, ConnectionError):
             self._watcher.wait()
             words = last_words(self._log.fileno())
             return loss_from(self._flags[EXIT_STATUS], words, self._flags[RUNNING])
+
+    def _take_rows(self, notes: list[str]) -> list[live.LiveRows]:
+        taken = self._rows.take()
+        notes += [rows[0]["text"] for _, start, rows in taken if start == live.NOTE]
+        return taken
 
     def kill(self) -> None:
         """From any thread. A `run` that is under way returns a loss."""
