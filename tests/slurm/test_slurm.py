@@ -198,3 +198,16 @@ def test_a_submitted_driver_queues_itself_again_and_can_be_stopped_and_fetched(s
     shutil.rmtree("results")
     assert [row["loss"] for row in rows(triptych.load("t", "home"), "results")] == [0, 1, 4]
     wait_for(lambda: not slurm.queue(), 30)
+
+
+def test_a_stopped_run_resumes_though_the_nodes_have_another_cat_than_the_login_node(slurm):
+    Path("cat").write_bytes(Path("/usr/bin/cat").read_bytes() + b"patched")
+    Path("cat").chmod(0o755), write("data.txt", "7"), write("stop", "")
+    body = "assert n < 2 or not os.path.exists('stop')\nreturn os.popen('cat data.txt').read()"
+    words = "run", "-m", function(body, "import os"), "job.n=0,1,2", "executor=slurm"
+    login = *slurm.prefix, "unshare", "-m", "sh", "-c", 'mount -B cat /usr/bin/cat; exec "$@"', "-"
+    assert command(*words, prefix=login, env=slurm.environment).returncode == 1
+    Path("stop").unlink()
+    done = command(*words, prefix=login, env=slurm.environment)
+    assert done.returncode == 0, done.stderr
+    assert values() == ["7"] * 3 and len(computed(triptych.load("latest"))) == 1

@@ -250,6 +250,7 @@ class _Template:
             raise _Restart(ended.value)
         if ended.value is None:
             return Death(ended.status, self._capture.take() or "")
+        result: TaskResult
         result, links, written, notes, late_imports, import_seconds = ended.value
         self._observer.adopt(links, written, notes)
         if self._preload.learns_imports:
@@ -269,8 +270,10 @@ class _Template:
         if self.has_forked:
             self._read_by_imports |= self._observer.recorder.variables - before
         if self._first_hazard():
-            fewer = {"learns_imports": False} if self.has_forked else {"libraries": ()}
-            raise _Restart(self._preload._replace(**fewer))  # type: ignore[arg-type]
+            fewer: dict[str, Any] = (
+                {"learns_imports": False} if self.has_forked else {"libraries": ()}
+            )
+            raise _Restart(self._preload._replace(**fewer))
 
     def _as_a_fork(self, wanted: TaskFunction, call: TaskCall, is_probed: bool) -> _Outcome:
         observer, loader = self._observer, self._loader
