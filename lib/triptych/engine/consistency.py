@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from ..base.errors import RunError
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.code import INSTALLED, LibraryFact, ModuleFact
-from ..runtime.facts.files import is_installed_by_the_system
 from ..runtime.facts.kinds import (
     Fact,
     FileFact,
@@ -17,6 +16,7 @@ from ..runtime.facts.kinds import (
     ServerFact,
     UpdatedFileFact,
 )
+from ..runtime.facts.regions import is_installed_by_the_system
 from ..runtime.facts.states import ABSENT, content, stamp_of, undated
 
 

@@ -12,8 +12,9 @@ from typing import Any
 
 from .channel import HAS_NEWS, UNWATCHED, Mailbox
 from .facts import calls, nearby, sources, states
+from .facts.accesses import Access, Activity, Actor
 from .facts.code import TypedFact
-from .facts.files import CHANGED_AS_READ, Access, Activity, Actor, FileLog
+from .facts.files import CHANGED_AS_READ, FileLog
 from .facts.journal import Journal
 from .facts.kinds import Fact, FileFact, NearbyFact, PathFact, ProbeFact, UnknownFact
 from .facts.outline import TOP

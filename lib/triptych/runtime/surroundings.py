@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 
 from .facts import nearby, sources, variables
+from .facts.accesses import Activity, Actor
 from .facts.code import ImportFact, LibraryFact, ModuleFact, SearchFact
-from .facts.files import Activity, Actor
 from .facts.kinds import SCRIPT, EnvironmentFact, Fact, GivenFact, ServerFact, VariableFact
 from .facts.libraries import state_of
 from .facts.places import is_source, is_standard, libraries_of

@@ -14,7 +14,7 @@ from typing import Any
 from ..folders import PACKAGE
 from ..startup import triptych_reporter as reporter
 from . import calls
-from .files import Access, Actor
+from .accesses import Access, Actor
 from .places import is_jobs_code
 from .recorder import Recorder
 from .unwatched import unwatched

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from . import sources, states
-from .files import is_system
 from .kinds import HOME, Fact, NearbyFact, PathFact, PatternFact, UnknownFact
+from .regions import is_system
 
 _MOST_PATHS = 20_000
 _WORDS = re.compile(r"""[^\s'"=,;()<>|]+""")

@@ -10,11 +10,13 @@ from types import FrameType
 from typing import Any
 
 from . import sources
+from .accesses import Access, Actor
 from .calls import CallLog, Place
 from .code import ModuleFact
-from .files import Access, Actor, FileLog, whole_path
+from .files import FileLog
 from .outline import ANY_NAME
 from .places import is_source, is_tracked
+from .regions import whole_path
 
 AroundLibrary = Callable[[ModuleSpec, FrameType], AbstractContextManager[None]]
 

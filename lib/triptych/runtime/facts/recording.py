@@ -17,7 +17,7 @@ from typing import Any
 from ..folders import PACKAGE
 from ..startup import triptych_reporter as reporter
 from . import auditing, calls, sources, variables
-from .files import Access
+from .accesses import Access
 from .outline import ANY_NAME
 from .places import find_spec, is_jobs_code, is_source, is_tracked
 from .recorder import Recorder

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..facts import libraries, variables
+from ..facts.accesses import Access, Activity, Actor
 from ..facts.code import LibraryFact, ProgramFact, SearchFact, which
-from ..facts.files import Access, Activity, Actor, FileLog, is_system
+from ..facts.files import FileLog
 from ..facts.kinds import FileFact, PathFact, ProbeFact, VariableFact, path_from
 from ..facts.places import SITE, is_source, libraries_of
+from ..facts.regions import is_system
 from ..facts.states import ABSENT, is_program
 from ..startup import triptych_reporter as reporter
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..channel import HAS_NEWS, TASK, UNWATCHED, Mailbox
+from ..facts.accesses import Access, Activity, Actor
 from ..facts.code import PYTHON
-from ..facts.files import Access, Activity, Actor, FileLog, whole_path
+from ..facts.files import FileLog
 from ..facts.kinds import ServerFact, UnknownFact
+from ..facts.regions import whole_path
 from ..messages import RunContext
 from ..startup import triptych_reporter as reporter
 from . import mounts, ptrace
