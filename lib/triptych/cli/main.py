@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from ..base import interrupts
-from ..base.errors import TriptychError
+from ..base.errors import InputError, TriptychError
 from ..base.text import printable, redact
 from .arguments import COMMANDS, parse
 
@@ -25,6 +25,8 @@ def main(words: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if words is None else words)
 
     def dispatch() -> None:
+        if os.name == "nt":
+            raise InputError("on Windows, Triptych runs inside WSL. Install it there.")
         args = parse(arguments)
         args.has_the_process = words is None
         from ..config.session import session
