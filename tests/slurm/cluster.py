@@ -43,6 +43,7 @@ NodeName=one NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 Gres=gpu:2,lic
 NodeName=two NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 Gres=gpu:2,licence:1
 PartitionName=main Nodes=ALL Default=YES
 PartitionName=short Nodes=ALL MaxTime=5
+PartitionName=hidden Nodes=ALL Hidden=YES
 """
 GRES = "Name=gpu File=/dev/null\nName=gpu File=/dev/zero\nName=licence Count=1\n"
 

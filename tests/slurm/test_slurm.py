@@ -3,6 +3,8 @@ import json
 import re
 import shutil
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -25,6 +27,7 @@ from tests.support import (
     wait_for,
     write,
 )
+from triptych.executors.slurm.commands import Job
 
 pytestmark = pytest.mark.slow
 TRAIN = """
@@ -211,3 +214,30 @@ def test_a_stopped_run_resumes_though_the_nodes_have_another_cat_than_the_login_
     done = command(*words, prefix=login, env=slurm.environment)
     assert done.returncode == 0, done.stderr
     assert values() == ["7"] * 3 and len(computed(triptych.load("latest"))) == 1
+
+
+AS_A_USER = """
+import os, pathlib, tempfile
+from triptych.executors.slurm.commands import Slurm
+
+script = pathlib.Path(tempfile.mkstemp(dir=os.path.dirname(os.environ["SLURM_CONF"]))[1])
+script.write_text("#!/bin/sh"), script.chmod(0o644), os.chdir("/")
+os.setgid(65534), os.setuid(65534)
+slurm = Slurm(os.environ)
+slurm.submit("mine", script, ["--hold", "--partition=hidden"])
+print(len(slurm.jobs("mine")))
+slurm.cancel_all("mine")
+"""
+
+
+def test_a_user_finds_and_cancels_jobs_in_a_hidden_partition_whatever_filters_are_set(slurm):
+    filters = {"SQUEUE_PARTITION": "main", "SCANCEL_PARTITION": "main"}
+    words = *slurm.prefix, sys.executable, "-c", AS_A_USER
+    done = subprocess.run(words, env=slurm.environment | filters, capture_output=True, text=True)
+    assert done.stdout == "1\n", done.stderr
+
+
+def test_a_job_is_given_up_only_when_slurm_will_not_run_it_again():
+    assert Job("1", "PENDING", "PartitionTimeLimit", "short").hopelessness
+    assert not Job("1", "PENDING", "PartitionTimeLimit", "main,short").hopelessness
+    assert Job("1", "COMPLETING", "").may_go_on and not Job("1", "TIMEOUT", "").may_go_on

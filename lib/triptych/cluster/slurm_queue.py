@@ -101,12 +101,12 @@ class SlurmQueue(Queue):
         if ending := ending_of(folder):
             state = State(ending["state"])
             return Submitted(*known, state, own["started"], ending["status"], ending["cause"])
-        if live := next((job for job in jobs if not job.has_ended), None):
+        if live := next((job for job in jobs if job.may_go_on), None):
             state = State.PENDING if live.is_pending else State.RUNNING
             cause = live.reason if live.is_pending and live.reason != "None" else ""
             return Submitted(*known, state, own["started"], None, cause)
         cause = jobs[-1].state if jobs else "it left the queue"
-        state = State.STOPPED if cause in ("CANCELLED", "COMPLETING") else State.FAILED
+        state = State.STOPPED if cause == "CANCELLED" else State.FAILED
         return Submitted(*known, state, own["started"], None, cause)
 
 

@@ -24,6 +24,8 @@ from ...runtime.folders import cache_folder
 
 _FOR_CLIENTS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 _OF_A_JOB = ("SLURM_", "SLURMD_", "RAY_", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+_FILTERS = ("SQUEUE_", "SCANCEL_", "SINFO_")
+"""Variables that would hide jobs or nodes from Slurm's commands."""
 _OF_A_NODE = ("TMPDIR", "HOSTNAME", "XDG_RUNTIME_DIR", "SHLVL")
 _SIZES = ("--cpus-per-task", "--mem", "--gres")
 _WAITING = ("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD")
@@ -45,6 +47,7 @@ class Job(NamedTuple):
     id: str
     state: str
     reason: str
+    partitions: str = ""
 
     @property
     def is_pending(self) -> bool:
@@ -52,7 +55,8 @@ class Job(NamedTuple):
 
     @property
     def hopelessness(self) -> str:
-        if not (self.is_pending and _NEVER.fullmatch(self.reason)):
+        # With several partitions, the reason is only the last one's.
+        if not (self.is_pending and _NEVER.fullmatch(self.reason)) or "," in self.partitions:
             return ""
         return (
             f"Slurm will never start such a job: {self.reason}. "
@@ -63,11 +67,16 @@ class Job(NamedTuple):
     def has_ended(self) -> bool:
         return self.state not in _WAITING + _GOING
 
+    @property
+    def may_go_on(self) -> bool:
+        """Whether it has not ended, or is in its epilog, after which Slurm may queue it again."""
+        return not self.has_ended or self.state == "COMPLETING"
+
 
 class Slurm:
     def __init__(self, environment: Mapping[str, str]) -> None:
         """Inside a job, that job's own variables must not pass to the ones that it submits."""
-        self.environment = _without(environment, _OF_A_JOB)
+        self.environment = _without(environment, (*_OF_A_JOB, *_FILTERS))
         if not shutil.which("sbatch", path=environment.get("PATH")):
             raise InputError(
                 "this needs Slurm, and there is no sbatch here. Run it on the cluster's login node."
@@ -84,8 +93,8 @@ class Slurm:
 
     def jobs(self, name: str) -> dict[str, Job]:
         """By id. Slurm remembers one that has ended for a few minutes."""
-        listed = self._ask("squeue", "-h", "--states=all", *own_jobs(name), "-o", "%i|%T|%r")
-        rows = (line.split("|", 2) for line in listed.splitlines() if line.count("|") > 1)
+        listed = self._queue("--states=all", *own_jobs(name), "-o", "%i|%T|%r|%P")
+        rows = (line.split("|", 3) for line in listed.splitlines() if line.count("|") > 2)
         return {row[0]: Job(*row) for row in rows}
 
     def cancel(self, ids: Iterable[str]) -> None:
@@ -95,12 +104,12 @@ class Slurm:
         """And waits a little for them to leave the queue."""
         self._ask("scancel", "--quiet", *own_jobs(name))
         deadline = time.monotonic() + _LEAVING_SECONDS
-        while self._ask("squeue", "-h", *own_jobs(name)).strip() and time.monotonic() < deadline:
+        while self._queue(*own_jobs(name)).strip() and time.monotonic() < deadline:
             time.sleep(0.2)
 
     def seconds_left(self, job: str) -> int | None:
         """None for a job with no time limit."""
-        days, _, clock = self._ask("squeue", "-h", "-j", job, "-o", "%L").strip().rpartition("-")
+        days, _, clock = self._queue("-j", job, "-o", "%L").strip().rpartition("-")
         if not clock[:1].isdigit():
             return None
         parts = enumerate(reversed(clock.split(":")))
@@ -109,7 +118,7 @@ class Slurm:
     def own_address(self, partition: str | None) -> str:
         """The one from which this machine reaches the nodes. No packet is sent to find it."""
         only = [f"--partition={partition}"] if partition else []
-        nodes = self._ask("sinfo", "-h", "-N", *only, "-o", "%o").split()
+        nodes = self._ask("sinfo", "--all", "-h", "-N", *only, "-o", "%o").split()
         for node in [*nodes[:20], socket.gethostname()]:
             with socket.socket(type=socket.SOCK_DGRAM) as probe:
                 try:
@@ -118,6 +127,10 @@ class Slurm:
                     continue
                 return str(probe.getsockname()[0])
         raise InputError("no route leads to Slurm's nodes. Give this machine's as executor.host.")
+
+    def _queue(self, *options: str) -> str:
+        """Without `--all`, only root sees the jobs of a hidden partition."""
+        return self._ask("squeue", "--all", "--noheader", *options)
 
     def _ask(self, *words: str) -> str:
         try:
