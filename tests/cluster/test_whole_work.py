@@ -178,7 +178,7 @@ def programs():
 
 def has_stored_the_first():
     """Lists of what was read reach the store earlier, so look for what the point printed."""
-    segments = Path("results/.store").glob("tasks/*/[!.]*")
+    segments = Path("results/.store").glob("calls/*/[!.]*")
     with contextlib.suppress(FileNotFoundError):
         return any(re.search(rb"value\W+11|rate is 1", path.read_bytes()) for path in segments)
 

@@ -37,7 +37,7 @@ def test_pruning_gives_the_same_tables_on_any_executor_and_after_a_kill():
     job = function("time.sleep(0.1)\n" + CURVE, "import time", **X)
     words = "run", job, *SEARCH, "search.prune=epoch", "seed=0,1"
     with started(*words, "out=killed") as driver:
-        wait_for(lambda: len(list(Path("killed/.store").glob("tasks/*/*"))) > 0)
+        wait_for(lambda: len(list(Path("killed/.store").glob("calls/*/*"))) > 0)
         driver.kill()
     found = []
     for how in (["out=killed"], ["out=inline", "executor=inline"], ["out=ray", "executor=ray"]):
