@@ -38,7 +38,7 @@ LEAKS = {
     "an open file": ("F = open(__file__)", "len(F.readline())"),
     "the folder": (
         "",
-        "os.makedirs('d', exist_ok=True) or os.chdir('d') or os.getcwd().count('/d')",
+        "os.makedirs('d-', exist_ok=True) or os.chdir('d-') or os.getcwd().count('/d-')",
     ),
     "the environment": ("", "int(os.environ.setdefault('LEAK', str(n)))"),
     "sys.path": ("", "sys.path.append('far') or sys.path.count('far')"),
