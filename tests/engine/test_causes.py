@@ -12,7 +12,7 @@ from tests.support import OWN, command, own_job, rows, started, wait_for, xs
 slow = pytest.mark.slow
 each_executor = pytest.mark.parametrize("executor", ["inline", pytest.param("ray", marks=slow)])
 NOISY = """print("printed", n)
-logging.getLogger("sim").info("logged %s", n)
+logging.getLogger("sim").warning("logged %s", n)
 warnings.warn("warned")
 return deep(n)"""
 

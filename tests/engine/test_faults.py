@@ -46,7 +46,7 @@ def latest():
 def test_a_killed_worker_costs_only_its_task(undisturbed):
     with started("run", *SLOW, marked()) as driver:
         wait_for(lambda: len(marks()) > 4)
-        os.kill(marks()[0][1], signal.SIGKILL)
+        os.kill(marks()[0][2], signal.SIGKILL)
         out, err = driver.communicate()
     assert driver.returncode == 0 and latest() == undisturbed and "raylet" not in out + err
 

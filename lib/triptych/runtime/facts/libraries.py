@@ -10,7 +10,7 @@ from functools import cache
 
 from ..version import VERSION
 from . import states
-from .places import canonical, libraries_of, records_in
+from .places import SITE, canonical, libraries_of, records_in
 
 REINSTALLABLE = "+files."
 """In the version of a library that came from a folder or from git."""
@@ -66,7 +66,8 @@ def _record_of(name: str, site: str) -> str | None:
     """Return the folder of a library's metadata."""
     name = canonical(name)
     for folder in [site] if site else map(os.path.abspath, sys.path):
-        if own := records_in(folder).get(name):
+        # Ray and setuptools put their own copies of libraries on the path once they are imported.
+        if (own := records_in(folder).get(name)) and not SITE.match(folder):
             return f"{folder}/{own}"
     return None
 
