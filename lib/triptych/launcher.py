@@ -18,6 +18,7 @@ from hydra.core.singleton import Singleton
 from hydra.core.utils import JobReturn, JobStatus, filter_overrides, setup_globals
 from hydra.errors import CompactHydraException
 from hydra.experimental.callback import Callback
+from hydra.types import RunMode
 from omegaconf import OmegaConf, open_dict
 
 from .api import compute, prepare
@@ -39,13 +40,16 @@ from .programs.hydra_app import RETURNED, App, HydraState, output_folder
 from .runs.deleting import delete_run, own_files
 from .runs.names import ARTIFACT_FILES
 from .runs.results import Results, unfinished_points
+from .runtime.facts.variables import names_the_folder
 from .tracking.pickling import dumps
 from .tracking.portable import Portable
 
 _OF_HYDRA = ("job.name", "job.chdir", "job.env_set", "output_subdir", "job_logging", "verbose")
 """Hydra's own settings that a job's result or files can depend on."""
 _RESOLVER = re.compile(r"\$\{(?!now:|hydra:)[\w.]+:")
-_JOB_NUMBER = re.compile(r"""(?s)^(?=.*HydraConfig).*[.'"](num|id)\b|hydra[:.]job\.(num|id)\b""")
+_JOB_NUMBER = re.compile(
+    r"""(?s)^(?=.*HydraConfig).*[.'"](num|id)\b(?!['"] (not )?in )|hydra[:.]job\.(num|id)\b"""
+)
 
 
 class Launch(Callback):
@@ -127,6 +131,10 @@ class Launch(Callback):
             given.code[prelude_for(target)] = prelude
         uses_its_number = any(map(_JOB_NUMBER.search, [*texts, *_sources(target, given)]))
         given.rows = [_row(overrides, config, uses_its_number) for overrides, config in jobs]
+        # As a key, the number would part the seeds of one setting. It only tells twins apart.
+        if uses_its_number and len({repr(row[LABELS]) for row in given.rows}) < len(jobs):
+            for row in given.rows:
+                row[LABELS]["job.number"] = row["job.settings"]["number"]
         typed = list(self._config.hydra.overrides.task)
         usual = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)}-{fingerprint(typed)[:8]}"
         given.settings = {
@@ -142,7 +150,21 @@ class Launch(Callback):
         sweep.request.command = ["python", *sys.argv]
         sweep.request.force = options["force"] and (self._is_one_batch or not is_final)
         sweep.request.keep = options["keep"]
+        sweep.request.app_configs = self._config_files(jobs)
         return sweep, given.rows
+
+    def _config_files(self, jobs: list[tuple[Sequence[str], Any]]) -> list[str]:
+        """Return the YAML files from which some jobs' configs were composed."""
+        runtime, name = self._config.hydra.runtime, self._config.hydra.job.config_name
+        folders = [source.path for source in runtime.config_sources if source.schema == "file"]
+        by_choices = {repr(config.hydra.runtime.choices): own for own, config in jobs}
+        used = {
+            default.config_path.removesuffix(".yaml")
+            for own in by_choices.values()
+            for default in self._loader.compute_defaults_list(name, [*own], RunMode.RUN).defaults
+        }
+        paths = (Path(folder, f"{each}.yaml") for folder in folders for each in sorted(used))
+        return [str(path) for path in paths if path.is_file()]
 
 
 def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[str, Any]:
@@ -162,7 +184,6 @@ def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[s
     for each in _parser().parse_overrides(settings["overrides"]):
         key = re.sub(r"[/@]", ".", each.key_or_group + f"@{each.package}" * bool(each.package))
         labels[f"job.{key}"] = "removed" if each.is_delete() else each.value()
-    labels |= {"job.number": settings["number"]} if uses_its_number else {}
     seed = labels.get("job.seed")
     return {
         "job.settings": settings,
@@ -188,6 +209,8 @@ def _resolved(raw: Any, node: Any) -> Any:
                 _resolved(raw[place], node[own])
             elif isinstance(raw[place], str) and _RESOLVER.search(raw[place]):
                 value = node[own]
+                if isinstance(value, str) and names_the_folder(value, home := str(Path.cwd())):
+                    value = "${hydra:runtime.cwd}" + value.removeprefix(home)  # it can be copied
                 raw[place] = [
                     raw[place],
                     plain(OmegaConf.to_container(value) if OmegaConf.is_config(value) else value),

@@ -1,6 +1,7 @@
 """`hydra/launcher=triptych`: Hydra's own suites for plug-ins, then what this launcher adds."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -98,6 +99,28 @@ def test_an_app_that_reads_its_jobs_number_is_not_reused_under_another():
     words = *write_app(), QUICK
     write("app.py", APP.replace("+ offset", "* 0 + HydraConfig.get().job.num"))
     assert launched(*words, "rate=1,2") == launched(*words, "rate=2,1") == (2, [0, 1])
+
+
+def test_seeds_are_averaged_even_if_the_app_reads_its_number(cli):
+    words = *write_app(), QUICK, "rate=1,2", "+seed=1,2"
+    write("app.py", APP.replace("+ offset", "+ HydraConfig.get().job.num / 100"))
+    launched(*words)
+    assert "±" in (shown := cli("show", "r").out) and "number" not in shown
+
+
+def test_a_copy_computes_nothing_and_an_edited_config_outdates_the_run(cli, monkeypatch):
+    Path("first").mkdir(), monkeypatch.chdir("first")
+    words = *write_app(), QUICK, "rate=1,2"
+    write("app.py", "import os\nos.environ['ROOT'] = os.getcwd()\n" + APP)
+    config = CONFIG.replace("password: hunter-2-hunter", "root: ${oc.env:ROOT}")
+    write("conf/app.yaml", config.replace("${oc.env:SIZE,1}", "1"))
+    assert launched(*words, DATA=str(Path.cwd()))[0] == 2
+    monkeypatch.chdir(shutil.copytree(".", "../second"))
+    assert launched(*words, DATA=str(Path.cwd()))[0] == 0
+    write("conf/db/small.yaml", "port:  1  # as it was")
+    assert "changed" not in cli("show", "r").out
+    write("conf/db/small.yaml", "port: 2")
+    assert "conf/db/small.yaml changed" in cli("show", "r").out
 
 
 def test_batches_make_one_run_and_a_failure_is_a_short_message():

@@ -251,3 +251,16 @@ def test_a_co_author_with_another_home_and_another_python_computes_nothing():
     assert "complete already" in run_as("b")
     with contextlib.chdir("b/project"):
         assert "date" not in command("show").stdout
+
+
+def test_a_variable_that_names_the_project_may_name_a_copy_of_it(sweep, monkeypatch):
+    Path("first").mkdir(), monkeypatch.chdir("first"), write("data/x", "1"), write("other/x", "2")
+    job = function("return int(open(os.environ['DATA'] + '/x').read())", "import os")
+    monkeypatch.setenv("DATA", str(Path("data").absolute())), sweep(job)
+    monkeypatch.chdir(shutil.copytree(".", "../second"))
+    monkeypatch.setenv("DATA", str(Path("data").absolute()))
+    assert sweep(job) == 0
+    write("data/x", "3")
+    assert (sweep(job), values()) == (1, [3])
+    monkeypatch.setenv("DATA", str(Path("other").absolute()))
+    assert (sweep(job), values()) == (1, [2])

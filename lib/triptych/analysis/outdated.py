@@ -3,8 +3,10 @@
 import contextlib
 import os
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+from ..base.config_digest import config_digest
 from ..base.errors import InputError
 from ..base.location import Location
 from ..runs.manifest import Manifest, read_manifest
@@ -87,12 +89,15 @@ def _is_touched(entry: dict[str, Any], since: float) -> bool:
 
 
 def _changed_inputs(manifest: Manifest, home: str, since: float) -> list[str]:
-    """Return the changes in the files that were given as keys."""
-    changes = []
-    for name, digest in manifest.get("inputs", {}).items():
+    """Return the changes in the files that were given as keys, and in those of the config."""
+    # The steps of a study share one file, and an edit to it may concern only another step.
+    changes, configs = [], {} if manifest.get("study") else manifest.get("config_files", {})
+    for name, digest in (manifest.get("inputs", {}) | configs).items():
         path = os.path.join(home, name)
         with contextlib.suppress(OSError, ValueError):
             is_touched = os.path.isfile(path) and os.stat(path).st_ctime > since
-            if is_touched and states.sha256(path) != digest:
+            if is_touched and digest != (
+                config_digest(Path(path)) if name in configs else states.sha256(path)
+            ):
                 changes.append(f"{name} changed")
     return changes

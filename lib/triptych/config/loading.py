@@ -145,7 +145,7 @@ class LoadedJob:
         if files:
             self._read.update((activity := files.take()).inputs, activity.outputs)
         names = (name for name in recorder.variables if not variables.is_set_for_tasks(name))
-        looked_up = (VariableFact.of(name, environment, salt) for name in names)
+        looked_up = (VariableFact.of(name, environment, salt, os.getcwd()) for name in names)
         servers = (ServerFact(name, attempt) for name in recorder.servers)
         return {*self.code_facts(), *self._read, *looked_up, *servers}
 

@@ -46,6 +46,7 @@ def movable_request(
         config_dir=None,
         folders=["."],
         config_files={name: name for name in asked.config_files},
+        app_configs=[],
         shipped_files=shipped,
     )
 

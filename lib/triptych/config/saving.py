@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..base.config_digest import config_digest
 from ..runtime.facts import sources as modules
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.code import ModuleFact
@@ -42,6 +43,14 @@ def config_files(sweep: Sweep) -> Iterator[tuple[str, Path]]:
     for name, path in sweep.request.config_files.items():
         if Path(path).is_file():
             yield name, Path(path)
+
+
+def config_digests(sweep: Sweep) -> dict[str, str]:
+    """Return a hash of each file in the working folder that the config came from."""
+    named = *sweep.request.config_files.values(), *sweep.request.app_configs
+    paths = (Path(name).absolute() for name in named)
+    own = (path for path in paths if path.is_relative_to(Path.cwd()) and path.is_file())
+    return {str(path.relative_to(Path.cwd())): config_digest(path) for path in own}
 
 
 def place_of_input(name: str, sha256: str) -> str:

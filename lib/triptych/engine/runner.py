@@ -192,7 +192,7 @@ class _Run:
     def _publish(self, computed: "Computed") -> Manifest:
         from ..config.loading import view_facts
         from ..config.request_file import pickles_in
-        from ..config.saving import SavedFiles, origin_of
+        from ..config.saving import SavedFiles, config_digests, origin_of
         from . import withholding
         from .record import write_run
 
@@ -217,6 +217,8 @@ class _Run:
                 withheld |= {"altered": [*vault.altered]}
                 manifest["withheld"] = withheld
                 self._display.say(withholding.in_words(withheld))
+            else:  # a hash would let someone test guesses at a secret
+                manifest["config_files"] = config_digests(sweep)
             write_manifest(copy, manifest)
             if previous := earlier.find(self._folder):
                 check_replaceable(self._folder, "it was frozen while this ran")

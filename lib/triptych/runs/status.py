@@ -47,6 +47,8 @@ def in_words(name: str, status: Progress) -> str:
         return (
             f"{name} is still running, with {done}. If it is stopped, the same command resumes it."
         )
+    if "<typed>" in status["command"]:
+        return f"{name} was stopped with {done}. To resume it, run its script or cell again."
     return (
         f"{name} was stopped with {done}. To resume it, run the same command: {status['command']}"
     )

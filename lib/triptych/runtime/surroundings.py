@@ -53,7 +53,8 @@ class Surroundings:
     def variable_facts(self, names: Iterable[str]) -> list[Fact]:
         """Return the facts on some variables, but for those that Triptych sets for tasks."""
         own = (name for name in names if not variables.is_set_for_tasks(name))
-        return [VariableFact.of(name, self.environment, self._context.salt) for name in own]
+        salt, home = self._context.salt, self._homes[""]
+        return [VariableFact.of(name, self.environment, salt, home) for name in own]
 
     def own_variables(self) -> set[str]:
         """Return the variables that were read, and that the user's own code names."""
@@ -130,5 +131,6 @@ class Surroundings:
         if new := self._new("readers", own):
             here = f"{self._homes['']}/"
             named_from_here = (path.removeprefix(here) if is_source(path) else path for path in new)
-            facts.append(EnvironmentFact.of(named_from_here, self.environment, self._context.salt))
+            salt = self._context.salt
+            facts.append(EnvironmentFact.of(named_from_here, self.environment, salt, here[:-1]))
         return facts

@@ -235,21 +235,28 @@ class PatternFact(PathFact):
     state_at = states.matches
 
 
+@dataclass(frozen=True)
 class VariableFact(Fact):
     """An environment variable. Only a salted hash of its value is kept, as it may be a secret."""
 
     kind = "variable"
+    home: str = ""
+    """The working folder, if the value names it. In a copy of the project it may name the copy."""
 
     @classmethod
-    def of(cls, name: str, environment: Mapping[str, str], salt: str) -> "VariableFact":
+    def of(
+        cls, name: str, environment: Mapping[str, str], salt: str, home: str = ""
+    ) -> "VariableFact":
         """Take the fact about one variable."""
         value = environment.get(name)
+        home = home if value and variables.names_the_folder(value, home) else ""
         if setup := environment.get(SETUP):
             value = f"{value} after {setup}"
-        return cls(name, ABSENT if value is None else variables.hashed(name, value, salt))
+        return cls(name, ABSENT if value is None else variables.hashed(name, value, salt), home)
 
     def state(self, now: Present) -> str:
-        return self.of(self.name, now.environment, now.salt).digest
+        environment = variables.moved(now.environment, now.folder_of("") or "", self.home)
+        return self.of(self.name, environment, now.salt).digest
 
     @property
     def shown(self) -> str:
@@ -265,15 +272,22 @@ class EnvironmentFact(Fact):
 
     kind = "environment"
     readers: tuple[str, ...] = ()
+    home: str = ""
+    """The working folder, if a value names it."""
 
     @classmethod
-    def of(cls, readers: Iterable[str], environment: Mapping[str, str], salt: str) -> Fact:
+    def of(
+        cls, readers: Iterable[str], environment: Mapping[str, str], salt: str, home: str
+    ) -> Fact:
         """Take the fact for some files of code."""
         own = tuple(sorted(set(map(variables.as_reader, readers))))
-        return cls("the environment", _hashes_of(environment, salt), own)
+        values = (value for name, value in environment.items() if variables.can_matter(name))
+        home = home if any(variables.names_the_folder(value, home) for value in values) else ""
+        return cls("the environment", variables.hashes_of(environment, salt), own, home)
 
     def state(self, now: Present) -> str:
-        return _hashes_of(now.environment, now.salt)
+        environment = variables.moved(now.environment, now.folder_of("") or "", self.home)
+        return variables.hashes_of(environment, now.salt)
 
     def change(self, now: Present) -> str | None:
         differing = set(self.digest.split()) ^ set(self.state(now).split())
@@ -328,15 +342,3 @@ class KeptFact(Fact):
 def path_from(home: str, path: str) -> str:
     """Return the relative path from a folder to an absolute path."""
     return path[len(home) + 1 :] if path.startswith(f"{home}/") else os.path.relpath(path, home)
-
-
-def _hashes_of(environment: Mapping[str, str], salt: str) -> str:
-    names = sorted(name for name in environment if name.isidentifier())
-    own = (name for name in names if variables.can_matter(name))
-    return " ".join(
-        f"{name}={variables.hashed(name, environment[name], salt)[:10]}" for name in own
-    )
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

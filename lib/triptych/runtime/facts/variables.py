@@ -7,7 +7,7 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from . import states
 from .places import SITE
@@ -58,6 +58,27 @@ def can_matter(name: str) -> bool:
 def hashed(name: str, value: str, salt: str) -> str:
     """Return a salted hash of a variable's value, which may be a secret."""
     return hashlib.sha256(os.fsencode(f"{salt}{name}={value}")).hexdigest()[:20]
+
+
+def hashes_of(environment: Mapping[str, str], salt: str) -> str:
+    """Return `NAME=HASH` for each variable that can matter."""
+    names = sorted(name for name in environment if name.isidentifier() and can_matter(name))
+    return " ".join(f"{name}={hashed(name, environment[name], salt)[:10]}" for name in names)
+
+
+def names_the_folder(value: str, folder: str) -> bool:
+    """Return whether a value is the path of a folder, or of something in it."""
+    return bool(folder) and f"{value}/".startswith(f"{folder}/")
+
+
+def moved(environment: Mapping[str, str], here: str, there: str) -> Mapping[str, str]:
+    """Return an environment in which the paths that lead `here` lead `there`, if that is given."""
+    if not there:
+        return environment
+    return {
+        name: there + value.removeprefix(here) if names_the_folder(value, here) else value
+        for name, value in environment.items()
+    }
 
 
 def named_in(commands: Iterable[str], files: Iterable[str]) -> set[str]:

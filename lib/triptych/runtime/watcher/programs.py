@@ -62,7 +62,9 @@ class Programs:
             name, file = words
             is_own = file == "<string>" or is_source(file)
             if variables.can_matter(name) or (is_own and not variables.is_set_for_tasks(name)):
-                self._log.add(VariableFact.of(name, self._environment, self._salt))
+                self._log.add(
+                    VariableFact.of(name, self._environment, self._salt, self._log.homes[""])
+                )
             self._log.activity.sought_a_gpu |= name.endswith("_VISIBLE_DEVICES")
 
     def finish(self, activity: Activity) -> None:
