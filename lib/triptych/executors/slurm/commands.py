@@ -117,8 +117,8 @@ class Slurm:
 
     def own_address(self, partition: str | None) -> str:
         """The one from which this machine reaches the nodes. No packet is sent to find it."""
-        only = [f"--partition={partition}"] if partition else []
-        nodes = self._ask("sinfo", "--all", "-h", "-N", *only, "-o", "%o").split()
+        only = f"--partition={partition}" if partition else "--all"
+        nodes = self._ask("sinfo", "-h", "-N", only, "-o", "%o").split()
         for node in [*nodes[:20], socket.gethostname()]:
             with socket.socket(type=socket.SOCK_DGRAM) as probe:
                 try:

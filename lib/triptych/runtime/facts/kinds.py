@@ -342,3 +342,7 @@ class KeptFact(Fact):
 def path_from(home: str, path: str) -> str:
     """Return the relative path from a folder to an absolute path."""
     return path[len(home) + 1 :] if path.startswith(f"{home}/") else os.path.relpath(path, home)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
