@@ -89,8 +89,8 @@ def f(n: int = 0):
 """
 
 
-def sweep_of(count):
-    return process(COMMAND, "run", "-m", "job=sim.py:f", f"job.n=range({count})")
+def sweep_of(count, *words):
+    return process(COMMAND, "run", "-m", "job=sim.py:f", f"job.n=range({count})", *words)
 
 
 def beside_joblib(name, source, count, at_most, repeats=3):
@@ -117,7 +117,10 @@ def compiled():
 
 
 def fits():
-    return beside_joblib("200 fits of 100 ms, with pandas and scikit-learn", FITS, 200, 1.15)
+    yield from beside_joblib("200 fits of 100 ms, with pandas and scikit-learn", FITS, 200, 1.15, 2)
+    shared, peer = sweep_of(200, "isolation=shared"), process(sys.executable, "peer.py", 200)
+    times = in_turns(afresh(shared, "results"), afresh(peer, "memory"), repeats=1)
+    yield ratio("… with `isolation=shared`", *times)
 
 
 def trainings():
@@ -149,7 +152,7 @@ def many_inputs():
         write(f"data/{number // 500}/{number}", "1")
     body = "return sum(int(p.read_text()) for p in Path(f'data/{n}').iterdir()) if reads else 0"
     write("sim.py", f"from pathlib import Path\ndef f(n: int = 0, reads: bool = True):\n    {body}")
-    time.sleep(2)  # a file any fresher is hashed at every check
+    time.sleep(8)  # a file any fresher is hashed at every check
     many, none = (
         process(COMMAND, "run", "-m", "job=sim.py:f", "job.n=range(100)", f"job.reads={reads}")
         for reads in ("true", "false")

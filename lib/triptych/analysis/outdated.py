@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,8 @@ def _is_the_users(entry: dict[str, Any]) -> bool:
 
 def _is_touched(entry: dict[str, Any], since: float) -> bool:
     try:
-        link, file = os.lstat(entry["path"]), os.stat(entry["path"])
+        link = os.lstat(entry["path"])
+        file = os.stat(entry["path"]) if stat.S_ISLNK(link.st_mode) else link
     except OSError:
         return bool(entry["digest"] != states.ABSENT or entry["kind"] == "pattern")
     return max(link.st_ctime, file.st_ctime) > since

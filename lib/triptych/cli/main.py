@@ -1,6 +1,7 @@
 """The `triptych` command: one short message and an exit status, whatever goes wrong."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -15,6 +16,7 @@ from ..base.text import printable, redact
 from .arguments import COMMANDS, parse
 
 INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _AFTER_INTERRUPT = {
     "run": "Finished tasks are stored: run the same command to resume.",
     "submit": "A submitted run carries on: see `triptych status`, `logs` and `stop`.",
@@ -36,7 +38,13 @@ def main(words: Sequence[str] | None = None) -> int:
         with session():
             command(args)
 
-    return exit_status(dispatch, arguments[0] if arguments else "")
+    if words is not None:
+        return exit_status(dispatch, arguments[0] if arguments else "")
+    # Looking for cycles among imported modules, as they load and at exit, takes 8% of a small run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = exit_status(dispatch, arguments[0] if arguments else "")
+    gc.freeze()
+    return status
 
 
 def exit_status(action: Callable[[], None], command: str) -> int:
