@@ -1,6 +1,5 @@
 PYTHON ?= python3
 NEWER_PYTHON ?= >=3.12,<3.15
-TORCH := 2.13.0
 UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecode -c constraints.txt
 
@@ -57,7 +56,7 @@ keys: .venv
 # pip finds torch's build for the CPU where one is on offer, which is several GB smaller.
 .venv-libraries/installed: .venv/installed
 	$(PYTHON) -m venv .venv-libraries
-	.venv-libraries/bin/pip install --quiet torch==$(TORCH)
+	.venv-libraries/bin/pip install --quiet -c constraints.txt torch
 	$(subst .venv/bin/python,.venv-libraries/bin/python,$(INSTALL)) -e '.[dev,libraries]'
 	touch $@
 
@@ -68,4 +67,4 @@ keys: .venv
 
 constraints:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra dev pyproject.toml -o constraints.txt
+		--all-extras pyproject.toml -o constraints.txt
