@@ -49,10 +49,10 @@ class Request:
     space: dict[str, Dimension] = field(default_factory=dict)
     left_out: int = 0
     """Points that `where` dropped."""
-    app_configs: list[str] = field(default_factory=list)
-    """The paths of a Hydra app's own YAML files."""
     config_files: dict[str, str] = field(default_factory=dict)
     """The user's YAML files, and any file of points: where each is, by the name to save it as."""
+    app_configs: list[str] = field(default_factory=list)
+    """The paths of a Hydra app's own YAML files."""
     shipped_files: dict[str, str] = field(default_factory=dict)
     origin: dict[str, Any] = field(default_factory=dict)
     """For the manifest, from the machine that submitted it."""

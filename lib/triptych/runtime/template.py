@@ -250,8 +250,8 @@ class _Template:
             raise _Restart(ended.value)
         if ended.value is None:
             return Death(ended.status, self._capture.take() or "")
-        result: TaskResult
-        result, links, written, notes, late_imports, import_seconds = ended.value
+        outcome: _Outcome = ended.value
+        result, links, written, notes, late_imports, import_seconds = outcome
         self._observer.adopt(links, written, notes)
         if self._preload.learns_imports:
             own = (name for name, importer in late_imports if importer in sys.modules)
