@@ -25,7 +25,7 @@ def test_the_standard_library_logging_and_limits_are_plain_pythons():
 
 def test_the_runtime_needs_only_the_standard_library():
     shutil.copytree(Path(runtime.__file__).parent, "alone/runtime")
-    code = "import runtime.watcher.main, runtime.facts.checking"
+    code = "import runtime.main, runtime.facts.checking"
     subprocess.run([sys.executable, "-S", "-c", code], cwd="alone", check=True)
 
 

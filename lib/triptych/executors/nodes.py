@@ -10,7 +10,7 @@ from ..runtime.facts.libraries import version_of
 from .interface import Shipment
 from .ray_worker import inspector
 
-_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "triptych.runtime.watcher.main")
+_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "triptych.runtime.main")
 _MUST_MATCH = ("numpy", "numba")
 _SURVEY_SECONDS = 2
 _ADVICE = "Install it there, or use `triptych submit --install`"

@@ -43,7 +43,7 @@ _THREAD_COUNTS = (
 )
 ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 _START = (
-    "import sys; sys.path[:] = sys.argv[6:]; from triptych.runtime.watcher.main import main; "
+    "import sys; sys.path[:] = sys.argv[6:]; from triptych.runtime.main import main; "
     "main(*map(int, sys.argv[1:6]))"
 )
 _EXIT_SECONDS = 5

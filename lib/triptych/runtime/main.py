@@ -13,10 +13,10 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from .. import processes, template
-from ..channel import EXIT_STATUS, Channel, Descriptors, Mailbox, flags_in, scratch_prefix
-from . import ptrace, seccomp
-from .syscalls import CallReader
+from . import processes, template
+from .channel import EXIT_STATUS, Channel, Descriptors, Mailbox, flags_in, scratch_prefix
+from .watcher import ptrace, seccomp
+from .watcher.syscalls import CallReader
 
 
 def main(*numbers: int) -> NoReturn:
