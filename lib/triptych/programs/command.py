@@ -27,6 +27,9 @@ _END_BYTES = 600
 
 @dataclass(frozen=True)
 class Command:
+    """A command line with gaps, which is called as a function is."""
+
+    # Without a docstring, Python 3.11.2 makes one from `__signature__`, and fails.
     name: str
     words: tuple[str, ...]
     form: str = "auto"
