@@ -16,8 +16,9 @@ POINTS = 0, 1, 2
 def lay_out(name):
     """Copies a habit here, and gives the words that sweep it."""
     shutil.copy(HABITS / f"{name}.py", ".")
-    write(f"run_{name}.py", f"import {name}\n\ndef f(k: int):\n    return repr({name}.f(k))\n")
-    return f"job=run_{name}.py:f", f"job.k={','.join(map(str, POINTS))}", "report=false"
+    wrapper = f"def run_{name}(k: int):\n    return repr({name}.f(k))"
+    write(f"run_{name}.py", f"import {name}\n\n{wrapper}\n\nf = run_{name}\n")
+    return f"job=run_{name}.py:run_{name}", f"job.k={','.join(map(str, POINTS))}", "report=false"
 
 
 def alone(name, points=POINTS):

@@ -2,11 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, command
+from tests.support import ROOT, command, require, values
 
 pytestmark = pytest.mark.slow
 HOMES = {"lib/triptych": "triptych", "conf": "triptych/conf", "jobs": "triptych/jobs"}
@@ -76,3 +77,15 @@ def test_the_other_subjects_run_with_one_deleted_and_behind_a_link():
     assert done.returncode == 0 and "needs 16 whites" in done.stdout and "matches" in done.stdout
     assert [command(word, **without).returncode for word in ("show", "verify", "view")] == [0, 0, 2]
     assert "Life" not in command("help", **without).stdout + command("list", **without).stdout
+
+
+def test_the_systems_python_runs_a_command_if_it_is_of_this_series():
+    """Debian 12 has 3.11.2, whose `inspect` differs from later ones."""
+    system = Path("/usr/bin/python{}.{}".format(*sys.version_info))
+    require(system.exists(), f"{system}")
+    subprocess.run([system, "-m", "venv", "--without-pip", "own"], check=True)
+    ours = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    next(Path("own/lib").glob("*/site-packages")).joinpath("ours.pth").write_text(ours)
+    words = "-m", "triptych", "run", "job.x=4", "--", "echo", "y={x}"
+    subprocess.run(["own/bin/python", *words], check=True)
+    assert values("y") == [4]
