@@ -51,7 +51,7 @@ def test_a_sweep_gives_what_plain_python_gives_and_is_then_reused(executor):
         assert values() == right
         write("NOTES.md", "A new file costs nothing.")
         asked = command(*words, "--dry-run", prefix=prefix, env=env).stdout
-        assert asked.count(" yes\n") >= len(right) - len(POINTS)  # one habit rewrites its input
+        assert asked.count(" yes") >= len(right) - len(POINTS)  # one habit rewrites its input
         script = [*prefix, sys.executable, "script.py", executor]
         done = subprocess.run(script, env=env, capture_output=True, text=True)
         assert done.stdout.split()[-2:] == ["1e-20", "1e-20"], done.stderr

@@ -125,9 +125,9 @@ class TemplateProcess:
                         return answer._replace(notes=(*answer.notes, *notes))
                     self._channel.send(services[answer[0]](*answer[1:]))
         except (EOFError, ConnectionError):
-            self._watcher.wait()
+            status = self._watcher.wait()  # its own, which is 0 unless it could not start
             words = last_words(self._log.fileno())
-            return loss_from(self._flags[EXIT_STATUS], words, self._flags[RUNNING])
+            return loss_from(self._flags[EXIT_STATUS] or status, words, self._flags[RUNNING])
 
     def _take_rows(self, notes: list[str]) -> list[live.LiveRows]:
         taken = self._rows.take()
