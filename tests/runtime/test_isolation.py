@@ -168,9 +168,9 @@ def test_a_job_does_not_vouch_for_the_function_in_a_key(sweep):
 
 def test_each_task_has_a_new_python_where_forks_are_unsafe(sweep, monkeypatch):
     start = (
-        "from triptych.runtime import forking; forking.CAN_FORK = False; from triptych.runtime.w"
+        "from triptych.runtime import forking; forking.CAN_FORK = False; from triptych.runtime.m"
     )
-    monkeypatch.setattr(client, "_START", client._START.replace("from triptych.runtime.w", start))
+    monkeypatch.setattr(client, "_START", client._START.replace("from triptych.runtime.m", start))
     sweep(
         function(
             "SEEN.append(n)\nreturn len(SEEN), PID == os.getpid()",
