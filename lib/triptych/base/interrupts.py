@@ -11,10 +11,6 @@ _was_signalled = False
 _holds = 0
 
 
-def was_signalled() -> bool:
-    return _was_signalled
-
-
 def check() -> None:
     if _was_signalled:
         raise KeyboardInterrupt

@@ -38,12 +38,12 @@ def main(words: Sequence[str] | None = None) -> int:
         with session():
             command(args)
 
-    if words is not None:
-        return exit_status(dispatch, arguments[0] if arguments else "")
     # Looking for cycles among imported modules, as they load and at exit, takes 8% of a small run.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if words is None:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = exit_status(dispatch, arguments[0] if arguments else "")
-    gc.freeze()
+    if words is None:
+        gc.freeze()
     return status
 
 

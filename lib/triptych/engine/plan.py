@@ -8,6 +8,7 @@ from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..config.points import Point
 from ..definitions.run import MAX_TASKS, Run
+from ..runtime.live import on_unused_checkpoint
 from ..runtime.messages import TaskFunction
 from .checkpoints import Checkpoints
 from .jobs import JobState
@@ -96,10 +97,7 @@ class Plan(Run):
     def restore(self) -> Any:
         if (restored := self.checkpoints.restore()) is None:
             if why := self.checkpoints.why_not:
-                self.say(
-                    f"A checkpoint is not used, as {why}. If that changes nothing, "
-                    "stop and add --keep. It is kept until `triptych clean`."
-                )
+                self.say(on_unused_checkpoint(why))
             return None
         state, self.seconds = restored
         self.kept_across |= self.checkpoints.kept_across

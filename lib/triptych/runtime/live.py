@@ -25,6 +25,12 @@ notes: list[str] = []
 """What the running task has to tell the user."""
 
 
+def on_unused_checkpoint(why: str, can_be_kept: bool = True) -> str:
+    """Return the message for a checkpoint that has been set aside."""
+    advice = " If that changes nothing, stop and add --keep." if can_be_kept else ""
+    return f"A checkpoint is not used, as {why}.{advice} It is kept until `triptych clean`."
+
+
 def say_at_once(text: str) -> None:
     """Tell the user something now, and not when the task ends."""
     if destination:

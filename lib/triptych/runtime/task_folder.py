@@ -82,11 +82,7 @@ class TaskFolder:
             else None
         )
         if found and not chosen:
-            advice = "" if self._context.force else " If that changes nothing, stop and add --keep."
-            live.say_at_once(
-                f"A checkpoint is not used, as {found[0].problem}.{advice} "
-                "It is kept until `triptych clean`."
-            )
+            live.say_at_once(live.on_unused_checkpoint(found[0].problem, not self._context.force))
         if chosen and chosen.path == self.path:
             return chosen.facts
         if _times_in(self.path):
