@@ -3,7 +3,6 @@ import io
 import tempfile
 from pathlib import Path
 from statistics import quantiles
-from unittest.mock import patch
 
 import joblib
 import optuna
@@ -48,8 +47,6 @@ def calls():
         yield ratio("10,000 calls of 1 ms: time over joblib with Memory", ours, theirs, at_most=2)
     with (
         environment({"PYTHONPATH": str(ROOT), "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}),
-        # Tune would wait for ever for an agent that our Ray leaves out.
-        patch("triptych.executors.private_ray.lean", contextlib.nullcontext),
         running_ray(2),
     ):
         start_up, whole = (seconds(lambda n=n: with_tune(n)) for n in (2, TUNE_CALLS + 2))

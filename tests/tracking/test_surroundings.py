@@ -1,6 +1,5 @@
 """Imports, variables, programs and containers count when they matter, and only then."""
 
-import contextlib
 import os
 import shutil
 import socket
@@ -249,7 +248,8 @@ def test_a_co_author_with_another_home_and_another_python_computes_nothing():
     assert "1 tasks computed" in run_as("a")
     shutil.copytree("a/project", "b/project", copy_function=shutil.copy), shutil.rmtree("a")
     assert "complete already" in run_as("b")
-    with contextlib.chdir("b/project"):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir("b/project")
         assert "date" not in command("show").stdout
 
 

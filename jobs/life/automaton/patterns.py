@@ -26,8 +26,8 @@ from .vox import is_vox, read_vox
 
 _ALIVE, _DEAD = "#oOxX*1", ".-_b0"
 _ROW = re.compile(f"[{re.escape(_ALIVE + _DEAD)} \t]+")
-_SETTING = re.compile(r"(?i)^[^\S\n]*+(rule|size)[^\S\n]*+[=:](.*)")
-_SLICE = re.compile(r"(?i)#?\s*+(?:z|slice|layer|plane)\s*+[=:]?\s*+([0-9]{1,9})\s*+:?")
+_SETTING = re.compile(r"(?i)^[^\S\n]*(rule|size)[^\S\n]*[=:](.*)")
+_SLICE = re.compile(r"(?i)#?\s*(?:z|slice|layer|plane)\s*(?:[=:]\s*)?([0-9]{1,9})\s*:?")
 _SEPARATOR = re.compile(r"-{3,}|={3,}")
 _WRAPPING = re.compile(r"""["'()\[\]]""")
 _NUMBER = r"[+-]?[0-9]{1,9}(?:\.0*)?"
@@ -82,7 +82,7 @@ def _is_rle3(text: str) -> bool:
     last = first and re.match(f"(?s).*{MEANT_LINE}", text, re.MULTILINE)
     if not first or not last:
         return False
-    return bool(re.match(r"(?i)3D\b|x\s*=", first[1]) or re.fullmatch(r"[0-9bo$/ ]*+!\s*", last[1]))
+    return bool(re.match(r"(?i)3D\b|x\s*=", first[1]) or re.fullmatch(r"[0-9bo$/ ]*!\s*", last[1]))
 
 
 def _is_comment(line: str) -> bool:

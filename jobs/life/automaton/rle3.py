@@ -22,9 +22,9 @@ MAX_SETTINGS = 100
 TOO_LARGE = (
     f"the pattern is too large. Keep within {MAX_SIZE} cells a side and {MAX_CELLS:,} in all"
 )
-MEANT_LINE = r"^[^\S\n]*+([^#\s][^\n]*)"
+MEANT_LINE = r"^[^\S\n]*([^#\s][^\n]*)"
 """A line that is neither blank nor begins with #."""
-_TORUS_LINE = re.compile(r"(?im)^#[^\S\n]*+walls[^\S\n]*+=[^\S\n]*+torus[^\S\n]*+$")
+_TORUS_LINE = re.compile(r"(?im)^#[^\S\n]*walls[^\S\n]*=[^\S\n]*torus[^\S\n]*$")
 """A comment to other programs."""
 _GOLLY_SIZE = 100
 _MAX_DIGITS = 9
@@ -154,7 +154,7 @@ def _cells(text: str, start: int, line: int) -> Array:
 def _without_comments(text: str, start: int) -> Iterator[str]:
     """Short pieces, with every line end kept."""
     for whole_lines in re.compile(rf"(?s).{{1,{_PIECE}}}[^\n]*").finditer(text, start):
-        kept = re.sub(r"(?m)^[^\S\n]*+#.*", "", whole_lines[0])
+        kept = re.sub(r"(?m)^[^\S\n]*#.*", "", whole_lines[0])
         for begin in range(0, len(kept), _PIECE):
             yield kept[begin : begin + _PIECE]
 

@@ -49,7 +49,7 @@ def telling_keys(entries: Sequence[Entry]) -> list[str]:
         " ".join(
             f"{key.removeprefix('job.')}={in_brief(each)}"
             for key, each in own.items()
-            if key != "job" and (len(each) > 1 or len(seen[key, *own["job"]]) > 1)
+            if key != "job" and (len(each) > 1 or len(seen[(key, *own["job"])]) > 1)
         )
         for own in values
     ]

@@ -47,7 +47,8 @@ def import_quietly(name: str) -> Any:
     before = logging.root.manager.disable
     logging.disable(logging.INFO)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return import_module(name)
     finally:
         logging.disable(before)

@@ -4,7 +4,7 @@ import argparse
 import shlex
 import sys
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from ..api import for_a_cluster
 from ..base.errors import InputError, RunError
@@ -60,7 +60,7 @@ def status_command(args: argparse.Namespace) -> None:
         {
             "submission": job.id,
             "state": f"{job.state} ({job.cause[:40]})" if job.cause else str(job.state),
-            "started (UTC)": f"{datetime.fromtimestamp(job.started, UTC):%Y-%m-%d %H:%M}",
+            "started (UTC)": f"{datetime.fromtimestamp(job.started, timezone.utc):%Y-%m-%d %H:%M}",
             "run folder": job.folder,
         }
         for job in jobs

@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from ..base.errors import InputError, excerpt
 from ..runs.differences import summed_up
@@ -54,7 +54,7 @@ def tag_command(args: argparse.Namespace) -> None:
 
 def note_command(args: argparse.Namespace) -> None:
     run = load(args.run, args.out)
-    labels, now = Labels.of(run.home), datetime.now(UTC).isoformat(timespec="seconds")
+    labels, now = Labels.of(run.home), datetime.now(timezone.utc).isoformat(timespec="seconds")
     labels.notes.append({"text": " ".join(args.words), "written": now, "version": run.version})
     labels.save(run.home)
     draw([Note(f"Noted on {run.home.name}@{run.version}.")])

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from enum import StrEnum
 from typing import NamedTuple
 
+from ..base.enums import StrEnum
 from ..base.errors import InputError
 from ..base.text import redact
 

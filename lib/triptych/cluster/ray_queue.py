@@ -31,6 +31,7 @@ from ..config.study import Study
 from ..config.sweep import Request, Sweep
 from ..executors.attached_ray import SEND_EVERY_FILE, SUBMITTED, check_reachable, wrong_token
 from ..executors.private_ray import environment
+from ..executors.ray_internals import token_headers
 from ..runtime.facts.libraries import version_of
 from ..runtime.facts.states import sha256
 from ..runtime.tracebacks import ON_A_CLUSTER
@@ -166,15 +167,9 @@ class RayQueue(Queue):
     def _get(self, path: str, **options: Any) -> Any:
         """With a time limit, which Ray's client does not set."""
         import requests  # type: ignore[import-untyped,unused-ignore]
-        from ray._private.authentication.http_token_authentication import (
-            get_auth_headers_if_auth_enabled,
-        )
 
-        url, headers = (
-            f"{self.address.rstrip('/')}/api/{path}",
-            get_auth_headers_if_auth_enabled({}),
-        )
-        return requests.get(url, headers=headers, timeout=_TIMEOUT_SECONDS, **options)
+        url = f"{self.address.rstrip('/')}/api/{path}"
+        return requests.get(url, headers=token_headers(), timeout=_TIMEOUT_SECONDS, **options)
 
     def _check_version(self) -> None:
         with self._explained():

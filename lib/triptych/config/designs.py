@@ -130,7 +130,8 @@ def sampled(space: Mapping[str, Dimension], config: SampleConfig) -> list[Row]:
     from scipy.stats import qmc
 
     method: Any = qmc.Sobol if config.method == "sobol" else qmc.LatinHypercube
-    with warnings.catch_warnings(action="ignore"):  # Sobol is most even at a power of two
+    with warnings.catch_warnings():  # Sobol is most even at a power of two
+        warnings.simplefilter("ignore")
         shares = method(len(space), rng=config.seed).random(config.points).tolist()
     names = sorted(space)  # so that the order of the overrides changes nothing
     return [

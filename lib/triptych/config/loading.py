@@ -37,6 +37,7 @@ from ..tracking.members import member_hashes
 from ..tracking.pickling import has_a_file, portable
 from ..tracking.portable import Portable, call, set_members
 from ..worker.client import homes_of
+from ..worker.libraries import after_import
 from . import live
 from .functions import function_job, name_of
 from .session import current, session
@@ -221,6 +222,8 @@ def load_job(target: str, folders: Sequence[str], code: Mapping[str, Portable]) 
             live.refresh([*typed.modules, *typed.imports] if typed else [module])
             homes = homes_of("" if typed else module, os.getcwd(), current().environment)
             recorder = Recorder(FileLog(homes))
+            recorder.around_library_import = _importing_a_library
+            after_import(runs_tasks=False)
             with recording(recorder), _as_if_run_alone():
                 jobs[target] = _load(target, folders, code, recorder)
     loaded: LoadedJob = jobs[target]
@@ -264,14 +267,21 @@ def _load(
 
 
 @contextlib.contextmanager
+def _importing_a_library(*_: Any) -> Iterator[None]:
+    yield
+    after_import(runs_tasks=False)
+
+
+@contextlib.contextmanager
 def _as_if_run_alone() -> Iterator[None]:
     """A module may parse its arguments or change the working folder as it is imported."""
-    arguments, sys.argv = sys.argv, sys.argv[:1]
+    arguments, folder = sys.argv, os.getcwd()
+    sys.argv = sys.argv[:1]
     try:
-        with contextlib.chdir(os.getcwd()):
-            yield
+        yield
     finally:
         sys.argv = arguments
+        os.chdir(folder)
 
 
 def view_of(target: str, config_dir: str | Path | None) -> Any:

@@ -4,7 +4,7 @@ import contextlib
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -135,7 +135,7 @@ def write_run(
         "format_version": FORMAT_VERSION,
         "state": computed.state.value,
         "points_done": computed.points_done,
-        "created": datetime.now(UTC).isoformat(timespec="microseconds"),
+        "created": datetime.now(timezone.utc).isoformat(timespec="microseconds"),
         "seconds": round(computed.seconds, 3),
         "versions": _versions(),
         **about,

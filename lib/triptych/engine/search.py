@@ -67,7 +67,8 @@ class Search(Waves):
         while left := self._config.trials - len(trials):
             # Until some trials have ended nothing can be pruned, so the first waves are small.
             most = max(2, len(trials)) if self._pruner else left
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
                 asked = [
                     self._study.ask(self._space) for _ in range(min(self._config.wave, left, most))
                 ]
@@ -189,7 +190,8 @@ def _new_study(directions: list[str], seed: int) -> Any:
     optuna = import_quietly("optuna")
     level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         # The liar counts a wave's earlier trials as bad ones, which spreads the wave out.
         options = {"seed": seed % 2**32, "constant_liar": True, "multivariate": True}
         study = optuna.create_study(

@@ -3,8 +3,6 @@
 import contextlib
 import os
 import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -14,12 +12,13 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.lazy import import_quietly
 from ..base.machine import usable_cores
-from ..base.resources import MEMORY, Amounts, Demand
+from ..base.resources import MEMORY, Demand
 from ..config.executor import ExecutorConfig
 from ..runtime.tracebacks import ON_A_CLUSTER
 from .interface import Shipment, Submission, too_large
 from .on_ray import RayExecutor, whole_run
-from .private_ray import QUIET, environment, own_signals
+from .private_ray import QUIET, environment
+from .ray_internals import ask_the_head, own_signals, planned_nodes
 
 SUBMITTED = "TRIPTYCH_SUBMITTED"
 """Set for a driver that `submit` started: Ray has shipped the code already."""
@@ -31,16 +30,6 @@ SEND_EVERY_FILE = {
 """Ray's packager would obey a .gitignore inside a declared folder, and drop one called venv."""
 _CONNECT_SECONDS = 5
 _DEMAND_SECONDS, _MOST_DEMAND = 1, 10_000
-_ASK = """
-import os, sys
-os.environ.update(RAY_py_gcs_connect_timeout_s="5", RAY_gcs_rpc_server_reconnect_timeout_s="5")
-import ray
-try:
-    ray._raylet.GcsClient(address=sys.argv[1]).check_alive([], timeout=5)
-    print("alive", flush=True)
-except Exception as error:
-    print(type(error).__name__, flush=True)
-"""
 
 
 class AttachedRayExecutor(RayExecutor):
@@ -101,10 +90,7 @@ class AttachedRayExecutor(RayExecutor):
 
     def _refuse_what_no_node_can_meet(self) -> None:
         """Nodes that an autoscaler may add count too. Their memory is often not stated."""
-        planned = self._ray._private.state.state.get_cluster_config()  # noqa: SLF001
-        offers: list[Amounts] = self._nodes.offers
-        for group in planned.node_group_configs if planned else ():
-            offers.append({MEMORY: float("inf"), **group.resources})
+        offers = self._nodes.offers + [{MEMORY: float("inf"), **each} for each in planned_nodes()]
         for demand in self._demands:
             if offers and not any(map(demand.times_in, offers)):
                 fix = "Ask for less, or add such a node"
@@ -169,14 +155,7 @@ def _connect(ray: Any, address: str, shipped: dict[str, Any] | None) -> None:
 
 
 def _check_it_is_ray(address: str) -> None:
-    """In a process of its own: if something else answers, Ray's client ends the one it is in."""
-    words = [sys.executable, "-c", _ASK, address]
-    try:
-        answer = subprocess.run(
-            words, capture_output=True, text=True, timeout=6 * _CONNECT_SECONDS
-        ).stdout
-    except subprocess.TimeoutExpired:
-        answer = ""
+    answer = ask_the_head(address)
     if "AuthenticationError" in answer:
         raise InputError(wrong_token(f"executor.address={address}"))
     if "alive" not in answer:

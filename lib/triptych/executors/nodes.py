@@ -8,6 +8,7 @@ from ..base.errors import RunError
 from ..base.resources import Amounts
 from ..runtime.facts.libraries import version_of
 from .interface import Shipment
+from .ray_internals import free_resources
 from .ray_worker import inspector
 
 _NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "triptych.runtime.main")
@@ -39,7 +40,7 @@ class Nodes:
 
     def free(self) -> dict[str, Amounts]:
         """What each of those is not using."""
-        every = self._ray._private.state.available_resources_per_node()  # noqa: SLF001
+        every = free_resources()
         return {key: every.get(key, {}) for key in self.alive if key not in self.unfit}
 
     def is_checked(self, node: str) -> bool:

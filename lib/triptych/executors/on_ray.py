@@ -19,6 +19,7 @@ from ..base.errors import RunError, TriptychError
 from ..base.resources import CPU, GPU, MEMORY, Amounts, Demand, covers, total
 from ..runtime.messages import Cause, Loss, Reply
 from ..runtime.tracebacks import describe
+from . import ray_internals
 from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission, too_large
 from .nodes import Nodes
 from .offers import Machine
@@ -67,7 +68,7 @@ class RayExecutor(Executor):
             ) from None
         interrupts.check()
         self._ray = sys.modules["ray"]
-        self._silence_notices()
+        self._session.enter_context(ray_internals.without_notices())
         self._nodes = Nodes(self._ray, self._shipment, self._say)
         self._follow_nodes()
 
@@ -192,13 +193,8 @@ class RayExecutor(Executor):
         return None
 
     def _take_rows(self) -> None:
-        from ray.experimental import internal_kv
-
-        started, store = time.monotonic(), vars(internal_kv)
-        by_number = {id(each): each for each in self._submitted.values()}
-        for name in sorted(store["_internal_kv_list"](self._rows_prefix)):
-            number, rows = pickle.loads(store["_internal_kv_get"](name))
-            store["_internal_kv_del"](name)
+        started, by_number = time.monotonic(), {id(each): each for each in self._submitted.values()}
+        for number, rows in map(pickle.loads, ray_internals.take_posts(self._rows_prefix)):
             if number in by_number:
                 by_number[number].rows.extend(rows)
         self._next_rows = time.monotonic() + max(0.5, 10 * (time.monotonic() - started))
@@ -217,12 +213,6 @@ class RayExecutor(Executor):
         if ready and len(waiting) > 8:  # one call can bring many when a cluster is large
             ready, _ = self._ray.wait(waiting, num_returns=len(waiting), timeout=0)
         return list(ready)
-
-    def _silence_notices(self) -> None:
-        """No setting stops Ray from printing each lost worker on stdout, which is for results."""
-        worker = self._ray._private.worker  # noqa: SLF001
-        self._session.callback(setattr, worker, "print_to_stdstream", worker.print_to_stdstream)
-        worker.print_to_stdstream = lambda *_, **__: None
 
     def _follow_nodes(self) -> None:
         """A second bundle waits at each worker."""

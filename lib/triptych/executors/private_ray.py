@@ -8,26 +8,22 @@ is why its version is bounded. Every Ray that Triptych or its tests start is und
 import contextlib
 import logging
 import os
-import re
 import secrets
 import shutil
 import site
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 
-from ..base.lazy import import_quietly
 from ..base.machine import total_memory
 from ..base.resources import CPU, GPU, MEMORY, Amounts
 from ..worker.client import ONE_THREAD
+from .ray_internals import forget_token, loopback_only, own_signals
 
 _SMALLEST_STORE = 80 << 20
-_AGENTS_PORT = r"^(--(?:metrics|runtime_env|dashboard)[\w-]*port=).*"
 QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 INIT_ARGUMENTS: dict[str, Any] = {
     "address": "local",  # never join a stray cluster
@@ -61,17 +57,8 @@ def guarded() -> Iterator[Path]:
     short = next(p for p in (os.getenv("RAY_TMPDIR"), tempfile.gettempdir(), "/tmp") if _fits(p))
     home = Path(tempfile.mkdtemp(prefix="ray", dir=short))
     try:
-        with environment(guard_environment(home)):
-            ray_constants = import_quietly("ray._private.ray_constants")
-
-            # The calling program may have imported Ray, which reads these once.
-            names = ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
-            before = {name: getattr(ray_constants, name) for name in names}
-            vars(ray_constants).update(dict.fromkeys(names, False))
-            try:
-                yield home
-            finally:
-                vars(ray_constants).update(before)
+        with environment(guard_environment(home)), loopback_only():
+            yield home
     finally:
         _end_processes_of(home)
         shutil.rmtree(home, ignore_errors=True)
@@ -81,48 +68,20 @@ def guarded() -> Iterator[Path]:
 def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Iterator[None]:
     """With a `host`, it listens for the nodes that know the `token`, and else on 127.0.0.1."""
     user_home = str(Path.home())
-    with guarded(), authenticated(token or secrets.token_hex(32)), own_signals(), lean():
+    with guarded(), authenticated(token or secrets.token_hex(32)), own_signals():
         import ray
 
         arguments = INIT_ARGUMENTS | QUIET | node_arguments(offer)
         arguments["_memory"] = arguments.pop("memory")
         arguments |= {"_node_ip_address": host} if host else {}
         try:
-            _forget_token()
+            forget_token()
             ray.init(**arguments)
             with environment({"HOME": user_home}):
                 yield
         finally:
             ray.shutdown()
-    _forget_token()
-
-
-@contextlib.contextmanager
-def lean() -> Iterator[None]:
-    """Ray would start five Python helpers, for dashboards, logs, autoscaling and runtime
-    environments. They take most of its start, and no setting leaves them out. A raylet insists on
-    two, so those become `cat`, which ends when the raylet does, at a port where nothing listens."""
-    from ray._private import node, services
-
-    def without_agents(command: list[str], *rest: Any, **named: Any) -> Any:
-        if "raylet" in Path(command[0]).name:
-            command = [*command, "--dashboard_agent_listen_port=1"]
-        words = (re.sub(r"(?s)^(--\w+_agent_command=).*", r"\1sh -c cat", word) for word in command)
-        return usual([re.sub(_AGENTS_PORT, r"\g<1>1", word) for word in words], *rest, **named)
-
-    usual = services.start_ray_process
-    helpers: Any = dict.fromkeys(
-        ("start_api_server", "start_monitor", "start_log_monitor"), _nothing
-    )
-    with (
-        patch.multiple(node.Node, **helpers),
-        patch.object(services, "start_ray_process", without_agents),
-    ):
-        yield
-
-
-def _nothing(*_: Any, **__: Any) -> None:
-    pass
+    forget_token()
 
 
 def authenticated(token: str) -> contextlib.AbstractContextManager[None]:
@@ -147,21 +106,6 @@ def store_bytes(total: int, available: int) -> int:
 
 
 @contextlib.contextmanager
-def own_signals() -> Iterator[None]:
-    """Ray would put in two SIGTERM handlers. One exits with nothing tidied. The other, meant for
-    crashes, prints a stack and aborts the process three seconds later."""
-    from ray._private import ray_constants, utils
-
-    usual = utils.set_sigterm_handler, ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER
-    utils.set_sigterm_handler = lambda sigterm_handler: None
-    ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER = True
-    try:
-        yield
-    finally:
-        utils.set_sigterm_handler, ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER = usual
-
-
-@contextlib.contextmanager
 def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
@@ -177,12 +121,6 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
 
 def _fits(folder: str | None) -> bool:
     return folder is not None and len(folder) < 24 and os.access(folder, os.W_OK)
-
-
-def _forget_token() -> None:
-    """Ray caches its token for the life of the process."""
-    raylet: Any = sys.modules["ray._raylet"]
-    raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _end_processes_of(home: Path) -> None:

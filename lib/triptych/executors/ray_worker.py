@@ -13,6 +13,7 @@ from typing import Any
 
 from ..runtime.messages import Loss, Reply, RunContext
 from ..worker.client import Services, Slot, to_the_end
+from . import ray_internals
 
 NODE_ENVIRONMENT = "TRIPTYCH_NODE_ENVIRONMENT"
 """On a Slurm worker: the file that has its job's environment, from before Ray's guard."""
@@ -42,7 +43,6 @@ def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
 def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, list[Any]]:
     """A Ray worker only passes bundles on to its task process."""
     import ray
-    from ray.experimental import internal_kv
 
     context, bundle, names, rows_prefix, number = pickle.loads(message)
     shared, pieces = dict(zip(names, blocks, strict=True)), list[Any]()
@@ -51,8 +51,7 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, l
         pieces.append((place, start, ray.put(data), is_last))  # Ray spills these to disk
 
     def post(rows: Any) -> None:
-        name = f"{rows_prefix}{time.time_ns()}-{number}".encode()
-        internal_kv._internal_kv_put(name, pickle.dumps((number, rows)))  # noqa: SLF001
+        ray_internals.post(f"{rows_prefix}{time.time_ns()}-{number}", pickle.dumps((number, rows)))
 
     services: Services = {
         "shared": lambda name: pickle.PickleBuffer(shared[name]),
@@ -73,9 +72,8 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, l
 def _assigned_gpus() -> tuple[str, ...]:
     """In the node's order. Ray's own order is that of a set, so it differs between workers."""
     import ray
-    from ray._private.worker import global_worker
 
-    named = global_worker.original_visible_accelerator_ids.get("GPU")
+    named = ray_internals.gpus_of_this_node()
     return tuple(sorted(map(str, ray.get_gpu_ids()), key=named.index if named else int))
 
 

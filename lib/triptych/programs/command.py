@@ -98,7 +98,7 @@ class Command:
         try:
             with open(fed or os.devnull, "rb") as given:
                 pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-                child = subprocess.Popen(words, stdin=given, process_group=0, **pipes)
+                child = subprocess.Popen(words, stdin=given, start_new_session=True, **pipes)
         except OSError as error:
             raise InputError(
                 f"{socket.gethostname()} cannot run {words[0]}: {error.strerror}."

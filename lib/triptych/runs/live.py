@@ -8,7 +8,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,7 @@ def _write_run(
         table = table.set_column(0, POINT, table["point"].cast(POINT.type))
         count = write_table(folder / name, table.schema, [table])
         tables[name] = {"rows": count, "files": {p.name: None for p in (folder / name).iterdir()}}
-    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    now = datetime.now(timezone.utc).isoformat(timespec="microseconds")
     fields = {"format_version": FORMAT_VERSION, "state": RunState.RUNNING, "created": now}
     done = sum(state == "done" for state in states.values())
     more = {"tables": tables, "points_done": done, "versions": {}, "seconds": 0, "search": None}

@@ -1,6 +1,6 @@
 """The states of points and runs, as tables and manifests spell them."""
 
-from enum import StrEnum
+from ..base.enums import StrEnum
 
 
 class PointState(StrEnum):

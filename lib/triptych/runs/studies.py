@@ -1,9 +1,9 @@
 """A study's own folder: a run with no points, whose table `steps` lists the runs of its steps."""
 
-from datetime import UTC, datetime
-from enum import StrEnum
+from datetime import datetime, timezone
 from typing import Any
 
+from ..base.enums import StrEnum
 from ..base.errors import InputError
 from ..base.location import Location
 from .manifest import FORMAT_VERSION, Manifest, changed_files, sha256, version_of, write_manifest
@@ -59,7 +59,10 @@ def write_study(folder: Location, command: str, steps: list[dict[str, Any]]) -> 
         manifest = {
             **{"format_version": FORMAT_VERSION, "name": folder.name, "state": state},
             **{"identity": "a study", "command": command, "points_done": 0, "seconds": 0},
-            **{"created": datetime.now(UTC).isoformat(timespec="microseconds"), "steps": steps},
+            **{
+                "created": datetime.now(timezone.utc).isoformat(timespec="microseconds"),
+                "steps": steps,
+            },
             **{"config": {"common": {}, "points": []}, "jobs": {}, "inputs": {}, "versions": {}},
             **{
                 "tables": listed,

@@ -2,19 +2,17 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..base.numba_references import by_reference as by_reference
 from ..runtime import clock
-from ..runtime.folders import cache_folder
-from ..tracking.numba_cache import mend_numba
+from ..tracking.numba_cache import watch_numba
+from ..tracking.numba_internals import by_reference as by_reference
+from ..tracking.numba_internals import declare_function, keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 signed = cast(Callable[[Any], int], np.int64)
@@ -38,18 +36,7 @@ def lean_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    folder = str(Path(cache_folder(), "kernels"))
-    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        with contextlib.suppress(RuntimeError):  # nowhere to write, or typed in a notebook
-            compiled.enable_caching()
-            cache = vars(compiled)["_cache"]
-            cache.kernel = options
-            if cache.cache_path.startswith(folder):
-                # Files are named by content, so installs and uploads at any path can share them.
-                vars(cache)["_cache_path"] = str(Path(folder, function.__module__))
-    finally:
-        numba.config.CACHE_DIR = usual_folder
+    keep_on_disk(compiled, options)
     return cast(Function, compiled)
 
 
@@ -86,7 +73,7 @@ def prefetch(_: Any, array: Any, index: Any, offset: Any) -> Any:
         item = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         address = builder.gep(builder.bitcast(item, byte), [args[2]])
         kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        fetch = declare_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(fetch, [address, flag(1), flag(3), flag(1)])
 
     return numba.void(array, numba.int64, numba.int64), generate
@@ -102,4 +89,4 @@ def compiling() -> Iterator[None]:
         clock.resume()
 
 
-mend_numba()
+watch_numba()

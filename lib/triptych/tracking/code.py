@@ -208,14 +208,15 @@ def _is_editable(module: str) -> bool:
     file = file_of(loaded)
     if file is None:
         return hasattr(loaded, "__path__")
-    return is_source(file) or module.startswith(("triptych.sdk", "triptych.base.numba"))
+    return is_source(file) or module.startswith(("triptych.sdk", "triptych.tracking.numba_int"))
 
 
 def _instructions(code: CodeType) -> list[Any]:
     """Less the line numbers and file name, which differ each time that a cell is run."""
     counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
     names = code.co_names, code.co_varnames, code.co_freevars
-    return [code.co_code, code.co_exceptiontable, code.co_consts, names, counts]
+    handlers = getattr(code, "co_exceptiontable", b"")  # in Python 3.10 they are instructions
+    return [code.co_code, handlers, code.co_consts, names, counts]
 
 
 def _names(code: CodeType) -> Iterator[str]:

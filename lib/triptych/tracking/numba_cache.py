@@ -1,52 +1,34 @@
-"""Makes Numba's disk cache safe, for `kernel` and for a job's own `@njit(cache=True)`.
+"""Keeps a user's own `@njit(cache=True)` from giving an old answer, with Numba left as it is.
 
-Numba looks only at the time and size of a function's own file, so after an edit to a helper in
-another it gives the old answer. Here the cache's files are named by all that the function names.
+Numba looks only at a function's own file, so it misses an edit to a helper in another. An audit
+hook hears when it opens a function's index, and first deletes one that was made for other code.
 """
 
 import contextlib
+import fcntl
 import functools
+import os
 import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from types import FrameType, FunctionType
+from typing import IO, Any
 
 from ..base.fingerprint import fingerprint
 from ..runtime import clock
-from ..runtime.facts import calls, sources
+from ..runtime.facts import calls, recording, sources
 from ..runtime.facts.libraries import behind, running_state
 from ..runtime.facts.places import file_of, is_source
 from ..runtime.facts.unwatched import unwatched
-from ..runtime.version import VERSION
+from ..runtime.folders import cache_folder
 from .code import CodeHash
 
-_SUFFIX = f"-{VERSION}.{sys.implementation.cache_tag}"
-"""An index names Triptych's own types, which another release may keep elsewhere."""
+_locks: list[IO[str]] = []
+"""Each is held while Numba reads or writes one index, or two workers could swap their code."""
+_sought: dict[str, str] = {}
+"""By index: the hash under which code was last looked for. Compiling can change a global."""
 
 
-@functools.cache
-def mend_numba() -> None:
-    from numba.core import caching, event
-
-    for name in ("load_overload", "save_overload"):
-        setattr(caching.Cache, name, _by_content(getattr(caching.Cache, name)))
-
-    caching.Cache.__init__ = unwatched.calls(caching.Cache.__init__)
-
-    class Compiling(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: object) -> None:
-            clock.pause()
-            unwatched.__enter__()
-
-        def on_end(self, _: object) -> None:
-            unwatched.__exit__()
-            clock.resume()
-
-    event.register("numba:compiler_lock", Compiling())
-
-
-def _digest(value: Any) -> str:
-    """An installed library's code is known by its version."""
+def digest_of(value: Any) -> str:
+    """Return a hash of all the code and the globals that Numba would compile into a function."""
     hasher = CodeHash(into_files=True)
     code = hasher.of(value)
     # Machine code from the cache stands for all of these, though none of them runs.
@@ -59,35 +41,78 @@ def _digest(value: Any) -> str:
 
 
 @functools.cache
+def watch_numba() -> None:
+    """Check each index that a job opens, and leave compiling out of a task's time and facts."""
+    from numba.core import event
+
+    class Compiling(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            _unlock()
+            clock.pause()
+            unwatched.__enter__()
+
+        def on_end(self, _: object) -> None:
+            unwatched.__exit__()
+            clock.resume()
+            _unlock()
+
+    event.register("numba:compiler_lock", Compiling())
+    sys.addaudithook(_audit)
+
+
+@functools.cache
+def use_own_folder() -> None:
+    """Keep the tasks' machine code apart from what plain Python caches, which nothing checks."""
+    config = sys.modules["numba"].config
+    config.CACHE_DIR = os.path.join(config.CACHE_DIR or cache_folder(), "numba")
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if event == "open" and type(args[0]) is str and args[0].endswith(".nbi") and recording.current:
+        with unwatched:
+            _check_index(args[0], sys._getframe(1))
+
+
+def _check_index(index: str, frame: FrameType) -> None:
+    callers = [frame]
+    while (above := callers[-1].f_back) and above.f_globals is frame.f_globals:
+        callers.append(above)
+    function = _cached_function(index, callers)
+    if not (function and is_source(function.__code__.co_filename)):
+        return
+    if callers[-1].f_code.co_name != "save_overload" or index not in _sought:
+        _sought[index] = digest_of(function)
+    _unlock()
+    try:
+        note = open(f"{index}.made-for", "a+")  # noqa: SIM115
+    except FileNotFoundError:  # the cache was deleted meanwhile
+        return
+    _locks.append(note)
+    with contextlib.suppress(OSError):  # this disk has no locks
+        fcntl.flock(note, fcntl.LOCK_EX)
+    note.seek(0)
+    if note.read() != _sought[index]:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(index)
+        note.truncate(0)
+        print(_sought[index], end="", file=note, flush=True)
+
+
+def _cached_function(index: str, callers: list[FrameType]) -> FunctionType | None:
+    """Return the function whose index some of Numba's methods are opening."""
+    for caller in callers:
+        for value in getattr(caller.f_locals.get("self"), "__dict__", {}).values():
+            if type(value) is FunctionType:
+                name = f".{value.__qualname__}-".replace("<", "").replace(">", "")
+                return value if name in os.path.basename(index) else None
+    return None
+
+
+def _unlock() -> None:
+    while _locks:
+        _locks.pop().close()
+
+
+@functools.cache
 def _releases(file: str) -> list[str]:
     return [f"{name} {running_state(name)}" for name in behind(file)]
-
-
-def _by_content(usual: Callable[..., Any]) -> Callable[..., Any]:
-    import numba
-    from numba.core.caching import IndexDataCacheFile
-
-    from ..base.leases import lease
-
-    def access(cache: Any, *args: Any) -> Any:
-        own = vars(cache)
-        function = own["_py_func"]
-        if not is_source(function.__code__.co_filename) and "kernel" not in own:
-            return usual(cache, *args)
-        # Compiling can change a global, so a kernel is saved under the name that was looked for.
-        if usual.__name__ == "load_overload" or "digest" not in own:
-            own["digest"] = _digest([function, own.get("kernel")])
-        digest = own["digest"]
-        name = f"{function.__name__}-{digest[:24]}-{type(cache).__name__}{numba.__version__}"
-        own["_cache_file"] = IndexDataCacheFile(cache.cache_path, name + _SUFFIX, digest)
-        with contextlib.suppress(OSError):
-            Path(cache.cache_path).mkdir(parents=True, exist_ok=True)
-            # Unlocked, two workers that save different signatures at once can swap their code.
-            with lease(Path(cache.cache_path, "lock")):
-                try:
-                    return usual(cache, *args)
-                except (ImportError, AttributeError):  # its index names a type that has moved
-                    cache.flush()
-        return None
-
-    return access

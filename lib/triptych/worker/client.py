@@ -85,7 +85,7 @@ class TemplateProcess:
             descriptors = Descriptors(*(file.fileno() for file in files))
             printed = None if context.is_inline else self._log
             self._watcher = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, *map(str, descriptors), *here.own_path],
+                [sys.executable, "-c", _START, *map(str, descriptors), *here.own_path],
                 stdin=subprocess.DEVNULL,
                 stdout=printed,
                 stderr=printed,

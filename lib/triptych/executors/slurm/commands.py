@@ -186,7 +186,11 @@ def write_private(path: Path, text: str) -> Path:
 
 def write_script(folder: Path, module: str, setup: Sequence[str] = ()) -> Path:
     """Runs a module of Triptych's in this same Python, on the folder. A line that fails ends it."""
-    python = shlex.join([sys.executable, "-P", "-m", module, str(folder)])
+    # Under `-m`, a `random.py` in the working folder would take the place of Python's.
+    start = (
+        f"import sys; del sys.path[0]; import runpy; runpy.run_module({module!r}, {{}}, '__main__')"
+    )
+    python = shlex.join([sys.executable, "-c", start, str(folder)])
     lines = ["#!/bin/bash", "set -e", _ON_FAILURE, *setup, f"exec {python}"]
     return write_private(folder / "job.sh", "\n".join(lines) + "\n")
 

@@ -8,12 +8,12 @@ import signal
 import socket
 import sys
 from pathlib import Path
-from typing import Any
 
 from ...base.machine import total_memory, usable_cores
 from ...base.resources import CPU, GPU, MEMORY, Amounts
 from ..offers import VISIBLE_GPUS, local_gpus
-from ..private_ray import authenticated, environment, guarded, lean, node_arguments
+from ..private_ray import authenticated, environment, guarded, node_arguments
+from ..ray_internals import start_node
 from ..ray_worker import NODE_ENVIRONMENT
 from .commands import Slurm, write_private
 from .fleet import OWN_MEMORY
@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
         sys.exit(1)
     with guarded() as home, authenticated(driver["token"]):
         saved = write_private(home / "environment.json", json.dumps(for_tasks))
-        with environment({NODE_ENVIRONMENT: str(saved)}), lean():
+        with environment({NODE_ENVIRONMENT: str(saved)}):
             _serve(line)
     # The driver has gone. If its whole machine did, nobody else will cancel the pending jobs.
     (folder / DRIVER_FILE).unlink(missing_ok=True)
@@ -45,8 +45,6 @@ def main(folder: Path) -> None:
 
 def _serve(line: socket.socket) -> None:
     """Returns when the driver has gone."""
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
 
     line.settimeout(None)
     line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -57,14 +55,8 @@ def _serve(line: socket.socket) -> None:
         head = line.makefile().readline().strip()
     if not head:
         return
-    ports = ("node_manager_port", "min_worker_port", "max_worker_port")
-    about: dict[str, Any] = dict.fromkeys(ports, 0) | node_arguments(_granted())
-    about |= {"gcs_address": head, "node_ip_address": line.getsockname()[0]}
-    about |= {"temp_dir": f"{os.environ['RAY_TMPDIR']}/ray", "include_log_monitor": False}
     labels = {JOB_LABEL: os.environ["SLURM_JOB_ID"], KIND_LABEL: os.environ["TRIPTYCH_KIND"]}
-    about |= {"labels": labels}
-    about |= {"dashboard_agent_listen_port": None}
-    node: Any = Node(RayParams(**about), head=False, shutdown_at_exit=False, spawn_reaper=False)
+    node = start_node(head, line.getsockname()[0], labels, node_arguments(_granted()))
     while not select.select([line], [], [], 1)[0]:
         if not node.remaining_processes_alive():
             sys.exit("Ray ended on this node.")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from ..folders import PACKAGE
+from ..folders import PACKAGE, cache_folder
 from ..startup import triptych_reporter as reporter
 from . import calls
 from .accesses import Access, Actor
@@ -129,7 +129,10 @@ def _set_a_variable(recorder: Recorder, name: Any, value: Any = None) -> None:
 
 
 def _made_a_temporary_file(recorder: Recorder, path: Any) -> None:
-    recorder.temporary.add(os.path.abspath(os.fsdecode(path)))
+    with unwatched:
+        if (path := os.path.abspath(os.fsdecode(path))).startswith(f"{cache_folder()}/"):
+            return  # Numba tries whether it can write there
+    recorder.temporary.add(path)
     recorder.on_temporary_file()
 
 

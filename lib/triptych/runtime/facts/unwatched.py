@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
 
 
 class Unwatched:
@@ -24,15 +23,6 @@ class Unwatched:
     def is_inside(self) -> bool:
         """Whether the calling thread is in such a block."""
         return self._depths.get(threading.get_ident(), 0) > 0
-
-    def calls(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Return a function that does the same work unwatched."""
-
-        def call(*args: Any) -> Any:
-            with self:
-                return function(*args)
-
-        return call
 
     def _move(self, step: int) -> None:
         thread = threading.get_ident()
