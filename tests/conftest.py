@@ -45,7 +45,7 @@ class Output(NamedTuple):
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setattr("triptych.worker.client.TemplateProcess", KeptProcess)
+    monkeypatch.setattr("triptych.worker.slot.TemplateProcess", KeptProcess)
 
 
 @pytest.fixture(autouse=True)

@@ -36,7 +36,7 @@ def __dir__() -> list[str]:
 __getattr__ = lazy_names(
     __name__,
     Folder=".definitions.folder",
-    InputFile=".definitions.inputs",
+    InputFile=".definitions.input_file",
     Job=".definitions.job",
     Run=".definitions.run",
     key=".definitions.keys",

@@ -82,9 +82,9 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
 
     A list or a range is swept, and anything else is fixed. `overrides` are the command line's.
     Where the function has no parameter of that name, a keyword can also be `out`, `name`,
-    `overwrite`, `report`, `where`, `points`, `files`, `libraries`, `executor`, `workers`,
-    `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`, `isolation`,
-    `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
+    `overwrite`, `report`, `where`, `points`, `files`, `python`, `libraries`, `executor`,
+    `workers`, `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`,
+    `isolation`, `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
     """
     from .config.calling import SweepCall
     from .config.session import session

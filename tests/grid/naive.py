@@ -20,7 +20,7 @@ def pictures_within(rows, cols, p, budget):
     grids, every_run = np.zeros(1, np.int64), list(runs(rows, cols, p))
     for cell in range(rows * cols):
         grids = np.stack([grids, grids | 1 << cell], axis=1).ravel()
-        grids = grids[np.bitwise_count(grids) <= budget]
+        grids = grids[np.unpackbits(grids.view(np.uint8)).reshape(-1, 64).sum(axis=1) <= budget]
         for run in every_run:
             if max(run) == cell:
                 grids = grids[grids & sum(1 << each for each in run) != 0]

@@ -8,7 +8,7 @@ from triptych.sdk import Array
 from triptych.sdk.draws import branch
 from triptych.sdk.kernels import count_bits, kernel
 
-from .board import Board
+from .board import Board, whites_in
 from .children import next_child, survey
 from .strips import SCALE, Bounds
 
@@ -31,7 +31,7 @@ def beam_search(board: Board, bounds: Bounds, width: int) -> Array:
         best = _best_children(board, bounds, beam, row, width)
         beam = Beam(beam.grids[best["parent"]], best["bound"].copy())
         beam.grids[:, row] = best["row"]
-    return np.asarray(beam.grids[np.bitwise_count(beam.grids).sum(axis=1).argmin()].copy())
+    return np.asarray(beam.grids[whites_in(beam.grids).argmin()].copy())
 
 
 def _best_children(board: Board, bounds: Bounds, beam: Beam, row: int, width: int) -> Array:

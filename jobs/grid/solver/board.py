@@ -32,7 +32,13 @@ def to_cells(grid: Array, cols: int) -> Array:
 
 
 def count_whites(grid: Array) -> int:
-    return int(np.bitwise_count(grid).sum())
+    return int(whites_in(grid))
+
+
+def whites_in(grids: Array) -> Array:
+    """Return the number of white cells in each grid, whose rows lie along the last axis."""
+    bits = np.unpackbits(np.ascontiguousarray(grids).view(np.uint8), axis=-1)
+    return np.asarray(bits.sum(axis=-1))
 
 
 def picture(grid: Array, rows: int, cols: int) -> str:

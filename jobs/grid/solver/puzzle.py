@@ -60,7 +60,7 @@ def orbits(puzzle: Puzzle) -> Array:
         for move in moves:
             image = _MOVES[move](image)
         leaders = np.minimum(leaders, image)
-    return np.unique(leaders, return_inverse=True)[1]
+    return np.unique(leaders, return_inverse=True)[1].reshape(leaders.shape)
 
 
 def forbidden_sets(puzzle: Puzzle) -> list[tuple[int, ...]]:

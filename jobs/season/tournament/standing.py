@@ -51,7 +51,8 @@ def season_of(file: str, history: History, since: str | None) -> Season:
     played, coming = _in_the_season(file, history, since)
     ahead = fixtures.matches.chosen(np.flatnonzero(coming))[0]
     pairs = np.r_[matches.player.reshape(-1, 2)[played], ahead.player.reshape(-1, 2)]
-    teams, sides = np.unique(pairs, return_inverse=True)
+    teams = np.unique(pairs)
+    sides = np.searchsorted(teams, pairs)
     if len(teams) > MOST_ENTRANTS or not 0 < ahead.total <= _MOST_FIXTURES:
         raise InputError(
             f"{file}: its season has {len(teams):,} teams and {ahead.total:,} fixtures. It may "

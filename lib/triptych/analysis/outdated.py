@@ -14,7 +14,7 @@ from ..runs.manifest import Manifest, read_manifest
 from ..runs.results import Results
 from ..runtime.facts import states
 from ..runtime.facts.checking import Checker
-from ..runtime.facts.kinds import Fact
+from ..runtime.facts.kinds import CONTAINER, Fact
 
 _KINDS = ("module", "file", "folder", "pattern")
 
@@ -72,6 +72,7 @@ def changes_since(folder: Location, manifest: Manifest) -> list[str]:
 
 def _is_the_users(entry: dict[str, Any]) -> bool:
     is_systems = entry.get("path", "/usr/").startswith(("/usr/", "/bin/", "/lib", "/etc/"))
+    is_systems |= entry.get("python", "").startswith(CONTAINER)  # it may be there alone
     is_inside = not dict(entry.get("anchors", ())).get("", "").startswith("..")
     is_a_stream = entry["digest"].startswith("a stream")
     return (

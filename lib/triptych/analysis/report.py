@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.text import as_text
-from ..runs.differences import in_brief
+from ..runs.differences import in_brief, place_of
 from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
@@ -163,7 +163,11 @@ def _config(run: Results) -> Iterator[Block]:
         yield Table("Points", points, len(run.parameters))
     about = {**manifest["versions"], **manifest["inputs"]}
     read = [each for each in manifest.get("dependencies", ()) if _is_worth_showing(each)]
-    about |= {each["shown"]: each["digest"] for each in read[:_TOP] if each["shown"] not in about}
+    for each in read[:_TOP]:
+        name = each["shown"] + place_of(each, manifest)
+        if each.get("python") and each["kind"] == "library":  # the tasks', and not the driver's
+            about[name] = each["digest"]
+        about.setdefault(name, each["digest"])
     if git := manifest.get("git"):
         about["git commit"] = git["commit"] + " with uncommitted changes" * (not git["clean"])
     if left_out := manifest.get("points_left_out"):

@@ -8,11 +8,12 @@ import dataclasses
 import enum
 import hashlib
 import pathlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NoReturn
 
-import numpy as np
+from ..runtime.crossing import is_numpys
 
 _SIMPLE = {kind: kind.__name__ for kind in (type(None), bool, int, float, complex, str, range)}
 _LONGEST_DECIMAL_BITS = 13_000
@@ -61,9 +62,9 @@ def _feed(value: Any, write: Callable[[Any], None], stand_in: Callable[[Any], An
     elif kind is bytes:
         write(b"bytes%d:" % len(value))
         write(value)
-    elif kind is np.ndarray and not value.dtype.hasobject:
+    elif _is_an_array(kind) and not value.dtype.hasobject:
         write(f"array{value.dtype.descr}{value.shape}:".encode())
-        write(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+        write(value.ravel().view("uint8"))
     elif kind is Verbatim:
         write(value.text.encode())
     elif (content := _content(value, stand_in)) is None:
@@ -71,6 +72,10 @@ def _feed(value: Any, write: Callable[[Any], None], stand_in: Callable[[Any], An
     else:
         write(f"<{kind.__module__}.{kind.__qualname__}>".encode())
         _feed(content if stand_in is refuse else [stand_in(kind), content], write, stand_in)
+
+
+def _is_an_array(kind: type) -> bool:
+    return kind is getattr(sys.modules.get("numpy"), "ndarray", None)
 
 
 def _content(value: Any, stand_in: Callable[[Any], Any]) -> Any:
@@ -82,10 +87,12 @@ def _content(value: Any, stand_in: Callable[[Any], Any]) -> Any:
         if attributes.keys() <= set(names):
             return [getattr(value, name, None) for name in names]
         return [[getattr(value, name, None) for name in names], _extras(attributes, names)]
-    if isinstance(value, np.generic):
-        return np.asarray(value)
-    if isinstance(value, np.ma.MaskedArray):
-        return [value.data, np.ma.getmaskarray(value), value.fill_value, value.hardmask]
+    if is_numpys(value, "generic"):
+        return value.__array__()
+    if is_numpys(value, "ndarray") and type(value) is not (np := sys.modules["numpy"]).ndarray:
+        if isinstance(value, np.ma.MaskedArray):
+            return [value.data, np.ma.getmaskarray(value), value.fill_value, value.hardmask]
+        return [np.asarray(value), _extras(getattr(value, "__dict__", {}), ())]
     if isinstance(value, enum.Enum):
         return [value.name, value.value]
     if isinstance(value, pathlib.PurePath):
@@ -106,7 +113,7 @@ def _extras(attributes: dict[str, Any], fields: tuple[str, ...]) -> str:
 
 def reduced(value: Any) -> Any:
     """Any object as the parts that pickle would rebuild it from."""
-    if isinstance(value, np.ndarray):
+    if is_numpys(value, "ndarray"):
         return [value.shape, value.tolist()]
     if isinstance(value, type) or (callable(value) and hasattr(value, "__qualname__")):
         return [getattr(value, "__module__", None), value.__qualname__]
@@ -127,7 +134,6 @@ _BASES: tuple[tuple[type, Callable[[Any], Any]], ...] = (
     (tuple, tuple),
     (list, list),
     (dict, lambda value: [dict(value), repr(getattr(value, "default_factory", None))]),
-    (np.ndarray, np.asarray),
     (str, lambda value: "".join(value)),
     *((base, base) for base in (int, float, complex, bytes)),
 )

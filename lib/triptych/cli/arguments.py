@@ -246,7 +246,8 @@ def _add_keeping(name: str, parser: _Parser) -> None:
     if name == "freeze":
         add("--undo", action="store_true", help="let it be replaced again")
     if name in ("rerun", "debug"):
-        add("overrides", nargs="*", metavar="KEY=VALUE", help="executor keys, and withheld secrets")
+        add("overrides", nargs="*", metavar="KEY=VALUE", help="executor keys, python, and secrets")
+        add("--rebuild", action="store_true", help="in an environment with the run's own versions")
     if name == "list":
         add("--tag", action="append", metavar="WORD", help="only runs with this tag")
         add("--job", metavar="NAME", help="only runs of this job")

@@ -36,7 +36,7 @@ def submit_command(args: argparse.Namespace) -> None:
     if (executor.kind == "slurm") == bool(args.address):
         raise InputError("give either executor=slurm or the --address of a Ray cluster.")
     if args.install and not args.address:
-        raise InputError("--install is for Ray. Slurm's nodes use this Python as it is.")
+        raise InputError("--install is for Ray. On Slurm, `libraries` needs no flag.")
     if preview(work, args):
         if args.dry_run and args.address and sweeps[0].out.is_local:
             say(f"That is what {sweeps[0].out} holds on this machine. The cluster was not asked.")

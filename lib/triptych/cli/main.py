@@ -35,7 +35,8 @@ def main(words: Sequence[str] | None = None) -> int:
 
         home, name = ("reading", "own") if args.added else (COMMANDS[args.command][0], args.command)
         command = getattr(import_module(f".{home}", __package__), f"{name}_command")
-        with session():
+        with session() as own:
+            own.is_a_command = True
             command(args)
 
     # Looking for cycles among imported modules, as they load and at exit, takes 8% of a small run.

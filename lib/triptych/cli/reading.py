@@ -16,7 +16,8 @@ from ..base.errors import InputError, MissingFileError
 from ..base.location import Location
 from ..base.ownership import free_name, sealed
 from ..base.text import say
-from ..definitions.inputs import InputFile, InputFiles
+from ..definitions.input_file import InputFile
+from ..definitions.inputs import InputFiles
 from ..runs.differences import summed_up
 from ..runs.finding import load
 from ..runs.names import REPORT

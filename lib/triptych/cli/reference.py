@@ -8,7 +8,7 @@ from ..config.catalogue import Catalogue
 from ..config.executor import NAMED
 from ..config.loading import load_job
 from ..config.session import session
-from ..config.settings import SECTIONS, Seed
+from ..config.settings import SECTIONS, PythonConfig, Seed
 from ..definitions.keys import keys_of
 from ..tracking.importing import resolve
 
@@ -19,7 +19,7 @@ def key_groups(
     config_dir: str | None = None, jobs: list[str] | None = None
 ) -> dict[str, list[Entry]]:
     """For the run and for each job, its keys as (name, default, meaning)."""
-    groups = {"run": _entries(Seed)}
+    groups = {"run": _entries(Seed) + _entries(PythonConfig)}
     for prefix, section in SECTIONS.items():
         groups["run"] += _entries(section, prefix)
     groups["run"] += [(f"{prefix}NAME", "none", meaning) for prefix, meaning in NAMED.items()]

@@ -24,8 +24,6 @@ def drive() -> None:
         from ..config.sweep import Request
         from ..config.validation import validate
         from .running import run_and_summarise
-
-        import numba  # noqa: F401  # isort: skip
     except ImportError as error:
         raise RunError(
             f"the head node {socket.gethostname()} lacks {error.name or error}. "
@@ -38,6 +36,7 @@ def drive() -> None:
             request = read_request(Path.cwd(), asked["secrets"])
             assert isinstance(request, Request)
             request.settings |= asked["settings"]
+            request.placement.substitutes, request.placement.is_for_ray = asked["pythons"], False
             sweep = validate(request)
             with compute(alone(sweep, *asked["point"]) if asked["point"] else sweep):
                 return

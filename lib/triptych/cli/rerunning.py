@@ -15,6 +15,9 @@ from ..analysis.verify import file_problems
 from ..base.errors import InputError, TriptychError
 from ..base.location import Location
 from ..base.text import say
+from ..config.environments import exactly
+from ..config.points import PYTHON
+from ..config.pythons import ANY
 from ..config.request_file import REQUEST_FILE
 from ..runs import formats
 from ..runs.differences import changes, differing_tables, summed_up
@@ -23,6 +26,8 @@ from ..runs.names import MANIFEST
 from ..runs.results import Results, unfinished_points
 from ..runs.sql import connect
 from ..runs.states import PointState
+from ..runtime.facts.code import LibraryFact
+from ..runtime.facts.libraries import EDITED, REINSTALLABLE
 from ..views.blocks import Answer, Block, Note, Table, counted
 from .restoring import restore
 from .terminal import draw
@@ -77,6 +82,7 @@ def _with_saved_code(args: argparse.Namespace) -> Results:
 def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -> Iterator[Results]:
     """With a `point`, only that one, under the debugger."""
     settings, secrets = _settings(run, args.overrides)
+    pythons = _pythons(run, settings.pop(PYTHON, None), args.rebuild)
     with tempfile.TemporaryDirectory(prefix="triptych") as scratch:
         out = Path(scratch, "out")
         settings |= {"out": str(out), "name": _NAME, "report": False}
@@ -84,7 +90,8 @@ def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -
         say(f"Running the code that is saved in {run.path}, with an empty store.")
         restore(run, folder := Path(scratch, "work"), args.home, secrets)
         chosen = None if point is None else (point, run.parameters[point])
-        status = _drive({"settings": settings, "secrets": secrets, "point": chosen}, folder)
+        asked = {"settings": settings, "secrets": secrets, "point": chosen, "pythons": pythons}
+        status = _drive(asked, folder)
         if not (out / _NAME / MANIFEST).exists():
             raise TriptychError(f"{run.path} could not be computed again (exit status {status}).")
         yield Results(Location.parse(str(out / _NAME)))
@@ -101,12 +108,37 @@ def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[
         if name in needed:
             secrets[name] = value
             continue
-        if name.partition(".")[0] not in ("executor", "resources"):
+        if name.partition(".")[0] not in ("executor", "resources", PYTHON):
             raise InputError(
-                f"rerun takes only executor keys and resources, and not {name}. Use `triptych run`."
+                f"rerun takes only executor keys, resources and python, and not {name}. "
+                "Use `triptych run`."
             )
         settings["executor.kind" if name == "executor" else name] = value
     return settings, secrets
+
+
+def _pythons(run: Results, named: str | None, rebuilds: bool) -> dict[str, str]:
+    """Return, by their tags, what is to take the place of the Pythons that a run used."""
+    if named and rebuilds:
+        raise InputError("give python= or --rebuild, and not both.")
+    if named:
+        return {ANY: str(Path(named).absolute()) if Path(named).exists() else named}
+    if not rebuilds:
+        return {}
+    facts = [each for each in run.manifest["dependencies"] if each["kind"] == LibraryFact.kind]
+    older = {"version": run.manifest["versions"]["python"], "libraries": {}}
+    built = {}
+    for tag, python in run.manifest.get("pythons", {"": older}).items():
+        own = (each for each in facts if each.get("python", "") == tag)
+        used = {f["name"]: f["digest"] for f in own if f["name"] not in ("python", "triptych")}
+        for name, version in used.items():
+            if REINSTALLABLE in version or EDITED in version:
+                raise InputError(
+                    f"the run's {name} came from a folder or from git, or was edited, so it cannot "
+                    "be rebuilt. Install it in an environment, and name that as python=."
+                )
+        built[tag] = exactly(python["version"], used, python["libraries"] | used)
+    return built | ({ANY: built[tag]} if len(built) == 1 else {})
 
 
 def _drive(asked: dict[str, Any], folder: Path) -> int:

@@ -47,6 +47,7 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
         if isinstance(fact, PathFact)
         and not isinstance(fact, OutputFact | PatternFact | SearchFact | CachedFileFact)
         if fact.digest != states.ABSENT
+        if not (fact.is_contained and fact.subject[1].startswith(("..", "/")))
     ]
     inputs += [
         PathFact(fact.shown, fact.digest, fact.path)

@@ -33,8 +33,9 @@ from ..executors.attached_ray import SEND_EVERY_FILE, SUBMITTED, check_reachable
 from ..executors.private_ray import environment
 from ..executors.ray_internals import token_headers
 from ..runtime.facts.libraries import version_of
+from ..runtime.facts.places import find_module
 from ..runtime.facts.states import sha256
-from ..runtime.tracebacks import ON_A_CLUSTER
+from ..runtime.tracebacks import ON_A_CLUSTER, how_to_install
 from ..worker.client import ONE_THREAD
 from .queue import POLL_SECONDS, Queue, State, Submitted
 from .staging import PACKAGE_BYTES, SENT_OF_A_KEYS_FOLDER, libraries_of, stage_job, stage_package
@@ -56,6 +57,8 @@ class RayQueue(Queue):
         except (ValueError, KeyError):
             raise InputError(f"--address {address} is not an HTTP address. {advice}.") from None
         check_reachable(f"{url.hostname}:{port}", f"--address {address}. {advice}")
+        if not find_module("aiohttp_cors"):  # Ray's client asks for all of `ray[default]`
+            raise InputError(f"--address needs Ray's client for jobs. {how_to_install('cluster')}.")
         jobs = import_quietly("ray.job_submission")
         for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
             logging.getLogger(name).setLevel(logging.CRITICAL)

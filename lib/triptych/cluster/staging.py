@@ -9,12 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from ..base.errors import InputError, amount_of_memory, excerpt
+from ..base.errors import InputError, amount_of_memory
 from ..base.text import say
 from ..config import saving
+from ..config.environments import requirement
 from ..config.sweep import Sweep
 from ..executors.interface import Shipment
 from ..runs.finding import runs_in
@@ -38,9 +38,12 @@ def shipment_of(sweeps: list[Sweep]) -> Shipment:
             stage_job(sweep, folder / "user")
         return {"py_modules": [str(stage_package(folder))], "working_dir": str(folder / "user")}
 
-    modules = {job.spec.module: None for sweep in sweeps for job in sweep.jobs.values()}
-    libraries = {name: None for sweep in sweeps for name in libraries_of(sweep, declared_only=True)}
-    return Shipment(stage, list(filter(None, modules)), list(libraries))
+    here = [job for sweep in sweeps for job in sweep.jobs.values() if not any(job.pythons.values())]
+    declared = (sweep.settings.libraries for sweep in sweeps if not sweep.pythons)
+    libraries = {
+        name for names in (*declared, *(job.job.libraries for job in here)) for name in names
+    }
+    return Shipment(stage, sorted({job.spec.module for job in here} - {""}), sorted(libraries))
 
 
 def stage_package(folder: Path) -> Path:
@@ -90,10 +93,7 @@ def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
         wanted = [*sorted(fact.name for fact in used if REINSTALLABLE not in fact.digest), *wanted]
     found: dict[str, str] = {}
     for text in (text for text in wanted if text not in ("python", "triptych", "ray")):
-        try:
-            asked = Requirement(text)
-        except InvalidRequirement:
-            raise InputError(f"{excerpt(text)} is no library. Write it like scipy==1.16.") from None
+        asked = requirement(text)
         version = None if asked.specifier else version_of(asked.name)
         found[canonicalize_name(asked.name)] = f"{text}=={version}" if version else text
     return found
@@ -112,6 +112,7 @@ def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
         if modules & {job["module"] for job in manifest["jobs"].values()}:
             facts = read_manifest(folder).get("dependencies", ())
             read = (each for each in facts if each["kind"] == FileFact.kind)
+            names.update(each["place"] for each in facts if each.get("is_a_scripts"))
             names.update(dict(each.get("anchors", ())).get("", each["name"]) for each in read)
     inside = (os.path.normpath(name) for name in names if name and not name.startswith(("/", "..")))
     return {

@@ -18,6 +18,7 @@ from ..tracking.importing import TYPED
 from . import designs
 from .composed import flatten
 from .loading import load_job, prelude_for, target_of
+from .points import PYTHON
 from .prelude import prelude_of_the_caller
 from .request import FromPython
 from .space import check_point_count
@@ -59,6 +60,9 @@ class SweepCall:
         for name, setting in _SETTINGS.items():
             if (value := self.own_option(name)) is not None:
                 self._given.settings[setting] = value
+        if (python := self.own_option(PYTHON)) is not None:
+            pythons = python if isinstance(python, list | tuple) else [python]
+            self._given.axes[PYTHON] = list(map(str, pythons))
         self._target = ""
 
     def own_option(self, name: str) -> Any:

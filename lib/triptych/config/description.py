@@ -8,6 +8,7 @@ from ..definitions.keys import keys_of
 from ..definitions.kinds import plain
 from ..runs.manifest import Manifest
 from ..secrecy.vault import mapped
+from ..worker import bridge
 from .loading import LoadedJob
 from .sweep import Sweep
 
@@ -37,6 +38,17 @@ def description_of(sweep: Sweep) -> Manifest:
     }
 
 
+def pythons_of(sweep: Sweep) -> dict[str, dict[str, Any]]:
+    """Return, by their tags, the Pythons that a run's tasks used. The driver's own has none."""
+    every = (each for loaded in sweep.jobs.values() for each in loaded.pythons.values())
+    by_tag = {each.spec.tag if each else "": each for each in every}
+    found = {}
+    for tag, python in by_tag.items():
+        about = python.about if python else bridge.about()
+        found[tag] = {name: getattr(about, name) for name in ("version", "executable", "libraries")}
+    return found
+
+
 def declared_kinds(sweep: Sweep) -> dict[str, set[Any] | None]:
     """The columns of the table `points` in order, each with the types that the jobs give it."""
     declared: dict[str, set[Any]] = {"job": {str}, "seed": {int}}
@@ -51,6 +63,7 @@ def _job(loaded: LoadedJob) -> dict[str, Any]:
     return {
         "module": loaded.module,
         "typed": loaded.typed or None,
+        "pythons": sorted({each.spec.tag if each else "" for each in loaded.pythons.values()}),
         "tables": list(loaded.job.tables),
         "effort": [f"job.{name}" for name, key in keys_of(loaded.job.config).items() if key.effort],
     }

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError, excerpt, suggest
 from ..base.text import as_text, say
-from ..definitions.inputs import InputFile
+from ..definitions.input_file import InputFile
 from ..definitions.keys import Key
 from ..definitions.kinds import plain
 from .overrides import Assignment

@@ -125,5 +125,5 @@ def is_among(name: str, keys: Mapping[str, Key]) -> bool:
     """As a key, a part of one, or a group of them."""
     if name in keys or not name.startswith("job."):
         return name in keys
-    own = {key.name: key for dotted, key in keys.items() if dotted != "seed"}
+    own = {key.name: key for dotted, key in keys.items() if dotted.startswith("job.")}
     return bool(key_for(name[4:], own)) or any(each.startswith(f"{name}.") for each in keys)

@@ -20,10 +20,13 @@ from ..base.text import say
 from ..runtime.facts import sources
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.kinds import Fact, FileFact, FolderFact, NearbyFact
+from ..runtime.messages import JobSpec
+from ..store.packing import unpack
 from ..tracking.code import is_typed_module
 from ..tracking.members import definitions, member_hashes, members_of, survey
 from ..tracking.pickling import dumps
-from ..worker.client import call_once
+from ..worker.client import interpreter_here
+from ..worker.slot import call_once
 from .session import current
 
 Members = dict[tuple[str, str], Any]
@@ -100,8 +103,10 @@ def _survey(names: tuple[str, ...]) -> _Survey | None:
     known = _surveys.get(names)
     if known is None or Checker(environment=current().environment).changes(known.facts):
         _surveys.pop(names, None)
-        if answer := call_once(survey, list(names), current().environment, current().path):
-            _surveys[names] = _Survey(*answer)
+        here = interpreter_here(current().environment, current().path)
+        result, facts = call_once(survey, list(names), here, JobSpec("survey"))
+        if not result.error:
+            _surveys[names] = _Survey(unpack(result.payload), facts)
     return _surveys.get(names)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,8 +13,10 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..definitions.job import Job
+from ..definitions.keys import keys_of
+from ..programs.command import Command
 from ..runtime.facts import libraries, nearby, sources, variables
-from ..runtime.facts.code import ImportFact, LibraryFact
+from ..runtime.facts.code import ImportFact, LibraryFact, ModuleFact
 from ..runtime.facts.files import FileLog
 from ..runtime.facts.kinds import Fact, ServerFact, VariableFact
 from ..runtime.facts.outline import TOP
@@ -22,6 +25,7 @@ from ..runtime.facts.recorder import Recorder
 from ..runtime.facts.recording import recording
 from ..runtime.facts.sources import Source
 from ..runtime.messages import JobSpec
+from ..store.packing import unpack
 from ..tracking.code import CodeHash, is_typed, is_typed_module
 from ..tracking.importing import (
     TYPED,
@@ -36,10 +40,14 @@ from ..tracking.importing import (
 from ..tracking.members import member_hashes
 from ..tracking.pickling import has_a_file, portable
 from ..tracking.portable import Portable, call, set_members
-from ..worker.client import homes_of
+from ..worker.client import homes_of, interpreter_here
+from ..worker.describing import Reference, describe
 from ..worker.libraries import after_import
+from ..worker.signatures import name_of, signature_of
+from ..worker.slot import call_once
 from . import live
-from .functions import function_job, name_of
+from .functions import function_job
+from .pythons import OtherPython
 from .session import current, session
 
 _READS_IN_C = re.compile(
@@ -72,6 +80,13 @@ class LoadedJob:
     """A result from before these were declared may rest on other content, and is not reused."""
     named: list[Fact] = field(default_factory=list)
     """The files that its keys and its plan name. They count for the run, and not for its tasks."""
+    command: Command | None = None
+    script: str = ""
+    """The Python file that its command runs, if that may start warm."""
+    pythons: dict[str | None, OtherPython | None] = field(default_factory=dict)
+    """Where its tasks run, by the value of the key `python`. None is the driver's own."""
+    described: list[Fact] = field(default_factory=list)
+    """The facts on its code, if another Python imported that in the driver's place."""
     _read: set[Fact] = field(default_factory=set)
     _code_facts: tuple[Any, list[Fact]] | None = None
     _imported: tuple[Any, list[Source], set[str]] | None = None
@@ -86,7 +101,10 @@ class LoadedJob:
 
     @property
     def folder(self) -> Path:
-        return Path(file_of(sys.modules.get(self.importable)) or "a").absolute().parent
+        files = (
+            f.path for f in self.described if type(f) is ModuleFact and f.name == self.importable
+        )
+        return Path(next(files, file_of(sys.modules.get(self.importable))) or "a").absolute().parent
 
     @property
     def spec(self) -> JobSpec:
@@ -98,6 +116,7 @@ class LoadedJob:
             (partial(set_members, after),) if after else (),
             is_shared=self.is_shared,
             guests=self.guests,
+            script=self.script,
         )
 
     @property
@@ -108,6 +127,11 @@ class LoadedJob:
     @property
     def can_be_loaded_afresh(self) -> bool:
         return current().modules.isdisjoint(source.module for source in self.own_sources())
+
+    def keys_in_words(self) -> str:
+        """Return its keys and their defaults, as text by which two loadings can be compared."""
+        keys = keys_of(self.job.config).items()
+        return repr([(name, each.shown_default, each.choices) for name, each in keys])
 
     def own_sources(self) -> list[Source]:
         """Return the user's modules that it has imported in the driver."""
@@ -134,6 +158,7 @@ class LoadedJob:
             facts: list[Fact] = [
                 *recorder.module_facts(ran, os.getcwd()),
                 *map(LibraryFact.of, names),
+                *self.described,
             ]
             if not self.is_function:  # a function's own task reports these
                 facts.append(ImportFact.of(recorder.found, recorder.missing))
@@ -230,13 +255,41 @@ def load_job(target: str, folders: Sequence[str], code: Mapping[str, Portable]) 
     return loaded
 
 
+def describe_job(
+    target: str, folders: Sequence[str], code: Mapping[str, Portable], python: OtherPython
+) -> LoadedJob:
+    """Return a function's job, as the Python that is to run it describes it."""
+    session, (module, _, name) = current(), target.partition(":")
+    if (known := f"{target} in {python.spec.tag} {python.about.prefix}") not in session.jobs:
+        for folder in reversed(folders):
+            import_from(folder)
+        here = interpreter_here(session.environment, session.path)
+        result, facts = call_once(describe, target, here, JobSpec(name, module, python=python.spec))
+        if result.error:
+            raise InputError(f"cannot load the job in {target}: {result.error}")
+        signature = pickle.loads(unpack(result.payload))
+        job, task = function_job(Reference(module, name), signature)
+        recorder = Recorder(FileLog(homes_of(module, os.getcwd(), session.environment)))
+        session.jobs[known] = loaded = LoadedJob(
+            job, target, module, recorder, _own(target, code), task
+        )
+        loaded.described = [
+            fact for fact in facts if type(fact) is ModuleFact and not fact.is_triptychs
+        ]
+    described: LoadedJob = session.jobs[known]
+    return described
+
+
+def _own(target: str, sent: Mapping[str, Portable]) -> dict[str, Portable]:
+    names = target, by_hand(target), prelude_for(target)
+    return {name: sent[name] for name in names if name in sent}
+
+
 def _load(
     target: str, folders: Sequence[str], sent: Mapping[str, Portable], recorder: Recorder
 ) -> LoadedJob:
     module, _, function = target.partition(":")
-    code = {
-        name: sent[name] for name in (target, by_hand(target), prelude_for(target)) if name in sent
-    }
+    code = _own(target, sent)
     if target in code:
         module, found = "", code[target].load()
     else:
@@ -252,7 +305,9 @@ def _load(
             found = replace(found, plan=code[target].load().plan)
         if target not in code:
             code[target] = Portable(os.urandom(16).hex(), b"", ())
-    job, task = (found, None) if isinstance(found, Job) else function_job(found)
+    job, task = (
+        (found, None) if isinstance(found, Job) else function_job(found, signature_of(found))
+    )
     if by_hand(target) in code:
         set_members(code[by_hand(target)])
     for name in code[prelude_for(target)].imports if prelude_for(target) in code else ():
@@ -260,6 +315,7 @@ def _load(
         if spec and spec.has_location and is_source(str(spec.origin)):
             recorder.modules.add(sources.read(name, str(spec.origin)).module)
     loaded = LoadedJob(job, target, module, recorder, code, task)
+    loaded.command = found if isinstance(found, Command) else None
     if isinstance(found, Job):
         recorder.modules |= {job.plan.__module__, job.config.__module__} - {"__main__"}
         live.forget_cached_calls(source.module for source in loaded.own_sources())

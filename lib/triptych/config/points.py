@@ -19,6 +19,7 @@ from .loading import LoadedJob
 from .settings import Seed
 
 TARGET = "job._target_"
+PYTHON = "python"
 LABELS, SHOWN = "labels", "shown"
 """In what a point is made from: further columns for `points`, and the text to show for a key that
 names a step. A key with no such text is not shown."""
@@ -46,6 +47,8 @@ class Point:
     def parameters(self) -> dict[str, Any]:
         """Plain values by their dotted keys, with secrets withheld."""
         found = {"job": self.loaded.job.name, "seed": self.seed}
+        if self.python is not None:
+            found[PYTHON] = self.vault.scrub(self.python)
         for name, (full, is_secret, may_be_named) in _secrecy(self.loaded.job.config).items():
             value = self.values[name]
             if type(value) in PLAIN and type(value) is not str and not may_be_named:
@@ -60,15 +63,21 @@ class Point:
         return found
 
     @property
+    def python(self) -> str | None:
+        """The value of the key `python`, if it has one."""
+        return None if (asked := self.asked.get(PYTHON)) is None else str(asked)
+
+    @property
     def identity(self) -> str:
-        return fingerprint((self._job_name, self.seed, self._asked(by_content=True)))
+        asked = self._asked(by_content=True)
+        return fingerprint((self._job_name, self.seed, asked, *filter(None, [self.python])))
 
     @property
     def question(self) -> str:
         """The same for two points only if they must give the same rows."""
         asked = [self._asked(by_content, self.moot) for by_content in (True, False)]
         files = [each.sha256 for each in _flat(self.values.values()) if hasattr(each, "sha256")]
-        return fingerprint((self._job_name, self.seed, asked, files))
+        return fingerprint((self._job_name, self.seed, asked, files, self.python))
 
     @property
     def _job_name(self) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
+from ..base.machine import runs_elsewhere
 from ..definitions.building import build, unknown_key
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import Key, keys_of
@@ -19,15 +20,18 @@ from .choices import Choices, Variant, is_function
 from .composed import no_such_setting
 from .grids import Crossing, Grid, is_among
 from .groups import interpolate, refers
-from .loading import load_job
 from .overrides import Assignment
-from .points import TARGET
-from .settings import RUN_KEYS, SampleConfig, Seed, run_keys, section
+from .placing import load_in
+from .points import PYTHON, TARGET
+from .pythons import Placement, active_environment
+from .session import current
+from .settings import RUN_KEYS, PythonConfig, SampleConfig, Seed, run_keys, section
 from .space import Dimension, check_point_count
 from .sweep import Request
 from .yaml_files import unmarked
 
 _SEED = keys_of(Seed)["seed"]
+_PYTHON = {PYTHON: keys_of(PythonConfig)[PYTHON]}
 _DESIGNS = ("where", "points", "zip", "sample.points")
 _GOALS = ("search.minimize", "search.maximize")
 
@@ -86,7 +90,12 @@ class _Expansion:
         self._space: dict[str, Dimension] = {}
         self._seeds: list[int] = []
         self._settings = self._run_settings()
-        self._known = {"seed", *run_keys([*self._settings, *self._removed]), *self._choices.names}
+        self._known = {
+            "seed",
+            PYTHON,
+            *run_keys([*self._settings, *self._removed]),
+            *self._choices.names,
+        }
         own = self._settings
         self._of_the_command = {key: own.pop(key) for key in commands.KEYS if key in own}
         self._program: list[str] = []
@@ -95,6 +104,10 @@ class _Expansion:
         )
         self._is_search = any(map(self._settings.get, _GOALS))
         self._files = InputFiles(self._config_dir, {}, str(self._settings.get("out", "results")))
+        is_submitted = runs_elsewhere.get() and own.get("executor.kind") != "slurm"
+        is_for_ray = bool(is_submitted or own.get("executor.address"))
+        active = active_environment() if current().is_a_command else ""
+        self._placement = Placement(str(Path.cwd()), active, is_for_ray)
 
     def request(self, command: list[str]) -> Request:
         grids = [self._grid(variant) for variant in self._choices.variants()]
@@ -124,6 +137,7 @@ class _Expansion:
             self._choices.files() | {f"points/{p.name}": name for name, p in files.items()},
             seeds=self._seeds,
             program=self._program,
+            placement=self._placement,
         )
 
     def _run_settings(self) -> dict[str, Any]:
@@ -179,24 +193,18 @@ class _Expansion:
             raise InputError(f"job/{job}.yaml names no module. Add a line `_target_: {job}`.")
         target, folders = resolve(str(target), self._config_dir)
         self._folders |= dict.fromkeys(folders)
-        loaded = load_job(target, folders, self._given.code)
+        python, *_ = self._axes(_PYTHON, variant).get(PYTHON, [None])
+        if PYTHON in self._space:
+            raise InputError("python cannot be searched or sampled. Give it one value.")
+        loaded = load_in(python, target, folders, self._given.code, self._placement, self._settings)
         keys = {f"job.{name}": key for name, key in keys_of(loaded.job.config).items()}
         self._known |= {TARGET, *keys}
         self._meanings |= {f"job.{key.help}": name for name, key in keys.items()}
-        keys["seed"] = _SEED
+        keys |= {"seed": _SEED, **_PYTHON}
         for name in variant.own_keys:
             if name not in (TARGET, "job") and not is_among(name, keys):
                 raise unknown_key(name, list(keys))
-        axes: dict[str, list[Any]] = {}
-        layers = [variant.values, variant.swept, self._given.swept, self._typed, self._given.axes]
-        for layer, name in ((each, name) for each in layers for name in each):
-            if is_among(name, keys) and name not in self._choices.names:
-                self._known.add(name)
-                if name not in self._removed:
-                    axes.pop(name, None)
-                    self._space.pop(name, None)
-                    axes |= self._axis(name, keys.get(name), layer, variant)
-        grid = Grid(loaded, keys, {TARGET: [target], **axes}, variant.job)
+        grid = Grid(loaded, keys, {TARGET: [target], **self._axes(keys, variant)}, variant.job)
         if names := self._settings.get("zip"):
             names = [
                 designs.full_name(name, keys) for name in RUN_KEYS["zip"].check(names, self._files)
@@ -207,6 +215,19 @@ class _Expansion:
             check_point_count(len(grid.tied) * len(sampled), ["zip", "sample.points"])
             grid.tied = [row | drawn for row in grid.tied for drawn in sampled]
         return grid
+
+    def _axes(self, keys: Mapping[str, Key], variant: Variant) -> dict[str, list[Any]]:
+        """Return the values of those of some keys that anything sets."""
+        axes: dict[str, list[Any]] = {}
+        layers = [variant.values, variant.swept, self._given.swept, self._typed, self._given.axes]
+        for layer, name in ((each, name) for each in layers for name in each):
+            if is_among(name, keys) and name not in self._choices.names:
+                self._known.add(name)
+                if name not in self._removed:
+                    axes.pop(name, None)
+                    self._space.pop(name, None)
+                    axes |= self._axis(name, keys.get(name), layer, variant)
+        return axes
 
     def _command(self, variant: Variant) -> tuple[str, Variant]:
         """Its target, and the variant less the keys that describe the command."""

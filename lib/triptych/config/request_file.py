@@ -19,12 +19,15 @@ from ..tracking.importing import import_from
 from ..tracking.pickling import dumps
 from ..tracking.portable import Portable
 from .points import TARGET
+from .pythons import Placement
 from .space import Dimension
 from .study import Step, Study
 from .sweep import Request, Sweep
 
 REQUEST_FILE = "triptych-request.json.gz"
-_RECORDS = {kind.__name__: kind for kind in (Request, Study, Step, Dimension, Portable, Given)}
+_RECORDS = {
+    kind.__name__: kind for kind in (Request, Placement, Study, Step, Dimension, Portable, Given)
+}
 
 
 def packed(work: Request | Study, vault: Vault | None = None) -> bytes:

@@ -35,7 +35,10 @@ def sources(facts: Iterable[Fact]) -> dict[str, bytes]:
     for fact in facts:
         if isinstance(fact, ModuleFact) and fact.path and not fact.is_triptychs:
             with contextlib.suppress(OSError):
-                found[fact.shown] = modules.read(fact.name, fact.file_now(now)).text
+                if fact.python:  # this Python may find another file by that name
+                    found[fact.shown] = Path(fact.path).read_bytes()
+                else:
+                    found[fact.shown] = modules.read(fact.name, fact.file_now(now)).text
     return found
 
 

@@ -25,6 +25,11 @@ class Session:
     """Those that the calling program had imported."""
     jobs: dict[str, Any] = field(default_factory=dict)
     """Those that have been loaded, by their targets."""
+    pythons: dict[Any, Any] = field(default_factory=dict)
+    """Those other than this one that have been started."""
+    at_the_end: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+    is_a_command: bool = False
+    """Whether the command line began it. A call from Python has its environment already."""
 
 
 _open: list[Session] = []
@@ -45,7 +50,7 @@ def session() -> Iterator[Session]:
     _notice_changes_on_disk()
     _open.append(own := Session())
     try:
-        with hooks(), seeding.preserved():
+        with own.at_the_end, hooks(), seeding.preserved():
             yield own
     finally:
         _open.pop()

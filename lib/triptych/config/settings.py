@@ -25,7 +25,7 @@ class Settings:
     template: str | None = key(None, "an input file for the command, with {key} for each key")
     zip: list[str] = key([], "swept keys that move together, instead of being crossed")
     files: list[str] = key([], "files and folders that the job opens: sent, saved and watched")
-    libraries: list[str] = key([], "libraries that a cluster needs for the job")
+    libraries: list[str] = key([], "libraries that tasks need, like scipy==1.13.1")
     ignore: list[str] = key([], "paths and variables whose changes do not matter, or `network`")
     watch: Literal["kernel", "python"] = key("kernel", "what sees the files that tasks use")
     isolation: Literal["fresh", "shared"] | None = key(
@@ -54,6 +54,18 @@ class Settings:
 @dataclass
 class Seed:
     seed: int = key(0, "the root of every random draw", low=0)
+
+
+@dataclass
+class PythonConfig:
+    """The key that says where a point's tasks run. Like `seed`, it can be swept."""
+
+    python: str | None = key(
+        None,
+        "where tasks run: an interpreter, an environment, a version or a container's command",
+        usual="the active environment",
+        is_one_value=lambda text: " " in text and text[0] not in "'\"",
+    )
 
 
 @dataclass

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..base.errors import InputError, amount_of_memory, suggest
-from ..definitions.inputs import MAX_INPUT_BYTES, InputFile
+from ..definitions.input_file import InputFile
+from ..definitions.inputs import MAX_INPUT_BYTES
 from ..definitions.keys import keys_of
 from ..definitions.kinds import GivenFiles
 from ..runs.names import ARTIFACT_FILES, ARTIFACTS
@@ -18,7 +19,7 @@ from ..runs.states import PointState
 from ..runs.tables import Source
 from ..store.files import CarriedFiles
 from ..tracking.pickling import portable
-from .loading import load_job
+from .placing import job_of
 from .points import LABELS, SHOWN, TARGET
 from .space import check_point_count
 from .steps import references
@@ -103,7 +104,7 @@ class _Earlier:
         """A point of a later step, with the keys that it leaves unset as this one's point had them.
         A swept key that it does not take becomes a label."""
         request, own = step.request, self._run.parameters[number]
-        keys = keys_of(load_job(point[TARGET], request.folders, request.code).job.config)
+        keys = keys_of(job_of(request, point).job.config)
         # The manifest has only the text of a secret, or of another step's file.
         asked = self._sweep.asked_for(number, own)
         given, labels, shown = dict(point), dict(point.get(LABELS, {})), dict(point.get(SHOWN, {}))

@@ -10,15 +10,15 @@ from typing import Any
 from ..base.errors import InputError, excerpt, suggest
 from ..base.text import as_override
 from ..definitions.building import checked_values, key_for
-from ..definitions.inputs import InputFile
+from ..definitions.input_file import InputFile
 from ..definitions.keys import REQUIRED, keys_of
 from ..runs.names import FRONT
 from .catalogue import Catalogue
 from .declared import declared_paths
 from .groups import compose
-from .loading import load_job
 from .overrides import Assignment
-from .points import TARGET, job_values
+from .placing import job_of
+from .points import PYTHON, TARGET, job_values
 from .request import FromPython, expand
 from .settings import ADAPTIVE, RUN_KEYS, run_keys
 from .study import Step, Study
@@ -43,7 +43,9 @@ def study_in(overrides: Sequence[str], config_dir: str | None) -> Study | None:
         return None
     shared = {k: v for k, v in composed.values.items() if k != "executor.kind" or v != "auto"}
     for name in (*shared, *typed):
-        if name not in (*run_keys([name]), "seed", "executor") and not name.startswith("steps."):
+        if name not in (*run_keys([name]), "seed", PYTHON, "executor") and not name.startswith(
+            "steps."
+        ):
             raise InputError(
                 f"{name} is of which step? Write it like steps.{min(entries)}.{name}=..."
             )
@@ -81,7 +83,7 @@ def references(
 ) -> Iterator[tuple[str, str, str, bool]]:
     """For each key of a point that names a step: the key, the step, the table or file in it, and
     whether the key takes a table."""
-    keys = keys_of(load_job(point[TARGET], request.folders, request.code).job.config)
+    keys = keys_of(job_of(request, point).job.config)
     for name, key in keys.items():
         value = point.get(f"job.{name}", key.default)
         found = _REFERENCE.fullmatch(str(value)) if isinstance(value, str | Path) else None
@@ -103,7 +105,7 @@ def _outline_of(step: Step, steps: Mapping[str, Step]) -> Sweep:
     sweep.request = request
     inherited = _keys_of(steps[step.each].request) if step.each else set()
     for point in request.points:
-        loaded = load_job(point[TARGET], request.folders, request.code)
+        loaded = job_of(request, point)
         sweep.jobs.setdefault(loaded.job.name, loaded)
         named = {key for key, *_ in references(request, steps, point)}
         keys, plain = keys_of(loaded.job.config), {k: v for k, v in point.items() if k not in named}
@@ -198,8 +200,8 @@ def _find_needs(name: str, step: Step, steps: Mapping[str, Step]) -> None:
 
 
 def _jobs_of(request: Request) -> list[Any]:
-    targets = dict.fromkeys(point[TARGET] for point in request.points)
-    return [load_job(target, request.folders, request.code).job for target in targets]
+    firsts = {point[TARGET]: point for point in reversed(request.points)}
+    return [job_of(request, point).job for point in firsts.values()]
 
 
 def _tables_of(step: Step) -> set[str]:

@@ -22,7 +22,8 @@ from ..runtime.messages import GPUS, ISOLATION, VISIBLE_GPU
 from ..tracking.portable import Portable
 from .executor import ExecutorConfig
 from .loading import LoadedJob
-from .points import TARGET, Point, dotted, job_values, make_point
+from .points import PYTHON, TARGET, Point, dotted, job_values, make_point
+from .pythons import OtherPython, Placement
 from .settings import (
     PrecisionConfig,
     SearchConfig,
@@ -68,6 +69,7 @@ class Request:
     is_debugged: bool = False
     program: list[str] = field(default_factory=list)
     """The words of the command that is its job."""
+    placement: Placement = field(default_factory=Placement)
 
 
 @dataclass
@@ -94,6 +96,11 @@ class Sweep:
         return self.search.trials * seeds if self.request.space else len(self.points)
 
     @property
+    def pythons(self) -> list[OtherPython]:
+        """Those other than the driver's that its tasks run in."""
+        return [each for job in self.jobs.values() for each in job.pythons.values() if each]
+
+    @property
     def is_adaptive(self) -> bool:
         """Whether results decide which points it has."""
         return bool(self.request.space or self.precision.of)
@@ -112,7 +119,7 @@ class Sweep:
         }
         space = {name: plain(astuple(each)) for name, each in sorted(self.request.space.items())}
         goal = self.search.minimize, self.search.maximize, self.search.wave
-        more = filter(None, (self.search.prune, self.request.seeds))
+        more = filter(None, (self.search.prune, self.request.seeds, asked.get(PYTHON)))
         return fingerprint((loaded.module, asked.get("seed", 0), fixed, space, goal, *more))
 
     @cached_property

@@ -3,10 +3,12 @@
 import copy
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ..base.errors import InputError
 from ..definitions.building import build, checked_values
-from ..definitions.inputs import InputFile, InputFiles
+from ..definitions.input_file import InputFile
+from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, keys_of
 from ..definitions.kinds import PLAIN, Given
 from ..definitions.own_code import Function
@@ -15,8 +17,9 @@ from ..tracking.portable import Portable
 from . import live
 from .declared import declared_paths, watch_files
 from .executor import demand_of, named_amounts
-from .loading import LoadedJob, by_hand, load_job
-from .points import TARGET, Point, job_values, make_point
+from .loading import LoadedJob, by_hand
+from .placing import job_of, place
+from .points import PYTHON, TARGET, Point, job_values, make_point
 from .settings import (
     SECTIONS,
     Seed,
@@ -39,9 +42,15 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
         files.vault.learn_from_text("executor.setup", line)
     files.opened |= tables or {}
     files.sources |= {each.name: each.source for each in files.opened.values() if each.source}
-    targets = dict.fromkeys(asked[TARGET] for asked in request.points)
+    firsts: dict[str, dict[str, Any]] = {}
+    for asked in request.points:
+        firsts.setdefault(asked[TARGET], asked)
     # Two steps may share a job, and each declares its own files.
-    jobs = {each: copy.copy(load_job(each, request.folders, request.code)) for each in targets}
+    jobs = {target: copy.copy(job_of(request, asked)) for target, asked in firsts.items()}
+    for loaded in jobs.values():
+        place(loaded, request)
+        for python in filter(None, loaded.pythons):
+            files.vault.learn_from_text(PYTHON, python)
     if len({loaded.job.name for loaded in jobs.values()}) < len(jobs):
         raise InputError(f"two of {', '.join(jobs)} give their Job the same name. Rename one.")
     if precision.of and request.space:

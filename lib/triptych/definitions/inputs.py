@@ -8,50 +8,18 @@ import os
 import re
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..base.errors import InputError, amount_of_memory
-from ..base.fingerprint import Named
 from ..base.location import reason
-from ..base.text import decode
 from ..runs.tables import Source, table_as_parquet, table_named
 from ..secrecy.vault import Vault
-from ..tracking.importing import explained, import_own, member, no_function, resolve
+from ..tracking.importing import explained, function_in, import_own, resolve
 from ..tracking.pickling import portable
+from .input_file import InputFile
 from .own_code import Function
 
 MAX_INPUT_BYTES = 10**9
-
-
-@dataclass(frozen=True)
-class InputFile(Named):
-    """A file named in a config. It carries its content, since workers share no disk."""
-
-    name: str
-    sha256: str
-    data: bytes = field(repr=False, compare=False)
-    source: Source | None = field(default=None, repr=False, compare=False)
-    """Where it is from, if it is a table of a run."""
-
-    def text(self) -> str:
-        return decode(self.data, name=self.name)
-
-    def table(self) -> Any:
-        """Parquet or CSV, as an Arrow table."""
-        import pyarrow as pa
-        from pyarrow import csv, parquet
-
-        if self.data.startswith(b"PAR1"):
-            return parquet.ParquetFile(pa.BufferReader(self.data)).read()
-        text = self.text()
-        heading = text.partition("\n")[0]
-        dialect = csv.ParseOptions(delimiter=max(",;\t", key=heading.count))
-        return csv.read_csv(pa.BufferReader(text.encode()), parse_options=dialect)
-
-    def hashed_as(self) -> list[str]:
-        return [self.name, self.sha256]
 
 
 class InputFiles:
@@ -94,8 +62,7 @@ class InputFiles:
         module, _, own = target.partition(":")
         with explained(name, "function"):
             home = import_own(module, folders)
-        if not callable(found := member(home, own)):
-            raise no_function(home, own)
+        found = function_in(home, own)
         self.functions[name] = target
         return Function(name, portable(found, own))
 

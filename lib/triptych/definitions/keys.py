@@ -10,15 +10,16 @@ from dataclasses import dataclass
 from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path, PurePath
-from typing import Any, Literal
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..base.errors import InputError, suggest
-from ..tracking.pickling import portable
-from .inputs import InputFile, InputFiles
+from ..runtime.crossing import is_numpys
+from .input_file import InputFile
 from .kinds import Given, GivenFiles, checked_by_pydantic, is_subclass, options_of, plain
 from .own_code import Function
+
+if TYPE_CHECKING:
+    from .inputs import InputFiles
 
 REQUIRED: Any = dataclasses.MISSING
 LARGEST_WHOLE = 2**62
@@ -104,12 +105,12 @@ class Key:
         """Whether `key.part=value` can set a part of it."""
         return self.hint is not None or self.kind is object
 
-    def check(self, value: Any, files: InputFiles) -> Any:
+    def check(self, value: Any, files: "InputFiles") -> Any:
         """The value in this key's type."""
-        if isinstance(value, np.generic):
+        if is_numpys(value, "generic"):
             value = value.item()
         if value is None and self.has_own_default:
-            return Given("None", portable(None, "None"))
+            return dataclasses.replace(Given.of(None), label="None")
         takes_code = Function in (self.kind, self.item_kind)
         if (value is None and self.optional) or (isinstance(value, Given) and not takes_code):
             return self._as_given(value)
@@ -130,7 +131,7 @@ class Key:
             raise InputError(f"it must be {_KIND_NAMES.get(self.kind, 'plain values')}.")
         return value
 
-    def _like_default(self, value: Any, files: InputFiles) -> Any:
+    def _like_default(self, value: Any, files: "InputFiles") -> Any:
         """With no annotation any value goes."""
         usual = type(self.default)
         if isinstance(value, Path):
@@ -141,12 +142,12 @@ class Key:
             files.note_if_a_table(value)
         return value
 
-    def _check_one(self, value: Any, kind: Any, files: InputFiles) -> Any:
+    def _check_one(self, value: Any, kind: Any, files: "InputFiles") -> Any:
         if kind not in _KIND_NAMES:
             return _member(kind, value)
         if kind is Function:
             return self._function(value, files)
-        if not isinstance(value, int | float | str | PurePath | np.generic):
+        if not (isinstance(value, int | float | str | PurePath) or is_numpys(value, "generic")):
             raise InputError(f"it must be {_KIND_NAMES[kind]}.")
         if kind is InputFile and value == "":  # as from an unset variable; it would mean `.`
             raise InputError("it is empty. Give a file's path.")
@@ -165,7 +166,7 @@ class Key:
             files.note_if_a_table(str(value))
         return checked
 
-    def _function(self, value: Any, files: InputFiles) -> Any:
+    def _function(self, value: Any, files: "InputFiles") -> Any:
         """One of the key's choices, or the user's own."""
         if isinstance(value, Given):
             return Function(value.label, value.code)
@@ -243,8 +244,7 @@ def keys_of(config: Any) -> dict[str, Key]:
     """By their dotted names: a field that is a dataclass gives a key for each of its own."""
     keys = {}
     for name, (field, hint) in fields_of(config).items():
-        factory = field.default_factory
-        default = field.default if factory is dataclasses.MISSING else factory()
+        default = default_of(field)
         if is_group(hint):
             for inner in keys_of(hint).values():
                 own = (
@@ -269,6 +269,12 @@ def fields_of(config: Any) -> dict[str, tuple[dataclasses.Field[Any], Any]]:
     fields = dataclasses.fields(config)
     settable = (each for each in fields if each.init or each.default is not dataclasses.MISSING)
     return {each.name: (each, hints[each.name]) for each in settable}
+
+
+def default_of(field: dataclasses.Field[Any]) -> Any:
+    """Return a field's default, or REQUIRED."""
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()
 
 
 def is_group(hint: Any) -> bool:

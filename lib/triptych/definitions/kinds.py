@@ -10,13 +10,11 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any, Union
 
-import numpy as np
-
 from ..base.errors import InputError
 from ..base.fingerprint import Named, Verbatim
-from ..tracking.pickling import portable
+from ..runtime.crossing import is_numpys
 from ..tracking.portable import Portable
-from .inputs import InputFile
+from .input_file import InputFile
 from .own_code import Function
 
 PLAIN = frozenset((int, float, bool, str, type(None)))
@@ -31,6 +29,8 @@ class Given(Named):
 
     @classmethod
     def of(cls, value: Any) -> "Given":
+        from ..tracking.pickling import portable  # another Python may lack cloudpickle
+
         name = getattr(value, "__name__", None) or type(value).__name__
         code = portable(value, name)
         return cls(f"<{name} {code.digest[:8]}>", code)
@@ -75,7 +75,7 @@ def plain(value: Any, by_content: bool = False) -> Any:
         return value.code.digest if by_content else value.label
     if isinstance(value, enum.Enum):
         return value.name
-    if isinstance(value, np.generic | np.ndarray):
+    if is_numpys(value, "generic", "ndarray"):
         return plain(value.tolist(), by_content)
     if isinstance(value, list | tuple | set | frozenset):
         items = [plain(item, by_content) for item in value]
@@ -87,7 +87,11 @@ def plain(value: Any, by_content: bool = False) -> Any:
 
 def is_data(value: Any) -> bool:
     """Whether `plain` loses nothing that tells this value from another."""
-    if type(value) in PLAIN or isinstance(value, enum.Enum | PurePath | Named | np.generic):
+    if (
+        type(value) in PLAIN
+        or isinstance(value, enum.Enum | PurePath | Named)
+        or is_numpys(value, "generic")
+    ):
         return True
     if type(value) in (list, tuple, set, frozenset):
         return all(map(is_data, value))

@@ -56,7 +56,7 @@ class ResultCache:
                 traces = [self._vouched_for(name) for name in result.traces]
                 if None not in traces and self._store.has_files(result.files or ()):
                     # The edit may have brought in modules of which the old facts know nothing.
-                    now = [fact.renewed(self.checker) for fact in code if type(fact) is ModuleFact]
+                    now = [self.checker.renewed(fact) for fact in code if type(fact) is ModuleFact]
                     added = self._add(Link.of("", [*now, *([KeptFact(edit, "")] if edit else [])]))
                     kept = result._replace(traces=(*filter(None, traces), added))
                     self.keep(key, kept)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint, refuse
+from ..config import crossing
 from ..config.functions import FunctionTask
 from ..config.loading import LoadedJob, by_hand, prelude_for
 from ..definitions.folder import folder_parameter
@@ -20,12 +21,14 @@ from .task import Shared, Task
 class Calls:
     """Makes the keys and the packed arguments of one job's tasks."""
 
-    def __init__(self, loaded: LoadedJob) -> None:
+    def __init__(self, loaded: LoadedJob, python: str) -> None:
+        """`python` is the tag of the one that runs them, unless that is the driver's."""
+        self.python = python
         set_up = (
             loaded.code.get(name) for name in (prelude_for(loaded.module), by_hand(loaded.module))
         )
         job = loaded.job.family or (loaded.job.name, loaded.importable)
-        self._salt = job, [code and code.digest for code in set_up], loaded.declared_as
+        self._salt = job, [code and code.digest for code in set_up], loaded.declared_as, python
         self._functions: dict[int, tuple[TaskFunction, Any]] = {}
         self._prefixes: dict[TaskFunction, str] = {}
         self._classes: dict[type, str] = {}
@@ -63,7 +66,10 @@ class Calls:
             task.shared = tuple(args[place] for place in gaps)
             args = [None if type(arg) is Shared else arg for arg in args]
         may_be_typed = self._has_typed_classes or (not task.key and task.function.code is not None)
-        task.packed = dumps((args, gaps)) if may_be_typed else pickle.dumps((args, gaps), 5)
+        if self.python:
+            task.packed = crossing.dumps((args, gaps))
+        else:
+            task.packed = dumps((args, gaps)) if may_be_typed else pickle.dumps((args, gaps), 5)
 
     def _stand_in(self, value: Any) -> str:
         """An argument's class, by its code if it has no file."""

@@ -9,6 +9,7 @@ from ..base import interrupts
 from ..base.errors import RunError
 from ..config.description import description_of
 from ..config.loading import LoadedJob
+from ..config.placing import where_it_runs
 from ..config.points import Point
 from ..config.sweep import Sweep
 from ..executors.interface import Executor, Sender
@@ -17,11 +18,12 @@ from ..rows.schemas import Inferred
 from ..rows.spool import Spool
 from ..runs.live import LiveFolder
 from ..runs.states import PointState
-from ..runtime.facts.checking import Checker
+from ..runtime.facts.kinds import Fact
 from ..runtime.messages import RunContext
 from ..store.cleaning import record_use
 from ..store.store import Store
 from .cache import ResultCache
+from .checking import RunChecker
 from .consistency import Consistency
 from .jobs import JobState
 from .live import LiveWriter
@@ -36,7 +38,7 @@ class Computation:
     def __init__(self, sweep: Sweep, display: Display) -> None:
         """Refuses a search that cannot work, before anything is written."""
         self._sweep, self._display, self._waves = sweep, display, Waves(sweep.points)
-        self._jobs: dict[str, JobState] = {}
+        self._jobs: dict[tuple[str, str | None], JobState] = {}
         self._schemas = sweep.tables
         self._plans_share_state = False
         if sweep.request.space:
@@ -48,7 +50,7 @@ class Computation:
 
             self._waves = Precision(sweep)
 
-    def rehearse(self, checker: Checker) -> list[PointResult]:
+    def rehearse(self, checker: RunChecker) -> list[PointResult]:
         """With no executor, each point stops at its first task that is not stored."""
         with closing(Spool(self._sweep.out, scratch=True)) as spool:
             store, status = Store(self._sweep.out, read_only=True), Status(self._sweep.size)
@@ -59,11 +61,14 @@ class Computation:
             return to_the_end(self._run_waves(scheduler), Pool(Executor, is_shared=False))
 
     def compute(
-        self, context: RunContext, checker: Checker, spool: Spool, status: Status, pool: Pool
+        self, context: RunContext, checker: RunChecker, spool: Spool, status: Status, pool: Pool
     ) -> Waiting[Computed]:
         sweep, display, started = self._sweep, self._display, time.monotonic()
         store, consistency = Store(sweep.out), Consistency(checker, display.say_once)
         executor = Share(pool)
+        for loaded in sweep.jobs.values():
+            for message in where_it_runs(loaded, sweep.request.placement):
+                display.say_once(message)
         live = LiveWriter(LiveFolder(sweep.out, sweep.name), partial(description_of, sweep))
         try:
             self._open_jobs(store, spool, checker, consistency)
@@ -83,21 +88,24 @@ class Computation:
         display.update(status)
         caches = [job.cache for job in self._jobs.values()]
         record_use(sweep.out, sweep.name, [(bytes(c.keys_used), c.traces_used) for c in caches])
-        facts = {name: job.facts() for name, job in self._jobs.items()}
+        facts: dict[str, set[Fact]] = {name: set() for name in sweep.jobs}
+        for (name, _), job in self._jobs.items():
+            facts[name] |= job.facts()
         computed = Computed(points, self._schemas, facts, time.monotonic() - started, self._waves)
         consistency.finish(computed.all_facts)
         return computed
 
     def _open_jobs(
-        self, store: Store, spool: Spool, checker: Checker, consistency: Consistency
+        self, store: Store, spool: Spool, checker: RunChecker, consistency: Consistency
     ) -> None:
+        request = self._sweep.request
         for name, loaded in self._sweep.jobs.items():
-            cache = ResultCache(
-                loaded.job.family or name, store, checker, self._sweep.request.force
-            )
-            self._jobs[name] = JobState(
-                loaded, cache, store, spool, consistency, self._sweep.request.keep
-            )
+            for asked, python in loaded.pythons.items():
+                cache = ResultCache(loaded.job.family or name, store, checker, request.force)
+                spec = python.spec if python else None
+                spec = spec and spec._replace(variables=checker.environments[spec.tag])
+                parts = cache, store, spool, consistency
+                self._jobs[name, asked] = JobState(loaded, spec, *parts, request.keep)
 
     def _scheduler(
         self,
@@ -174,7 +182,8 @@ class Computation:
             )
         self._display.say_once(f"Points take turns, since {problem}.")
         self._plans_share_state = True
-        self._jobs[loaded.job.name].may_restore = False
+        for asked in loaded.pythons:
+            self._jobs[loaded.job.name, asked].may_restore = False
 
 
 def _changed(before: dict[str, str], loaded: LoadedJob) -> str | None:

@@ -26,7 +26,7 @@ class Consistency:
         self._started = time.time_ns()
         self.written: set[str] = set()
         """The paths that this run's tasks have written."""
-        self._first: dict[tuple[str, str], Fact] = {}
+        self._first: dict[tuple[str, ...], Fact] = {}
         self._made_for_a_plan: set[tuple[str, str]] = set()
         """Each file's path and hash. A plan's tasks may pass files to one another."""
 
@@ -65,7 +65,7 @@ class Consistency:
 
     def _check_code(self, fact: Fact, host: str) -> None:
         if self._checker.change(fact) and fact.digest not in (ABSENT, INSTALLED):
-            is_gone = fact.state(self._checker) == ABSENT  # it may be on the nodes alone
+            is_gone = self._checker.renewed(fact).digest == ABSENT  # it may be on the nodes alone
             if not is_gone:
                 raise RunError(
                     f"{fact.shown} on {host} is not the one that this run began with. "
@@ -74,10 +74,10 @@ class Consistency:
 
     def _compare(self, fact: Fact) -> None:
         is_passed_on = (fact.subject[1], fact.digest) in self._made_for_a_plan
-        was_an_input = isinstance(fact, FileFact) and fact.subject in self._first
+        was_an_input = isinstance(fact, FileFact) and _subject(fact) in self._first
         if (is_passed_on and not was_an_input) or _is_not_comparable(fact):
             return
-        first = self._first.setdefault(fact.subject, fact)
+        first = self._first.setdefault(_subject(fact), fact)
         are_alike = isinstance(fact, ProbeFact) and undated(first.digest) == undated(fact.digest)
         if first.digest == fact.digest or are_alike or self._checker.ignores(fact):
             return
@@ -103,6 +103,12 @@ class Consistency:
                 f"{fact.shown} changed while this ran, so the tables would be out of date. Run "
                 f"the same command again. If it does not matter, add ignore=[{fact.shown}]."
             )
+
+
+def _subject(fact: Fact) -> tuple[str, ...]:
+    """Each Python has its own libraries, and each container may have its own files."""
+    is_its_own = isinstance(fact, LibraryFact) or fact.is_contained
+    return *fact.subject, fact.python if is_its_own else ""
 
 
 def _is_not_comparable(fact: Fact) -> bool:

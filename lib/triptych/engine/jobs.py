@@ -1,7 +1,8 @@
-"""What all the points of one job share during a run."""
+"""What the points of one job share during a run, if they run in the same Python."""
 
 import fnmatch
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..config.loading import LoadedJob
 from ..rows.declared import Columns
@@ -9,7 +10,7 @@ from ..rows.output import Output
 from ..rows.spool import Spool
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.kinds import Fact, PatternFact
-from ..runtime.messages import Reply, TaskResult
+from ..runtime.messages import Python, Reply, TaskResult
 from ..store.store import Store
 from .cache import ResultCache
 from .calls import Calls
@@ -21,6 +22,7 @@ class JobState:
     def __init__(
         self,
         loaded: LoadedJob,
+        python: Python | None,
         cache: ResultCache,
         store: Store,
         spool: Spool,
@@ -29,7 +31,7 @@ class JobState:
     ) -> None:
         self.keeps_edits = keeps_edits
         self.loaded, self.cache, self.store = loaded, cache, store
-        self.calls = Calls(loaded)
+        self.python, self.calls = python, Calls(loaded, python.tag if python else "")
         self.earlier_keys = EarlierKeys(loaded, self.calls, cache)
         self.restored: set[Fact] = set()
         """The facts of the checkpoints that its plans went on from."""
@@ -39,8 +41,13 @@ class JobState:
         self._columns = {name: None if each is None else Columns(each) for name, each in tables}
         if loaded.declared:
             cache.declare(loaded.declared)
-        self.spec = loaded.spec._replace(declared=cache.declared)
+        self.spec = loaded.spec._replace(declared=cache.declared, python=python)
         consistency.take([*loaded.declared, *loaded.named], "", False)
+
+    def code_facts(self) -> list[Fact]:
+        """Return the facts on the job's code as it was loaded, for this Python to check."""
+        facts = self.loaded.code_facts()
+        return [replace(fact, python=self.calls.python) if fact.python else fact for fact in facts]
 
     def new_output(self) -> Output:
         return Output(self._spool, self._columns)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..base.fingerprint import fingerprint
 from ..config.loading import LoadedJob
+from ..definitions.keys import default_of
 from ..runtime.messages import TaskFunction
 from .cache import ResultCache
 from .calls import Calls
@@ -37,7 +38,8 @@ class EarlierKeys:
     def remember(self, function: TaskFunction) -> list[_Version]:
         """Store a function's present version, and return the others, newest first."""
         if function not in self._earlier:
-            key = bytes.fromhex(fingerprint(("versions", self._loaded.module, function.name)))
+            named = "versions", self._loaded.module, function.name, self._calls.python
+            key = bytes.fromhex(fingerprint(named))
             own = _Version(self._calls.prefix_of(function), tuple(f.name for f in self._fields))
             known = [_Version(*pickle.loads(record)) for record in self._cache.notes_under(key)]
             if own not in known:
@@ -64,7 +66,6 @@ class EarlierKeys:
 
 
 def _is_default(field: dataclasses.Field[Any], value: Any) -> bool:
-    factory = field.default_factory
     with contextlib.suppress(ValueError):  # an array
-        return bool(value == (field.default if factory is dataclasses.MISSING else factory()))
+        return bool(value == default_of(field))
     return False

@@ -107,7 +107,8 @@ class Plan(Run):
     @cached_property
     def checkpoints(self) -> Checkpoints:
         loaded = self.job.loaded
-        key = fingerprint((loaded.module, loaded.typed, loaded.declared_as, self.point.question))
+        job = loaded.module, loaded.typed, loaded.declared_as, self.job.calls.python
+        key = fingerprint((*job, self.point.question))
         return Checkpoints(bytes.fromhex(key), self.output, self.job)
 
     def take(self, task: Task) -> Any:

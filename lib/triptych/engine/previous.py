@@ -43,6 +43,8 @@ def reasons_to_run(
         entry = previous["jobs"].get(name, {})
         if (entry.get("module"), entry.get("typed")) != (job["module"], job["typed"]):
             yield f"the code of {name} changed"
+        if entry.get("pythons", [""]) != job["pythons"]:
+            yield f"the Python that {name} runs in changed"
     for name, digest in wanted["inputs"].items():
         if previous["inputs"].get(name) != digest:
             yield f"{name} changed"

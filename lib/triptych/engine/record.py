@@ -72,11 +72,11 @@ class Computed:
     @cached_property
     def all_facts(self) -> list[Fact]:
         """Tasks reach different parts of a module, and here each module has one fact for all."""
-        others, modules = [], dict[tuple[str, str], ModuleFact]()
+        others, modules = [], dict[tuple[str, ...], ModuleFact]()
         for fact in in_order(set[Fact]().union(*self.facts.values())):
             if isinstance(fact, ModuleFact):
-                first = modules.setdefault((fact.name, fact.digest), fact)
-                modules[fact.name, fact.digest] = first.joined_with(fact)
+                same = fact.name, fact.digest, fact.python, fact.place
+                modules[same] = modules.get(same, fact).joined_with(fact)
             else:
                 others.append(fact)
         return [*modules.values(), *others]

@@ -3,17 +3,17 @@
 import contextlib
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..base import interrupts
 from ..base.errors import InputError, RunError, TriptychError
 from ..base.location import Location, writing_to
 from ..base.resources import Demand
-from ..config.description import declared_kinds, description_of
+from ..config.description import declared_kinds, description_of, pythons_of
 from ..config.session import current
 from ..config.sweep import Sweep
 from ..executors.interface import Executor, Shipment
@@ -25,11 +25,11 @@ from ..runs.results import Results
 from ..runs.states import RunState
 from ..runs.status import read_status, status_file
 from ..runs.swapping import settle
-from ..runtime.facts.checking import Checker
 from ..runtime.messages import RunContext
 from ..store.stamps import StampFile, trust_untouched
 from ..worker.client import interpreter_here
 from . import previous as earlier
+from .checking import RunChecker
 from .heartbeat import beating
 from .progress import Display, Status
 
@@ -109,12 +109,8 @@ class _Run:
         self._wanted = description_of(sweep)
         self._why: str | None = None
         self.previous: Manifest | None = None
-        self._environment = current().environment
-        if sweep.executor.kind == "slurm":
-            from ..executors.slurm.commands import environment_of_results
-
-            self._environment = environment_of_results(self._environment, sweep.executor.setup)
-        self.checker = Checker(self._environment)
+        self._environment = self._as_compared(current().environment)
+        self.checker = self._new_checker()
 
     def reasons_to_run(self) -> Iterator[str]:
         """Looks at the folder afresh. Nothing if it answers, or holds no run."""
@@ -122,7 +118,7 @@ class _Run:
         self.previous = earlier.find(self._folder)
         typed_names = set[str]().union(*(loaded.recorder.names for loaded in sweep.jobs.values()))
         about = self._salt(), self._attempt(), sweep.settings.ignore, sweep.given, typed_names
-        self.checker = Checker(self._environment, *about)
+        self.checker = self._new_checker(*about)
         if self.previous:
             yield from ["--force"] * sweep.request.force
             declared = (fact for loaded in sweep.jobs.values() for fact in loaded.declared)
@@ -201,6 +197,7 @@ class _Run:
         for name, loaded in sweep.jobs.items():
             about["jobs"][name] |= view_facts(loaded, sweep.request.config_dir)
         about |= origin_of(sweep) | {"attempt": self.checker.attempt, "home": _home(self._out)}
+        about["pythons"] = pythons_of(sweep)
         saved = SavedFiles(sweep, computed.all_facts, vault)
         withholding.learn_secrets(vault, computed.all_facts, pickles_in(sweep.request), environment)
         with draft_of(self._folder) as draft:
@@ -228,6 +225,16 @@ class _Run:
             write_manifest(copy, manifest)
             interrupts.check()
         return manifest
+
+    def _new_checker(self, *settings: Any) -> RunChecker:
+        return RunChecker(self._sweep.pythons, self._as_compared, current().environment, *settings)
+
+    def _as_compared(self, environment: Mapping[str, str]) -> Mapping[str, str]:
+        if self._sweep.executor.kind != "slurm":
+            return environment
+        from ..executors.slurm.commands import environment_of_results
+
+        return environment_of_results(environment, self._sweep.executor.setup)
 
     def _context(self) -> RunContext:
         sweep, checker, session = self._sweep, self.checker, current()

@@ -39,7 +39,7 @@ _ESTIMATED_FROM_SECONDS = 5
 class Scheduler:
     def __init__(
         self,
-        jobs: dict[str, JobState],
+        jobs: dict[tuple[str, str | None], JobState],
         executor: Executor | None,
         store: Store,
         display: Display,
@@ -92,9 +92,7 @@ class Scheduler:
         if task.key and (self._keeps_edits or task.function.folder):
             task.earlier_keys = job.earlier_keys.of(task)
         if task.key and self._keeps_edits:
-            kept = job.cache.recall_across_edits(
-                task.key, task.earlier_keys, job.loaded.code_facts()
-            )
+            kept = job.cache.recall_across_edits(task.key, task.earlier_keys, job.code_facts())
             if kept and self._reuse(task, kept):
                 return
         if self._executor is None:
@@ -139,7 +137,7 @@ class Scheduler:
 
     def _start(self, unstarted: deque[Point]) -> Plan:
         point = unstarted.popleft()
-        run = Plan(point, self._jobs[point.loaded.job.name], self, point.index)
+        run = Plan(point, self._jobs[point.loaded.job.name, point.python], self, point.index)
         self._plans[run] = _plan_of(point, run)
         return run
 
@@ -237,7 +235,7 @@ class Scheduler:
     def _share(self, shared: Shared[Any], producer: Task) -> None:
         run, seconds = producer.plan, producer.plan.seconds
         assert producer.result
-        shared.block = shared_block(run.take(producer))
+        shared.block = shared_block(run.take(producer), bool(run.job.python))
         shared.traces = producer.result.traces
         # A replay skips this task, and must reach a time limit at the same place.
         run.seconds = seconds

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from ..base.fingerprint import Named
+from ..config.crossing import ArgumentPickler
 from ..definitions import run as public
 from ..executors.interface import SharedBlock
 from ..runtime.messages import TaskFunction, TaskResult
@@ -77,9 +78,11 @@ class Shared(public.Shared[Value], Named):
         return self.key
 
 
-def shared_block(value: Any) -> SharedBlock:
+def shared_block(value: Any, is_crossing: bool = False) -> SharedBlock:
+    """Pack a value for many tasks. If it `is_crossing`, they run in another Python."""
     buffers: list[pickle.PickleBuffer] = []
-    Pickler(file := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(value)
+    pickler = ArgumentPickler if is_crossing else Pickler
+    pickler(file := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(value)
     return SharedBlock(uuid.uuid4().hex, pack_shared(file.getvalue(), buffers))
 
 

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Callable
 
 from ..runtime.messages import Reply
-from ..worker.client import Services, Slot, Steps
+from ..worker.client import Services, Steps
+from ..worker.slot import Slot
 from .interface import Answer, Executor, Submission
 from .offers import Machine
 

@@ -11,7 +11,8 @@ from ..base.overlap import overlapping
 from ..base.resources import CPU, MEMORY, Demand, covers, total
 from ..runtime.messages import Reply
 from ..runtime.tracebacks import describe
-from ..worker.client import Slot, to_the_end
+from ..worker.client import to_the_end
+from ..worker.slot import Slot
 from .interface import GRACE_SECONDS, Answer, Executor, Submission, too_large
 from .offers import Gpus, Machine
 

@@ -11,8 +11,9 @@ from .interface import Shipment
 from .ray_internals import free_resources
 from .ray_worker import inspector
 
-_NEEDED = ("numpy", "numba", "llvmlite", "pyarrow", "triptych.runtime.main")
+_NEEDED = ("numpy", "pyarrow", "triptych.runtime.main")
 _MUST_MATCH = ("numpy", "numba")
+"""Where a job imports them."""
 _SURVEY_SECONDS = 2
 _ADVICE = "Install it there, or use `triptych submit --install`"
 
@@ -68,7 +69,7 @@ class Nodes:
             if self._shipment is None:
                 self._fit.add(node)
             else:
-                versions = {name: version_of(name) for name in _MUST_MATCH}
+                versions = {name: version_of(name) or "" for name in _MUST_MATCH}
                 asked = [*_NEEDED, *self._shipment.modules], versions, self._shipment.libraries
                 self._checks[node] = self._on(node, inspector(), *asked)
 

@@ -25,7 +25,7 @@ _ANSWER_SECONDS = 30
 
 @contextlib.contextmanager
 def loopback_only() -> Iterator[None]:
-    """Hold Ray to the guard even if the calling program had imported it, and so read its settings."""
+    """Hold Ray to the guard even if it was imported earlier, and has read its settings."""
     constants = import_quietly("ray._private.ray_constants")
     with _replaced(constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False):
         yield
@@ -83,22 +83,15 @@ def start_node(head: str, address: str, labels: dict[str, str], sizes: dict[str,
     from ray._private.parameter import RayParams
 
     ports = "node_manager_port", "min_worker_port", "max_worker_port", "dashboard_agent_listen_port"
-    parameters = RayParams(
-        gcs_address=head,
-        node_ip_address=address,
-        temp_dir=f"{os.environ['RAY_TMPDIR']}/ray",
-        include_log_monitor=False,
-        labels=labels,
-        **dict.fromkeys(ports, 0) | sizes,
-    )
+    about: dict[str, Any] = dict.fromkeys(ports, 0) | sizes | {"labels": labels}
+    about |= {"gcs_address": head, "node_ip_address": address, "include_log_monitor": False}
+    parameters = RayParams(temp_dir=f"{os.environ['RAY_TMPDIR']}/ray", **about)
     return Node(parameters, head=False, shutdown_at_exit=False, spawn_reaper=False)
 
 
 def free_resources() -> dict[str, Amounts]:
     """Return what each node is not using, by its id."""
-    from ray._private import state
-
-    return dict(state.available_resources_per_node())
+    return dict(import_quietly("ray._private.state").available_resources_per_node())
 
 
 def planned_nodes() -> list[Amounts]:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ..runtime.messages import Loss, Reply, RunContext
-from ..worker.client import Services, Slot, to_the_end
+from ..worker.client import Services, to_the_end
+from ..worker.slot import Slot
 from . import ray_internals
 
 NODE_ENVIRONMENT = "TRIPTYCH_NODE_ENVIRONMENT"
@@ -101,23 +102,28 @@ def inspector() -> Callable[[list[str], dict[str, str], list[str]], str | None]:
         import importlib.metadata
         import sys
 
+        from packaging.requirements import Requirement
+
         sys.argv = sys.argv[:1]  # the job may parse its arguments as it loads
         for name in modules:
             try:
-                module = importlib.import_module(name)
+                importlib.import_module(name)
             except (Exception, SystemExit) as error:
                 lacking = getattr(error, "name", None) if isinstance(error, ImportError) else None
                 cause = f"{type(error).__name__}: {error}"
                 return (
                     f"lacks {lacking} ({cause})" if lacking else f"cannot import {name} ({cause})"
                 )
-            if name in versions and module.__version__ != versions[name]:
-                return f"has {name} {module.__version__} where the driver has {versions[name]}"
-        for name in libraries:
+        for name, version in versions.items():
+            if (own := getattr(sys.modules.get(name), "__version__", version)) != version:
+                return f"has {name} {own} where the driver has {version}"
+        for wanted in map(Requirement, libraries):
             try:
-                importlib.metadata.version(name)
+                own = importlib.metadata.version(wanted.name)
             except importlib.metadata.PackageNotFoundError:
-                return f"lacks {name}"
+                return f"lacks {wanted.name}"
+            if not wanted.specifier.contains(own, prereleases=True):
+                return f"has {wanted.name} {own} where libraries asks for {wanted}"
         return None
 
     return inspect

@@ -17,11 +17,15 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.text import as_text
 from ..definitions.folder import Folder
+from ..runtime import crossing, scripts
+from ..runtime.facts.code import PYTHON
 from .printed import Row, rows_in
 
 GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
 """`{{text}}` stands for `{text}`, and a shell's `${NAME}` is left alone."""
 OUT, TEMPLATE = "out", "template"
+PYTHONS = ("python", "python3")
+"""As a command's first word, these mean the Python that runs the task."""
 _END_BYTES = 600
 
 
@@ -43,6 +47,19 @@ class Command:
     @property
     def __name__(self) -> str:
         return self.name
+
+    @property
+    def script(self) -> str:
+        """The Python file that it runs, if it is no more than `python [-u] FILE ARGUMENTS`."""
+        program, *rest = self.words
+        file = next((word for word in rest if word != "-u"), "")
+        is_plain = file.endswith(".py") and not file.startswith("-") and "{" not in program + file
+        return file if is_plain and PYTHON.fullmatch(os.path.basename(program)) else ""
+
+    @property
+    def runs_python(self) -> bool:
+        """Whether its program is whichever Python runs the task."""
+        return self.words[0] in PYTHONS
 
     @property
     def gaps(self) -> list[str]:
@@ -95,10 +112,15 @@ class Command:
         if words[0] in self.files and not os.access(words[0], os.X_OK):
             with contextlib.suppress(OSError):  # a copy may have lost this
                 Path(words[0]).chmod(0o755)
+        if crossing.is_needed and self.runs_python:
+            words = [sys.executable, *words[1:]]
         try:
             with open(fed or os.devnull, "rb") as given:
                 pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-                child = subprocess.Popen(words, stdin=given, start_new_session=True, **pipes)
+                warm = scripts.runner and scripts.runner.start(words, given)
+                child = warm or subprocess.Popen(
+                    words, stdin=given, start_new_session=True, **pipes
+                )
         except OSError as error:
             raise InputError(
                 f"{socket.gethostname()} cannot run {words[0]}: {error.strerror}."

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..base.arrays import Array
+from ..base.tensors import is_for_a_tensor
 
 
 def _record(**kinds: pa.DataType) -> pa.DataType:
@@ -37,11 +38,6 @@ def special_column(values: list[Any]) -> pa.Array | None:
     if Fraction in kinds or largest >= 10**38 or (float in kinds and largest > 2**53):
         return _numbers(values, EXACT)
     return _numbers(values, HUGE) if largest >= 2**63 else None
-
-
-def is_for_a_tensor(array: Array) -> bool:
-    """A real array of one dimension is a list column, which more programs can read."""
-    return array.dtype.kind == "c" or (array.ndim > 1 and array.dtype.kind in "biuf")
 
 
 def is_tensor(kind: pa.DataType) -> bool:

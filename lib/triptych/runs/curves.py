@@ -257,9 +257,10 @@ def _query(
     if (first := next(rows := renamed(), None)) is None:
         return []
     with connect(may_read_files=False, threads=1) as connection:  # so that sums repeat exactly
-        connection.register(
-            "t", pa.RecordBatchReader.from_batches(first.schema, chain([first], rows))
-        )
+        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rows))
+        # A stream can be read once, and DuckDB may scan a table twice for a window.
+        connection.register("stream", stream)
+        connection.execute("create temporary table t as from stream")
         if settings:
             connection.register("settings", pa.table({"p": [*settings], "g": [*settings.values()]}))
         return list(connection.sql(sql).fetchall())

@@ -63,9 +63,19 @@ def summed_up(items: Iterable[str], most: int = 5) -> str:
     return "; ".join(listed[:most]) + f"; and {len(listed) - most:,} more" * (len(listed) > most)
 
 
+def place_of(fact: dict[str, Any], manifest: Manifest) -> str:
+    """Return the words that tell one Python's library from another's, in a run that had several."""
+    is_one_of_several = len(manifest.get("pythons", ())) > 1 and fact["kind"] == "library"
+    return f" in {fact['python']}" if is_one_of_several and "python" in fact else ""
+
+
 def _made_from(manifest: Manifest) -> dict[tuple[str, str], tuple[str, Any]]:
     """By kind and name: how to show each thing, and its hash or version."""
     found = {("library", name): (name, v) for name, v in manifest["versions"].items()}
+    pythons = manifest.get("pythons", {})
+    for tag, python in pythons.items():
+        name = f"python {tag}" if len(pythons) > 1 else "python"
+        found["library", name] = name, python["version"]
     for each in manifest.get("dependencies", ()):
         is_whole_version = each["name"] in ("python", "triptych") and each["kind"] == "library"
         # A variable's hash is salted for each `out`, and the other kinds say only what was seen.
@@ -73,7 +83,8 @@ def _made_from(manifest: Manifest) -> dict[tuple[str, str], tuple[str, Any]]:
             continue
         name = each["name"] if each["kind"] in ("library", "module") else each["shown"]
         if not is_whole_version:
-            found[each["kind"], name] = each["shown"], each["digest"]
+            where = place_of(each, manifest)
+            found[each["kind"], name + where] = each["shown"] + where, each["digest"]
     return found | {("input", name): (name, digest) for name, digest in manifest["inputs"].items()}
 
 

@@ -36,7 +36,7 @@ class Repeats:
 def swept_keys(parameters: Sequence[Mapping[str, Any]]) -> list[str]:
     """Less the seed, which only repeats, and labels, which only describe."""
     names = dict.fromkeys(
-        name for own in parameters for name in own if name.partition(".")[0] == "job"
+        name for own in parameters for name in own if name.partition(".")[0] in ("job", "python")
     )
     names.pop("job.seed", None)  # a Hydra app's
     return [

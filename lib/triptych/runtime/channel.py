@@ -1,6 +1,7 @@
 """How the driver, a watcher, a template and its tasks talk to one another."""
 
 import mmap
+import os
 import pickle
 import socket
 from collections.abc import Callable
@@ -39,8 +40,25 @@ class Channel:
     """Pickles over a socket. Large values stream through it with no copy."""
 
     def __init__(self, end: socket.socket) -> None:
-        self.socket = end
-        self._reader, self._writer = end.makefile("rb"), end.makefile("wb")
+        self._parts: list[Any] = [end.makefile("rb"), end.makefile("wb"), end]
+        self._reader, self._writer, _ = self._parts
+
+    @classmethod
+    def over(cls, incoming: int, outgoing: int) -> "Channel":
+        """Return a channel over two descriptors, which may be pipes."""
+        channel = cls.__new__(cls)
+        channel._parts = [os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb")]
+        channel._reader, channel._writer = channel._parts
+        return channel
+
+    @property
+    def descriptor(self) -> int:
+        """The one that messages arrive at."""
+        return int(self._reader.fileno())
+
+    def read_line(self) -> bytes:
+        """Return a line that is no message."""
+        return bytes(self._reader.readline())
 
     def send(self, message: Any) -> None:
         pickle.dump(message, self._writer, 5)
@@ -57,7 +75,7 @@ class Channel:
         return self.receive()
 
     def close(self) -> None:
-        for part in (self._reader, self._writer, self.socket):
+        for part in self._parts:
             try:
                 part.close()
             except OSError:

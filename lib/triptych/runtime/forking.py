@@ -78,7 +78,7 @@ def _live_and_end(action: Callable[[], Any], uplink: Uplink) -> None:
 def _serve(fork: Channel, pid: int, uplink: Uplink) -> Any:
     """Pass on a fork's requests, and return its last word, or None if it dies without one."""
     arrival = select.poll()
-    arrival.register(fork.socket, select.POLLIN)
+    arrival.register(fork.descriptor, select.POLLIN)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             # A child of the fork can hold its end of the channel open after it has died.

@@ -38,6 +38,9 @@ class JobLoader:
         self.late_imports: list[tuple[str, str]] = []
         """What libraries have imported in the running task, each with the importer's package."""
         self.import_seconds = 0.0
+        self.script_folder: list[str] = []
+        """What Python puts before the usual `sys.path` for a script."""
+        self.on_loading: Callable[[], None] = lambda: None
         self.on_import: Callable[[], None] = lambda: None
         self.on_setting: Callable[[str], None] = lambda name: None
         self._variables: dict[str, str | None] = {}
@@ -101,7 +104,7 @@ class JobLoader:
             module = import_module(self._job.module)
             sys.argv = [file_of(module) or sys.argv[0]]
             getattr(module, "JOB", None)
-        for action in self._job.after:
+        for action in (*self._job.after, self.on_loading):
             action()
 
     def settle(self) -> None:
@@ -121,7 +124,8 @@ class JobLoader:
             self.libraries.append(LibraryImport(spec.name, spec.origin, dict(self._variables)))
             return
         self.import_seconds += time.perf_counter() - started
-        if not (is_by_the_job or self._variables or sys.path != self._recorder.path):
+        has_its_own_path = sys.path != [*self.script_folder, *(self._recorder.path or ())]
+        if not (is_by_the_job or self._variables or has_its_own_path):
             package = str(importer.f_globals.get("__name__")).partition(".")[0]
             self.late_imports.append((spec.name, package))
         self.on_import()

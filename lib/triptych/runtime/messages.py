@@ -49,6 +49,23 @@ class Interpreter(NamedTuple):
     path: list[str]
 
 
+class Python(NamedTuple):
+    """Another Python than the driver's, in which a job's tasks run."""
+
+    name: str
+    """As the user wrote it."""
+    tag: str
+    """Marks the facts that only this Python can check."""
+    words: tuple[str, ...]
+    """The command that starts it."""
+    prefix: str = ""
+    """The environment to activate first."""
+    folders: tuple[str, ...] = ()
+    """Those that the job is imported from."""
+    variables: dict[str, str] | None = None
+    """Takes the place of `RunContext.variables`."""
+
+
 class RunContext(NamedTuple):
     """What is the same for all of a run's tasks."""
 
@@ -79,6 +96,8 @@ class RunContext(NamedTuple):
     """The state of each `GivenFact`."""
     keeps_edits: bool = False
     """Whether the user has vouched for any edit of code, with `--keep`."""
+    python: str = ""
+    """In another Python than the driver's, its tag."""
 
 
 class JobSpec(NamedTuple):
@@ -96,6 +115,9 @@ class JobSpec(NamedTuple):
     """Whether its tasks are vouched for, and so may run in one process."""
     guests: tuple[Code, ...] = ()
     """The functions in its keys, for which the job cannot vouch."""
+    python: Python | None = None
+    script: str = ""
+    """The Python script that its command runs, if that may start warm."""
 
 
 class LibraryImport(NamedTuple):

@@ -8,12 +8,12 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from .channel import HAS_NEWS, UNWATCHED, Mailbox
+from .channel import HAS_NEWS, TASK, UNWATCHED, Mailbox
 from .facts import calls, nearby, sources, states
 from .facts.accesses import Access, Activity, Actor
-from .facts.code import TypedFact
+from .facts.code import SearchFact, TypedFact
 from .facts.files import CHANGED_AS_READ, FileLog
 from .facts.journal import Journal
 from .facts.kinds import Fact, FileFact, NearbyFact, PathFact, ProbeFact, UnknownFact
@@ -29,6 +29,12 @@ from .watcher.turns import Turns
 
 _LINKS_SENT_AGAIN = 64
 """In case the reply that first had them was lost."""
+
+
+class _Seen(NamedTuple):
+    recorded: dict[str, Any]
+    modules: list[tuple[str, str, bytes, frozenset[str] | None]]
+    """Each one's name, file and text, and the functions that ran if that is known."""
 
 
 class Observer:
@@ -87,7 +93,7 @@ class Observer:
         name, self.links[name] = self._code_link()
         names = [self._trace, name]
         for facts in filter(None, (own, inherited, self._wide_facts())):
-            names.append(self._add_link(Link.of("", facts)))
+            names.append(self._add_link(self._link("", facts)))
         return tuple(names)
 
     def adopt(self, links: dict[str, Link], written: set[str], notes: list[str]) -> None:
@@ -122,6 +128,39 @@ class Observer:
                 self._add_lasting(new)
                 self._journal.add(*new, *self._all_code())
 
+    def note_search(self, folder: str, modules: Iterable[str]) -> None:
+        """Count a folder as searched for some modules."""
+        with unwatched:
+            fact = SearchFact.of(folder, (n for n in modules if "." not in n), self._homes)
+            self.ask_files("add", fact)
+
+    def stand_in(self) -> None:
+        """Make this process the one that runs the task."""
+        self._flags[TASK] = self.pid = os.getpid()
+
+    def hand_over(self) -> "_Seen":
+        """Return what Python's hooks have seen in this process, for its parent to `take_back`."""
+        with unwatched:
+            modules = [
+                (each.module, each.file, each.text, each.calls.ran() if each.is_followed else None)
+                for each in sources.loaded.values()
+                if not each.is_triptychs
+            ]
+        return _Seen(self.recorder.seen(), modules)
+
+    def take_back(self, seen: "_Seen | None") -> None:
+        """Take over again from a fork that stood in. It has `seen` nothing if it was cut off."""
+        self.stand_in()
+        if seen is None:
+            reason = "the script ended before it had told what it used"
+            self._inherited = [*self._inherited, UnknownFact(reason, self._context.attempt)]
+            return
+        self.recorder.take_in(seen.recorded)
+        for module, file, text, ran in seen.modules:
+            source = sources.loaded[module] = sources.by_file[file] = Source(module, file, text)
+            source.is_followed, source.is_a_scripts = ran is not None, True
+            source.calls.note_ran(ran or frozenset())
+
     def note_read(self, path: str) -> None:
         """Count a file as read by the task."""
         self.ask_files("note", Access.READ, path, False)
@@ -135,7 +174,7 @@ class Observer:
         ]
         if self._nearby and (path := self._nearby.first_change(self._all_written)):
             changed.append(UnknownFact(f"{path} changed while it ran", "never"))
-        return (self._add_link(Link.of("", changed)),) if changed else ()
+        return (self._add_link(self._link("", changed)),) if changed else ()
 
     def take_links(self, known: tuple[str, ...]) -> dict[str, Link]:
         """Return the links that the driver may lack."""
@@ -242,7 +281,7 @@ class Observer:
             typed -= recorder.typed_calls.followed - recorder.typed_calls.ran()
         key = *ran.items(), frozenset(typed), len(recorder.names)
         if key not in self._code_links:
-            link = Link.of("", self._code_facts(ran, typed))
+            link = self._link("", self._code_facts(ran, typed))
             self._code_links[key] = link.name(), link
         return self._code_links[key]
 
@@ -266,13 +305,17 @@ class Observer:
     def _add_lasting(self, facts: Iterable[Fact]) -> None:
         if new := set(facts) - self._lasting:
             self._lasting |= new
-            link = Link.of(self._trace, new)
+            link = self._link(self._trace, new)
             self._trace = self._add_link(link)
             self._chain[self._trace] = link
             if read := [fact for fact in new if type(fact) is FileFact]:
                 held = _open_files()
                 kept = (fact for fact in read if os.path.realpath(fact.path) in held)
                 self._kept_open |= {fact: states.stamp_of(fact.path) for fact in kept}
+
+    def _link(self, earlier: str, facts: Iterable[Fact]) -> Link:
+        tag = self._context.python
+        return Link.of(earlier, (replace(fact, python=tag) for fact in facts) if tag else facts)
 
     def _add_link(self, link: Link) -> str:
         self.links[name := link.name()] = link

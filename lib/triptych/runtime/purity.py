@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from .crossing import is_numpys
 from .facts.places import file_of, is_jobs_code, is_source
 
 _COMPUTING = frozenset(
@@ -71,11 +72,11 @@ class _Proof:
 
     def allows(self, value: Any, is_compiled: bool) -> bool:
         """Return whether code may use a value that outlives the task."""
-        if type(value) in _CONSTANTS or _is_numpys(value, "generic"):
-            return not _is_numpys(value, "void")
+        if type(value) in _CONSTANTS or is_numpys(value, "generic"):
+            return not is_numpys(value, "void")
         if type(value) in (tuple, frozenset):
             return all(self.allows(item, is_compiled) for item in value)
-        if _is_numpys(value, "ndarray"):
+        if is_numpys(value, "ndarray"):
             return is_compiled  # Numba makes a constant of it
         if (type(value).__module__, type(value).__name__) == (
             "numba.core.registry",
@@ -136,10 +137,6 @@ def _is_computing(value: Any) -> bool:
         if names and not is_source(file_of(module) or "<"):
             return not any(name.startswith(_NOT_COMPUTING) for name in names)
     return False
-
-
-def _is_numpys(value: Any, kind: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get("numpy"), kind, ()))
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:

@@ -12,6 +12,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any
 
 from . import clock, seeding, unseeded
@@ -25,6 +26,8 @@ from .observer import Observer
 from .shared_values import SharedValues
 from .task_folder import TaskFolder
 from .tracebacks import post_mortem, traceback_of, with_advice
+
+_DEFINITIONS = ModuleType, FunctionType, type
 
 
 class TaskRunner:
@@ -92,7 +95,7 @@ class TaskRunner:
             error, trace = self._describe(failure)
         seconds = clock.working_seconds() - started
         if ends:
-            self._end_as_a_script(before)
+            self.end_as_a_script(before)
         if timeout:
             faulthandler.cancel_dump_traceback_later()
         with unwatched:
@@ -155,7 +158,7 @@ class TaskRunner:
             every = seeding.states() if is_probed else {}
         return {name: state for name, state in every.items() if name not in seeded}
 
-    def _end_as_a_script(self, before: dict[str, dict[str, Any]]) -> None:
+    def end_as_a_script(self, before: dict[str, dict[str, Any]]) -> None:
         """Join threads, run `atexit`, and close files. Modules are not torn down, which is slow."""
         run_exit_functions()
         _drop_new_globals(before)
@@ -191,7 +194,9 @@ def _drop_new_globals(before: dict[str, dict[str, Any]]) -> None:
     """Let go of what a task has put in the user's modules, which may have work to finish."""
     for name, namespace in _globals().items():
         for member, value in namespace.items():
-            if name in before and before[name].get(member, namespace) is not value:
+            is_new = name in before and before[name].get(member, namespace) is not value
+            # As in Python's own teardown, finalizers still find the modules that they need.
+            if is_new and not (member.startswith("__") or isinstance(value, _DEFINITIONS)):
                 vars(sys.modules[name])[member] = None
 
 

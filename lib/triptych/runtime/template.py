@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
-from . import forking, live, processes, purity, startup
+from . import crossing, forking, live, processes, purity, scripts, startup
 from .capture import Capture
-from .channel import RUNNING, TASK, Channel, Descriptors, Mailbox
+from .channel import RUNNING, Channel, Descriptors, Mailbox
 from .cores import granted_cores
 from .facts import calls
 from .facts.recording import hooks, recording
@@ -71,6 +71,7 @@ def serve(
         watcher = Mailbox(files.mailbox) if is_traced else None
         observer = Observer(hello.context, hello.homes, watcher, flags)
         sys.path[:], sys.argv = hello.context.interpreter.path, [hello.job.name]
+        crossing.is_needed = bool(hello.context.python)
         if is_traced:
             _have_children_report()
         elif hello.context.watch == "kernel":
@@ -78,6 +79,8 @@ def serve(
         with hooks(), recording(observer.recorder):
             with unwatched:
                 template = _Template(hello, forking.Uplink(driver), observer, flags, files)
+                if hello.job.script and is_traced:
+                    template.start_scripts_warm(hello.context.token)
             message = driver.ask()
             while message:
                 driver.send(reply := template.run(Bundle(*message)))
@@ -129,6 +132,13 @@ class _Template:
         self._starting_seconds = 0.0
         self._has_shared = self.has_forked = False
         processes.adopt_orphans()
+
+    def start_scripts_warm(self, token: str) -> None:
+        """Have the job's command run its script in a fork."""
+        parts = self._loader, self._observer, self._runner.end_as_a_script
+        scripts.runner = scripts.ScriptRunner(self._job.script, token, *parts)
+        if self._preload.holds_the_job:
+            self._loader.on_loading = scripts.runner.import_ahead
 
     def run(self, bundle: Bundle) -> Reply:
         """Run a bundle's tasks in turn, until its time is up or a task's process dies."""
@@ -222,7 +232,7 @@ class _Template:
                 f"The top level of {self._job.name} {reason}, so each task imports it anew. "
                 "To import it once, move that into the function."
             )
-            libraries = tuple(self._loader.libraries)
+            libraries = () if scripts.runner else tuple(self._loader.libraries)
             raise _Restart(self._preload._replace(holds_the_job=False, libraries=libraries))
 
     def _first_hazard(self) -> str | None:
@@ -277,7 +287,8 @@ class _Template:
 
     def _as_a_fork(self, wanted: TaskFunction, call: TaskCall, is_probed: bool) -> _Outcome:
         observer, loader = self._observer, self._loader
-        self._flags[TASK] = observer.pid = self._capture.pid = os.getpid()
+        observer.stand_in()
+        self._capture.pid = observer.pid
         observer.links, observer.written, observer.notes, live.notes = {}, set(), [], []
         loader.hazards, loader.late_imports, loader.import_seconds = None, [], 0.0
         loader.on_setting = self._start_again_if_read

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from types import TracebackType
 
 from .folders import PACKAGE
 
 ON_A_CLUSTER = "TRIPTYCH_ON_A_CLUSTER"
 
 _PLUMBING = ("<", PACKAGE, os.path.dirname(os.__file__))
+_EXTRAS = {"ortools": "solvers", "pysat": "solvers"}
 _SEND_A_FILE = (
     "Nodes share no disk with you: to send a file, name it in files=[...] and open it by a "
     "relative path, or take it through a key of type triptych.InputFile"
@@ -39,26 +41,49 @@ def describe(error: BaseException) -> str:
 
 
 def with_advice(error: BaseException) -> str:
-    """Describe an error. On a cluster, add how to send a file or a library that is missing."""
-    text = describe(error)
-    if ON_A_CLUSTER not in os.environ:
+    """Describe an error, and add how to get a library or to send a file that is missing."""
+    text, is_on_a_cluster = describe(error), ON_A_CLUSTER in os.environ
+    if isinstance(error, FileNotFoundError) and is_on_a_cluster:
+        return f"{text}. {_SEND_A_FILE}"
+    if not isinstance(error, ModuleNotFoundError):
         return text
-    if isinstance(error, ModuleNotFoundError):
+    if extra := _extra_for(error):
+        return f"this needs {error.name}. {how_to_install(extra)}"
+    if is_on_a_cluster:
         return f"{text}. {_SEND_A_LIBRARY}"
-    return f"{text}. {_SEND_A_FILE}" if isinstance(error, FileNotFoundError) else text
+    return f"{text}. Install it for {sys.executable}, or add libraries=[...] or python=..."
+
+
+def how_to_install(extra: str) -> str:
+    """Return the advice for one of Triptych's extras."""
+    return f"Install Triptych again as 'triptych[{extra}]'"
+
+
+def _extra_for(error: ModuleNotFoundError) -> str | None:
+    """Return the extra that holds a missing module, if Triptych's own code imported that."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    is_ours = trace and str(trace.tb_frame.f_globals.get("__name__")).startswith("triptych.")
+    return _EXTRAS.get(str(error.name).partition(".")[0]) if is_ours else None
 
 
 def traceback_of(error: BaseException) -> str:
     """Return the whole traceback, from the first frame that is not Triptych's own."""
     import traceback
 
-    trace = error.__traceback__
-    while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith(PACKAGE):
-        trace = trace.tb_next
+    trace = without_own_frames(error.__traceback__)
     report = traceback.TracebackException(type(error), error, trace, compact=True)
     importers = ("<frozen importlib", f"{PACKAGE}/runtime/facts/")
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(importers)]
     return encodable("".join(report.format()))
+
+
+def without_own_frames(trace: TracebackType | None) -> TracebackType | None:
+    """Return a traceback from its first frame that is not Triptych's."""
+    while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith(PACKAGE):
+        trace = trace.tb_next
+    return trace
 
 
 def post_mortem(error: BaseException) -> None:

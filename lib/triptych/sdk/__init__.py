@@ -5,7 +5,7 @@ from ..base.errors import InputError, excerpt
 from ..base.lazy import lazy_names
 from ..base.machine import require_memory
 from ..definitions.folder import Folder
-from ..definitions.inputs import InputFile
+from ..definitions.input_file import InputFile
 from ..definitions.job import Job
 from ..definitions.keys import key
 from ..definitions.own_code import Function

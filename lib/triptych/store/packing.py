@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from ..runtime import crossing
+
 _COMPRESS_FROM = 4096
+_RAW = b"r"
 PART_BYTES = 32 << 20
 PARTS = "parts"
 """Their folder in the store."""
@@ -28,21 +31,21 @@ def name_of(part: bytes) -> str:
 
 
 def pack(value: Any, save: Save | None) -> bytes | Parts:
-    """With `save`, it is for the store: compressed, and if large, saved part by part."""
+    """Return a value as it travels. With `save`, a large one is stored in parts."""
     sink = _Sink(save)
     try:
-        pickle.Pickler(sink, 5).dump(value)
+        (crossing.Pickler if crossing.is_needed else pickle.Pickler)(sink, 5).dump(value)
     except (pickle.PicklingError, AttributeError):  # its class was typed in a notebook
-        from ..tracking.pickling import Pickler
+        from ..tracking.pickling import CrossingPickler, Pickler
 
         sink = _Sink(save)
-        Pickler(sink, protocol=5).dump(value)
+        (CrossingPickler if crossing.is_needed else Pickler)(sink, protocol=5).dump(value)
     return sink.finish()
 
 
 def unpack(payload: bytes | Parts, load: Callable[[str], bytes] | None = None) -> Any:
     if isinstance(payload, bytes):
-        return pickle.loads(_expanded(payload) if payload[:1] == b"z" else payload)
+        return pickle.loads(_expanded(payload) if payload[:1] in (b"z", _RAW) else payload)
     assert load
     parts = map(load, payload.pieces)
     with contextlib.closing(io.BufferedReader(_Source(map(_expanded, parts)))) as file:
@@ -64,10 +67,14 @@ def _zstd() -> Any:
 
 
 def _compressed(data: bytes) -> bytes:
+    if crossing.is_needed:  # this Python may lack Arrow, and zlib is slower than a disk
+        return _RAW + data
     return b"z" + len(data).to_bytes(8, "little") + bytes(_zstd().compress(data, asbytes=True))
 
 
 def _expanded(data: Any) -> memoryview:
+    if data[:1] == _RAW:
+        return memoryview(data)[1:]
     return memoryview(_zstd().decompress(memoryview(data)[9:], size_of(data))).cast("B")
 
 

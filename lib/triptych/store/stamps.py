@@ -46,7 +46,12 @@ class StampFile:
         for number, entry in enumerate(manifest["dependencies"]):
             fact = Fact.from_json(entry)
             known = None
-            if isinstance(fact, FileFact | OutputFact) and len([*fact.places(now)]) == 1:
+            is_here = not fact.is_contained
+            if (
+                is_here
+                and isinstance(fact, FileFact | OutputFact)
+                and len([*fact.places(now)]) == 1
+            ):
                 known = states.known_digests.get(os.path.abspath(fact.name))
             if known and known[1] == fact.digest:
                 rows.append((fact.name, os.path.abspath(fact.name), *known))
@@ -68,7 +73,9 @@ class StampFile:
 def trust_untouched(facts: Iterable[Fact], since: int) -> None:
     """Files that tasks hashed on this machine, and that have not changed since the run began."""
     for fact in facts:
-        if type(fact) is FileFact and (stamp := states.stamp_of(fact.path)) and stamp[3] < since:
+        if type(fact) is not FileFact or fact.is_contained:
+            continue
+        if (stamp := states.stamp_of(fact.path)) and stamp[3] < since:
             states.known_digests.setdefault(fact.path, (stamp, fact.digest))
 
 

@@ -91,6 +91,13 @@ def own_names(module: Any) -> list[str]:
     return [name for name, each in members if getattr(each, "__module__", 0) == module.__name__]
 
 
+def function_in(module: Any, name: str) -> Any:
+    """Return a module's function, or refuse a name that is none."""
+    if not callable(found := member(module, name)):
+        raise no_function(module, name)
+    return found
+
+
 def no_function(module: Any, name: str) -> InputError:
     file = file_of(module) or module.__name__
     return InputError(f"{file} has no function {name}. {suggest(name, own_names(module))}")

@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from ..base.errors import InputError
+from ..runtime import crossing
 from ..runtime.facts.places import is_source
 from ..runtime.tracebacks import describe
 from .code import (
@@ -78,6 +79,14 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             whole_classes.add(value)
             return (*parts[:5], functools.partial(fill_class, parts[5]))
         return parts
+
+
+class CrossingPickler(Pickler):
+    """Pickles for a Python that has other versions of the libraries."""
+
+    def reducer_override(self, value: Any) -> Any:
+        parts = crossing.reduced(value)
+        return super().reducer_override(value) if parts is NotImplemented else parts
 
 
 class _SetPickler(Pickler):

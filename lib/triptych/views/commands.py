@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..base.errors import InputError
-from ..definitions.inputs import InputFile
+from ..definitions.input_file import InputFile
 
 
 @dataclass(frozen=True)

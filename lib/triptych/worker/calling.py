@@ -87,9 +87,13 @@ def _converted(value: Any, conversion: str) -> Any:
         return __import__("numpy").asarray(value)
     if conversion == "omegaconf":
         return __import__("omegaconf").OmegaConf.create(value)
+    return as_frame(value.table(), conversion) if hasattr(type(value), "table") else value
+
+
+def as_frame(table: Any, conversion: str) -> Any:
+    """Return an Arrow table as a data frame of the library that `conversion` names."""
     from ..runs.cells import to_pandas
 
-    table = value.table()
     if conversion == "polars":
         return __import__("polars").from_arrow(table)
     return to_pandas(table) if conversion == "pandas" else table

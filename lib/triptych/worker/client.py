@@ -3,21 +3,19 @@
 import contextlib
 import fcntl
 import os
-import pickle
 import select
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from ..runtime import live
 from ..runtime.capture import last_words
 from ..runtime.channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, Descriptors, flags_in
-from ..runtime.facts.kinds import HOME, Fact
+from ..runtime.facts.kinds import HOME
 from ..runtime.facts.places import find_module, is_triptychs
 from ..runtime.messages import (
     Bundle,
@@ -28,11 +26,7 @@ from ..runtime.messages import (
     Preload,
     Reply,
     RunContext,
-    TaskCall,
-    TaskFunction,
-    TaskResult,
 )
-from ..store.packing import unpack
 from .libraries import after_import
 from .losses import loss_from
 from .outlet import Outlet
@@ -50,7 +44,6 @@ _EXIT_SECONDS = 5
 """For the job's `atexit` functions."""
 _JAX_TAKES = 0.75
 """Of a GPU's memory, at its first use. A task with a share of a GPU takes as much of its share."""
-_JOBS_KEPT_LOADED = 3
 _ROWS_SECONDS = 0.2
 
 Services = Mapping[str, Callable[..., Any]]
@@ -93,7 +86,7 @@ class TemplateProcess:
                 env=_environment_for_tasks(context, here.environment),
                 pass_fds=descriptors,
             )
-        self._channel = Channel(ours)
+        self._socket, self._channel = ours, Channel(ours)
         self._is_idle = self._has_begun = False
 
     @property
@@ -113,7 +106,7 @@ class TemplateProcess:
                 self._channel.receive()
             self._channel.send(tuple(bundle._replace(job=None)))  # type: ignore[arg-type]
             arrival, due = select.poll(), time.monotonic() + _ROWS_SECONDS
-            arrival.register(self._channel.socket, select.POLLIN)
+            arrival.register(self._socket, select.POLLIN)
             while True:
                 if time.monotonic() > due:
                     yield self._take_rows(notes)
@@ -142,53 +135,13 @@ class TemplateProcess:
         if self._is_idle:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 self._channel.send(None)
-                self._channel.socket.settimeout(_EXIT_SECONDS)
-                self._channel.socket.recv(1)
+                self._socket.settimeout(_EXIT_SECONDS)
+                self._socket.recv(1)
         self.kill()
         self._watcher.wait()
         self._channel.close()
         self._log.close()
         self._rows_file.close()
-
-
-class Slot:
-    """Runs one bundle at a time. Each recent job of each run has a process of its own."""
-
-    def __init__(self) -> None:
-        self.running: TemplateProcess | None = None
-        self.gpus: tuple[str, ...] = ()
-        """Those on which its process may hold memory."""
-        self._processes: dict[tuple[str, str], TemplateProcess] = {}
-        self._preloads: dict[tuple[str, str], Preload] = {}
-
-    def run(self, context: RunContext, bundle: Bundle, services: Services) -> Steps:
-        name, gpus = (context.token, bundle.job.name), context.gpus or ()
-        if gpus != self.gpus or (gpus and name not in self._processes):
-            self.close()
-        self.gpus = gpus
-        if (process := self._processes.pop(name, None)) and not process.is_alive:
-            process.close()
-            process = None
-        if len(self._processes) >= _JOBS_KEPT_LOADED:
-            self._processes.pop(next(iter(self._processes))).close()
-        process = process or TemplateProcess(
-            context, bundle.job, self._preloads.get(name, Preload())
-        )
-        self._processes[name] = self.running = process
-        try:
-            answer = yield from self.running.run(bundle, services)
-        finally:
-            self.running = None
-        if isinstance(answer, Reply) and answer.successor:
-            self._preloads[name] = answer.successor
-        if isinstance(answer, Loss) or answer.successor:
-            self._processes.pop(name).close()
-        return answer
-
-    def close(self) -> None:
-        while self._processes:
-            self._processes.popitem()[1].close()
-        self.gpus = ()
 
 
 def to_the_end(
@@ -201,23 +154,6 @@ def to_the_end(
     except StopIteration as end:
         answer: Reply | Loss = end.value
         return answer
-
-
-def call_once(
-    function: Callable[[Any], Any], argument: Any, environment: dict[str, str], own_path: list[str]
-) -> tuple[Any, set[Fact]] | None:
-    """A function's value in a fresh task process, and the facts behind it. None if it fails."""
-    context = RunContext(uuid.uuid4().hex, interpreter=interpreter_here(environment, own_path))
-    job, call = (
-        JobSpec(function.__name__, is_shared=True),
-        TaskCall(0, pickle.dumps(((argument,), []))),
-    )
-    with contextlib.closing(TemplateProcess(context, job, Preload())) as process:
-        bundle = Bundle(job, [TaskFunction(function.__module__, job.name)], [call])
-        reply = to_the_end(process.run(bundle, {}))
-    if isinstance(reply, Loss) or (result := TaskResult(*reply.results[0])).error:
-        return None
-    return unpack(result.payload), {fact for link in reply.links.values() for fact in link.facts}
 
 
 def _environment_for_tasks(context: RunContext, usual: dict[str, str]) -> dict[str, str]:

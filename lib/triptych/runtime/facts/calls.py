@@ -64,6 +64,10 @@ class CallLog:
             if line in (first, None) and not (only_its_signature and self._is_decorated(own)):
                 self._ran.add(own)
 
+    def note_ran(self, names: frozenset[str]) -> None:
+        """Count some functions as run, since they did in another process."""
+        self._ran |= names
+
     def note_all(self) -> None:
         """Count every function as run."""
         self._ran |= self.followed

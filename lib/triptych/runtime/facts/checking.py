@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from . import sources
 from .code import ModuleFact, which
 from .kinds import HOME, Fact, KeptFact, PathFact, ServerFact, VariableFact
-from .outline import ANY_NAME, Outline, outline_of
+from .outline import ANY_NAME, MAIN, Outline, outline_of
 from .places import find_module
 
 NETWORK = "network"
@@ -38,7 +38,7 @@ class Checker:
         self._by_path: dict[str, list[Fact]] = {}
         self._folders: dict[str, str | None] = {"": os.getcwd(), HOME: environment.get("HOME")}
         self._files: dict[str, str | None] = {}
-        self._outlines: dict[str, Outline] = {}
+        self._outlines: dict[tuple[str, str], Outline] = {}
 
     def change(self, fact: Fact) -> str | None:
         """Return what has changed, in words, or None if the fact holds."""
@@ -53,6 +53,10 @@ class Checker:
         facts = list(facts)
         found = list(dict.fromkeys(filter(None, map(self.change, facts))))
         return found or self._new_functions([f for f in facts if isinstance(f, ModuleFact)])
+
+    def renewed(self, fact: Fact) -> Fact:
+        """Return a fact as it stands now."""
+        return fact.renewed(self)
 
     def vouched_for(self, facts: Iterable[Fact], edit: str = "") -> list[Fact] | None:
         """Return facts as they stand after an edit of code, with a record of it.
@@ -107,10 +111,12 @@ class Checker:
 
     def outline_of(self, module: str, file: str) -> Outline:
         """Return the outline of the text that this process has loaded, or else of the file."""
-        if file not in self._outlines:
+        if (module, file) not in self._outlines:
             source = sources.by_file.get(file)
-            self._outlines[file] = source.outline if source else outline_of(module, file)
-        return self._outlines[file]
+            is_loaded = source and (source.module == MAIN) == (module == MAIN)
+            own = source.outline if source and is_loaded else outline_of(module, file)
+            self._outlines[module, file] = own
+        return self._outlines[module, file]
 
     def _new_functions(self, modules: list[ModuleFact]) -> list[str]:
         """A new function matters if code that ran could find it, as when it hides a built-in."""

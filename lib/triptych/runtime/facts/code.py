@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from . import libraries, states
 from .kinds import Fact, GivenFact, PathFact, Present, path_from
-from .outline import ANY_NAME, TOP, Outline
+from .outline import ANY_NAME, MAIN, TOP, Outline
 from .places import SITE, is_source, is_tracked
 from .sources import Source
 from .states import ABSENT
@@ -40,6 +40,8 @@ class ModuleFact(CodeFact):
     place: str = ""
     """Its path from the working folder, which finds it in a copy of the project."""
     is_triptychs: bool = False
+    is_a_scripts: bool = False
+    """Whether it is a script or was found from one, so that a copy must keep it at its `place`."""
 
     @classmethod
     def of(cls, source: Source, ran: Iterable[str], names: set[str], folder: str) -> "ModuleFact":
@@ -52,9 +54,8 @@ class ModuleFact(CodeFact):
         digests |= {name: parts[name].digest for name in ran if name in parts}
         place = "" if source.is_triptychs else path_from(folder, source.file)
         own = tuple(sorted(digests.items()))
-        return cls(
-            source.module, source.outline.sha256, source.file, own, place, source.is_triptychs
-        )
+        about = place, source.is_triptychs, source.is_a_scripts
+        return cls(source.module, source.outline.sha256, source.file, own, *about)
 
     def state(self, now: Present) -> str:
         file = self.file_now(now)
@@ -101,7 +102,7 @@ class ModuleFact(CodeFact):
 
     def file_now(self, now: Present) -> str:
         """Return the file that its name now leads to, or a word for why there is none."""
-        if (file := now.file_of(self.name)) is not None:
+        if self.name != MAIN and (file := now.file_of(self.name)) is not None:
             return file if file and is_tracked(file) else INSTALLED
         # A job can add a folder to sys.path as it runs, and then only the old path leads there.
         moved = os.path.normpath(f"{now.folder_of('')}/{self.place}")
@@ -116,6 +117,8 @@ class ModuleFact(CodeFact):
     def shown(self) -> str:
         if not self.path:
             return self.name
+        if self.is_a_scripts and not self.place.startswith(".."):
+            return self.place
         depth = self.name.count(".") + 1 + os.path.basename(self.path).startswith("__init__.")
         return "/".join(self.path.split("/")[-depth:])
 

@@ -7,7 +7,7 @@ and Peyton Jones, *Build Systems à la Carte* (2018). The facts about code are i
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from . import states, variables
@@ -18,6 +18,8 @@ SETUP = "TRIPTYCH_SETUP"
 """In an environment: a hash of the shell lines that run before tasks, and may set any variable."""
 HOME = "~"
 """As an anchor: the user's home folder."""
+CONTAINER = "container-"
+"""How the tag of a Python begins that may have files of its own."""
 SCRIPT = re.compile(r".+\.(py|sh|bash|[rR]|jl|m|js|mjs|ts|rb|pl|lua|jar|awk|wls|sas|do)")
 
 _KINDS: dict[str, type["Fact"]] = {}
@@ -52,6 +54,8 @@ class Fact:
     kind: ClassVar[str]
     name: str
     digest: str
+    python: str = field(default="", kw_only=True)
+    """The tag of the Python that took it and must check it, unless that is the driver's."""
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -77,6 +81,11 @@ class Fact:
     def is_code(self) -> bool:
         """Whether the user can vouch for a change in it, with `--keep`."""
         return False
+
+    @property
+    def is_contained(self) -> bool:
+        """Whether it was taken in a container, where a path may lead elsewhere."""
+        return self.python.startswith(CONTAINER)
 
     @property
     def shown(self) -> str:

@@ -14,7 +14,7 @@ from .places import SITE, canonical, libraries_of, records_in
 
 REINSTALLABLE = "+files."
 """In the version of a library that came from a folder or from git."""
-_EDITED = "+edited."
+EDITED = "+edited."
 _URL_SAFE = str.maketrans("+/", "-_", "=\n")
 _first_seen: dict[str, str | None] = {}
 
@@ -27,6 +27,17 @@ def version_of(name: str, site: str = "") -> str | None:
         return VERSION
     record = _record_of(name, site)
     return record and _version_in(record)
+
+
+def installed() -> dict[str, str]:
+    """Return the version of each of this Python's libraries."""
+    found = {}
+    for folder in map(os.path.abspath, reversed(sys.path)):
+        records = {} if SITE.match(folder) else records_in(folder)
+        for name, record in records.items():
+            version = record.rpartition(".")[0].split("-")[1:2]  # reading each would take long
+            found[name] = version[0] if version else _version_in(f"{folder}/{record}")
+    return dict(sorted(found.items()))
 
 
 def state_of(name: str, site: str = "") -> str | None:
@@ -97,7 +108,7 @@ def _edits_in(record: str) -> str:
                     spelt = binascii.b2a_base64(bytes.fromhex(now)).decode().translate(_URL_SAFE)
                     if wanted not in (spelt, now):
                         edits.append(name + now)
-    return _EDITED + hashlib.sha256("".join(edits).encode()).hexdigest()[:8] if edits else ""
+    return EDITED + hashlib.sha256("".join(edits).encode()).hexdigest()[:8] if edits else ""
 
 
 @cache

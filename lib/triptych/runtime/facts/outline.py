@@ -20,6 +20,8 @@ from ..folders import cache_folder, write_whole
 from .places import is_triptychs
 
 TOP = ""
+MAIN = "__main__"
+"""The name of a module that is run, and not imported."""
 ANY_NAME = "*"
 """Among the names that code uses: it looks names up as it runs."""
 UNSEEDED = "default_rng()"
@@ -105,7 +107,9 @@ class Outline:
             return _Contents({}, frozenset(), frozenset())
         is_package = os.path.basename(self._file) == "__init__.py"
         package = self._module if is_package else self._module.rpartition(".")[0]
-        top = ast.Module([kept for statement in body for kept in _as_imported(statement)], [])
+        if self._module != MAIN:
+            body = [kept for statement in body for kept in _as_imported(statement)]
+        top = ast.Module(body, [])
         nodes = list(ast.walk(top))
         imports = frozenset(name for node in nodes for name in _imported_by(node, package))
         strings = frozenset(text for text in _strings(nodes) if len(text) <= _LONGEST_STRING)

@@ -61,6 +61,17 @@ class Recorder:
         self.around_own_import: Callable[[str], AbstractContextManager[None]] = _nothing
         self.around_library_import: AroundLibrary = _nothing
 
+    def seen(self) -> dict[str, Any]:
+        """Return all that it has gathered, for `take_in` in another process."""
+        return {
+            name: value for name, value in vars(self).items() if type(value) in (set, dict, bool)
+        }
+
+    def take_in(self, seen: dict[str, Any]) -> None:
+        """Add what a fork of this process has gathered."""
+        for name, value in seen.items():
+            vars(self)[name] |= value
+
     def note_search(self, name: str, folders: Any, spec: ModuleSpec | None) -> None:
         """Take in what an import found."""
         if folders is None:

@@ -18,10 +18,9 @@ from .places import file_of, is_source, is_tracked, is_triptychs
 class Source:
     """One version of a module's file."""
 
-    def __init__(self, module: str, file: str) -> None:
-        self.module, self.file = module, file
-        with open(file, "rb") as stream:
-            self.text = stream.read()
+    def __init__(self, module: str, file: str, text: bytes) -> None:
+        self.module, self.file, self.text = module, file, text
+        self.is_a_scripts = False
         self.outline = Outline(module, file, self.text)
         self.is_followed = False
         """Whether it was imported from `code`, so that it is known which functions ran."""
@@ -75,7 +74,8 @@ def source_of(module: str) -> Source | None:
 def read(module: str, file: str) -> Source:
     """Read a module once in a run, so that importing it afresh gives the same code."""
     if module not in loaded or loaded[module].file != file:
-        loaded[module] = by_file[file] = Source(module, file)
+        with open(file, "rb") as stream:
+            loaded[module] = by_file[file] = Source(module, file, stream.read())
     return loaded[module]
 
 

@@ -215,7 +215,7 @@ class CallReader:
         """Do what the task process asks: a function, or a method of this or of the log."""
         if action == "take":
             return self.take()
-        if action == "note":
+        if action in ("note", "add"):
             self._flags[HAS_NEWS] = True
         return (action if callable(action) else getattr(self.log, action))(*args)
 

@@ -34,7 +34,7 @@ class Turns:
         if self._held >= _MOST_HELD or os.path.isdir(path):
             return
         self._held += 1
-        byte = int.from_bytes(hashlib.sha256(os.fsencode(self._token + path)).digest()[:7])
+        byte = int.from_bytes(hashlib.sha256(os.fsencode(self._token + path)).digest()[:7], "big")
         with contextlib.suppress(OSError):
             if self._file is None:
                 name = f"{temporary_folder()}/triptych-turns-{os.getuid()}"

@@ -1,0 +1,126 @@
+"""Loads each of a request's jobs, and places its tasks in a Python."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import InputError
+from ..runtime.facts.places import SITE, is_source
+from ..tracking.portable import Portable
+from .loading import LoadedJob, describe_job, load_job
+from .points import PYTHON, TARGET
+from .pythons import OtherPython, Placement, python_for
+from .session import current
+from .sweep import Request
+
+_OF_A_TOOL = ("uv-receipt.toml", "pipx_metadata.json")
+"""In an environment that holds Triptych alone, and that nobody has chosen for their own code."""
+
+
+def job_of(request: Request, point: Mapping[str, Any]) -> LoadedJob:
+    """Return the job of one of a request's points."""
+    about = request.folders, request.code, request.placement, request.settings
+    return load_in(point.get(PYTHON), point[TARGET], *about)
+
+
+def load_in(
+    asked: Any,
+    target: str,
+    folders: Sequence[str],
+    code: Mapping[str, Portable],
+    placement: Placement,
+    settings: Mapping[str, Any],
+) -> LoadedJob:
+    """Load a job. A file's function is imported only by the Python that is to run it."""
+    module, _, function = target.partition(":")
+    if function and target not in code and module not in current().modules:
+        python = python_for(_text(asked), placement, _libraries(settings), follows_the_shell=True)
+        if python:
+            return describe_job(target, folders, code, _with_folders(python, folders))
+    return load_job(target, folders, code)
+
+
+def place(loaded: LoadedJob, request: Request) -> None:
+    """Settle which Python runs a job's tasks, for each value of `python` that its points have."""
+    own = (point for point in request.points if point[TARGET] == loaded.module)
+    points = {_text(point.get(PYTHON)): point for point in own}
+    libraries = [*_libraries(request.settings), *loaded.job.libraries]
+    is_from_a_file = loaded.is_function and loaded.module not in request.code
+    script = loaded.command and loaded.command.script
+    # Set-up lines may make `python` another one on Slurm's nodes than it is here.
+    program = loaded.command.words[0] if loaded.command and script else ""
+    program = "" if request.settings.get("executor.setup") else program
+    loaded.pythons = {}
+    for asked, point in points.items():
+        follows_the_shell = is_from_a_file or bool(loaded.command and libraries)
+        python = python_for(asked, request.placement, libraries, follows_the_shell, program)
+        if python and not loaded.command:
+            python = _with_folders(python, request.folders)
+        loaded.pythons[asked] = python
+        if python:
+            _check_it_can_run(loaded, python)
+            _check_keys(loaded, job_of(request, point), python)
+    may_start_warm = all(loaded.pythons.values()) and not request.settings.get("search.prune")
+    if loaded.command and script and may_start_warm:
+        is_that_python = loaded.command.runs_python or [*points] == [None]
+        loaded.script = script if is_that_python else ""
+
+
+def where_it_runs(loaded: LoadedJob, placement: Placement) -> Iterator[str]:
+    """Yield, in words, each Python that runs a job's tasks, unless it is the obvious one."""
+    for python in loaded.pythons.values():
+        if python:
+            name = f"the active environment, {python.spec.name}"
+            name = name if python.spec.name == placement.active else python.spec.name
+            name = python.about.executable if name in ("python", "python3") else name
+            yield f"Tasks run in Python {python.about.version} ({name})."
+        elif not (loaded.is_triptychs or loaded.command or placement.is_for_ray):
+            if placement.active:
+                yield f"A job with a plan runs in Triptych's own Python, not in {placement.active}."
+            elif any(Path(sys.prefix, name).exists() for name in _OF_A_TOOL):
+                yield "No environment is active, so tasks run in Triptych's own Python."
+
+
+def _text(asked: Any) -> str | None:
+    return None if asked is None else str(asked)
+
+
+def _libraries(settings: Mapping[str, Any]) -> list[str]:
+    given = settings.get("libraries") or []
+    return [given] if isinstance(given, str) else list(map(str, given))
+
+
+def _with_folders(python: OtherPython, folders: Sequence[str]) -> OtherPython:
+    """Return a Python that imports from a job's folders, and from those of a calling script."""
+    session = current()
+    of_the_caller = [
+        path
+        for path in map(os.path.abspath, () if session.is_a_command else session.path)
+        if os.path.isdir(path) and is_source(f"{path}/__init__.py") and not SITE.match(f"{path}/.")
+    ]
+    own = tuple(dict.fromkeys([*folders, *of_the_caller]))
+    return replace(python, spec=python.spec._replace(folders=own))
+
+
+def _check_it_can_run(loaded: LoadedJob, python: OtherPython) -> None:
+    """Refuse code that has no file, unless this Python can take the driver's bytecode."""
+    is_alike = python.about.version.startswith("{}.{}.".format(*sys.version_info))
+    is_typed = loaded.task and b"cloudpickle" in loaded.task.data
+    if (is_typed or not (loaded.importable or loaded.is_function)) and not (
+        is_alike and "cloudpickle" in python.about.libraries
+    ):
+        raise InputError(
+            f"{loaded.job.name} was typed in a notebook or a script, so python={python.spec.name} "
+            "cannot run it. Move it into a file of its own, and import it from there."
+        )
+
+
+def _check_keys(loaded: LoadedJob, there: LoadedJob, python: OtherPython) -> None:
+    if there.keys_in_words() != loaded.keys_in_words():
+        raise InputError(
+            f"{loaded.job.name} has other parameters or defaults under python={python.spec.name}. "
+            "Give it the same ones in every Python."
+        )

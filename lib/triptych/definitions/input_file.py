@@ -1,0 +1,41 @@
+"""`InputFile`: the type of a key that names a file, which is sent along with the tasks."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..base.fingerprint import Named
+from ..base.text import decode
+
+if TYPE_CHECKING:
+    from ..runs.tables import Source
+
+
+@dataclass(frozen=True)
+class InputFile(Named):
+    """A file named in a config. It carries its content, since workers share no disk."""
+
+    name: str
+    sha256: str
+    data: bytes = field(repr=False, compare=False)
+    source: "Source | None" = field(default=None, repr=False, compare=False)
+    """Where it is from, if it is a table of a run."""
+    encoding: str | None = field(default=None, repr=False, compare=False)
+    """Set for a task in another Python, which cannot detect it."""
+
+    def text(self) -> str:
+        return decode(self.data, self.encoding, self.name)
+
+    def table(self) -> Any:
+        """Parquet or CSV, as an Arrow table."""
+        import pyarrow as pa
+        from pyarrow import csv, parquet
+
+        if self.data.startswith(b"PAR1"):
+            return parquet.ParquetFile(pa.BufferReader(self.data)).read()
+        text = self.text()
+        heading = text.partition("\n")[0]
+        dialect = csv.ParseOptions(delimiter=max(",;\t", key=heading.count))
+        return csv.read_csv(pa.BufferReader(text.encode()), parse_options=dialect)
+
+    def hashed_as(self) -> list[str]:
+        return [self.name, self.sha256]
