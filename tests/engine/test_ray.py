@@ -124,6 +124,7 @@ def is_loopback(text):
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
+@pytest.mark.lowest
 def test_ray_gets_a_private_home_and_loopback_sockets_and_tasks_get_the_real_home():
     environment = safe_home()
     with started(
@@ -149,6 +150,7 @@ def test_ray_gets_a_private_home_and_loopback_sockets_and_tasks_get_the_real_hom
     assert not Path(home).exists()
 
 
+@pytest.mark.lowest
 def test_a_whole_run_connects_to_nothing_outside():
     strace = require(shutil.which("strace"), "strace")
     tracing = [strace, "-f", "--seccomp-bpf", "-e", "trace=connect,sendto", "-o", "calls"]

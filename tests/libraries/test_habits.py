@@ -1,9 +1,13 @@
 """The everyday use of other people's libraries gives in a sweep what it gives in plain Python."""
 
+import re
+import subprocess
+import sys
+
 import h5py
 import pytest
 
-from tests.libraries.comparing import NAMES, alone, lay_out
+from tests.libraries.comparing import HABITS, NAMES, alone, lay_out
 from tests.support import command, values, write
 
 pytestmark = pytest.mark.libraries
@@ -21,6 +25,20 @@ def test_a_sweep_gives_what_plain_python_gives_and_is_then_reused(name):
         assert "3 points, 3 stored" in (asked := command(*words, "--dry-run").stdout), asked
     if name == "h5py_left_open":
         assert h5py.File("left2.h5")["x"][()] == 2
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_script_that_starts_warm_gives_the_same(name):
+    """The habit's own text is the script, so its imports lead and its classes are `__main__`'s."""
+    ending = 'if __name__ == "__main__":\n    print("\\ngave", repr(f(int(sys.argv.pop()))), "!")'
+    text = f"{(HABITS / f'{name}.py').read_text()}\nimport sys\n{ending}\n"
+    write("script.py", text), write("alone/script.py", text)
+    pattern, words = r"^gave (?P<value>.* !)$", (sys.executable, "script.py")
+    keys = "job.k=0,1", f"read.pattern={pattern}", "executor.workers=1", "executor.timeout=500"
+    done = command("run", "-m", *keys, "report=false", "--", *words, "{k}")
+    assert done.returncode == 0, done.stderr
+    right = subprocess.check_output([*words, "1"], cwd="alone", text=True, timeout=600)
+    assert values()[1:] == re.findall(pattern, right, re.M)
 
 
 @pytest.mark.parametrize("name", ["functools", "logging", "signal", "subprocess"])

@@ -2,12 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
+from importlib.metadata import requires
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-from tests.support import ROOT, command, require, values
+from tests.support import ROOT, command, write
 
 pytestmark = pytest.mark.slow
 HOMES = {"lib/triptych": "triptych", "conf": "triptych/conf", "jobs": "triptych/jobs"}
@@ -53,16 +55,12 @@ def test_an_install_is_complete_and_runs_outside_the_checkout(source):
     assert subprocess.check_output(where, env=environment, text=True).startswith(
         environment["PYTHONPATH"]
     )
-    if source == "git":  # the same files as the wheel's, so one tour serves both
+    if source == "git":
         done = command("run", "job=grid", "job.p=5", "executor=inline", env=environment)
         assert done.returncode == 0 and "needs 16 whites" in done.stdout
         return
-    tour = command("run", env=environment)
-    assert tour.returncode == 0, tour.stderr
-    assert all(
-        words in tour.stdout for words in ("needs 37 whites", "spaceship", "most even lobbies")
-    )
-    assert list(Path("results").glob("tour-*/report.html"))
+    done = command("run", "-m", "job=life,season", env=environment)
+    assert done.returncode == 0 and list(Path("results").glob("*/report.html")), done.stderr
 
 
 def test_the_other_subjects_run_with_one_deleted_and_behind_a_link():
@@ -79,13 +77,27 @@ def test_the_other_subjects_run_with_one_deleted_and_behind_a_link():
     assert "Life" not in command("help", **without).stdout + command("list", **without).stdout
 
 
-def test_the_systems_python_runs_a_command_if_it_is_of_this_series():
-    """Debian 12 has 3.11.2, whose `inspect` differs from later ones."""
-    system = Path("/usr/bin/python{}.{}".format(*sys.version_info))
-    require(system.exists(), f"{system}")
-    subprocess.run([system, "-m", "venv", "--without-pip", "own"], check=True)
-    ours = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
-    next(Path("own/lib").glob("*/site-packages")).joinpath("ours.pth").write_text(ours)
-    words = "-m", "triptych", "run", "job.x=4", "--", "echo", "y={x}"
-    subprocess.run(["own/bin/python", *words], check=True)
-    assert values("y") == [4]
+@pytest.mark.lowest
+def test_the_tour_needs_no_extra_and_a_run_that_does_is_told_which():
+    for name in ("ortools", "pysat"):
+        write(f"absent/{name}.py", "")  # no package, so none of its modules is found
+    without = {"env": os.environ | {"PYTHONPATH": str(Path("absent").absolute())}}
+    tour = command("run", **without)
+    assert tour.returncode == 0, tour.stderr
+    assert all(
+        each in tour.stdout for each in ("needs 37 whites", "spaceship", "most even lobbies")
+    )
+    assert list(Path("results").glob("tour-*/report.html"))
+    assert "triptych[solvers]" in command("run", "job=figures", **without).stderr
+
+
+def test_the_default_install_has_at_most_65_packages():
+    found, waiting = set(), [Requirement("triptych")]
+    while waiting:
+        found.add(canonicalize_name((asked := waiting.pop()).name))
+        for needed in map(Requirement, requires(asked.name) or ()):
+            extras = ({"extra": extra} for extra in ("", *asked.extras))
+            is_needed = not needed.marker or any(map(needed.marker.evaluate, extras))
+            if is_needed and canonicalize_name(needed.name) not in found:
+                waiting.append(needed)
+    assert 40 < len(found) <= 65 and not found & {"aiohttp", "ortools"}

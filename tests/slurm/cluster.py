@@ -58,7 +58,8 @@ class Slurm:
         return done.stdout.decode()
 
     def queue(self, *states):
-        return self.ask("squeue", "-h", "-o", "%i", *(f"--states={s}" for s in states)).split()
+        only = (f"--states={state}" for state in states)
+        return self.ask("squeue", "--all", "-h", "-o", "%i", *only).split()
 
 
 def is_possible():
@@ -83,10 +84,14 @@ def two_nodes(cores=2):
 
 
 def serve(home):
-    ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # jobs leave their parents, and must come to this one
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     # With 127.0.0.1 alone, getaddrinfo finds no IPv4.
     subprocess.run(["ip", "addr", "add", "127.0.0.2/8", "dev", "lo"], check=True)
+    start_daemons(home, {"one": (), "two": ()})
+
+
+def start_daemons(home, nodes):
+    """`nodes` has the words that enter each one's host. It returns when its input ends."""
     Path(home, "munge.key").write_bytes(os.urandom(128))
     Path(home, "state").mkdir()
     files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
@@ -99,8 +104,9 @@ def serve(home):
     subprocess.Popen(["munged", "-F", "--force", *munge], **quiet)
     while not Path(home, "munge.socket").exists():
         time.sleep(0.05)
-    for words in ("slurmctld -D", "slurmd -D -N one", "slurmd -D -N two"):
-        subprocess.Popen(words.split(), **quiet)
+    subprocess.Popen(["slurmctld", "-D"], **quiet)
+    for name, inside in nodes.items():
+        subprocess.Popen([*inside, "slurmd", "-D", "-N", name], **quiet)
     for _ in range(300):
         states = subprocess.run(
             ["sinfo", "-h", "-N", "-p", "main", "-o", "%t"], capture_output=True
@@ -112,10 +118,18 @@ def serve(home):
         time.sleep(0.2)
 
 
-if __name__ == "__main__":
+@contextlib.contextmanager
+def holding():
+    """Ends all that the block starts."""
+    ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # jobs leave their parents, and must come to this one
     try:
-        serve(sys.argv[1])
+        yield
     finally:
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 process.kill()
+
+
+if __name__ == "__main__":
+    with holding():
+        serve(sys.argv[1])

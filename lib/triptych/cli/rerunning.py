@@ -93,7 +93,9 @@ def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -
         asked = {"settings": settings, "secrets": secrets, "point": chosen, "pythons": pythons}
         status = _drive(asked, folder)
         if not (out / _NAME / MANIFEST).exists():
-            raise TriptychError(f"{run.path} could not be computed again (exit status {status}).")
+            problem = f"{run.path} could not be computed again (exit status {status})."
+            hint = "" if args.rebuild else " If its Python or a library is gone, add --rebuild."
+            raise TriptychError(problem + hint)
         yield Results(Location.parse(str(out / _NAME)))
 
 

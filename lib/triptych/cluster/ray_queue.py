@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import shlex
+import shutil
 import tarfile
 import tempfile
 import time
@@ -125,7 +126,7 @@ class RayQueue(Queue):
                     self._client.stop_job(name)
             try:
                 with tarfile.open(Path(scratch, "run.tar")) as whole:
-                    whole.extractall(Path(scratch, "run"), filter="data")
+                    _unpack(whole, Path(scratch, "run"))
             except tarfile.TarError:
                 raise RunError("the copy from the head was cut short. Fetch it again.") from None
             yield Path(scratch, "run", Path(job.folder).name)
@@ -208,6 +209,22 @@ class RayQueue(Queue):
                 f"Ray's Jobs API at {self.address} did not answer as it should ({cause}). "
                 "Check that this is the dashboard's URL."
             ) from None
+
+
+def _unpack(archive: tarfile.TarFile, folder: Path) -> None:
+    """Write out plain files alone. Python 3.11.2 has no filter that keeps them in the folder."""
+    for member in archive:
+        target = (folder / member.name).resolve()
+        is_inside = target.is_relative_to(folder.resolve())
+        if (
+            is_inside
+            and (member.isfile() or member.islnk())
+            and (data := archive.extractfile(member))
+        ):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as file:
+                shutil.copyfileobj(data, file)
+            target.chmod(0o755 if member.mode & 0o100 else 0o644)
 
 
 def _as_submitted(job: Any) -> Submitted:

@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class Worker:
     """As expected until it joins, and then as it is."""
     has_joined: bool = False
     needed_at: float = field(default_factory=time.monotonic)
+    seen_at: float = 0.0
+    """When Ray last listed it."""
 
     def takes(self, demand: Demand) -> bool:
         return kind_of(demand) == kind_of(self.demand) and demand.times_in(self.offer) > 0
@@ -97,7 +99,7 @@ class Fleet:
         if self._workers and time.monotonic() > self._next_poll:
             self._poll()
         unmet = self._share_out(wanted, busy)
-        self._release()
+        self._release(offers.keys())
         most = (self._config.workers or _USUAL_WORKERS) - len(self._workers)
         for _ in range(min(most, _SUBMITTED_AT_ONCE)):
             if not +unmet or (self._workers and time.monotonic() < self._next_submission):
@@ -125,9 +127,18 @@ class Fleet:
                 worker.needed_at = time.monotonic()
         return unmet
 
-    def _release(self) -> None:
-        since = time.monotonic() - _IDLE_SECONDS
-        if spare := [name for name, worker in self._workers.items() if worker.needed_at < since]:
+    def _release(self, reachable: Collection[str]) -> None:
+        """Cancel idle workers, and those that Ray has lost though Slurm still runs them."""
+        now = time.monotonic()
+        for name in self._workers.keys() & reachable:
+            self._workers[name].seen_at = now
+        spare = [
+            name
+            for name, worker in self._workers.items()
+            if min(worker.needed_at, worker.seen_at if worker.has_joined else now)
+            < now - _IDLE_SECONDS
+        ]
+        if spare:
             with contextlib.suppress(SlurmError):  # they are still spare at the next look
                 self._slurm.cancel(spare)
                 self._workers = {n: w for n, w in self._workers.items() if n not in spare}

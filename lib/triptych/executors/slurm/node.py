@@ -1,6 +1,5 @@
 """What a worker's Slurm job runs: a node of the driver's Ray, for as long as the driver lasts."""
 
-import contextlib
 import json
 import os
 import select
@@ -38,21 +37,30 @@ def main(folder: Path) -> None:
         saved = write_private(home / "environment.json", json.dumps(for_tasks))
         with environment({NODE_ENVIRONMENT: str(saved)}):
             _serve(line)
-    # The driver has gone. If its whole machine did, nobody else will cancel the pending jobs.
+    if not _has_hung_up(line):  # the run may well go on, with only this node cut off
+        sys.exit("The driver no longer answers.")
     (folder / DRIVER_FILE).unlink(missing_ok=True)
     slurm.cancel_all(folder.name)
 
 
+def _has_hung_up(line: socket.socket) -> bool:
+    try:
+        return not line.recv(1, socket.MSG_DONTWAIT)
+    except OSError as error:
+        return isinstance(error, ConnectionResetError)
+
+
 def _serve(line: socket.socket) -> None:
-    """Returns when the driver has gone."""
+    """Be a node of the driver's Ray, until the line to the driver ends."""
 
     line.settimeout(None)
     line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT):
         line.setsockopt(socket.IPPROTO_TCP, option, 10)
-    head = ""
-    with contextlib.suppress(OSError):
+    try:
         head = line.makefile().readline().strip()
+    except OSError as error:
+        sys.exit(f"The driver no longer answers: {error}.")
     if not head:
         return
     labels = {JOB_LABEL: os.environ["SLURM_JOB_ID"], KIND_LABEL: os.environ["TRIPTYCH_KIND"]}
