@@ -39,7 +39,8 @@ def watch_files(
     loaded.declared_as = sorted({*names, *map(str, loaded.job.files)})
     loaded.declared = []
     for pattern in (each for _, patterns in _patterns(names, loaded) for each in patterns):
-        if loaded.script and pattern == Path(loaded.script) and loaded.script not in names:
+        is_the_script = loaded.script and os.path.abspath(pattern) == os.path.abspath(loaded.script)
+        if is_the_script and loaded.script not in names:
             continue  # its tasks tell which parts of it ran
         loaded.declared += [] if pattern.exists() else [fact(PatternFact, pattern)]
         below = (path for found in _matching(pattern) for path in _walk(found))

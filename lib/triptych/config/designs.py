@@ -1,6 +1,7 @@
 """Designs that are not a full grid: lists of points, samples, tied keys and conditions."""
 
 import difflib
+import inspect
 import math
 import re
 import warnings
@@ -130,9 +131,12 @@ def sampled(space: Mapping[str, Dimension], config: SampleConfig) -> list[Row]:
     from scipy.stats import qmc
 
     method: Any = qmc.Sobol if config.method == "sobol" else qmc.LatinHypercube
+    # SciPy 1.15 renamed it. Given a generator and not a number, both draw the same points.
+    keyword = "rng" if "rng" in inspect.signature(method).parameters else "seed"
+    generator = np.random.default_rng(config.seed)
     with warnings.catch_warnings():  # Sobol is most even at a power of two
         warnings.simplefilter("ignore")
-        shares = method(len(space), rng=config.seed).random(config.points).tolist()
+        shares = method(len(space), **{keyword: generator}).random(config.points).tolist()
     names = sorted(space)  # so that the order of the overrides changes nothing
     return [
         {n: _at(space[n], share) for n, share in zip(names, row, strict=True)} for row in shares

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
+from ..runtime.facts.code import PYTHON as PYTHON_PROGRAM
 from ..runtime.facts.places import SITE, is_source
 from ..tracking.portable import Portable
 from .loading import LoadedJob, describe_job, load_job
@@ -49,7 +50,7 @@ def place(loaded: LoadedJob, request: Request) -> None:
     points = {_text(point.get(PYTHON)): point for point in own}
     libraries = [*_libraries(request.settings), *loaded.job.libraries]
     is_from_a_file = loaded.is_function and loaded.module not in request.code
-    script = loaded.command and loaded.command.script
+    script = _script_in(loaded.command.words) if loaded.command else ""
     # Set-up lines may make `python` another one on Slurm's nodes than it is here.
     program = loaded.command.words[0] if loaded.command and script else ""
     program = "" if request.settings.get("executor.setup") else program
@@ -82,6 +83,14 @@ def where_it_runs(loaded: LoadedJob, placement: Placement) -> Iterator[str]:
                 yield f"A job with a plan runs in Triptych's own Python, not in {placement.active}."
             elif any(Path(sys.prefix, name).exists() for name in _OF_A_TOOL):
                 yield "No environment is active, so tasks run in Triptych's own Python."
+
+
+def _script_in(words: Sequence[str]) -> str:
+    """Return the Python file that a command runs, if it is just `python [-u] FILE ARGUMENTS`."""
+    program, *rest = words
+    file = next((word for word in rest if word != "-u"), "")
+    is_plain = file.endswith(".py") and not file.startswith("-") and "{" not in program + file
+    return file if is_plain and PYTHON_PROGRAM.fullmatch(os.path.basename(program)) else ""
 
 
 def _text(asked: Any) -> str | None:

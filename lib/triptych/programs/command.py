@@ -17,8 +17,7 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.text import as_text
 from ..definitions.folder import Folder
-from ..runtime import crossing, scripts
-from ..runtime.facts.code import PYTHON
+from ..runtime import crossing, warm_start
 from .printed import Row, rows_in
 
 GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
@@ -47,14 +46,6 @@ class Command:
     @property
     def __name__(self) -> str:
         return self.name
-
-    @property
-    def script(self) -> str:
-        """The Python file that it runs, if it is no more than `python [-u] FILE ARGUMENTS`."""
-        program, *rest = self.words
-        file = next((word for word in rest if word != "-u"), "")
-        is_plain = file.endswith(".py") and not file.startswith("-") and "{" not in program + file
-        return file if is_plain and PYTHON.fullmatch(os.path.basename(program)) else ""
 
     @property
     def runs_python(self) -> bool:
@@ -117,7 +108,7 @@ class Command:
         try:
             with open(fed or os.devnull, "rb") as given:
                 pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-                warm = scripts.runner and scripts.runner.start(words, given)
+                warm = warm_start.start and warm_start.start(words, given)
                 child = warm or subprocess.Popen(
                     words, stdin=given, start_new_session=True, **pipes
                 )

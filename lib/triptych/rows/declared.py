@@ -119,7 +119,7 @@ def _fit_for(kind: pa.DataType) -> Fit:
     if _is_list(kind):
         return _lists(_fit_for(kind.value_type), getattr(kind, "list_size", None))
     if pa.types.is_struct(kind):
-        inner, names = Columns(pa.schema(kind)), kind.names
+        inner, names = Columns(pa.schema(kind)), [field.name for field in kind]
 
         def fit_struct(value: Any) -> dict[str, Any]:
             given = value if isinstance(value, Mapping) else dict(zip(names, value, strict=True))

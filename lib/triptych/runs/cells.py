@@ -1,5 +1,6 @@
 """Column types for values that Arrow has no plain type for: arrays, and unusual numbers."""
 
+import contextlib
 import math
 from decimal import Decimal
 from fractions import Fraction
@@ -23,6 +24,27 @@ EXACT = _record(value=pa.float64(), exact=pa.string())
 COMPLEX = _record(real=pa.float64(), imag=pa.float64())
 _COMPLEX_ITEMS = {"complex128": COMPLEX, "complex64": _record(real=pa.float32(), imag=pa.float32())}
 _VARIABLE = "arrow.variable_shape_tensor"
+
+
+class _VariableTensor(pa.ExtensionType):  # type: ignore[misc]
+    """Arrow's type for arrays whose shape varies, for versions of pyarrow that do not know it."""
+
+    def __init__(self, storage: pa.DataType) -> None:
+        super().__init__(storage, _VARIABLE)
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return b"{}"
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage: pa.DataType, _: bytes) -> "_VariableTensor":
+        return cls(storage)
+
+    def __hash__(self) -> int:
+        return hash(self.storage_type)
+
+
+with contextlib.suppress(pa.ArrowKeyError):  # it knows it
+    pa.register_extension_type(_VariableTensor(pa.null()))
 
 
 def special_column(values: list[Any]) -> pa.Array | None:

@@ -32,9 +32,6 @@ from .tracebacks import without_own_frames
 _LEAVES_AT_ONCE = re.compile(rb"\b_exit\b|\bos\.exec")
 """Such a script would end before it had handed anything back."""
 
-runner: "ScriptRunner | None" = None
-"""In a template whose job is a script."""
-
 
 class ScriptRunner:
     """Starts one script warm."""
@@ -75,7 +72,7 @@ class ScriptRunner:
             if _LEAVES_AT_ONCE.search(text) or modules_among(self._folder, sought) != "absent":
                 return None
             name = f"{scratch_prefix(self._token)}{os.getpid()}"
-            notes = os.fdopen(os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
+            notes = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
             os.unlink(name)
         self._observer.note_search(self._folder, sought)
         (out, to_out), (err, to_err) = os.pipe(), os.pipe()
@@ -126,9 +123,7 @@ class ScriptRunner:
         main |= {"__loader__": SourceFileLoader(MAIN, self._file), "__annotations__": {}}
         sys.argv[:] = [self._script]
 
-    def _live_and_end(
-        self, words: list[str], streams: tuple[int, ...], notes: IO[bytes]
-    ) -> NoReturn:
+    def _live_and_end(self, words: list[str], streams: tuple[int, ...], notes: int) -> NoReturn:
         status, pid = 1, os.getpid()
         try:
             self._observer.stand_in()
@@ -143,8 +138,8 @@ class ScriptRunner:
             self._loader.script_folder = [self._folder]
             status = self._run()
             if os.getpid() == pid:  # and not a fork of the script's own
-                pickle.dump((self._observer.hand_over(), self._loader.late_imports), notes)
-                notes.flush()
+                with os.fdopen(notes, "wb") as file:
+                    pickle.dump((self._observer.hand_over(), self._loader.late_imports), file)
         finally:
             if status < 0:
                 signal.signal(-status, signal.SIG_DFL)
@@ -174,12 +169,12 @@ class ScriptRunner:
         self._end({name: {} for name in sources.imported} | before)
         return status
 
-    def _take_back(self, task: int, notes: IO[bytes]) -> None:
+    def _take_back(self, task: int, notes: int) -> None:
         self._observer.pid = task
-        with notes:
-            notes.seek(0)
+        with os.fdopen(notes, "rb") as file:
+            file.seek(0)
             try:
-                seen, self._loader.late_imports = pickle.load(notes)
+                seen, self._loader.late_imports = pickle.load(file)
             except (EOFError, pickle.UnpicklingError):
                 seen = None
         self._observer.take_back(seen)

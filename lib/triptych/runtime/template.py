@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
-from . import crossing, forking, live, processes, purity, scripts, startup
+from . import crossing, forking, live, processes, purity, startup, warm_start
 from .capture import Capture
 from .channel import RUNNING, Channel, Descriptors, Mailbox
 from .cores import granted_cores
@@ -135,10 +135,13 @@ class _Template:
 
     def start_scripts_warm(self, token: str) -> None:
         """Have the job's command run its script in a fork."""
+        from .scripts import ScriptRunner
+
         parts = self._loader, self._observer, self._runner.end_as_a_script
-        scripts.runner = scripts.ScriptRunner(self._job.script, token, *parts)
+        runner = ScriptRunner(self._job.script, token, *parts)
+        warm_start.start = runner.start
         if self._preload.holds_the_job:
-            self._loader.on_loading = scripts.runner.import_ahead
+            self._loader.on_loading = runner.import_ahead
 
     def run(self, bundle: Bundle) -> Reply:
         """Run a bundle's tasks in turn, until its time is up or a task's process dies."""
@@ -232,7 +235,7 @@ class _Template:
                 f"The top level of {self._job.name} {reason}, so each task imports it anew. "
                 "To import it once, move that into the function."
             )
-            libraries = () if scripts.runner else tuple(self._loader.libraries)
+            libraries = () if warm_start.start else tuple(self._loader.libraries)
             raise _Restart(self._preload._replace(holds_the_job=False, libraries=libraries))
 
     def _first_hazard(self) -> str | None:
