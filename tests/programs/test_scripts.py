@@ -17,7 +17,7 @@ print(sorted(globals()), __doc__, __file__, __name__, __spec__, __package__, typ
 print(sys.argv, sys.orig_argv[1:], sys.path[0], vars(__main__) is globals(), sys.flags.optimize)
 print(repr(sys.stdin.read()), sys.stdout.isatty(), sys.stdout.line_buffering, sys.stdout.errors)
 """,
-    "order of output": "import os\nprint('first')\nos.system('echo second')\nos.write(1, b'third\\n')",
+    "order": "import os\nprint('first')\nos.system('echo second')\nos.write(1, b'third\\n')",
     "ending": """import atexit, threading, time
 class Last:
     def __del__(self): print("deleted", time.__name__)
@@ -36,11 +36,11 @@ if __name__ == "__main__":
 """,
     "own fork": "import os\nif not os.fork(): print('child')\nelse: os.wait(); print('parent')",
     "pickled class": "import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))",
-    "variable first": "import os\nos.environ['TZ'] = 'Asia/Tokyo'\nimport helper\nprint(helper.ZONE)",
+    "variable first": "import os\nos.environ['TZ'] = 'UTC'\nimport helper\nprint(helper.ZONE)",
     "helper first": "import setter\nimport numpy\nprint(numpy.__name__, setter.HAD)",
     "imports itself": "print(__name__)\nimport script",
     "native output": "import ctypes\nctypes.CDLL(None).printf(b'from C\\n')",
-    "logging": "import logging, sys\nlogging.basicConfig(stream=sys.stdout)\nlogging.warning('said')",
+    "logging": "import logging, sys\nlogging.basicConfig(stream=sys.stdout)\nlogging.error('a')",
 }
 HELPERS = {
     "helper.py": "import os\nZONE = os.environ.get('TZ')",
@@ -89,7 +89,8 @@ def test_a_script_fails_as_it_does_in_plain_python(cli, text, said):
 def test_leading_imports_are_done_once_and_nothing_else_is_shared(sweep):
     counting = "import os\nopen('imports.log', 'a').write('.')\nSEEN = []"
     bare(rare=("1.0", counting)), write("model.py", "import rare\ndef g(): return 1")
-    text = "import random, model, rare\nrare.SEEN.append(1)\nprint(f'k={len(rare.SEEN)} r={random.random()}')"
+    text = "import random, model, rare\nrare.SEEN.append(1)\n"
+    text += "print(f'k={len(rare.SEEN)} r={random.random()}')"
     write("script.py", text)
     assert sweep("job.n=range(4)", "--", "env/bin/python", "script.py", "{n}") == 4
     assert Path("imports.log").read_text() == "." and values("k") == [1] * 4

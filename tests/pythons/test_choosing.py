@@ -140,7 +140,7 @@ def test_a_command_and_a_search_run_there_too(sweep):
         assert sweep("python=a,b", "--", "python", *words) == 2 and values("y") == [1, 2]
     job = function("return abs(n - rare.X)", "import rare")
     sweep(job, "python=b", "job.n=0,1,2,3", "search.minimize=results.value", "search.trials=12")
-    assert triptych.load("latest").best["job.n"] == 2
+    assert triptych.load("latest").frame().query("value == 0").job_n.unique() == [2]
 
 
 def test_a_plan_stays_here_and_its_tasks_go_there(sweep):

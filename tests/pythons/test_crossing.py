@@ -77,7 +77,8 @@ def test_frames_and_their_parts():
 def test_one_sweep_compares_numpy_1_on_python_3_10_with_the_newest_on_3_13(executor):
     body = """return {
     "python_3": sys.version_info[1], "numpy": int(np.__version__[0]), "eye": np.eye(n),
-    "bytes": (np.float32(3) + 3.0).itemsize, "has_triptych": bool([*distributions(name="triptych")]),
+    "bytes": (np.float32(3) + 3.0).itemsize,
+    "has_triptych": bool([*distributions(name="triptych")]),
 }"""
     job = function(body, "import sys, numpy as np\nfrom importlib.metadata import distributions")
     words = "run", "-m", job, "job.n=2", f"python={','.join(old_and_new())}", f"executor={executor}"

@@ -57,7 +57,8 @@ def test_a_link_is_cut_and_restored_and_nothing_is_lost(hosts, user):
         wait_for(lambda: len(held_on(hosts)) == 2 or driver.poll() is not None)
         assert driver.poll() is None, driver.stderr.read()
         hosts.link("two", is_up=False), time.sleep(3), hosts.link("two", is_up=True)
-        assert len(jobs := hosts.queue("R")) == 2
+        jobs = hosts.queue("R")
+        assert len(jobs) == 2
         hosts.link("two", is_up=False)
         wait_for(lambda: not set(jobs) <= set(hosts.queue("R")))  # the driver gives the node up
         hosts.link("two", is_up=True)

@@ -128,6 +128,7 @@ def zipped(axes: Mapping[str, list[Any]]) -> list[Row]:
 def sampled(space: Mapping[str, Dimension], config: SampleConfig) -> list[Row]:
     if not space:
         raise InputError("there is nothing to sample. Give a key like 'job.x=interval(0,1)'.")
+    import numpy as np
     from scipy.stats import qmc
 
     method: Any = qmc.Sobol if config.method == "sobol" else qmc.LatinHypercube

@@ -111,6 +111,8 @@ class Assignment:
         is_plain = self.key in _PLAIN_TEXT_KEYS or (self.key in _SHELL_KEYS and text[:1] != "[")
         if is_plain and text != "null" and not _is_quoted(text):
             return Parsed(Form.VALUE, text)
+        if self.key == "libraries" and text != "null":
+            return Parsed(Form.VALUE, _requirements(text))
         if declared and declared.is_one_value and declared.is_one_value(text):
             return Parsed(Form.VALUE, text)
         if is_text and "," in text and os.path.isfile(text):  # noqa: PTH113
@@ -154,6 +156,14 @@ def parse_simple(text: str) -> Parsed | None:
         else:
             return None
     return Parsed(Form.CHOICE, values) if values[1:] else Parsed(Form.VALUE, values[0])
+
+
+def _requirements(text: str) -> list[str]:
+    """Split a list like `[a==1,b[x,y]>=2,<3]`, whose signs Hydra's grammar would refuse."""
+    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    items = re.split(r""",(?=\s*['"\w])(?![^\[]*\])""", inner)
+    stripped = (item.strip() for item in items)
+    return [item[1:-1] if _is_quoted(item) else item for item in stripped if item]
 
 
 def _is_quoted(text: str) -> bool:

@@ -105,15 +105,12 @@ def _of_pandas(value: Any) -> Any:
     if isinstance(value, pd.Period):
         return _by_pandas, ("Period", str(value), value.freqstr)
     if isinstance(value, pd.api.extensions.ExtensionArray):
-        return _by_pandas, ("array", value.to_numpy(object, na_value=None), str(value.dtype))
+        return _column, (value.to_numpy(object, na_value=None), str(value.dtype))
     return NotImplemented
 
 
 def _values(column: Any) -> Any:
-    """Return a column's values. Before pandas 3 there is no type `str`, and text is objects."""
-    if is_numpys(column.dtype, "dtype") or str(column.dtype) == "str":
-        return column.to_numpy()
-    return column.array
+    return column.to_numpy() if is_numpys(column.dtype, "dtype") else column.array
 
 
 def _zone(times: Any) -> Any:
@@ -180,6 +177,13 @@ def _frame(columns: list[Any], names: Any, index: Any) -> Any:
     frame = _by_pandas("DataFrame", dict(enumerate(columns)), range(len(index)))
     frame.columns, frame.index = names, index
     return frame
+
+
+def _column(values: Any, kind: str) -> Any:
+    import pandas as pd
+
+    # Before pandas 3 there is no type `str`, and text is held as objects.
+    return values if kind == "str" and pd.__version__ < "3" else pd.array(values, kind)
 
 
 def _index(values: Any, name: Any) -> Any:

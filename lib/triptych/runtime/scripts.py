@@ -164,6 +164,8 @@ class ScriptRunner:
                 status = 1
         except BaseException as error:
             trace = without_own_frames(error.__traceback__)
+            if trace and trace.tb_frame.f_globals is not main:  # it did not compile
+                trace = None
             sys.excepthook(type(error), error.with_traceback(trace), trace)
             status = -signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1
         self._end({name: {} for name in sources.imported} | before)
@@ -210,13 +212,15 @@ def _only_defines(node: ast.stmt) -> bool:
         return all(map(_only_defines, node.body))
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Pass):
         return True
-    if not isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign):
-        return False
-    return not any(
-        isinstance(each, ast.Call)
-        or (isinstance(each, ast.Attribute | ast.Subscript) and isinstance(each.ctx, ast.Store))
-        for each in ast.walk(node)
-    )
+    if isinstance(node, ast.AnnAssign):
+        return isinstance(node.target, ast.Name) and (not node.value or _is_literal(node.value))
+    if isinstance(node, ast.Assign):
+        return all(isinstance(each, ast.Name) for each in node.targets) and _is_literal(node.value)
+    return isinstance(node, ast.Expr) and _is_literal(node.value)
+
+
+def _is_literal(value: ast.expr) -> bool:
+    return not any(isinstance(each, ast.Name) for each in ast.walk(value))
 
 
 def _take_streams(descriptors: tuple[int, ...], is_buffered: bool) -> None:
