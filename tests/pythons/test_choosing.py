@@ -125,6 +125,22 @@ def test_every_kind_of_key_reaches_a_python_that_has_no_library(sweep, refusal):
     assert "Did you mean FANCY" in refusal(*words, "job.opt.kind=FANCI")
 
 
+def test_a_repeat_imports_nothing_and_a_changed_default_is_seen(sweep, monkeypatch):
+    bare(), write("n.txt", "1")
+    top = "import os\nopen('imports.log', 'a').write('.')\n"
+    top += "N = int(open('n.txt').read()) * int(os.getenv('TIMES', 1))"
+    words = function("return n", top, "n=N"), "python=env"
+    assert sweep(*words) == 1
+    imports = Path("imports.log").read_text()
+    assert sweep(*words) == 0 and Path("imports.log").read_text() == imports
+    write("n.txt", "2")
+    assert sweep(*words) == 1 and values() == [2]
+    monkeypatch.setenv("TIMES", "3")
+    assert sweep(*words) == 1 and values() == [6]
+    function("return n", top, "n=N + 1")
+    assert sweep(*words) == 1 and values() == [7]
+
+
 def test_each_step_has_its_own_python(sweep):
     versions(), function("return rare.X", "import rare")
     own = {"one": "", "two": "python: b", "both": "python: [a, b]"}

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pickle
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +24,6 @@ from ..runtime.facts.recorder import Recorder
 from ..runtime.facts.recording import recording
 from ..runtime.facts.sources import Source
 from ..runtime.messages import JobSpec
-from ..store.packing import unpack
 from ..tracking.code import CodeHash, is_typed, is_typed_module
 from ..tracking.importing import (
     TYPED,
@@ -40,12 +38,12 @@ from ..tracking.importing import (
 from ..tracking.members import member_hashes
 from ..tracking.pickling import has_a_file, portable
 from ..tracking.portable import Portable, call, set_members
-from ..worker.client import homes_of, interpreter_here
-from ..worker.describing import Reference, describe
+from ..worker.client import homes_of
+from ..worker.describing import Reference
 from ..worker.libraries import after_import
 from ..worker.signatures import name_of, signature_of
-from ..worker.slot import call_once
 from . import live
+from .described import signature_in
 from .functions import function_job
 from .pythons import OtherPython
 from .session import current, session
@@ -263,19 +261,13 @@ def describe_job(
     if (known := f"{target} in {python.spec.tag} {python.about.prefix}") not in session.jobs:
         for folder in reversed(folders):
             import_from(folder)
-        here = interpreter_here(session.environment, session.path)
-        result, facts = call_once(describe, target, here, JobSpec(name, module, python=python.spec))
-        if result.error:
-            raise InputError(f"cannot load the job in {target}: {result.error}")
-        signature = pickle.loads(unpack(result.payload))
+        signature, facts = signature_in(python, target)
         job, task = function_job(Reference(module, name), signature)
         recorder = Recorder(FileLog(homes_of(module, os.getcwd(), session.environment)))
         session.jobs[known] = loaded = LoadedJob(
             job, target, module, recorder, _own(target, code), task
         )
-        loaded.described = [
-            fact for fact in facts if type(fact) is ModuleFact and not fact.is_triptychs
-        ]
+        loaded.described = facts
     described: LoadedJob = session.jobs[known]
     return described
 

@@ -56,7 +56,7 @@ class Bridge:
         try:
             with theirs:
                 self._process = subprocess.Popen(
-                    [*words, "-c", boot, _name_of_the_copy()],
+                    [*words, "-c", boot, name_of_the_copy()],
                     stdin=theirs.fileno(),
                     stdout=theirs.fileno(),
                     stderr=None if is_inline else self._log,
@@ -228,7 +228,7 @@ def _own_files() -> dict[str, str]:
 
 
 @cache
-def _name_of_the_copy() -> str:
+def name_of_the_copy() -> str:
     """Return a name that differs whenever one of Triptych's files does."""
     statuses = sorted((path, os.stat(path)) for path in _own_files().values())
     stamps = [(path, status.st_size, status.st_ctime_ns) for path, status in statuses]
