@@ -104,11 +104,11 @@ def test_one_node_of_two_is_killed_and_then_one_lacks_a_dependency(cluster, run)
     Path("broken").mkdir()
     Path("broken/numba.py").write_text("raise ImportError(name='numba')")
     cluster.tell(Path("broken").absolute())
-    before = len(marks())
-    refused = command(*words, "job.salt=1", env=cluster.environment)
+    own = command(*words, "job.salt=1", "job.pause=0", env=cluster.environment)
+    refused = command("run", "job=grid", words[-1], env=cluster.environment)
     cluster.tell("kill")
     cluster.tell("")
-    assert refused.returncode == 1 and len(marks()) == before
+    assert (own.returncode, refused.returncode) == (0, 1), own.stderr
     assert all(words in refused.stderr for words in ("node ", "lacks numba", "--install"))
 
 

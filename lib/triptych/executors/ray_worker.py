@@ -107,7 +107,7 @@ def inspector() -> Callable[[list[str], dict[str, str], list[str]], str | None]:
         sys.argv = sys.argv[:1]  # the job may parse its arguments as it loads
         for name in modules:
             try:
-                importlib.import_module(name)
+                getattr(importlib.import_module(name), "JOB", None)  # it may load late
             except (Exception, SystemExit) as error:
                 lacking = getattr(error, "name", None) if isinstance(error, ImportError) else None
                 cause = f"{type(error).__name__}: {error}"
