@@ -1,4 +1,5 @@
 # Proved minima for p = 3 to 6: the table of results in the manual
+executor: ray
 job:
   time_limit: 300
 sweeps:

@@ -1,4 +1,5 @@
 # Which of the 105,625 rules of the 2011 family have a still life
+executor: ray
 job:
   rule: all-2011
   symmetry: [cube]

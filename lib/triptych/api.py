@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from .analysis.outdated import changes_in
 from .base import interrupts
 from .base.errors import RunError
-from .base.lazy import show_pandas
 from .base.location import Location
 from .base.machine import runs_elsewhere
 from .base.ownership import sealed
@@ -28,15 +27,6 @@ if TYPE_CHECKING:
     from .engine.runner import Finished
 
 __all__ = ["Results", "compute", "load", "prepare", "raise_if_failed", "run", "sweep"]
-
-
-def _summary_html(results: Results) -> str:
-    from .analysis.report import summary_html
-
-    return summary_html(results)
-
-
-Results.as_html = _summary_html
 
 
 def run(
@@ -72,7 +62,7 @@ def run(
         if study := prepare_study(words, folder, force, partial, keep):
             with interrupts.handled(signal.SIGINT):
                 results = compute_study(study)[0]
-            raise_if_failed(results)
+            raise_if_failed(_for_a_notebook(results))
             return results
         return _results_of(prepare(words, multirun, folder, lambda: given), force, keep)
 
@@ -100,7 +90,7 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
         if not address:
             return _results_of(prepared, bool(force), keep)
         prepared.request.force, prepared.request.keep = bool(force), keep
-        return _submitted(prepared, str(address), bool(install))
+        return _for_a_notebook(_submitted(prepared, str(address), bool(install)))
 
 
 def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
@@ -114,7 +104,7 @@ def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Re
     results = opener(fspath(run), None if out is None else fspath(out))
     if not is_in_a_job and (changes := changes_in(results)):
         say(f"{results.name} is out of date: {summed_up(changes)}.")
-    return results
+    return _for_a_notebook(results)
 
 
 def prepare(
@@ -195,8 +185,6 @@ def _write_report(sweep: "Sweep", finished: "Finished") -> None:
     from .analysis.views import Views
 
     results = finished.results
-    if any("[ns" in str(results.schema(table)) for table in results):
-        show_pandas()
     results.views = Views(sweep.request.config_dir, (job.module for job in sweep.jobs.values()))
     if sweep.settings.report:
         _report_on(results)
@@ -236,7 +224,7 @@ def raise_if_failed(results: Results) -> None:
 def _results_of(prepared: "Sweep", force: bool, keep: bool) -> Results:
     prepared.request.force, prepared.request.keep = force, keep
     with interrupts.handled(signal.SIGINT), compute(prepared) as results:
-        raise_if_failed(results)
+        raise_if_failed(_for_a_notebook(results))
     return results
 
 
@@ -272,3 +260,15 @@ def _say_what_became_of(finished: "Finished") -> None:
             f"{summed_up(replaced['changes'])}. "
             + (f"The tables differ, in {tables}." if tables else "The tables are identical.")
         )
+
+
+def _for_a_notebook(results: Results) -> Results:
+    """Return the same run, able to show its summary in a notebook."""
+
+    def summarise(run: Results) -> str:
+        from .analysis.report import summary_html
+
+        return summary_html(run)
+
+    results.summarise = summarise
+    return results

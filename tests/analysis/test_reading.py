@@ -100,9 +100,9 @@ def test_load_is_lazy_and_explains_what_it_cannot_open(run):
 
 
 def test_a_failing_report_does_not_fail_the_run(cli, monkeypatch):
-    monkeypatch.setattr("triptych.analysis.report.report", lambda _: 1 / 0)
+    monkeypatch.setattr("triptych.analysis.report.report", lambda *_: 1 / 0)
     status, _, err = cli("run", *PROBE, "executor=inline")
-    assert status == 0 and "the report failed" in err
+    assert status == 0 and "the report failed: ZeroDivisionError" in err
     assert "values has 4 rows" in Path(cli("report").out.strip()).read_text()
 
 

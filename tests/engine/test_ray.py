@@ -28,7 +28,6 @@ from tests.support import (
     wait_for,
 )
 from triptych.base.machine import total_memory
-from triptych.executors.private_ray import INIT_ARGUMENTS, guard_environment
 
 pytestmark = pytest.mark.slow
 EVERY_JOB = """
@@ -90,28 +89,6 @@ def test_ray_is_not_even_imported_when_all_is_stored(run):
         shutil.rmtree(results.path)
 
 
-def test_the_guards_settings(tmp_path):
-    settings = guard_environment(tmp_path)
-    assert (tmp_path / "ray_bootstrap_config.yaml").read_text().strip() == "{}"
-    assert (
-        settings.items()
-        >= {
-            "HOME": str(tmp_path),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "disabled",
-            "RAY_GRAFANA_HOST": "DISABLED",
-        }.items()
-    )
-    assert INIT_ARGUMENTS == {
-        "address": "local",
-        "num_gpus": 0,
-        "resources": {"TPU": 0},
-        "include_dashboard": False,
-        "dashboard_host": "127.0.0.1",
-    }
-
-
 def safe_home():
     home = Path("home").absolute()
     home.mkdir()
@@ -134,7 +111,9 @@ def test_ray_gets_a_private_home_and_loopback_sockets_and_tasks_get_the_real_hom
         servers = [p for p in family(driver) if p.name() in ("raylet", "gcs_server")]
         (home,) = {process.environ()["HOME"] for process in servers}
         assert len(servers) == 2 and home != environment["HOME"]
-        assert Path(home, "ray_bootstrap_config.yaml").exists()
+        assert Path(home, "ray_bootstrap_config.yaml").read_text().strip() == "{}"
+        guard = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_GRAFANA_HOST": "DISABLED"}.items()
+        assert all(guard <= process.environ().items() for process in servers)
         ids = {process.pid for process in family(driver)}
         ends = [
             end.ip

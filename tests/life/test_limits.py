@@ -43,7 +43,6 @@ def save(start, piece, times, end):
     Path("p.txt").write_text(start + piece * times + end)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", cases(REFUSED, "long header"))
 def test_an_outsized_file_is_refused(name):
     *parts, words = REFUSED[name]
@@ -51,7 +50,6 @@ def test_an_outsized_file_is_refused(name):
     assert f"p.txt, {words}" in capped_refusal("job=life", "job.pattern=p.txt")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", cases(READ, "empty runs"))
 def test_two_cells_in_an_outsized_file_are_read(name):
     """`view` reads as `run` does, and compiles nothing that would count against the cap."""

@@ -1,6 +1,5 @@
 import re
 import shlex
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -24,8 +23,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 @pytest.mark.slow
 @each_page
-def test_the_commands_work(page, cli, monkeypatch):
-    monkeypatch.setattr(triptych, "sweep", partial(triptych.sweep, executor="inline"))
+def test_the_commands_work(page, cli):
     printed = ""
     for file, language, text in BLOCK.findall(page.read_text()):
         if file:
@@ -35,9 +33,7 @@ def test_the_commands_work(page, cli, monkeypatch):
             exec(text, {})
         elif language == "sh":
             for _, *words in map(shlex.split, text.splitlines()):
-                status, out, err = cli(
-                    words[0], *["executor=inline"] * (words[0] == "run"), *words[1:]
-                )
+                status, out, err = cli(*words)
                 assert status == 0, (words, err)
                 printed += f" {' '.join(out.split())}"
         elif language == "output":

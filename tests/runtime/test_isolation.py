@@ -5,7 +5,6 @@ import math
 import os
 import random
 import subprocess
-import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -382,17 +381,6 @@ def test_the_grid_solves_after_highs_has_run_with_other_threads():
             assert solver.getModelStatus().name == "kOptimal"
     """
     python(script)
-
-
-@slow
-def test_the_default_brings_ray_up_only_for_work_that_lasts(cli, monkeypatch):
-    job = function("time.sleep(0.2)\nreturn os.environ.get('HOME')", "import os, time")
-    assert "Ray" not in cli("run", "-m", job, "job.n=range(4)").err
-    monkeypatch.setattr("triptych.executors.auto.WORTH_RAY_SECONDS", 0.5)
-    status, _, err = cli("run", "-m", job, "job.n=range(60)")
-    assert status == 0 and "Starting Ray" in err and values() == [os.environ["HOME"]] * 60
-    assert len({task["worker"] for task in rows(triptych.load("latest"), "tasks")}) > 2
-    assert sys.modules["ray"].is_initialized() is False
 
 
 def test_each_task_in_a_process_has_only_its_own_log(sweep):

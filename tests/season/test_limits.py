@@ -27,7 +27,6 @@ FILES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "wide roster")) for n in FILES]
 )

@@ -30,7 +30,6 @@ def main(words: Sequence[str] | None = None) -> int:
         if os.name == "nt":
             raise InputError("on Windows, Triptych runs inside WSL. Install it there.")
         args = parse(arguments)
-        args.has_the_process = words is None
         from ..config.session import session
 
         home, name = ("reading", "own") if args.added else (COMMANDS[args.command][0], args.command)

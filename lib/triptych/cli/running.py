@@ -8,10 +8,8 @@ from ..analysis.studies import steps_table
 from ..api import compute, compute_study, prepare, prepare_study, raise_if_failed
 from ..base import interrupts
 from ..base.errors import InputError
-from ..base.lazy import hide_pandas
 from ..base.text import say
 from ..config.choices import TOUR
-from ..config.points import TARGET
 from ..config.study import Study
 from ..config.sweep import Sweep
 from ..engine.runner import rehearse
@@ -30,9 +28,6 @@ _AFTER_THE_TOUR = (
 
 def run_command(args: argparse.Namespace) -> None:
     if not preview(work := work_of(args), args):
-        requests = work.requests if isinstance(work, Study) else [work.request]
-        if args.has_the_process and all(":" in p[TARGET] for r in requests for p in r.points):
-            hide_pandas()
         run_and_summarise(work)
 
 

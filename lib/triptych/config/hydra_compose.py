@@ -108,7 +108,7 @@ def _own_hydra(files: dict[Path, None]) -> Iterator[None]:
         files.update({} if CONF in path.parents else {path: None})
         return OmegaConf.create(tree)
 
-    singletons = vars(Singleton)["_instances"]
+    singletons = Singleton._instances  # noqa: SLF001
     callers = {kind: singletons.pop(kind, None) for kind in (GlobalHydra, VersionBase, JobRuntime)}
     OmegaConf.load = staticmethod(load)  # type: ignore[method-assign,assignment]
     try:

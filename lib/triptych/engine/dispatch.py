@@ -70,7 +70,7 @@ class Dispatcher:
         """A function's first task may be compiling. Meanwhile, other jobs' tasks go first."""
         self._alone: list[Task] = []
         """Those that wait until no other task runs."""
-        self.task_seconds = self.starting_seconds = 0.0
+        self.starting_seconds = 0.0
 
     @property
     def free(self) -> int:
@@ -283,7 +283,6 @@ class Dispatcher:
 
     def _measure(self, function: TaskFunction, total: _Cost) -> None:
         """An estimate rises at once and falls slowly, and a bundle grows with what is known."""
-        self.task_seconds += total.seconds
         cost = self._costs[function]
         seconds, size = total.seconds / total.count, total.size / total.count
         cost.seconds = max(seconds, (cost.seconds + seconds) / 2)

@@ -33,7 +33,6 @@ _TURN_SECONDS = 0.05
 """Plans run for at most this long before the workers are seen to."""
 _FAILURES_SAID = 10
 _MANY_STARTS = 8
-_ESTIMATED_FROM_SECONDS = 5
 
 
 class Scheduler:
@@ -61,7 +60,7 @@ class Scheduler:
         self._computing: dict[bytes, list[Task]] = {}
         """By key: the task that is being computed, then the same task as others asked for it."""
         self._results: dict[int, PointResult] = {}
-        self._next_report = self._stored_fraction = 0.0
+        self._next_report = 0.0
 
     def run(self, points: Iterable[Point]) -> Waiting[list[PointResult]]:
         unstarted, dispatcher = deque(points), self._dispatcher
@@ -301,7 +300,6 @@ class Scheduler:
             ]
             status.workers = self._executor.note if self._executor else ""
             self._display.update(status)
-            self._estimate()
 
     def _follow_rows(self) -> None:
         for task, start, rows in self._dispatcher.yielded():
@@ -315,17 +313,6 @@ class Scheduler:
                 self._live.add(task.plan.point.index, start, rows)
         if self._live:
             self._live.write_if_due()
-
-    def _estimate(self) -> None:
-        """Tells the executor how long the rest may take. Compiling and loading do not count."""
-        if self._executor and self.status.computed_tasks:
-            spent = self._dispatcher.task_seconds / self._executor.workers
-            done, left = self.status.fraction - self._stored_fraction, 1 - self.status.fraction
-            # With no progress to go by, work that has lasted will probably last as long again.
-            is_known = done > 0 and spent > _ESTIMATED_FROM_SECONDS
-            self._executor.expect(spent * left / done if is_known else spent)
-        else:
-            self._stored_fraction = self.status.fraction
 
 
 async def _plan_of(point: Point, run: Plan) -> None:

@@ -1,11 +1,9 @@
 """Makes the executor that a config asks for. Ray is imported only if it is used."""
 
-import sys
 from collections.abc import Callable
 from typing import Protocol
 
 from ..config.sweep import Sweep
-from .auto import AutoExecutor
 from .inline import InlineExecutor
 from .interface import Executor, Shipment
 from .local import LocalExecutor
@@ -34,15 +32,10 @@ def executor_for(
         return AttachedRayExecutor(config, demands, say, shipment)
     machine = Machine(config.workers, sweeps[0].offered, demands)
 
-    def on_ray() -> Executor:
-        from .on_ray import PrivateRayExecutor
-
-        return PrivateRayExecutor(machine, demands, say)
-
     if config.kind == "inline":
         return InlineExecutor(machine, terminal.make_way)
     if config.kind == "ray":
-        return on_ray()
-    local = LocalExecutor(machine, demands)
-    has_its_own_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    return local if config.kind == "local" or has_its_own_ray else AutoExecutor(local, on_ray)
+        from .on_ray import PrivateRayExecutor
+
+        return PrivateRayExecutor(machine, demands, say)
+    return LocalExecutor(machine, demands)

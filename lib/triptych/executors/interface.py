@@ -108,8 +108,5 @@ class Executor:
     def show_demand(self, bundles: Mapping[Demand, int]) -> None:
         """This many of each could run at once, if there were the workers."""
 
-    def expect(self, seconds: float) -> None:
-        """The work that is left looks like taking this long."""
-
     def close(self) -> None:
         """End whatever was started."""

@@ -8,7 +8,7 @@ import time
 from ..base.errors import RunError
 from ..base.machine import usable_cores
 from ..base.overlap import overlapping
-from ..base.resources import CPU, MEMORY, Demand, covers, total
+from ..base.resources import MEMORY, Demand, covers, total
 from ..runtime.messages import Reply
 from ..runtime.tracebacks import describe
 from ..worker.client import to_the_end
@@ -32,21 +32,16 @@ class LocalExecutor(Executor):
         self._abandoned: dict[Submission, float] = {}
         self._threads: list[threading.Thread] = []
         self._is_closed = False
-        self.unanswered = 0
-
-    @property
-    def may_be_replaced(self) -> bool:
-        """Ray would not know which GPUs, memory or named resources the running tasks hold."""
-        return all(demand.amounts == {CPU: 1} for demand in self._demands)
+        self._unanswered = 0
 
     def submit(self, submission: Submission) -> None:
         if submission.demand.memory > self._machine.offer[MEMORY]:
             raise too_large(submission, self._machine.offer[MEMORY])
-        self.unanswered += 1
+        self._unanswered += 1
         with self._changed:
             self._waiting.append(submission)
             self._changed.notify_all()
-        if len(self._threads) < min(self.workers, self.unanswered):
+        if len(self._threads) < min(self.workers, self._unanswered):
             self._threads.append(threading.Thread(target=self._serve, daemon=True))
             self._threads[-1].start()
 
@@ -64,7 +59,7 @@ class LocalExecutor(Executor):
                     raise RunError(f"a task process could not be run: {describe(answer)}")
                 self._abandoned.pop(answer[0], None)
                 answers.append(answer)
-        self.unanswered -= len(answers)
+        self._unanswered -= len(answers)
         return answers
 
     def abandon(self, submission: Submission) -> None:

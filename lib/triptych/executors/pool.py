@@ -90,9 +90,6 @@ class Share(Executor):
         self._pool.demands[self] = Counter(bundles)
         self._pool.executor.show_demand(sum(self._pool.demands.values(), Counter[Demand]()))
 
-    def expect(self, seconds: float) -> None:
-        self._pool.executor.expect(seconds)
-
     def close(self) -> None:
         self._pool.demands.pop(self, None)
         if not self._pool.is_shared:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from os import fspath
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from ..base.errors import InputError, MissingFileError, suggest
 from ..base.location import Location
@@ -23,14 +23,13 @@ class Results(Mapping[str, Any]):
     `to_xarray` and `step` are public.
     """
 
-    as_html: ClassVar[Callable[["Results"], str] | None] = None
-    """Set by the layer that knows the jobs' views."""
-
     def __init__(self, folder: Location) -> None:
         self._folder = folder
         self._stamp = _stamp(folder)
         self.manifest: Manifest = read_manifest(folder)
         self.views: Any = None
+        self.summarise: Callable[[Results], str] | None = None
+        """Gives its summary as HTML, if the caller has said how."""
         self.scratch: Any = None
         """A temporary folder, which lasts as long as this object."""
         self._layouts: dict[str, Any] = {}
@@ -97,7 +96,7 @@ class Results(Mapping[str, Any]):
         return f"<Results {self.name if unfinished else self.path}{unfinished}: {', '.join(self)}>"
 
     def _repr_html_(self) -> str | None:
-        return Results.as_html(self) if Results.as_html else None
+        return self.summarise(self) if self.summarise else None
 
     def frame(self, table: str = "results") -> Any:
         """A table as a pandas DataFrame, with each row's parameters joined."""
@@ -179,7 +178,7 @@ class Results(Mapping[str, Any]):
         if not steps[name]["version"]:
             raise InputError(f"the step {name} did not run: {steps[name]['error']}")
         run = Results(self.home.parent / steps[name]["run"])
-        run.views = self.views
+        run.views, run.summarise = self.views, self.summarise
         return run
 
     @cached_property

@@ -177,7 +177,7 @@ class TaskRunner:
 def run_exit_functions() -> None:
     """Do what Python does first as it ends. It has no public way to ask for that."""
     with contextlib.suppress(Exception):
-        vars(threading)["_shutdown"]()
+        threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
 
 

@@ -34,6 +34,9 @@ _IMPORTERS = (
 )
 _READS_SOURCE = (*_IMPORTERS, "linecache", "tokenize", "runpy", "numba", "triptych.runtime")
 
+_TEXTS: Any = os.environ
+_BYTES: Any = os.environb
+"""The two views of the environment. Each keeps the same dict in its private `_data`."""
 _listeners: list[Callable[[str | None, FrameType], None]] = []
 _copying: list[bytes] = []
 """The variables that a copy has yet to reach, last first. Those are no look-ups."""
@@ -64,7 +67,7 @@ def _note_reading(name: bytes | None) -> None:
         del _copying[-1:]
         return
     if name is None:
-        _copying[:] = [*vars(os.environ)["_data"].keys()][::-1]
+        _copying[:] = [*_TEXTS._data.keys()][::-1]
     frame = sys._getframe(2)
     while frame.f_back and str(frame.f_globals.get("__name__")).split(".")[0] in _PASS_THROUGH:
         frame = frame.f_back
@@ -73,7 +76,7 @@ def _note_reading(name: bytes | None) -> None:
 
 
 # torch.compile then calls it, where it would otherwise try to compile it, and fail.
-vars(_note_reading)["_dynamo_marked_constant"] = True
+_note_reading._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def watch_variables(listener: Callable[[str | None, FrameType], None]) -> Callable[[], None]:
@@ -81,14 +84,14 @@ def watch_variables(listener: Callable[[str | None, FrameType], None]) -> Callab
 
     Return a function that ends that.
     """
-    usual = vars(os.environ)["_data"]
-    vars(os.environ)["_data"] = vars(os.environb)["_data"] = own = _WatchedVariables(usual.items())
+    usual = _TEXTS._data
+    _TEXTS._data = _BYTES._data = own = _WatchedVariables(usual.items())
     _listeners.append(listener)
 
     def stop() -> None:
         usual.clear()
         usual.update(own.items())
-        vars(os.environ)["_data"] = vars(os.environb)["_data"] = usual
+        _TEXTS._data = _BYTES._data = usual
         _listeners.remove(listener)
 
     return stop
