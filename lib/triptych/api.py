@@ -45,7 +45,7 @@ def run(
     With `partial`, a study's steps go on from one that has failed points.
     With `keep`, stored results and checkpoints are taken as they are after an edit of code.
     """
-    from .config.calling import from_run
+    from .config.api_arguments import from_run
     from .config.session import session
 
     words, given = from_run(overrides, points)
@@ -76,7 +76,7 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     `workers`, `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`,
     `isolation`, `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
     """
-    from .config.calling import SweepCall
+    from .config.api_arguments import SweepCall
     from .config.session import session
 
     call = SweepCall(function, overrides, values)

@@ -18,7 +18,7 @@ from triptych.api import prepare
 from triptych.config.session import session
 from triptych.engine import runner
 from triptych.engine.progress import Display
-from triptych.executors import choosing
+from triptych.executors import factory
 
 JOBS = str(Path(__file__).with_name("jobs"))
 
@@ -96,7 +96,7 @@ def task_seconds(results):
 def running_ray(workers):
     """Every `execute` in the block shares one Ray session, unless it is inline."""
     sweep = prepare(["job=loads", "executor=ray", f"executor.workers={workers}"], False, JOBS)
-    usual = choosing.executor_for
+    usual = factory.executor_for
     ray = usual([sweep], Display(), None)
 
     def shared(sweeps, *rest):
@@ -105,7 +105,7 @@ def running_ray(workers):
     with (
         contextlib.closing(ray),
         patch.object(ray, "close"),
-        patch.object(choosing, "executor_for", shared),
+        patch.object(factory, "executor_for", shared),
     ):
         execute("job=loads:busy", "job.number=range(8)", "job.seconds=0.3")
         yield

@@ -24,7 +24,7 @@ from tests.benchmarks.measure import (
 from tests.cluster.slow_s3 import slow_s3
 from tests.support import command
 from triptych.base.location import Location
-from triptych.executors import choosing
+from triptych.executors import factory
 from triptych.executors.interface import Executor
 from triptych.runtime.messages import Reply, TaskResult
 from triptych.store.packing import pack
@@ -129,7 +129,7 @@ class WaitingSlots(Executor):
 
 def cores_fed():
     slots, each = 5000, 40
-    with patch.object(choosing, "executor_for", lambda *_: WaitingSlots(slots)):
+    with patch.object(factory, "executor_for", lambda *_: WaitingSlots(slots)):
         spent = seconds(lambda: execute("job=loads", f"job.tasks={slots * each}", "out=fed"))
     yield Figure(
         "5,000 stand-in slots that only wait, kept busy with 1 s tasks",

@@ -15,7 +15,7 @@ _KEYS = {CPU: "cpus", GPU: "gpus"}
 
 
 @dataclass(frozen=True)
-class Demand:
+class Resources:
     """The resources of one task. None stands for one that the user did not set."""
 
     cpus: float | None = None

@@ -27,10 +27,10 @@ _GROUPS = {
     "Check and keep them": {
         "verify": ("reading", "recheck a run's files, and make its jobs' own checks"),
         "rerun": ("rerunning", "compute a run again from the code in its folder, and compare"),
-        "history": ("keeping", "list a run's versions; RUN@1 names the first"),
-        "freeze": ("keeping", "protect a run from being replaced"),
-        "tag": ("keeping", "label a run with words, to find it by"),
-        "note": ("keeping", "write a note on a run"),
+        "history": ("history", "list a run's versions; RUN@1 names the first"),
+        "freeze": ("history", "protect a run from being replaced"),
+        "tag": ("history", "label a run with words, to find it by"),
+        "note": ("history", "write a note on a run"),
         "clean": ("housekeeping", "delete results that are kept for reuse; run folders stay"),
     },
     "Use a cluster": {

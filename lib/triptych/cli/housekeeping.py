@@ -17,7 +17,7 @@ from ..runs.names import MANIFEST
 from ..runs.states import RunState
 from ..runs.status import in_words, unfinished_in
 from ..views.blocks import Note, Table
-from .keeping import when
+from .history import when
 from .terminal import draw
 
 _NOTE_WIDTH = 60

@@ -28,7 +28,7 @@ from ..views.blocks import Answer, Note, Table, counted
 from ..views.commands import Choice, Flag
 from ..views.view import View
 from .arguments import whole
-from .keeping import labels_of
+from .history import labels_of
 from .outputs import save
 from .terminal import draw
 

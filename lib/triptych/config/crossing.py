@@ -11,8 +11,8 @@ from ..definitions.input_file import InputFile
 from ..definitions.kinds import Given, plain
 from ..runtime import crossing
 from ..tracking.pickling import CrossingPickler
-from ..worker.calling import as_frame
 from ..worker.describing import reduced_stand_in
+from ..worker.function_task import as_frame
 
 _BINARY = b"PAR1", b"PK\3\4"
 

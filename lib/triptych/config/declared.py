@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..definitions.inputs import InputFiles
-from ..runtime.facts import nearby, states
+from ..runtime.facts import fallback_inputs, states
 from ..runtime.facts.kinds import Fact, FileFact, FolderFact, PathFact, PatternFact
 from .loading import LoadedJob
 
@@ -49,7 +49,7 @@ def watch_files(
     # A plan runs in the driver, where only Python watches. What it reads in C, it has to name.
     if not loaded.is_function and (texts := loaded.strings()):
         texts |= {str(v) for point in points for v in point.values() if isinstance(v, str | Path)}
-        loaded.named += nearby.named_in(texts, homes, "never")
+        loaded.named += fallback_inputs.named_in(texts, homes, "never")
 
 
 def files_in(path: Path) -> Iterator[Path]:

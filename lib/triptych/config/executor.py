@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..base.errors import InputError, excerpt, suggest
-from ..base.resources import Demand
+from ..base.resources import Resources
 from ..definitions.building import build, checked_values
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import key, keys_of
@@ -100,7 +100,7 @@ def named_amounts(settings: Mapping[str, Any], prefix: str) -> dict[str, float]:
     return amounts
 
 
-def demand_of(settings: Mapping[str, Any]) -> Demand:
+def demand_of(settings: Mapping[str, Any]) -> Resources:
     usual = {name: settings.get(f"resources.{name}") for name in keys_of(ResourcesConfig)}
     asked = build(ResourcesConfig, usual, "resources.", InputFiles(None, {}))
     if asked.gpus and (asked.gpus < 0.01 or (asked.gpus > 1 and not asked.gpus.is_integer())):
@@ -108,7 +108,7 @@ def demand_of(settings: Mapping[str, Any]) -> Demand:
             f"resources.gpus={asked.gpus:g}: give a whole number, or a share from 0.01 to 1."
         )
     named = tuple(named_amounts(settings, "resources.").items())
-    return Demand(asked.cpus, asked.gpus, _bytes(asked.memory) if asked.memory else 0, named)
+    return Resources(asked.cpus, asked.gpus, _bytes(asked.memory) if asked.memory else 0, named)
 
 
 def runs_elsewhere(settings: Mapping[str, Any]) -> bool:

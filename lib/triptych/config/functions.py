@@ -11,7 +11,7 @@ from ..definitions.keys import key
 from ..runs.names import METADATA_TABLES
 from ..tracking.pickling import portable, with_bodies_apart
 from ..tracking.portable import Portable
-from ..worker.calling import LEFT_OUT, call_function
+from ..worker.function_task import LEFT_OUT, call_function
 from ..worker.signatures import Signature
 from .crossing import CrossingArguments
 

@@ -14,7 +14,7 @@ from ..base.errors import InputError
 from ..definitions.job import Job
 from ..definitions.keys import keys_of
 from ..programs.command import Command
-from ..runtime.facts import libraries, nearby, sources, variables
+from ..runtime.facts import fallback_inputs, libraries, sources, variables
 from ..runtime.facts.code import ImportFact, LibraryFact, ModuleFact
 from ..runtime.facts.files import FileLog
 from ..runtime.facts.kinds import Fact, ServerFact, VariableFact
@@ -24,7 +24,7 @@ from ..runtime.facts.recorder import Recorder
 from ..runtime.facts.recording import recording
 from ..runtime.facts.sources import Source
 from ..runtime.messages import JobSpec
-from ..tracking.code import CodeHash, is_typed, is_typed_module
+from ..tracking.code import CodeHash, is_interactive, is_interactive_module
 from ..tracking.importing import (
     TYPED,
     explained,
@@ -42,11 +42,11 @@ from ..worker.client import homes_of
 from ..worker.describing import Reference
 from ..worker.libraries import after_import
 from ..worker.signatures import name_of, signature_of
-from . import live
-from .described import signature_in
+from . import notebook_reload
 from .functions import function_job
 from .pythons import OtherPython
 from .session import current, session
+from .signature_cache import signature_in
 
 _READS_IN_C = re.compile(
     r"(read|scan|open)_\w+|\w*(File|Dataset)|dataset|memory_map|connect|sql|fromfile|imread"
@@ -187,7 +187,7 @@ class LoadedJob:
             return []
         folders = {files.homes[""], *(os.path.dirname(each.file) for each in own)}
         values = (environment.get(name, "") for name in self.recorder.variables & self.strings())
-        facts = nearby.under(folders, files.homes, "never") + nearby.named_in(
+        facts = fallback_inputs.under(folders, files.homes, "never") + fallback_inputs.named_in(
             values, files.homes, "never"
         )
         return [fact for fact in facts if fact.name not in {each.file for each in own}]
@@ -196,7 +196,7 @@ class LoadedJob:
         """Return a hash of each of the user's own objects that its plan can reach."""
         state = (
             {"its plan": CodeHash(into_files=False).of(self.job.plan)}
-            if is_typed(self.job.plan)
+            if is_interactive(self.job.plan)
             else {}
         )
         for name in (each.module for each in self.own_sources() if each.module in sys.modules):
@@ -242,7 +242,7 @@ def load_job(target: str, folders: Sequence[str], code: Mapping[str, Portable]) 
             import_from(folder)
         module, typed = target.partition(":")[0], code.get(target)
         with explained(target):
-            live.refresh([*typed.modules, *typed.imports] if typed else [module])
+            notebook_reload.refresh([*typed.modules, *typed.imports] if typed else [module])
             homes = homes_of("" if typed else module, os.getcwd(), current().environment)
             recorder = Recorder(FileLog(homes))
             recorder.around_library_import = _importing_a_library
@@ -286,11 +286,11 @@ def _load(
         module, found = "", code[target].load()
     else:
         found = _member(import_own(module, folders), function or "JOB")
-        if is_typed_module(module) or file_of(sys.modules[module]) is None:
+        if is_interactive_module(module) or file_of(sys.modules[module]) is None:
             module = ""
         if not module and not isinstance(found, Job):
             code[target] = portable(found, function)
-    if isinstance(found, Job) and target not in code and (is_typed(found.plan) or not module):
+    if isinstance(found, Job) and target not in code and (is_interactive(found.plan) or not module):
         # The plan runs from a copy, which leaves the caller's own globals alone.
         with contextlib.suppress(InputError):
             code[target] = portable(found, f"job {found.name}")
@@ -310,7 +310,7 @@ def _load(
     loaded.command = found if isinstance(found, Command) else None
     if isinstance(found, Job):
         recorder.modules |= {job.plan.__module__, job.config.__module__} - {"__main__"}
-        live.forget_cached_calls(source.module for source in loaded.own_sources())
+        notebook_reload.forget_cached_calls(source.module for source in loaded.own_sources())
     return loaded
 
 

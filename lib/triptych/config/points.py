@@ -36,7 +36,7 @@ class Point:
     asked: dict[str, Any]
     """The overrides and file values that it was made from."""
     vault: Vault
-    moot: tuple[str, ...] = ()
+    inactive_keys: tuple[str, ...] = ()
     """The keys that do not matter."""
     refusal: str | None = None
     """Why the job would not take a config that a search proposed."""
@@ -75,7 +75,7 @@ class Point:
     @property
     def question(self) -> str:
         """The same for two points only if they must give the same rows."""
-        asked = [self._asked(by_content, self.moot) for by_content in (True, False)]
+        asked = [self._asked(by_content, self.inactive_keys) for by_content in (True, False)]
         files = [each.sha256 for each in _flat(self.values.values()) if hasattr(each, "sha256")]
         return fingerprint((self._job_name, self.seed, asked, files, self.python))
 
@@ -102,17 +102,24 @@ def make_point(index: int, loaded: LoadedJob, asked: dict[str, Any], files: Inpu
         with recording(loaded.recorder):
             config = build(loaded.job.config, job_values(asked), "job.", files)
             values = {name: get(config) for name, get in getters.items()}
-            moot = [key for key in conditional if not key.matters(_group(config, key))]
+            inactive_keys = [key for key in conditional if not key.matters(_group(config, key))]
     except (InputError, RunError):
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"job {loaded.job.name} refused its config: {describe(error)}") from None
-    for declared in (key for key in moot if key.default is not REQUIRED):
+    for declared in (key for key in inactive_keys if key.default is not REQUIRED):
         # So that its tasks are the stored ones, whatever this key was when they ran.
         name, default = declared.name.rpartition(".")[2], copy.deepcopy(declared.default)
         object.__setattr__(_group(config, declared), name, default)
     return Point(
-        index, loaded, seed, config, values, asked, files.vault, tuple(key.name for key in moot)
+        index,
+        loaded,
+        seed,
+        config,
+        values,
+        asked,
+        files.vault,
+        tuple(key.name for key in inactive_keys),
     )
 
 

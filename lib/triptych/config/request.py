@@ -21,7 +21,7 @@ from .composed import no_such_setting
 from .grids import Crossing, Grid, is_among
 from .groups import interpolate, refers
 from .overrides import Assignment
-from .placing import load_in
+from .placement import load_in
 from .points import PYTHON, TARGET
 from .pythons import Placement, active_environment
 from .session import current

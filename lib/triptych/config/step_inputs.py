@@ -19,7 +19,7 @@ from ..runs.states import PointState
 from ..runs.tables import Source
 from ..store.files import CarriedFiles
 from ..tracking.pickling import portable
-from .placing import job_of
+from .placement import job_of
 from .points import LABELS, SHOWN, TARGET
 from .space import check_point_count
 from .steps import references
@@ -28,14 +28,14 @@ from .sweep import Sweep
 from .validation import validate
 
 
-class Made(NamedTuple):
+class FinishedStep(NamedTuple):
     """A step that has run."""
 
     sweep: Sweep
     results: Results
 
 
-def sweep_of(step: Step, made: Mapping[str, Made], is_here: bool) -> Sweep:
+def sweep_of(step: Step, made: Mapping[str, FinishedStep], is_here: bool) -> Sweep:
     """Unless its tasks run `is_here`, on this machine, files travel with them."""
     request, tables = step.request, dict[str, InputFile]()
     earlier = {name: _Earlier(name, *made[name]) for name in step.needs}

@@ -17,7 +17,7 @@ from .catalogue import Catalogue
 from .declared import declared_paths
 from .groups import compose
 from .overrides import Assignment
-from .placing import job_of
+from .placement import job_of
 from .points import PYTHON, TARGET, job_values
 from .request import FromPython, expand
 from .settings import ADAPTIVE, RUN_KEYS, run_keys

@@ -12,7 +12,7 @@ from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..base.location import Location
 from ..base.machine import has_a_gpu
-from ..base.resources import Demand
+from ..base.resources import Resources
 from ..base.text import as_text, redact
 from ..definitions.building import checked_values, key_for
 from ..definitions.inputs import InputFiles
@@ -79,7 +79,7 @@ class Sweep:
     executor: ExecutorConfig
     search: SearchConfig
     precision: PrecisionConfig
-    demand: Demand
+    demand: Resources
     offered: dict[str, float]
     """The named resources that this machine has."""
     jobs: dict[str, LoadedJob]

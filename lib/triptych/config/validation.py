@@ -14,11 +14,11 @@ from ..definitions.kinds import PLAIN, Given
 from ..definitions.own_code import Function
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
-from . import live
+from . import notebook_reload
 from .declared import declared_paths, watch_files
 from .executor import demand_of, named_amounts
 from .loading import LoadedJob, by_hand
-from .placing import job_of, place
+from .placement import job_of, place
 from .points import PYTHON, TARGET, Point, job_values, make_point
 from .settings import (
     SECTIONS,
@@ -108,7 +108,7 @@ def _add_members_set_by_hand(
 ) -> None:
     roots = loaded.recorder.modules
     modules = {name for code in given for name in (*code.modules, *code.imports)}
-    live.refresh(modules - roots)
+    notebook_reload.refresh(modules - roots)
     name = by_hand(loaded.module)
-    if name not in loaded.code and (members := live.set_by_hand(modules | roots)):
+    if name not in loaded.code and (members := notebook_reload.set_by_hand(modules | roots)):
         loaded.code[name] = request.code[name] = portable(members, ".".join(next(iter(members))))

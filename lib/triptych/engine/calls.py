@@ -12,7 +12,7 @@ from ..config.functions import FunctionTask
 from ..config.loading import LoadedJob, by_hand, prelude_for
 from ..definitions.folder import folder_parameter
 from ..runtime.messages import TaskFunction
-from ..tracking.code import CodeHash, is_typed
+from ..tracking.code import CodeHash, is_interactive
 from ..tracking.pickling import dumps, portable
 from ..tracking.portable import Portable
 from .task import Shared, Task
@@ -78,7 +78,7 @@ class Calls:
         if not isinstance(value, type):
             refuse(value)
         if value not in self._classes:
-            self._has_typed_classes |= is_typed(value)
+            self._has_typed_classes |= is_interactive(value)
             self._classes[value] = CodeHash(into_files=False).of(value)
         return self._classes[value]
 
@@ -88,7 +88,7 @@ def _sendable(function: Any) -> TaskFunction:
         return TaskFunction("", function.name, function.code, function.folder, is_wrapped=True)
     folder = folder_parameter(function)
     home, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
-    if is_typed(function) and "<" not in function.__qualname__:
+    if is_interactive(function) and "<" not in function.__qualname__:
         return TaskFunction(home, name, portable(function, name), folder)
     if getattr(sys.modules.get(home), name, None) is not function:
         raise InputError(f"workers cannot find {function!r}. Define it at the top of a module.")

@@ -9,15 +9,15 @@ from ..base import interrupts
 from ..base.errors import RunError
 from ..config.description import description_of
 from ..config.loading import LoadedJob
-from ..config.placing import where_it_runs
+from ..config.placement import where_it_runs
 from ..config.points import Point
 from ..config.sweep import Sweep
 from ..executors.interface import Executor, Sender
 from ..executors.pool import Pool, Share, Waiting, to_the_end
 from ..rows.schemas import Inferred
 from ..rows.spool import Spool
-from ..runs.live import LiveFolder
 from ..runs.states import PointState
+from ..runs.unfinished import LiveFolder
 from ..runtime.facts.kinds import Fact
 from ..runtime.messages import RunContext
 from ..store.cleaning import record_use
@@ -26,7 +26,7 @@ from .cache import ResultCache
 from .checking import RunChecker
 from .consistency import Consistency
 from .jobs import JobState
-from .live import LiveWriter
+from .live_writer import LiveWriter
 from .outcomes import PointResult
 from .progress import Display, Status
 from .record import Computed
@@ -142,7 +142,7 @@ class Computation:
     def _once_each(self, points: list[Point], scheduler: Scheduler) -> Waiting[list[PointResult]]:
         """Points that differ only in keys that do not matter share the first one's rows."""
         firsts: dict[str, Point] = {}
-        twins = [firsts.setdefault(p.question, p) if p.moot else p for p in points]
+        twins = [firsts.setdefault(p.question, p) if p.inactive_keys else p for p in points]
         own = [point for point, twin in zip(points, twins, strict=True) if twin is point]
         ended = yield from self._apart(own, scheduler)
         results = dict(zip((point.index for point in own), ended, strict=True))

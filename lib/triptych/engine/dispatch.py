@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..base.errors import RunError, TriptychError
-from ..base.resources import Demand
+from ..base.resources import Resources
 from ..executors.interface import Executor, Sender, SharedBlock, Submission
-from ..runtime.messages import Bundle, Cause, Loss, Reply, TaskFunction, TaskResult
+from ..runtime.messages import Bundle, Cause, Reply, TaskFunction, TaskResult, WorkerFailure
 from ..runtime.tracebacks import describe, traceback_of
 from ..store.packing import size_of
 from ..tracking.portable import Portable
-from ..worker import losses
+from ..worker import failures
 from .task import Task, shared_block
 
 _MOST_TASKS = 1000
@@ -129,7 +129,7 @@ class Dispatcher:
             sent, held, self._held = self._sent.pop(submission), self._held, []
             for task in held:
                 self.add(task)
-            if isinstance(answer, Loss):
+            if isinstance(answer, WorkerFailure):
                 yield from self._lost(sent, answer)
             else:
                 yield from self._replied(sent, answer)
@@ -232,7 +232,7 @@ class Dispatcher:
             for sent in self._sent.values() if len(self._sent) == 2 else [self._sent[submission]]:
                 sent.had_company = True
 
-    def _demand(self, cores: int | None, memory: int) -> Demand:
+    def _demand(self, cores: int | None, memory: int) -> Resources:
         """The run's own, with what a plan asks for a task."""
         asked = self._sender.demand
         cpus = asked.cpus or (None if cores == 1 else cores)
@@ -258,7 +258,7 @@ class Dispatcher:
         done = [(t, TaskResult(*each)) for t, each in zip(tasks, reply.results, strict=False)]
         if reply.death:
             rest = replace(sent, tasks=tasks[len(done) :])
-            yield from self._lost(rest, losses.loss_from(*reply.death, culprit=0))
+            yield from self._lost(rest, failures.failure_from(*reply.death, culprit=0))
         for task in () if reply.death else tasks[len(done) :]:
             self.add(task)
         self.starting_seconds += reply.starting_seconds
@@ -292,7 +292,7 @@ class Dispatcher:
         self._last_size = max(1, min(int(fitting), _MOST_TASKS, 2 * cost.count))
         self._sizes[function] = self._last_size
 
-    def _lost(self, sent: _Sent, loss: Loss) -> Iterator[tuple[Task, TaskResult]]:
+    def _lost(self, sent: _Sent, loss: WorkerFailure) -> Iterator[tuple[Task, TaskResult]]:
         """Where it is not known which task is to blame, they all go again one by one."""
         tasks = sent.tasks
         if loss.cause is Cause.MEMORY and not sent.is_abandoned:
@@ -306,10 +306,12 @@ class Dispatcher:
             is_blamed = task in suspects and loss.cause is not Cause.UNFIT_NODE
             task.losses += is_blamed
             is_alone = is_blamed and len(suspects) == 1
-            if is_alone and task.losses >= losses.tries(loss.cause, task.function):
+            if is_alone and task.losses >= failures.tries(loss.cause, task.function):
                 yield (
                     task,
-                    losses.failure_for(loss, task.function.name, self._sender.context.timeout),
+                    failures.result_of_failure(
+                        loss, task.function.name, self._sender.context.timeout
+                    ),
                 )
             else:
                 self.add(task)

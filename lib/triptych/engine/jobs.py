@@ -15,7 +15,7 @@ from ..store.store import Store
 from .cache import ResultCache
 from .calls import Calls
 from .consistency import Consistency
-from .keeping import EarlierKeys
+from .earlier_keys import EarlierKeys
 
 
 class JobState:

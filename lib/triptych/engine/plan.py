@@ -8,7 +8,7 @@ from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
 from ..config.points import Point
 from ..definitions.run import MAX_TASKS, Run
-from ..runtime.live import on_unused_checkpoint
+from ..runtime.live_rows import on_unused_checkpoint
 from ..runtime.messages import TaskFunction
 from .checkpoints import Checkpoints
 from .jobs import JobState

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError, suggest
 from ..runs.cells import is_number
-from ..worker.calling import Limits
+from ..worker.function_task import Limits
 
 _RUNGS = (1 / 9, 1 / 3, 2 / 3)
 """As shares of the longest curve."""

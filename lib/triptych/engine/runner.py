@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..base import interrupts
 from ..base.errors import InputError, RunError, TriptychError
 from ..base.location import Location, writing_to
-from ..base.resources import Demand
+from ..base.resources import Resources
 from ..config.description import declared_kinds, description_of, pythons_of
 from ..config.session import current
 from ..config.sweep import Sweep
@@ -79,12 +79,12 @@ def pool_for(sweeps: list[Sweep], display: Display) -> Pool:
         return shipment_of(sweeps)
 
     def executor() -> Executor:
-        from ..executors.choosing import executor_for
+        from ..executors.factory import executor_for
 
         return executor_for(sweeps, display, shipment)
 
     pool = Pool(executor, is_shared=len(sweeps) > 1)
-    if pool.is_shared and any(sweep.demand != Demand() for sweep in sweeps):
+    if pool.is_shared and any(sweep.demand != Resources() for sweep in sweeps):
         pool.executor.check()  # so that no step runs if a later one cannot
     return pool
 

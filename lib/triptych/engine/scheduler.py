@@ -14,7 +14,7 @@ from ..executors.pool import Waiting
 from ..runs.states import PointState
 from ..runtime import unseeded
 from ..runtime.facts.recording import recording
-from ..runtime.live import NOTE
+from ..runtime.live_rows import NOTE
 from ..runtime.messages import TaskFunction, TaskResult
 from ..runtime.tracebacks import post_mortem, traceback_of, with_advice
 from ..store.packing import unpack
@@ -22,7 +22,7 @@ from ..store.store import Store
 from ..views.blocks import cell_text
 from .dispatch import Dispatcher
 from .jobs import JobState
-from .live import LiveWriter
+from .live_writer import LiveWriter
 from .outcomes import PointResult
 from .plan import Plan
 from .progress import Display, Status

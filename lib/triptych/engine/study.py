@@ -9,7 +9,7 @@ from typing import Any
 from ..base.errors import TriptychError
 from ..base.location import Location
 from ..base.text import redact
-from ..config.step_inputs import Made, sweep_of
+from ..config.step_inputs import FinishedStep, sweep_of
 from ..config.steps import outlines_of
 from ..config.study import Study
 from ..config.sweep import Sweep
@@ -61,7 +61,7 @@ def run_study(
 
 def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
     """Each step, and why it would be computed, or None."""
-    runs: dict[str, Made] = {}
+    runs: dict[str, FinishedStep] = {}
     for name, step in StepOrder(study, outlines_of(study)[0].out).steps():
         if changing := [each for each in step.needs if each not in runs]:
             spared = "is spared if that comes out the same and its own code and inputs still hold"
@@ -70,7 +70,7 @@ def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
         sweep = sweep_of(step, runs, _is_here(step.request.settings))
         causes, reasons = rehearse(sweep)
         if not (why := [*filter(None, causes), *reasons]) and sweep.folder.exists():
-            runs[name] = Made(sweep, Results(sweep.folder))
+            runs[name] = FinishedStep(sweep, Results(sweep.folder))
         count = f"{sweep.size - causes.count(None):,} of {sweep.size:,} points"
         yield (
             name,
@@ -151,7 +151,7 @@ def _run_step(
             return StepResult(
                 StepState.STOPPED, error=f"it needs {other}, which did not finish.{hint}"
             )
-        runs[other] = Made(sweep, finished.results)
+        runs[other] = FinishedStep(sweep, finished.results)
     try:
         sweep = sweep_of(step, runs, _is_here(step.request.settings))
         with ExitStack() as held:

@@ -12,7 +12,7 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.lazy import import_quietly
 from ..base.machine import usable_cores
-from ..base.resources import MEMORY, Demand
+from ..base.resources import MEMORY, Resources
 from ..config.executor import ExecutorConfig
 from ..runtime.tracebacks import ON_A_CLUSTER
 from .interface import Shipment, Submission, too_large
@@ -38,13 +38,13 @@ class AttachedRayExecutor(RayExecutor):
     def __init__(
         self,
         config: ExecutorConfig,
-        demands: list[Demand],
+        demands: list[Resources],
         say: Callable[[str], None],
         shipment: Callable[[], Shipment],
     ) -> None:
         super().__init__(demands, say)
         self._config, self._make_shipment = config, shipment
-        self._asked: dict[Demand, int] = {}
+        self._asked: dict[Resources, int] = {}
         self._next_asking = 0.0
         self.workers = self.capacity = config.workers or usable_cores()
 
@@ -53,7 +53,7 @@ class AttachedRayExecutor(RayExecutor):
             super().start()
             self._refuse_what_no_node_can_meet()
 
-    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+    def show_demand(self, bundles: Mapping[Resources, int]) -> None:
         """Only two bundles a core are ever pending, which no autoscaler would grow for."""
         most = self._config.workers or _MOST_DEMAND
         asked = {demand: min(count, most) for demand, count in bundles.items()}
@@ -96,7 +96,7 @@ class AttachedRayExecutor(RayExecutor):
                 fix = "Ask for less, or add such a node"
                 raise whole_run(demand.refusal(offers, "the cluster's largest node", fix))
 
-    def _ask_the_autoscaler(self, asked: dict[Demand, int]) -> None:
+    def _ask_the_autoscaler(self, asked: dict[Resources, int]) -> None:
         from ray.autoscaler.sdk import request_resources
 
         self._asked = asked

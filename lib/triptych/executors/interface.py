@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..base.errors import InputError, amount_of_memory
-from ..base.resources import Demand
-from ..runtime.live import LiveRows
-from ..runtime.messages import Bundle, Loss, Reply, RunContext
+from ..base.resources import Resources
+from ..runtime.live_rows import LiveRows
+from ..runtime.messages import Bundle, Reply, RunContext, WorkerFailure
 
 GRACE_SECONDS = 2
 """An abandoned task gets this long to end, since stopping it costs its process."""
@@ -24,7 +24,7 @@ class Sender(NamedTuple):
 
     context: RunContext
     deliver: Deliver
-    demand: Demand
+    demand: Resources
 
 
 @dataclass(eq=False)
@@ -44,7 +44,7 @@ class Submission:
     shared: Mapping[str, SharedBlock]
     label: str
     """The name of its first task, for messages."""
-    demand: Demand
+    demand: Resources
     declared_memory: int = 0
     """What its tasks asked for. The demand is more if one was seen to use more."""
     rows: deque[LiveRows] = field(default_factory=deque)
@@ -66,7 +66,7 @@ class Shipment:
     libraries: list[str]
 
 
-Answer = tuple[Submission, Reply | Loss]
+Answer = tuple[Submission, Reply | WorkerFailure]
 
 
 def too_large(
@@ -105,7 +105,7 @@ class Executor:
     def abandon(self, submission: Submission) -> None:
         """Nobody needs these tasks any more. `wait` still reports their end."""
 
-    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+    def show_demand(self, bundles: Mapping[Resources, int]) -> None:
         """This many of each could run at once, if there were the workers."""
 
     def close(self) -> None:

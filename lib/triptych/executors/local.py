@@ -8,7 +8,7 @@ import time
 from ..base.errors import RunError
 from ..base.machine import usable_cores
 from ..base.overlap import overlapping
-from ..base.resources import MEMORY, Demand, covers, total
+from ..base.resources import MEMORY, Resources, covers, total
 from ..runtime.messages import Reply
 from ..runtime.tracebacks import describe
 from ..worker.client import to_the_end
@@ -20,7 +20,7 @@ from .offers import Gpus, Machine
 class LocalExecutor(Executor):
     """A thread waits on each running bundle. Bundles start in order, when what they ask is free."""
 
-    def __init__(self, machine: Machine, demands: list[Demand]) -> None:
+    def __init__(self, machine: Machine, demands: list[Resources]) -> None:
         self._machine, self._demands = machine, demands
         self.workers = max(demand.times_in(machine.offer) for demand in demands)
         self.capacity, self.cores_of_a_node = 2 * self.workers, min(machine.cores, usable_cores())

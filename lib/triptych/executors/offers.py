@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable
 
 from ..base.machine import total_memory, usable_cores
-from ..base.resources import CPU, GPU, MEMORY, Amounts, Demand
+from ..base.resources import CPU, GPU, MEMORY, Amounts, Resources
 
 VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 Gpus = tuple[str, ...]
@@ -29,7 +29,7 @@ def local_gpus() -> list[str]:
 
 
 class Machine:
-    def __init__(self, workers: int | None, named: Amounts, demands: list[Demand]) -> None:
+    def __init__(self, workers: int | None, named: Amounts, demands: list[Resources]) -> None:
         """Refuses a demand that it cannot meet. It looks for GPUs only if one is asked for."""
         self.cores = workers or usable_cores()
         self.gpus = local_gpus() if any(demand.gpus for demand in demands) else []

@@ -16,8 +16,8 @@ import numpy as np
 
 from ..base import interrupts
 from ..base.errors import RunError, TriptychError
-from ..base.resources import CPU, GPU, MEMORY, Amounts, Demand, covers, total
-from ..runtime.messages import Cause, Loss, Reply
+from ..base.resources import CPU, GPU, MEMORY, Amounts, Resources, covers, total
+from ..runtime.messages import Cause, Reply, WorkerFailure
 from ..runtime.tracebacks import describe
 from . import ray_internals
 from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission, too_large
@@ -32,21 +32,21 @@ class RayExecutor(Executor):
 
     _shipment: Shipment | None = None
 
-    def __init__(self, demands: list[Demand], say: Callable[[str], None]) -> None:
+    def __init__(self, demands: list[Resources], say: Callable[[str], None]) -> None:
         self._demands, self._say = demands, say
         self._rows_prefix, self._next_rows = f"triptych-{uuid.uuid4().hex}-", 0.0
         """Running tasks' rows reach the driver through Ray's key-value store."""
         self._references: WeakKeyDictionary[SharedBlock, Any] = WeakKeyDictionary()
         self._session = contextlib.ExitStack()
         self._ray: Any = None
-        self._remotes: dict[tuple[Demand, frozenset[str]], Any] = {}
+        self._remotes: dict[tuple[Resources, frozenset[str]], Any] = {}
         self._submitted: dict[Any, Submission] = {}
-        self._unchecked: list[tuple[Submission, str, Reply | Loss | str]] = []
+        self._unchecked: list[tuple[Submission, str, Reply | WorkerFailure | str]] = []
         self._abandoned: dict[Submission, float] = {}
         self._held: deque[Submission] = deque()
-        self._out: Counter[Demand] = Counter()
+        self._out: Counter[Resources] = Counter()
         """Of the bundles that Ray has."""
-        self._has_room: dict[Demand, bool] = {}
+        self._has_room: dict[Resources, bool] = {}
 
     def start(self) -> None:
         if self._ray:
@@ -106,7 +106,7 @@ class RayExecutor(Executor):
             if not self._nodes.is_checked(node):
                 self._unchecked.append((submission, node, answer))
             elif node in self._nodes.unfit:
-                ended.append((submission, Loss(Cause.UNFIT_NODE)))
+                ended.append((submission, WorkerFailure(Cause.UNFIT_NODE)))
             elif isinstance(answer, str):
                 raise RunError(f"a worker could not take its tasks:\n{answer}")
             else:
@@ -127,16 +127,16 @@ class RayExecutor(Executor):
     def _lacks_room(self, submission: Submission) -> None:
         """No node can take it. It waits for one, unless this raises."""
 
-    def _labels_for(self, demand: Demand) -> dict[str, str]:
+    def _labels_for(self, demand: Resources) -> dict[str, str]:
         """Those that a node must have to take it."""
         return {}
 
-    def _offers_for(self, demand: Demand) -> list[Amounts]:
+    def _offers_for(self, demand: Resources) -> list[Amounts]:
         nodes, wanted = self._nodes, self._labels_for(demand).items()
         fit = (node for key, node in nodes.alive.items() if key not in nodes.unfit)
         return [node["Resources"] for node in fit if wanted <= node["Labels"].items()]
 
-    def _fits_a_node(self, demand: Demand) -> bool:
+    def _fits_a_node(self, demand: Resources) -> bool:
         if demand not in self._has_room:
             self._has_room[demand] = any(map(demand.times_in, self._offers_for(demand)))
         return self._has_room[demand]
@@ -145,7 +145,7 @@ class RayExecutor(Executor):
         while self._held and self._may_go(self._held[0].demand):
             self._send(self._held.popleft())
 
-    def _may_go(self, demand: Demand) -> bool:
+    def _may_go(self, demand: Resources) -> bool:
         """Ray lets small tasks keep their workers while a large one waits. So where demands differ,
         a bundle goes only when there is room for it, and none passes it."""
         out = {each: count for each, count in self._out.items() if self._fits_a_node(each)}
@@ -227,15 +227,19 @@ class RayExecutor(Executor):
                 del self._abandoned[submission]
                 self._ray.cancel(reference, force=True)
 
-    def _loss(self, error: Exception) -> Loss:
+    def _loss(self, error: Exception) -> WorkerFailure:
         if isinstance(error, self._ray.exceptions.OutOfMemoryError):
             used = re.findall(r"memory used[=:] ?([0-9.]+) ?G", str(error), re.I)
-            return Loss(Cause.MEMORY, memory=int(max(map(float, used), default=0) * 2**30))
-        return Loss(Cause.KILLED, detail=" ".join(f"{type(error).__name__}: {error}".split())[:400])
+            return WorkerFailure(Cause.MEMORY, memory=int(max(map(float, used), default=0) * 2**30))
+        return WorkerFailure(
+            Cause.KILLED, detail=" ".join(f"{type(error).__name__}: {error}".split())[:400]
+        )
 
 
 class PrivateRayExecutor(RayExecutor):
-    def __init__(self, machine: Machine, demands: list[Demand], say: Callable[[str], None]) -> None:
+    def __init__(
+        self, machine: Machine, demands: list[Resources], say: Callable[[str], None]
+    ) -> None:
         super().__init__(demands, say)
         self._machine = machine
         self.workers = max(demand.times_in(machine.offer) for demand in demands)

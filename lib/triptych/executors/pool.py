@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import TypeVar
 
 from ..base import interrupts
-from ..base.resources import Demand
+from ..base.resources import Resources
 from .interface import Answer, Executor, Submission
 
 Value = TypeVar("Value")
@@ -24,7 +24,7 @@ class Pool:
         self._make, self.is_shared = make, is_shared
         self._executor: Executor | None = None
         self.owners: dict[Submission, Share] = {}
-        self.demands: dict[Share, Counter[Demand]] = {}
+        self.demands: dict[Share, Counter[Resources]] = {}
 
     @property
     def executor(self) -> Executor:
@@ -86,9 +86,9 @@ class Share(Executor):
         if submission in self._pool.owners:
             self._pool.executor.abandon(submission)
 
-    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+    def show_demand(self, bundles: Mapping[Resources, int]) -> None:
         self._pool.demands[self] = Counter(bundles)
-        self._pool.executor.show_demand(sum(self._pool.demands.values(), Counter[Demand]()))
+        self._pool.executor.show_demand(sum(self._pool.demands.values(), Counter[Resources]()))
 
     def close(self) -> None:
         self._pool.demands.pop(self, None)

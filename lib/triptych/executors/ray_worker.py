@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..runtime.messages import Loss, Reply, RunContext
+from ..runtime.messages import Reply, RunContext, WorkerFailure
 from ..worker.client import Services, to_the_end
 from ..worker.slot import Slot
 from . import ray_internals
@@ -41,7 +41,7 @@ def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
     return perform_on_ray
 
 
-def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | Loss, list[Any]]:
+def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | WorkerFailure, list[Any]]:
     """A Ray worker only passes bundles on to its task process."""
     import ray
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..runtime import live
+from ..runtime import live_rows
 
 Row = dict[str, Any]
 
@@ -59,7 +59,7 @@ def _any_form(lines: Iterable[str]) -> Iterator[Row]:
     if not form:
         yield from pairs
     elif names := list({name: None for row in pairs for name in row}):
-        live.notes.append(
+        live_rows.notes.append(
             f"The output is read as {form}, which leaves out {', '.join(names[:5])}. "
             f"Add read.format=pairs to read those, or read.format={form} if they do not matter."
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..runtime import live
+from ..runtime import live_rows
 
 FEW_ROWS = 64
 PLAIN = frozenset((float, int, bool, str, type(None)))
@@ -11,7 +11,7 @@ PLAIN = frozenset((float, int, bool, str, type(None)))
 
 def relative_to_own_folder(text: str) -> str:
     """The folder is gone when the task ends, and its files are found by their names."""
-    return text.removeprefix(live.own_folder)
+    return text.removeprefix(live_rows.own_folder)
 
 
 def is_plain(row: dict[str, Any]) -> bool:

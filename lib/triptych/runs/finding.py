@@ -11,12 +11,12 @@ from ..base.errors import InputError, suggest
 from ..base.location import Location, reason
 from ..base.text import say
 from . import swapping
-from .live import LiveFolder
 from .manifest import Manifest, read_manifest, version_of
 from .names import LATEST, MANIFEST, VERSIONS
 from .results import Results
 from .states import RunState
 from .status import in_words, read_status
+from .unfinished import LiveFolder
 
 
 def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:

@@ -269,7 +269,7 @@ class Cause(Enum):
     """It ran on a node whose results are not taken."""
 
 
-class Loss(NamedTuple):
+class WorkerFailure(NamedTuple):
     cause: Cause
     words: str = ""
     """What the task printed last."""

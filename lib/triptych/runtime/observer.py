@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .channel import HAS_NEWS, TASK, UNWATCHED, Mailbox
-from .facts import calls, nearby, sources, states
+from .facts import calls, fallback_inputs, sources, states
 from .facts.accesses import Access, Activity, Actor
 from .facts.code import SearchFact, TypedFact
 from .facts.files import CHANGED_AS_READ, FileLog
@@ -25,7 +25,7 @@ from .facts.unwatched import unwatched
 from .messages import RunContext
 from .startup import triptych_reporter as reporter
 from .surroundings import Surroundings
-from .watcher.turns import Turns
+from .watcher.write_locks import WriteLocks
 
 _LINKS_SENT_AGAIN = 64
 """In case the reply that first had them was lost."""
@@ -49,8 +49,8 @@ class Observer:
         self.recorder = Recorder(files, runs_tasks=True)
         self._surroundings = Surroundings(context, homes, self.recorder)
         self.environment = self._surroundings.environment
-        self._turns = files and Turns(context.token, files)
-        self._nearby = None if watcher else nearby.NearbyFiles(homes, context.attempt)
+        self._write_locks = files and WriteLocks(context.token, files)
+        self._nearby = None if watcher else fallback_inputs.NearbyFiles(homes, context.attempt)
         self._lasting: set[Fact] = set()
         self._trace = ""
         """The name of the facts that count for every further task."""
@@ -222,7 +222,9 @@ class Observer:
         inputs: list[Fact] = list(self._of_data(activity))
         if self._nearby:
             values = (self.environment.get(name, "") for name in self._surroundings.own_variables())
-            named = nearby.named_in([*_texts_in(args), *values], self._homes, self._context.attempt)
+            named = fallback_inputs.named_in(
+                [*_texts_in(args), *values], self._homes, self._context.attempt
+            )
             inputs += [
                 f for f in named if type(f) is not NearbyFact or f.name not in activity.written
             ]
@@ -231,9 +233,9 @@ class Observer:
         ]
 
     def _activity(self) -> Activity:
-        if self.recorder.files and self._turns:
+        if self.recorder.files and self._write_locks:
             activity = self.recorder.files.take()
-            self._turns.release()
+            self._write_locks.release()
             return activity
         return self._watcher.ask("take") if self._watcher and self._flags[HAS_NEWS] else Activity()
 

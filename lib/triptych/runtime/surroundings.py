@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 
-from .facts import nearby, sources, variables
+from .facts import fallback_inputs, sources, variables
 from .facts.accesses import Activity, Actor
 from .facts.code import ImportFact, LibraryFact, ModuleFact, SearchFact
 from .facts.kinds import SCRIPT, EnvironmentFact, Fact, GivenFact, ServerFact, VariableFact
@@ -105,7 +105,7 @@ class Surroundings:
                 path.endswith((".pth", "-info", "__pycache__", ".py")) or "__editable__" in path
             )
             if not (owners or is_pythons) and path in activity.installed:
-                facts += nearby.under([path], self._homes, self._context.attempt)
+                facts += fallback_inputs.under([path], self._homes, self._context.attempt)
         return facts
 
     def _variables(self, activity: Activity, is_first: bool) -> list[Fact]:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import live
+from . import live_rows
 from .facts import states
 from .facts.checking import Checker
 from .facts.code import TypedFact
@@ -64,7 +64,7 @@ class TaskFolder:
         os.makedirs(self.path, exist_ok=True)
         self._found = _times_in(self.path)
         observer.keep_journal(self._journal, (job.declared, context.token), facts)
-        live.own_folder = f"{self.path}/"
+        live_rows.own_folder = f"{self.path}/"
 
     def _resume(self, call: TaskCall) -> list[Fact]:
         """Put the best checkpoint in the task's folder, or none, and return its facts."""
@@ -82,7 +82,9 @@ class TaskFolder:
             else None
         )
         if found and not chosen:
-            live.say_at_once(live.on_unused_checkpoint(found[0].problem, not self._context.force))
+            live_rows.say_at_once(
+                live_rows.on_unused_checkpoint(found[0].problem, not self._context.force)
+            )
         if chosen and chosen.path == self.path:
             return chosen.facts
         if _times_in(self.path):
@@ -155,7 +157,7 @@ class TaskFolder:
         elif has_failed and times == self._found:
             self._journal.add_for_good(_FAILED)
         self._journal.close()
-        live.own_folder = "\0"
+        live_rows.own_folder = "\0"
 
 
 def _claim(folder: str, context: RunContext, outlet: Outlet) -> Journal | None:

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
-from . import crossing, forking, live, processes, purity, startup, warm_start
+from . import crossing, forking, live_rows, processes, purity, startup, warm_start
 from .capture import Capture
 from .channel import RUNNING, Channel, Descriptors, Mailbox
 from .cores import granted_cores
@@ -167,15 +167,20 @@ class _Template:
         plain = [(*result[:-1], result.traces + further) for result in results]
         links, notes = (
             observer.take_links(bundle.known_traces),
-            tuple({*observer.notes, *live.notes}),
+            tuple({*observer.notes, *live_rows.notes}),
         )
         written, starting = frozenset(observer.written), self._starting_seconds
-        observer.written, observer.notes, live.notes, self._starting_seconds = set(), [], [], 0.0
+        observer.written, observer.notes, live_rows.notes, self._starting_seconds = (
+            set(),
+            [],
+            [],
+            0.0,
+        )
         return Reply(plain, links, written, notes, death, starting, successor)
 
     def _outcomes(self, bundle: Bundle) -> Iterator[TaskResult | Death]:
         for place, call in enumerate(map(TaskCall._make, bundle.calls)):
-            self._flags[RUNNING], live.destination = place, (self._rows_file, place)
+            self._flags[RUNNING], live_rows.destination = place, (self._rows_file, place)
             wanted = self._with_its_values(bundle.functions[call.function], call)
             self._calls[wanted.name] = count = self._calls[wanted.name] + 1
             is_probed = count.bit_count() == 1
@@ -292,14 +297,14 @@ class _Template:
         observer, loader = self._observer, self._loader
         observer.stand_in()
         self._capture.pid = observer.pid
-        observer.links, observer.written, observer.notes, live.notes = {}, set(), [], []
+        observer.links, observer.written, observer.notes, live_rows.notes = {}, set(), [], []
         loader.hazards, loader.late_imports, loader.import_seconds = None, [], 0.0
         loader.on_setting = self._start_again_if_read
         processes.die_at_ctrl_c(False)
         result = self._runner.run(wanted, call, True, False, is_probed)
         with unwatched:
             result = result._replace(traces=result.traces + observer.changed_meanwhile())
-        notes = [*observer.notes, *live.notes]
+        notes = [*observer.notes, *live_rows.notes]
         return _Outcome(
             result,
             observer.links,

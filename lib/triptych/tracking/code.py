@@ -32,19 +32,21 @@ _CLASS_PLUMBING = (
 )
 
 
-def is_typed(value: Any) -> bool:
+def is_interactive(value: Any) -> bool:
     """Whether a function or class was made by a notebook or script, and not by a module's file."""
     value = plain_function(value)
     if isinstance(value, FunctionType):
         home = value.__globals__
-        return is_typed_module(home.get("__name__")) or not _is_from_a_file(value.__code__, home)
+        return is_interactive_module(home.get("__name__")) or not _is_from_a_file(
+            value.__code__, home
+        )
     if not isinstance(value, type):
         return False
     is_local = "<locals>" in value.__qualname__ and _is_editable(value.__module__)
-    return is_local or is_typed_module(value.__module__)
+    return is_local or is_interactive_module(value.__module__)
 
 
-def is_typed_module(name: str | None) -> bool:
+def is_interactive_module(name: str | None) -> bool:
     """Whether importing it by this name, in another process, would not give the same module."""
     module = sys.modules.get(name or "")
     spec, file = getattr(module, "__spec__", None), file_of(module)
@@ -131,11 +133,11 @@ class CodeHash:
         # A closure's name does not say what it holds.
         is_closure = "<" in value.__qualname__ or bool(getattr(value, "__closure__", None))
         is_opened = (self._into_files or is_closure) and _is_editable(value.__module__)
-        if not is_typed(value) and not is_opened:
+        if not is_interactive(value) and not is_opened:
             return [name, [*_cells(value)]] if "<locals>" in value.__qualname__ else name
         if isinstance(value, type):
             members = {k: v for k, v in vars(value).items() if k not in _CLASS_PLUMBING}
-            if not is_typed(value):
+            if not is_interactive(value):
                 return [name, getattr(value, "_fields", None), self._text_of(value.__module__)]
             return [name, value.__bases__, members]
         return self._function(value, name)
@@ -148,7 +150,7 @@ class CodeHash:
             n: self._reached(value.__globals__[n], names) for n in names if n in value.__globals__
         }
         # Numba's `overload` ties code to a function that does not name it, but shares its file.
-        is_stub = self._into_files and not value.__code__.co_names and not is_typed(value)
+        is_stub = self._into_files and not value.__code__.co_names and not is_interactive(value)
         return [
             name,
             value.__code__,

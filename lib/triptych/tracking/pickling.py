@@ -19,8 +19,8 @@ from .code import (
     CodeHash,
     hashed_apart,
     imports_in,
-    is_typed,
-    is_typed_module,
+    is_interactive,
+    is_interactive_module,
     plain_function,
     uses_of,
 )
@@ -39,7 +39,7 @@ def portable(value: Any, name: str) -> Portable:
             f"{name} uses something that cannot be sent to a worker ({describe(error)}). "
             "Make that inside the function."
         ) from None
-    homes = tuple(sorted(filterfalse(is_typed_module, hasher.modules)))
+    homes = tuple(sorted(filterfalse(is_interactive_module, hasher.modules)))
     imports = {name for function in hasher.functions for name in imports_in(function.__code__)}
     names, strings = uses_of(hasher)
     return Portable(digest, data, homes, tuple(sorted(imports)), names, strings)
@@ -67,9 +67,9 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return named, ("os", "environ")
         if isinstance(plain_function(value), FunctionType | type) and has_a_file(value):
             return named, (value.__module__, value.__qualname__)
-        if isinstance(value, FunctionType) and value is not named and is_typed(value):
+        if isinstance(value, FunctionType) and value is not named and is_interactive(value):
             return self._dynamic_function_reduce(value)
-        if isinstance(value, _CACHED_FUNCTION) and is_typed(value):
+        if isinstance(value, _CACHED_FUNCTION) and is_interactive(value):
             options = value.cache_parameters()
             return _cached, (value.__wrapped__, options["maxsize"], options["typed"])
         if value is dataclasses.MISSING:
@@ -105,7 +105,13 @@ def has_a_file(value: Any) -> bool:
     """Whether importing a source module gives this function or class, or a newer edit of it."""
     home, name = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "<")
     file = getattr(sys.modules.get(home), "__file__", None)
-    if "<" in name or not file or not is_source(file) or is_typed(value) or is_typed_module(home):
+    if (
+        "<" in name
+        or not file
+        or not is_source(file)
+        or is_interactive(value)
+        or is_interactive_module(home)
+    ):
         return False
     found: Any = sys.modules[home]
     for part in name.split("."):
@@ -114,8 +120,8 @@ def has_a_file(value: Any) -> bool:
     return type(found) is type(value) and _depth(found) == _depth(value)
 
 
-def _cached(function: Any, size: int | None, is_typed: bool) -> Any:
-    return functools.lru_cache(size, is_typed)(function)
+def _cached(function: Any, size: int | None, is_interactive: bool) -> Any:
+    return functools.lru_cache(size, is_interactive)(function)
 
 
 def _depth(value: Any) -> int:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from ..runtime.channel import Channel
 from ..runtime.facts import libraries, places
 from ..runtime.facts.checking import Checker
-from ..runtime.messages import Bundle, JobSpec, Loss, Preload, Reply, RunContext
+from ..runtime.messages import Bundle, JobSpec, Preload, Reply, RunContext, WorkerFailure
 from ..runtime.tracebacks import describe
 from .client import TemplateProcess, interpreter_here, to_the_end
 
@@ -88,7 +88,7 @@ class _Server:
 
     def run(
         self, context: RunContext, job: JobSpec, preload: Preload, bundle: Bundle
-    ) -> Reply | Loss:
+    ) -> Reply | WorkerFailure:
         def start() -> TemplateProcess:
             here = interpreter_here(os.environ, ["", *self._path])
             return TemplateProcess(context._replace(interpreter=here), job, preload)

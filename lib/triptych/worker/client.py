@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
-from ..runtime import live
+from ..runtime import live_rows
 from ..runtime.capture import last_words
 from ..runtime.channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, Descriptors, flags_in
 from ..runtime.facts.kinds import HOME
@@ -22,13 +22,13 @@ from ..runtime.messages import (
     Hello,
     Interpreter,
     JobSpec,
-    Loss,
     Preload,
     Reply,
     RunContext,
+    WorkerFailure,
 )
+from .failures import failure_from
 from .libraries import after_import
-from .losses import loss_from
 from .outlet import Outlet
 
 _THREAD_COUNTS = (
@@ -48,7 +48,7 @@ _ROWS_SECONDS = 0.2
 
 Services = Mapping[str, Callable[..., Any]]
 """They answer what a task process asks for on the way, such as a shared value."""
-Steps = Generator[list[live.LiveRows], None, Reply | Loss]
+Steps = Generator[list[live_rows.LiveRows], None, Reply | WorkerFailure]
 
 
 def interpreter_here(environment: Mapping[str, str], own_path: list[str]) -> Interpreter:
@@ -69,7 +69,7 @@ class TemplateProcess:
         )
         self._hello = Hello(context, job, homes, preload, Outlet, after_import)
         self._log, self._rows_file = _appended_file(), _appended_file()
-        self._rows = live.Reader(self._rows_file.fileno())
+        self._rows = live_rows.Reader(self._rows_file.fileno())
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as flags, tempfile.TemporaryFile() as mailbox:
             flags.truncate(FLAG_BYTES)
@@ -120,11 +120,11 @@ class TemplateProcess:
         except (EOFError, ConnectionError):
             status = self._watcher.wait()  # its own, which is 0 unless it could not start
             words = last_words(self._log.fileno())
-            return loss_from(self._flags[EXIT_STATUS] or status, words, self._flags[RUNNING])
+            return failure_from(self._flags[EXIT_STATUS] or status, words, self._flags[RUNNING])
 
-    def _take_rows(self, notes: list[str]) -> list[live.LiveRows]:
+    def _take_rows(self, notes: list[str]) -> list[live_rows.LiveRows]:
         taken = self._rows.take()
-        notes += [rows[0]["text"] for _, start, rows in taken if start == live.NOTE]
+        notes += [rows[0]["text"] for _, start, rows in taken if start == live_rows.NOTE]
         return taken
 
     def kill(self) -> None:
@@ -145,14 +145,14 @@ class TemplateProcess:
 
 
 def to_the_end(
-    steps: Steps, on_rows: Callable[[list[live.LiveRows]], object] = lambda rows: None
-) -> Reply | Loss:
+    steps: Steps, on_rows: Callable[[list[live_rows.LiveRows]], object] = lambda rows: None
+) -> Reply | WorkerFailure:
     try:
         while True:
             if rows := next(steps):
                 on_rows(rows)
     except StopIteration as end:
-        answer: Reply | Loss = end.value
+        answer: Reply | WorkerFailure = end.value
         return answer
 
 

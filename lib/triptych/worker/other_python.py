@@ -23,12 +23,12 @@ from ..runtime.messages import (
     Bundle,
     Cause,
     JobSpec,
-    Loss,
     Preload,
     Python,
     Reply,
     RunContext,
     TaskResult,
+    WorkerFailure,
 )
 from .bridge import DONE, FAILED, ROWS
 from .client import Services, Steps
@@ -110,7 +110,7 @@ class Bridge:
                 continue
             kind, *args = self._channel.receive()
             if kind == DONE:
-                answer: Reply | Loss = args[0]
+                answer: Reply | WorkerFailure = args[0]
                 return answer
             if kind == FAILED:
                 raise self._refusal(args[0])
@@ -187,7 +187,7 @@ class BridgedProcess:
         except InputError as error:
             return Reply([tuple(TaskResult(b"", str(error)))] * len(bundle.calls), {})
         except (EOFError, ConnectionError):
-            return Loss(Cause.KILLED, detail=f"python={self._python.name} ended")
+            return WorkerFailure(Cause.KILLED, detail=f"python={self._python.name} ended")
         self._is_idle = True
         return answer
 

@@ -15,7 +15,7 @@ from ..definitions.input_file import InputFile
 from ..definitions.keys import REQUIRED, default_of, key
 from ..definitions.kinds import is_data, options_of
 from ..tracking.code import plain_function
-from .calling import LEFT_OUT
+from .function_task import LEFT_OUT
 
 _SUPPLIED = ("seed", "rng")
 _FRAMES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "Table"}

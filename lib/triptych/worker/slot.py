@@ -11,16 +11,16 @@ from ..runtime.messages import (
     Bundle,
     Interpreter,
     JobSpec,
-    Loss,
     Preload,
     Reply,
     RunContext,
     TaskCall,
     TaskFunction,
     TaskResult,
+    WorkerFailure,
 )
 from .client import Services, Steps, TemplateProcess, to_the_end
-from .losses import failure_for
+from .failures import result_of_failure
 from .other_python import BridgedProcess
 
 _JOBS_KEPT_LOADED = 3
@@ -58,7 +58,7 @@ class Slot:
             self.running = None
         if isinstance(answer, Reply) and answer.successor:
             self._preloads[name] = answer.successor
-        if isinstance(answer, Loss) or answer.successor:
+        if isinstance(answer, WorkerFailure) or answer.successor:
             self._processes.pop(name).close()
         return answer
 
@@ -79,7 +79,7 @@ def call_once(
     )
     with contextlib.closing(Slot()) as slot:
         reply = to_the_end(slot.run(context, bundle, {}))
-    if isinstance(reply, Loss):
-        return failure_for(reply, job.name, None), set()
+    if isinstance(reply, WorkerFailure):
+        return result_of_failure(reply, job.name, None), set()
     facts = {fact for link in reply.links.values() for fact in link.facts}
     return TaskResult(*reply.results[0]), facts

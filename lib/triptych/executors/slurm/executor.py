@@ -13,10 +13,10 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.location import Location, reason
-from ...base.resources import CPU, Demand
+from ...base.resources import CPU, Resources
 from ...config.executor import ExecutorConfig
 from ...config.session import current
-from ...runtime.messages import Cause, Loss
+from ...runtime.messages import Cause, WorkerFailure
 from ..interface import Answer
 from ..on_ray import RayExecutor
 from ..private_ray import private_ray
@@ -33,13 +33,13 @@ class SlurmExecutor(RayExecutor):
     def __init__(
         self,
         config: ExecutorConfig,
-        demands: list[Demand],
+        demands: list[Resources],
         say: Callable[[str], None],
         out: Location,
     ) -> None:
         super().__init__(demands, say)
         self._config, self._results = config, out
-        self._wanted: Counter[Demand] = Counter()
+        self._wanted: Counter[Resources] = Counter()
         self._fleet: Fleet | None = None
         self._next_adjustment = 0.0
 
@@ -51,7 +51,7 @@ class SlurmExecutor(RayExecutor):
             except SlurmError as error:
                 raise InputError(f"Slurm refused a worker: {error}") from None
 
-    def show_demand(self, bundles: Mapping[Demand, int]) -> None:
+    def show_demand(self, bundles: Mapping[Resources, int]) -> None:
         self._wanted = Counter(bundles)
         if self._ray and self._fleet and time.monotonic() > self._next_adjustment:
             self._next_adjustment = time.monotonic() + _ADJUST_SECONDS
@@ -60,9 +60,9 @@ class SlurmExecutor(RayExecutor):
     def wait(self, seconds: float) -> list[Answer]:
         answers = super().wait(seconds)
         for index, (submission, answer) in enumerate(answers):
-            is_killed = isinstance(answer, Loss) and answer.cause is Cause.KILLED
+            is_killed = isinstance(answer, WorkerFailure) and answer.cause is Cause.KILLED
             if is_killed and self._fleet and (how := self._fleet.recent_end()):
-                answers[index] = submission, Loss(Cause.WORKER_ENDED, detail=how)
+                answers[index] = submission, WorkerFailure(Cause.WORKER_ENDED, detail=how)
         return answers
 
     def _open(self) -> None:
@@ -75,7 +75,7 @@ class SlurmExecutor(RayExecutor):
         self._say(f"Asking Slurm for workers, as jobs named {fleet.name}.")
         self._session.enter_context(private_ray({}, self._token, self._door.getsockname()[0]))
 
-    def _labels_for(self, demand: Demand) -> dict[str, str]:
+    def _labels_for(self, demand: Resources) -> dict[str, str]:
         return {KIND_LABEL: kind_of(demand)}
 
     def _prepare(self) -> Fleet:

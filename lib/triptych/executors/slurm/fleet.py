@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...base.errors import RunError
 from ...base.fingerprint import fingerprint
-from ...base.resources import CPU, GPU, MEMORY, Amounts, Demand
+from ...base.resources import CPU, GPU, MEMORY, Amounts, Resources
 from ...config.executor import ExecutorConfig
 from .commands import Job, Slurm, SlurmError, log_option, options_of
 
@@ -24,7 +24,7 @@ _FAILED_STARTS = 3
 _SUBMITTED_AT_ONCE = 20
 
 
-def kind_of(demand: Demand) -> str:
+def kind_of(demand: Resources) -> str:
     """A task runs only on a worker of its kind, so none keeps a GPU from those that need it."""
     return fingerprint(sorted(demand.amounts.keys() - {CPU, MEMORY}))[:12]
 
@@ -32,7 +32,7 @@ def kind_of(demand: Demand) -> str:
 @dataclass
 class Worker:
     job: Job
-    demand: Demand
+    demand: Resources
     """What it was asked for."""
     offer: Amounts
     """As expected until it joins, and then as it is."""
@@ -41,7 +41,7 @@ class Worker:
     seen_at: float = 0.0
     """When Ray last listed it."""
 
-    def takes(self, demand: Demand) -> bool:
+    def takes(self, demand: Resources) -> bool:
         return kind_of(demand) == kind_of(self.demand) and demand.times_in(self.offer) > 0
 
 
@@ -51,7 +51,7 @@ class Fleet:
         slurm: Slurm,
         config: ExecutorConfig,
         script: Path,
-        demands: list[Demand],
+        demands: list[Resources],
         say: Callable[[str], None],
     ) -> None:
         self._slurm, self._config, self._script, self._say = slurm, config, script, say
@@ -82,13 +82,13 @@ class Fleet:
         parts = [f"{count} {state}" for state, count in counts.items() if count]
         return f"Slurm workers: {', '.join(parts)}" if parts else ""
 
-    def check(self, demand: Demand) -> None:
+    def check(self, demand: Resources) -> None:
         """Asks Slurm whether it would take such a job, and submits none."""
         self._slurm.submit(self.name, self._script, ["--test-only", *self._options(demand)])
 
     def adjust(
         self,
-        wanted: Mapping[Demand, int],
+        wanted: Mapping[Resources, int],
         offers: Mapping[str, Amounts],
         busy: set[str],
     ) -> None:
@@ -115,7 +115,7 @@ class Fleet:
         at, state = self._last_end
         return state if time.monotonic() - at < _RETRY_SECONDS else None
 
-    def _share_out(self, wanted: Mapping[Demand, int], busy: set[str]) -> Counter[Demand]:
+    def _share_out(self, wanted: Mapping[Resources, int], busy: set[str]) -> Counter[Resources]:
         """Marks the workers that are needed, and gives the bundles that none of them could take."""
         unmet, workers = Counter(wanted), self._workers.values()
         for worker in sorted(workers, key=lambda w: (w.job.id not in busy, not w.has_joined)):
@@ -143,7 +143,7 @@ class Fleet:
                 self._slurm.cancel(spare)
                 self._workers = {n: w for n, w in self._workers.items() if n not in spare}
 
-    def _add(self, demand: Demand) -> int:
+    def _add(self, demand: Resources) -> int:
         """How many such tasks the new worker will take."""
         options, offer = self._options(demand), self._shape(demand)
         try:
@@ -159,7 +159,7 @@ class Fleet:
         self._changed_at = self._next_poll = time.monotonic()
         return demand.times_in(expected)
 
-    def _shape(self, demand: Demand) -> Amounts:
+    def _shape(self, demand: Resources) -> Amounts:
         """A worker for such tasks. Memory that only a plan declares is asked for once a worker
         has turned out to have too little, and is rounded up so that other tasks fit too."""
         sharing = max(1, *(int(1 / (share or 1) + 1e-9) for share in (demand.gpus, demand.cpus)))
@@ -169,7 +169,7 @@ class Fleet:
             demand = replace(demand, memory=is_short * 2 ** demand.memory.bit_length())
         return {name: math.ceil(count * amount - 1e-9) for name, amount in demand.amounts.items()}
 
-    def _options(self, demand: Demand) -> list[str]:
+    def _options(self, demand: Resources) -> list[str]:
         shape = dict(self._shape(demand))
         words = ["--nodes=1", "--ntasks=1", "--no-requeue", f"--cpus-per-task={shape.pop(CPU)}"]
         if MEMORY in shape:

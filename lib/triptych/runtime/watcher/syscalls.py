@@ -19,7 +19,7 @@ from . import mounts, ptrace
 from .programs import Programs
 from .ptrace import Call
 from .sockets import Connections
-from .turns import Turns
+from .write_locks import WriteLocks
 
 _WORKING_FOLDER = -100 & 0xFFFFFFFF
 _PROBE, _READ, _WRITE = Access.PROBE, Access.READ, Access.WRITE
@@ -73,7 +73,7 @@ class CallReader:
             context.attempt,
         )
         self.log = FileLog(homes, context.attempt if context.is_on_a_node else "")
-        self._turns, self._connections = Turns(context.token, self.log), Connections()
+        self._write_locks, self._connections = WriteLocks(context.token, self.log), Connections()
         self._programs = Programs(self.log, context.variables or dict(os.environ), context.salt)
         self._processes: dict[int, _Process] = {}
         """By the ids of their threads."""
@@ -99,7 +99,7 @@ class CallReader:
         for process in self._processes.values():
             self._stop_waiting_for(process)
         activity = self.log.take()
-        self._turns.release()  # only now has what the task wrote been hashed
+        self._write_locks.release()  # only now has what the task wrote been hashed
         self._programs.finish(activity)
         activity.others.update(ServerFact(name, self._attempt) for name in self._connections.take())
         self._flags[HAS_NEWS] = self._serves_files = False

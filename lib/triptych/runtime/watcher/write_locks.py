@@ -16,7 +16,7 @@ _MOST_HELD = 200
 """The kernel keeps locks in a list, so thousands would be slow."""
 
 
-class Turns:
+class WriteLocks:
     """One task process's holds on the paths that it writes."""
 
     def __init__(self, token: str, log: FileLog) -> None:

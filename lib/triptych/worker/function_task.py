@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..rows.returned import rows_of
-from ..runtime import live, seeding
+from ..runtime import live_rows, seeding
 from ..runtime.facts.unwatched import unwatched
 from ..store.files import CarriedFiles
 from ..tracking.portable import Portable
@@ -30,7 +30,7 @@ class Limits:
     def cut(self, items: Iterator[Any]) -> Iterator[Any]:
         for item in items:
             yield item
-            row = live.single_values(item)
+            row = live_rows.single_values(item)
             bar, value = self.bars.get(row.get(self.step, -1e300)), row.get(self.column)
             if bar is not None and value is not None and not self.sign * value <= bar:
                 self.is_met = True
@@ -71,7 +71,7 @@ def call_function(
                 values[name] = files.enter_context(given.unpacked())
         value = function(*(values.pop(name) for name in positional), **values)
         if isinstance(value, Iterator):
-            value = live.passed_on(limits.cut(value) if limits else value)
+            value = live_rows.passed_on(limits.cut(value) if limits else value)
         rows = rows_of(value)
     return (rows, limits.is_met) if limits else rows
 

@@ -22,7 +22,7 @@ from ..runtime.facts.checking import Checker
 from ..runtime.facts.kinds import Fact, FileFact, FolderFact, NearbyFact
 from ..runtime.messages import JobSpec
 from ..store.packing import unpack
-from ..tracking.code import is_typed_module
+from ..tracking.code import is_interactive_module
 from ..tracking.members import definitions, member_hashes, members_of, survey
 from ..tracking.pickling import dumps
 from ..worker.client import interpreter_here
@@ -94,7 +94,9 @@ def forget_cached_calls(modules: Iterable[str]) -> None:
 def _live_modules(roots: Iterable[str]) -> tuple[str, ...]:
     """Each comes after those that it imports, which is the order of `sys.modules`."""
     own = (each.module for each in sources.with_their_imports(roots)[0] if not each.is_triptychs)
-    wanted = {name for name in current().modules.intersection(own) if not is_typed_module(name)}
+    wanted = {
+        name for name in current().modules.intersection(own) if not is_interactive_module(name)
+    }
     return tuple(name for name in list(sys.modules) if name in wanted)
 
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..runs.live import Entry, LiveFolder
 from ..runs.manifest import Manifest
+from ..runs.unfinished import Entry, LiveFolder
 from .outcomes import PointResult
 
 

@@ -6,7 +6,7 @@ import signal
 
 from ..base.errors import amount_of_memory
 from ..runtime.folders import PACKAGE
-from ..runtime.messages import Cause, Loss, TaskFunction, TaskResult
+from ..runtime.messages import Cause, TaskFunction, TaskResult, WorkerFailure
 
 _TRIES = {Cause.TIMEOUT: 1, Cause.EXIT: 1, Cause.CRASH: 2, Cause.MEMORY: 3}
 _USUAL_TRIES, _TRIES_WITH_CHECKPOINTS = 9, 1000
@@ -21,17 +21,17 @@ def tries(cause: Cause, function: TaskFunction) -> int:
     return _TRIES.get(cause, _USUAL_TRIES)
 
 
-def loss_from(status: int, last_words: str, culprit: int) -> Loss:
+def failure_from(status: int, last_words: str, culprit: int) -> WorkerFailure:
     """faulthandler writes a traceback when native code crashes, and when a timeout is met."""
     if dump := _DUMP.search(last_words):
         cause = Cause.TIMEOUT if dump[0].startswith("Timeout") else Cause.CRASH
     else:
         cause = Cause.EXIT if status >= 0 else Cause.KILLED
     detail = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status))
-    return Loss(cause, last_words, detail=detail, culprit=culprit)
+    return WorkerFailure(cause, last_words, detail=detail, culprit=culprit)
 
 
-def failure_for(loss: Loss, function: str, timeout: float | None) -> TaskResult:
+def result_of_failure(loss: WorkerFailure, function: str, timeout: float | None) -> TaskResult:
     dump = _DUMP.search(loss.words)
     printed, trace = loss.words[: dump.start() if dump else None], ""
     if dump:

@@ -117,8 +117,8 @@ def _with_folders(python: OtherPython, folders: Sequence[str]) -> OtherPython:
 def _check_it_can_run(loaded: LoadedJob, python: OtherPython) -> None:
     """Refuse code that has no file, unless this Python can take the driver's bytecode."""
     is_alike = python.about.version.startswith("{}.{}.".format(*sys.version_info))
-    is_typed = loaded.task and b"cloudpickle" in loaded.task.data
-    if (is_typed or not (loaded.importable or loaded.is_function)) and not (
+    is_interactive = loaded.task and b"cloudpickle" in loaded.task.data
+    if (is_interactive or not (loaded.importable or loaded.is_function)) and not (
         is_alike and "cloudpickle" in python.about.libraries
     ):
         raise InputError(
