@@ -93,7 +93,7 @@ def test_the_active_environment_is_the_default(cli, monkeypatch, variable):
         monkeypatch.setenv(variable, str(Path(name).absolute()))
         status, _, err = cli("run", job, "report=false")
         assert status == 0 and values() == [value]
-        assert (f"the active environment, {Path(name).absolute()})" in err) == bool(value)
+        assert (f"the active environment {Path(name).absolute()}." in err) == bool(value)
 
 
 def test_a_conda_environment_is_found_by_name_and_activated(sweep, monkeypatch):
@@ -159,6 +159,18 @@ def test_a_command_and_a_search_run_there_too(sweep):
     assert triptych.load("latest").frame().query("value == 0").job_n.unique() == [2]
 
 
+def test_a_command_that_would_run_another_python_is_refused(cli):
+    versions(), write("s.py", f"#!{sys.executable}\nprint('y = 1')"), Path("s.py").chmod(0o755)
+    plain = f"python={Path(sys.executable).resolve()}"
+    for words in (
+        ["python=a", "--", "b/bin/python", "s.py"],
+        ["python=a", "--", "./s.py"],
+        [plain, "--", "sh", "-c", "python s.py"],
+    ):
+        status, _, err = cli("run", *words)
+        assert status == 2 and "Begin the command with the word `python`" in err
+
+
 def test_a_plan_stays_here_and_its_tasks_go_there(sweep):
     plan = "run.emit('t', {'x': await run.one(task, run.shared(first, 4))})"
     top = "import os\ndef first(n): return np.arange(n)"
@@ -182,7 +194,7 @@ def test_from_python_a_files_function_can_go_elsewhere_and_a_typed_one_cannot():
     ("asked", "said"),
     [
         ("nowhere/python", "there is no Python at python='nowhere/python'"),
-        ("3.99", "there is no Python 3.99 here"),
+        ("3.99", "there is no Python 3.99 on PATH"),
         ("sh -c 'echo no such image >&2'", "no such image"),
         ("no-such-program exec python", "no-such-program: No such file"),
         ("env", "No module named 'rare' (sim.py, line 1). Install it for"),

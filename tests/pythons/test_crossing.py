@@ -96,13 +96,14 @@ def test_one_sweep_compares_numpy_1_on_python_3_10_with_the_newest_on_3_13(execu
 
 
 @pytest.mark.libraries
-def test_tables_cross_both_ways_between_versions_of_pandas(sweep):
+def test_tables_cross_both_ways_between_versions_of_pandas():
     write("tables.py", FRAME + "\ndef same(data: pd.DataFrame): return data\n")
     exec(FRAME, home := {})
     home["frame"]().reset_index().to_parquet("in.parquet")
     for job in (["job=tables.py:frame"], ["job=tables.py:same", "job.data=in.parquet"]):
         runs = []
         for python in ["null", *old_and_new()]:
-            assert sweep(*job, f"python={python}") == 1
+            done = command("run", *job, f"python={python}")
+            assert done.returncode == 0, done.stderr
             runs.append(result_tables(triptych.load("latest")))
         assert runs[0] == runs[1] == runs[2]

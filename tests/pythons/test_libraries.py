@@ -1,6 +1,7 @@
 """`libraries=[...]`, and a rerun in a rebuilt environment. uv installs from a folder."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,7 @@ def test_an_environment_is_left_alone_and_nothing_is_built_if_it_will_do(sweep):
 
 def test_a_command_a_plan_and_a_typed_function_get_them_too(sweep):
     write("s.py", "import rare\nprint('y =', rare.X)"), write("s.sh", "python s.py")
-    for words in (["python", "s.py"], ["sh", "s.sh"]):
+    for words in (["python", "s.py"], ["sh", "s.sh"], [sys.executable, "-m", "s"]):
         assert sweep("libraries=[rare==1.0]", "--", *words) and values("y") == [1]
     own_job("import rare\nreturn rare.X")
     assert sweep(*OWN, "libraries=[rare==2.0]") and xs() == [2]
@@ -60,6 +61,17 @@ def test_what_cannot_be_installed_is_refused(refusal):
     assert "is no library" in refusal(job, "libraries=['rare=3']")
     assert "Add it to the image" in refusal(job, "libraries=[rare]", f"python={container()}")
     assert not environments() and not Path("results").exists()
+
+
+@pytest.mark.slow
+def test_a_rebuilt_environment_has_a_scripts_editable_package(sweep):
+    site = next(Path(bare()).glob("lib/*/site-packages"))
+    write(site / "mine.pth", str(Path("package").absolute())), write("package/mine.py", "X = 4")
+    write("src/s.py", "import mine\nprint('y =', mine.X)")
+    assert sweep("--", "env/bin/python", "src/s.py") == 1
+    shutil.rmtree("env"), shutil.rmtree("package")
+    done = command("rerun", "--rebuild")
+    assert done.returncode == 0 and "missing" not in done.stderr, done.stderr
 
 
 @pytest.mark.slow

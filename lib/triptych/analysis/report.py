@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.text import as_text
-from ..runs.differences import in_brief, place_of
+from ..runs.differences import in_brief, place_of, versions_used
 from ..runs.names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
@@ -161,13 +161,11 @@ def _config(run: Results) -> Iterator[Block]:
     ]
     if len(points) > 1:
         yield Table("Points", points, len(run.parameters))
-    about = {**manifest["versions"], **manifest["inputs"]}
+    about = {**versions_used(manifest), **manifest["inputs"]}
     read = [each for each in manifest.get("dependencies", ()) if _is_worth_showing(each)]
     for each in read[:_TOP]:
-        name = each["shown"] + place_of(each, manifest)
-        if each.get("python") and each["kind"] == "library":  # the tasks', and not the driver's
-            about[name] = each["digest"]
-        about.setdefault(name, each["digest"])
+        if each["name"] != "python":
+            about.setdefault(each["shown"] + place_of(each, manifest), each["digest"])
     if git := manifest.get("git"):
         about["git commit"] = git["commit"] + " with uncommitted changes" * (not git["clean"])
     if left_out := manifest.get("points_left_out"):

@@ -51,5 +51,11 @@ def excerpt(value: object) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
+def both_ends(output: str) -> str:
+    """Return another program's output as one line for a message. The cause may be at either end."""
+    words = output.split()
+    return " ".join(words if len(words) <= 60 else [*words[:35], "…", *words[-25:]])
+
+
 def amount_of_memory(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

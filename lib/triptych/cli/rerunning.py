@@ -174,11 +174,10 @@ def _findings(run: Results, again: Results, tables: list[str]) -> Iterator[Block
     for table in tables:
         yield from _rows_that_differ(run, again, table)
     changed = changes(run.manifest, again.manifest)
-    yield Note(
-        f"The environment differs: {summed_up(changed, 20)}."
-        if changed
-        else "The code, the libraries and the data that it read are the same."
-    )
+    if changed:
+        yield Note(f"The environment differs: {summed_up(changed, 20)}.")
+    elif not failed:  # a point that failed may not have got as far as what differs
+        yield Note("The code, the libraries and the data that it read are the same.")
     if edits := [kept["edit"] for kept in run.manifest.get("kept", ())]:
         verdict = "may be why the tables differ" if tables else "changed no result"
         yield Note(f"Points were kept across an edit, which {verdict}: {summed_up(edits)}.")

@@ -41,12 +41,14 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
     outputs = {fact.path: fact for fact in facts if isinstance(fact, OutputFact)}
     for output in outputs.values():
         _refuse_if_in_the_way(output)
+    pythons = [f"{each['executable']}/" for each in run.manifest.get("pythons", {}).values()]
     inputs = [
         fact
         for fact in facts
         if isinstance(fact, PathFact)
         and not isinstance(fact, OutputFact | PatternFact | SearchFact | CachedFileFact)
         if fact.digest != states.ABSENT
+        if isinstance(fact, FolderFact) or not any(p.startswith(f"{fact.path}/") for p in pythons)
         if not (fact.is_contained and fact.subject[1].startswith(("..", "/")))
     ]
     inputs += [

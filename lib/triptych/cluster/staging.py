@@ -112,7 +112,7 @@ def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
         if modules & {job["module"] for job in manifest["jobs"].values()}:
             facts = read_manifest(folder).get("dependencies", ())
             read = (each for each in facts if each["kind"] == FileFact.kind)
-            names.update(each["place"] for each in facts if each.get("is_a_scripts"))
+            names.update(each["place"] for each in facts if each.get("saved_as"))
             names.update(dict(each.get("anchors", ())).get("", each["name"]) for each in read)
     inside = (os.path.normpath(name) for name in names if name and not name.startswith(("/", "..")))
     return {

@@ -1,12 +1,13 @@
 """Builds environments with uv, each once, and keeps them in the user's cache folder."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..base.errors import InputError, excerpt
+from ..base.errors import InputError, both_ends, excerpt
 from ..base.fingerprint import fingerprint
 from ..base.leases import lease
 from ..base.text import say
@@ -78,7 +79,8 @@ def find_version(version: str) -> str:
     """Return an installed interpreter of some version."""
     if not (found := _find(version)):
         raise InputError(
-            f"there is no Python {version} here. Get one with `uv python install {version}`."
+            f"there is no Python {version} on PATH, or among uv's and pyenv's. "
+            f"Put one on PATH, or run `uv python install {version}`."
         )
     return found
 
@@ -86,8 +88,10 @@ def find_version(version: str) -> str:
 def _find(version: str) -> str | None:
     try:
         return _uv("python", "find", "--system", "--no-project", version).strip()
-    except InputError:
-        return None
+    except InputError:  # pyenv hides all but the chosen one
+        home = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv", "versions")
+        found = [*home.glob(f"{version}/bin/python"), *home.glob(f"{version}.*/bin/python")]
+        return str(found[0]) if found else None
 
 
 def _kept(python: str, made_of: object, what: str, fill: Callable[[Path], None]) -> str:
@@ -130,5 +134,5 @@ def _uv(*words: str) -> str:
         text=True,
     )
     if done.returncode:
-        raise InputError(" ".join(done.stderr.split())[-500:])
+        raise InputError(both_ends(done.stderr))
     return done.stdout

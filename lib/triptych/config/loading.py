@@ -79,6 +79,8 @@ class LoadedJob:
     named: list[Fact] = field(default_factory=list)
     """The files that its keys and its plan name. They count for the run, and not for its tasks."""
     command: Command | None = None
+    runs_python: bool = False
+    """Whether its command's first word stands for the Python that its tasks run in."""
     script: str = ""
     """The Python file that its command runs, if that may start warm."""
     pythons: dict[str | None, OtherPython | None] = field(default_factory=dict)
@@ -114,6 +116,7 @@ class LoadedJob:
             (partial(set_members, after),) if after else (),
             is_shared=self.is_shared,
             guests=self.guests,
+            runs_python=self.runs_python,
             script=self.script,
         )
 

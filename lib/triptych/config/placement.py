@@ -1,6 +1,8 @@
 """Loads each of a request's jobs, and places its tasks in a Python."""
 
+import contextlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
+from ..programs.command import PYTHONS
 from ..runtime.facts.code import PYTHON as PYTHON_PROGRAM
+from ..runtime.facts.kinds import CONTAINER
 from ..runtime.facts.places import SITE, is_source
 from ..tracking.portable import Portable
 from .loading import LoadedJob, describe_job, load_job
@@ -50,34 +54,33 @@ def place(loaded: LoadedJob, request: Request) -> None:
     points = {_text(point.get(PYTHON)): point for point in own}
     libraries = [*_libraries(request.settings), *loaded.job.libraries]
     is_from_a_file = loaded.is_function and loaded.module not in request.code
-    script = _script_in(loaded.command.words) if loaded.command else ""
+    words = loaded.command.words if loaded.command else ("",)
+    script = _script_in(words)
     # Set-up lines may make `python` another one on Slurm's nodes than it is here.
-    program = loaded.command.words[0] if loaded.command and script else ""
-    program = "" if request.settings.get("executor.setup") else program
+    may_start_warm = script and not request.settings.get("executor.setup")
+    program = words[0] if _is_a_python(words[0]) and (libraries or may_start_warm) else ""
     loaded.pythons = {}
     for asked, point in points.items():
         follows_the_shell = is_from_a_file or bool(loaded.command and libraries)
         python = python_for(asked, request.placement, libraries, follows_the_shell, program)
-        if python and not loaded.command:
+        if python and loaded.command:
+            _check_it_is_used(words[0], python, is_its_own=bool(program) and asked is None)
+        elif python:
             python = _with_folders(python, request.folders)
-        loaded.pythons[asked] = python
         if python:
             _check_it_can_run(loaded, python)
             _check_keys(loaded, job_of(request, point), python)
-    may_start_warm = all(loaded.pythons.values()) and not request.settings.get("search.prune")
-    if loaded.command and script and may_start_warm:
-        is_that_python = loaded.command.runs_python or [*points] == [None]
-        loaded.script = script if is_that_python else ""
+        loaded.pythons[asked] = python
+    loaded.runs_python = words[0] in PYTHONS or (bool(program) and [*points] == [None])
+    if loaded.runs_python and all(loaded.pythons.values()):
+        loaded.script = "" if request.settings.get("search.prune") else script
 
 
 def where_it_runs(loaded: LoadedJob, placement: Placement) -> Iterator[str]:
     """Yield, in words, each Python that runs a job's tasks, unless it is the obvious one."""
     for python in loaded.pythons.values():
         if python:
-            name = f"the active environment, {python.spec.name}"
-            name = name if python.spec.name == placement.active else python.spec.name
-            name = python.about.executable if name in ("python", "python3") else name
-            yield f"Tasks run in Python {python.about.version} ({name})."
+            yield f"Tasks run in Python {python.about.version}, from {python.spec.name}."
         elif not (loaded.is_triptychs or loaded.command or placement.is_for_ray):
             if placement.active:
                 yield f"A job with a plan runs in Triptych's own Python, not in {placement.active}."
@@ -90,7 +93,31 @@ def _script_in(words: Sequence[str]) -> str:
     program, *rest = words
     file = next((word for word in rest if word != "-u"), "")
     is_plain = file.endswith(".py") and not file.startswith("-") and "{" not in program + file
-    return file if is_plain and PYTHON_PROGRAM.fullmatch(os.path.basename(program)) else ""
+    return file if is_plain and _is_a_python(program) else ""
+
+
+def _is_a_python(program: str) -> bool:
+    return bool(PYTHON_PROGRAM.fullmatch(os.path.basename(program)))
+
+
+def _check_it_is_used(program: str, python: OtherPython, is_its_own: bool) -> None:
+    """Refuse a command that would run another Python than the one which its points are to get."""
+    spec = python.spec
+    if is_its_own or program in PYTHONS or spec.tag.startswith(CONTAINER):
+        return
+    runner = program
+    with contextlib.suppress(OSError, IndexError):
+        path = f"{spec.prefix}/bin{os.pathsep}{current().environment.get('PATH', '')}"
+        with open(shutil.which(program, path=path) or "", "rb") as file:
+            if file.read(2) == b"#!":
+                runner = os.fsdecode(file.readline().split()[0])
+    is_another = _is_a_python(runner) and not (spec.prefix and runner.startswith(f"{spec.prefix}/"))
+    # An interpreter that is no environment is not put on PATH, where a program would look for it.
+    if is_another or not spec.prefix:
+        raise InputError(
+            f"{program} would not run in {spec.name}. Begin the command with the word `python`, "
+            "like -- python train.py"
+        )
 
 
 def _text(asked: Any) -> str | None:
@@ -122,7 +149,7 @@ def _check_it_can_run(loaded: LoadedJob, python: OtherPython) -> None:
         is_alike and "cloudpickle" in python.about.libraries
     ):
         raise InputError(
-            f"{loaded.job.name} was typed in a notebook or a script, so python={python.spec.name} "
+            f"{loaded.job.name} was typed in a notebook or a script, so {python.spec.name} "
             "cannot run it. Move it into a file of its own, and import it from there."
         )
 
@@ -130,6 +157,6 @@ def _check_it_can_run(loaded: LoadedJob, python: OtherPython) -> None:
 def _check_keys(loaded: LoadedJob, there: LoadedJob, python: OtherPython) -> None:
     if there.keys_in_words() != loaded.keys_in_words():
         raise InputError(
-            f"{loaded.job.name} has other parameters or defaults under python={python.spec.name}. "
+            f"{loaded.job.name} has other parameters or defaults in {python.spec.name}. "
             "Give it the same ones in every Python."
         )

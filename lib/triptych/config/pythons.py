@@ -72,11 +72,12 @@ def python_for(
         spec = _named(asked, placement.home)
     elif placement.is_for_ray:
         spec = None
-    elif program and (found := _of_a_script(program, placement.home)):
+    elif program and (found := _of_a_command(program, placement.home, must_start=bool(libraries))):
         spec = found
     else:
         prefix = placement.active if follows_the_shell else ""
-        spec = Python(prefix, _ACTIVE, (f"{prefix}/bin/python",), prefix) if prefix else None
+        words = (f"{prefix}/bin/python",)
+        spec = Python(f"{_ACTIVE} {prefix}", _ACTIVE, words, prefix) if prefix else None
     tag = spec.tag if spec else ""
     if other := next(filter(None, map(placement.substitutes.get, (tag, ANY))), None):
         spec = _named(other, "")
@@ -93,12 +94,12 @@ def _named(text: str, home: str) -> Python:
             words = shlex.split(text)
         except ValueError as error:
             raise InputError(f"python={excerpt(text)}: {str(error).lower()}.") from None
-        return Python(excerpt(text), CONTAINER + fingerprint(words)[:8], tuple(words))
+        return Python(f"python={excerpt(text)}", CONTAINER + fingerprint(words)[:8], tuple(words))
     if not (text and (file := _interpreter(text, path))):
         raise InputError(f"there is no Python at python={excerpt(text)}. {_FORMS}.")
     prefix = os.path.dirname(os.path.dirname(file := os.path.abspath(file)))
     is_an_environment = any(Path(prefix, name).exists() for name in ("pyvenv.cfg", "conda-meta"))
-    return Python(text, text, (file,), prefix if is_an_environment else "")
+    return Python(f"python={text}", text, (file,), prefix if is_an_environment else "")
 
 
 def _interpreter(text: str, path: str) -> str | None:
@@ -118,13 +119,15 @@ def _interpreter(text: str, path: str) -> str | None:
     return next(filter(os.path.exists, of_conda), None) or which(text, variables)
 
 
-def _of_a_script(program: str, home: str) -> Python | None:
-    """Return the Python that a command names, unless it is too old or will not start."""
+def _of_a_command(program: str, home: str, must_start: bool) -> Python | None:
+    """Return the Python that a command names, or None if that is too old or will not start."""
     file = os.path.join(home, program) if "/" in program else program
-    spec = Python(program, "python" if program in PYTHONS else program, (file,))
+    spec = Python(f"the command's {program}", "python" if program in PYTHONS else program, (file,))
     try:
         return _started(spec).spec
     except InputError:
+        if must_start:
+            raise
         return None
 
 
@@ -134,7 +137,7 @@ def _with_libraries(python: OtherPython | None, libraries: Sequence[str]) -> Oth
         return python
     if python and python.spec.tag.startswith(CONTAINER):
         raise InputError(
-            f"python={python.spec.name} lacks {lacking[0]}, and nothing is installed into a "
+            f"{python.spec.name} lacks {lacking[0]}, and nothing is installed into a "
             "container. Add it to the image, or drop it from libraries."
         )
     folder = environments.on_top_of(about, libraries)

@@ -17,7 +17,7 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.text import as_text
 from ..definitions.folder import Folder
-from ..runtime import crossing, warm_start
+from ..runtime import warm_start
 from .printed import Row, rows_in
 
 GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
@@ -46,11 +46,6 @@ class Command:
     @property
     def __name__(self) -> str:
         return self.name
-
-    @property
-    def runs_python(self) -> bool:
-        """Whether its program is whichever Python runs the task."""
-        return self.words[0] in PYTHONS
 
     @property
     def gaps(self) -> list[str]:
@@ -103,7 +98,7 @@ class Command:
         if words[0] in self.files and not os.access(words[0], os.X_OK):
             with contextlib.suppress(OSError):  # a copy may have lost this
                 Path(words[0]).chmod(0o755)
-        if crossing.is_needed and self.runs_python:
+        if warm_start.is_for_this_python:
             words = [sys.executable, *words[1:]]
         try:
             with open(fed or os.devnull, "rb") as given:

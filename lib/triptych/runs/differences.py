@@ -63,6 +63,16 @@ def summed_up(items: Iterable[str], most: int = 5) -> str:
     return "; ".join(listed[:most]) + f"; and {len(listed) - most:,} more" * (len(listed) > most)
 
 
+def versions_used(manifest: Manifest) -> dict[str, str]:
+    """Return the main versions behind a run. The driver's count only if tasks ran in its Python."""
+    versions, pythons = dict(manifest["versions"]), manifest.get("pythons", {"": None})
+    if "" not in pythons:
+        versions = {"triptych": versions["triptych"]}
+    for tag in filter(None, pythons):
+        versions[f"python in {tag}" if len(pythons) > 1 else "python"] = pythons[tag]["version"]
+    return versions
+
+
 def place_of(fact: dict[str, Any], manifest: Manifest) -> str:
     """Return the words that tell one Python's library from another's, in a run that had several."""
     is_one_of_several = len(manifest.get("pythons", ())) > 1 and fact["kind"] == "library"
@@ -71,11 +81,7 @@ def place_of(fact: dict[str, Any], manifest: Manifest) -> str:
 
 def _made_from(manifest: Manifest) -> dict[tuple[str, str], tuple[str, Any]]:
     """By kind and name: how to show each thing, and its hash or version."""
-    found = {("library", name): (name, v) for name, v in manifest["versions"].items()}
-    pythons = manifest.get("pythons", {})
-    for tag, python in pythons.items():
-        name = f"python {tag}" if len(pythons) > 1 else "python"
-        found["library", name] = name, python["version"]
+    found = {("library", name): (name, v) for name, v in versions_used(manifest).items()}
     for each in manifest.get("dependencies", ()):
         is_whole_version = each["name"] in ("python", "triptych") and each["kind"] == "library"
         # A variable's hash is salted for each `out`, and the other kinds say only what was seen.

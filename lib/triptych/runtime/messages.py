@@ -53,7 +53,7 @@ class Python(NamedTuple):
     """Another Python than the driver's, in which a job's tasks run."""
 
     name: str
-    """As the user wrote it."""
+    """For messages."""
     tag: str
     """Marks the facts that only this Python can check."""
     words: tuple[str, ...]
@@ -116,6 +116,8 @@ class JobSpec(NamedTuple):
     guests: tuple[Code, ...] = ()
     """The functions in its keys, for which the job cannot vouch."""
     python: Python | None = None
+    runs_python: bool = False
+    """Whether its command's first word stands for `python`."""
     script: str = ""
     """The Python script that its command runs, if that may start warm."""
 

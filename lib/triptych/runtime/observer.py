@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 from .channel import HAS_NEWS, TASK, UNWATCHED, Mailbox
 from .facts import calls, fallback_inputs, sources, states
 from .facts.accesses import Access, Activity, Actor
-from .facts.code import SearchFact, TypedFact
+from .facts.code import ModuleFact, SearchFact, TypedFact
 from .facts.files import CHANGED_AS_READ, FileLog
 from .facts.journal import Journal
-from .facts.kinds import Fact, FileFact, NearbyFact, PathFact, ProbeFact, UnknownFact
-from .facts.outline import TOP
+from .facts.kinds import Fact, FileFact, NearbyFact, PathFact, ProbeFact, UnknownFact, path_from
+from .facts.outline import MAIN, TOP
+from .facts.places import find_module
 from .facts.recorder import Recorder
 from .facts.sources import Source
 from .facts.traces import Link
@@ -148,8 +149,11 @@ class Observer:
             ]
         return _Seen(self.recorder.seen(), modules)
 
-    def take_back(self, seen: "_Seen | None") -> None:
-        """Take over again from a fork that stood in. It has `seen` nothing if it was cut off."""
+    def take_back(self, seen: "_Seen | None", folder: str) -> None:
+        """Take over again from a fork that stood in. It has `seen` nothing if it was cut off.
+
+        `folder` is that of the script which it ran.
+        """
         self.stand_in()
         if seen is None:
             reason = "the script ended before it had told what it used"
@@ -158,7 +162,7 @@ class Observer:
         self.recorder.take_in(seen.recorded)
         for module, file, text, ran in seen.modules:
             source = sources.loaded[module] = sources.by_file[file] = Source(module, file, text)
-            source.is_followed, source.is_a_scripts = ran is not None, True
+            source.is_followed, source.saved_as = ran is not None, self._place_for(source, folder)
             source.calls.note_ran(ran or frozenset())
 
     def note_read(self, path: str) -> None:
@@ -196,6 +200,16 @@ class Observer:
     def call_outside(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call a function in the watcher, where the kernel need not report each of many files."""
         return self._watcher.ask(function, *args) if self._watcher else function(*args)
+
+    def _place_for(self, source: Source, folder: str) -> str:
+        """Return where a copy must hold a script's module. An installed one goes beside it."""
+        with unwatched:
+            spec = None if source.module == MAIN else find_module(source.module)
+        path = source.file
+        if spec and spec.origin == path:
+            path = f"{folder}/{ModuleFact(source.module, '', path).path_by_name}"
+        place = path_from(self._homes[""], path)
+        return "" if place.startswith("..") else place
 
     def _tell_watcher(self, is_unwatched: bool) -> None:
         if os.getpid() == self.pid:

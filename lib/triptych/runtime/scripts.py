@@ -179,7 +179,7 @@ class ScriptRunner:
                 seen, self._loader.late_imports = pickle.load(file)
             except (EOFError, pickle.UnpicklingError):
                 seen = None
-        self._observer.take_back(seen)
+        self._observer.take_back(seen, self._folder)
 
 
 class WarmProcess:

@@ -72,6 +72,7 @@ def serve(
         observer = Observer(hello.context, hello.homes, watcher, flags)
         sys.path[:], sys.argv = hello.context.interpreter.path, [hello.job.name]
         crossing.is_needed = bool(hello.context.python)
+        warm_start.is_for_this_python = crossing.is_needed and hello.job.runs_python
         if is_traced:
             _have_children_report()
         elif hello.context.watch == "kernel":

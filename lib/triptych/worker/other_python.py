@@ -15,7 +15,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError
+from ..base.errors import InputError, both_ends
 from ..runtime.capture import last_words
 from ..runtime.channel import Channel
 from ..runtime.folders import PACKAGE
@@ -124,8 +124,8 @@ class Bridge:
         return self._process.poll() is None
 
     def last_words(self) -> str:
-        """Return the last lines that it printed."""
-        return " ".join(last_words(self._log.fileno()).strip().splitlines()[-3:])[-400:]
+        """Return what it printed, or both ends of that."""
+        return both_ends(last_words(self._log.fileno()))
 
     def hang_up(self) -> None:
         """End its tasks, from any thread. A signal might reach only a container's client."""
@@ -148,9 +148,8 @@ class Bridge:
         self._log.close()
 
     def _refusal(self, cause: str) -> InputError:
-        return InputError(
-            f"{socket.gethostname()} cannot use python={self._name}: {cause.rstrip('.')}."
-        )
+        host = socket.gethostname()
+        return InputError(f"cannot use {self._name} on the host {host}: {cause.rstrip('.')}.")
 
 
 class BridgedProcess:
@@ -187,7 +186,7 @@ class BridgedProcess:
         except InputError as error:
             return Reply([tuple(TaskResult(b"", str(error)))] * len(bundle.calls), {})
         except (EOFError, ConnectionError):
-            return WorkerFailure(Cause.KILLED, detail=f"python={self._python.name} ended")
+            return WorkerFailure(Cause.KILLED, detail=f"{self._python.name} ended")
         self._is_idle = True
         return answer
 

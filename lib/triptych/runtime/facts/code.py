@@ -40,8 +40,8 @@ class ModuleFact(CodeFact):
     place: str = ""
     """Its path from the working folder, which finds it in a copy of the project."""
     is_triptychs: bool = False
-    is_a_scripts: bool = False
-    """Whether it is a script or was found from one, so that a copy must keep it at its `place`."""
+    saved_as: str = ""
+    """For a script and its modules: the path at which a copy of the project must hold it."""
 
     @classmethod
     def of(cls, source: Source, ran: Iterable[str], names: set[str], folder: str) -> "ModuleFact":
@@ -54,7 +54,7 @@ class ModuleFact(CodeFact):
         digests |= {name: parts[name].digest for name in ran if name in parts}
         place = "" if source.is_triptychs else path_from(folder, source.file)
         own = tuple(sorted(digests.items()))
-        about = place, source.is_triptychs, source.is_a_scripts
+        about = place, source.is_triptychs, source.saved_as
         return cls(source.module, source.outline.sha256, source.file, own, *about)
 
     def state(self, now: Present) -> str:
@@ -117,8 +117,11 @@ class ModuleFact(CodeFact):
     def shown(self) -> str:
         if not self.path:
             return self.name
-        if self.is_a_scripts and not self.place.startswith(".."):
-            return self.place
+        return self.saved_as or self.path_by_name
+
+    @property
+    def path_by_name(self) -> str:
+        """Its path from the folder that it was imported from."""
         depth = self.name.count(".") + 1 + os.path.basename(self.path).startswith("__init__.")
         return "/".join(self.path.split("/")[-depth:])
 

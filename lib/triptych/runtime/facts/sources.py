@@ -20,7 +20,7 @@ class Source:
 
     def __init__(self, module: str, file: str, text: bytes) -> None:
         self.module, self.file, self.text = module, file, text
-        self.is_a_scripts = False
+        self.saved_as = ""
         self.outline = Outline(module, file, self.text)
         self.is_followed = False
         """Whether it was imported from `code`, so that it is known which functions ran."""
