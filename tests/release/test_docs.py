@@ -14,6 +14,7 @@ from triptych.config.catalogue import Catalogue
 PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
     ROOT / "results/README.md",
     *sorted(ROOT.glob("docs/*.md")),
 ]
