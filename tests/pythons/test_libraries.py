@@ -55,9 +55,10 @@ def test_a_command_a_plan_and_a_typed_function_get_them_too(sweep):
     assert python(script).stdout == "5.0\n"
 
 
-def test_what_cannot_be_installed_is_refused(refusal):
+def test_what_cannot_be_installed_is_refused(cli, refusal):
     job = function("return 1")
-    assert "cannot install rare==3.0" in refusal(job, "libraries=[rare==3.0]")
+    status, _, err = cli("run", job, "libraries=[rare==3.0]")
+    assert status == 2 and "cannot install rare==3.0" in err and "no version of rare" in err
     assert "is no library" in refusal(job, "libraries=['rare=3']")
     assert "Add it to the image" in refusal(job, "libraries=[rare]", f"python={container()}")
     assert not environments() and not Path("results").exists()
