@@ -124,7 +124,7 @@ class Launch(Callback):
         texts = [repr(OmegaConf.to_container(c.hydra.job.env_set)) + repr(_raw(c)) for _, c in jobs]
         named = {name for text in texts for name in re.findall(r"__main__\.(\w+)", text)}
         members = {k: v for k, v in vars(sys.modules["__main__"]).items() if k in named}
-        state = HydraState(dumps((Singleton.get_state(), self._loader)))
+        state = self._hydras_state()
         name = str(self._config.hydra.job.name)
         target, given.code = target_of(App(name, self._function, self._callbacks, members, state))
         if prelude := prelude_of_the_caller():
@@ -152,6 +152,16 @@ class Launch(Callback):
         sweep.request.keep = options["keep"]
         sweep.request.app_configs = self._config_files(jobs)
         return sweep, given.rows
+
+    def _hydras_state(self) -> HydraState:
+        """Pickle Hydra's singletons, without the hook that leads from them to every job's config."""
+        loader = self._context.config_loader
+        hook = loader.load_sweep_config
+        del loader.load_sweep_config
+        try:
+            return HydraState(dumps((Singleton.get_state(), self._loader)))
+        finally:
+            loader.load_sweep_config = hook
 
     def _config_files(self, jobs: list[tuple[Sequence[str], Any]]) -> list[str]:
         """Return the YAML files from which some jobs' configs were composed."""

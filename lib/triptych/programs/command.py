@@ -17,7 +17,7 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.text import as_text
 from ..definitions.folder import Folder
-from ..runtime import warm_start
+from ..runtime import memory, warm_start
 from .printed import Row, rows_in
 
 GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
@@ -29,7 +29,7 @@ _END_BYTES = 600
 
 
 @dataclass(frozen=True)
-class Command:
+class Command(warm_start.Wrapper):
     """A command line with gaps, which is called as a function is."""
 
     # Without a docstring, Python 3.11.2 makes one from `__signature__`, and fails.
@@ -60,6 +60,10 @@ class Command:
         return inspect.Signature(
             [*keys, *[inspect.Parameter(OUT, kind, annotation=Folder)] * bool(has_a_folder)]
         )
+
+    def needs_a_fork(self) -> bool:
+        """Return whether it starts a script warm. Any other program is a process of its own."""
+        return warm_start.start is not None
 
     def __call__(self, /, **values: Any) -> Iterator[Row]:
         if self.template:
@@ -125,7 +129,7 @@ class Command:
                         if stream_key.data == 1:
                             *whole, rest = re.split(rb"\r\n?|\n", rest + (data or b"\n"))
                             yield from map(_text, whole)
-                status = child.wait()
+                status = child.wait() if warm else _wait_and_measure(child)
             finally:
                 with contextlib.suppress(OSError):
                     os.killpg(child.pid, signal.SIGKILL)
@@ -136,6 +140,12 @@ class Command:
                 else f"was ended by {signal.Signals(-status).name}"
             )
             raise InputError(f"{words[0]} {how}. {_ending(ends, 2)}")
+
+
+def _wait_and_measure(child: "subprocess.Popen[bytes]") -> int:
+    _, status, memory.last_program = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    return child.returncode
 
 
 def _filled(text: str, values: dict[str, Any]) -> str:

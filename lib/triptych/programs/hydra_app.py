@@ -11,11 +11,16 @@ from typing import Any
 from ..base.fingerprint import Named, fingerprint
 from ..definitions.folder import Folder
 from ..rows.returned import rows_of
-from ..runtime import seeding, task_folder
+from ..runtime import seeding, task_folder, warm_start
 from ..runtime.facts.unwatched import unwatched
 
 RETURNED = ".hydra/returned.pickle"
 """Among a point's files: the app's return value, for the sweeper."""
+_USUAL_INTERPOLATIONS = (
+    "multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}",
+    "${a.b.c}/${a.b.c}.log",
+    "${a.b}",
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,9 @@ class HydraState(Named):
 
 
 @dataclass(frozen=True)
-class App:
+class App(warm_start.Wrapper):
+    """A Hydra app's main function, with what Hydra had set up when it was launched."""
+
     name: str
     function: Any
     callbacks: Any
@@ -40,6 +47,15 @@ class App:
     @property
     def __name__(self) -> str:
         return self.name
+
+    def warm_up(self) -> None:
+        """Restore Hydra's state, and fill the caches of OmegaConf's parser."""
+        from omegaconf import grammar_parser
+
+        with unwatched:
+            _restore(self.state.data)
+            for text in _USUAL_INTERPOLATIONS:
+                grammar_parser.parse(text)
 
     def __call__(self, settings: Any, config: Any, out: Folder) -> Any:
         """`settings` are all in `config` that the result can depend on."""

@@ -55,8 +55,13 @@ def in_a_fork(action: Callable[[], Any], uplink: Uplink) -> Ended:
     with contextlib.closing(Channel(here)) as fork:
         value = _serve(fork, pid, uplink)
     _, status, usage = os.wait4(pid, 0)
-    processes.end_descendants(_STRAYS_SECONDS)
+    end_strays()
     return Ended(value, os.waitstatus_to_exitcode(status), 1024 * usage.ru_maxrss)
+
+
+def end_strays() -> None:
+    """End the processes that a task has left running."""
+    processes.end_descendants(_STRAYS_SECONDS)
 
 
 def leave(uplink: Uplink, value: Any) -> None:

@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec
 from types import FrameType, FunctionType
 from typing import Any
 
-from . import seeding
+from . import seeding, warm_start
 from .facts import sources
 from .facts.places import file_of, find_module, is_jobs_code, is_source, is_tracked
 from .facts.recorder import Recorder
@@ -63,8 +63,10 @@ class JobLoader:
                 function: Callable[..., Any] = wanted.code.load()
             else:
                 function = getattr(import_module(wanted.module), wanted.name)
-            _publish_typed_names(own_function(wanted, function))
-            _do_leading_imports(own_function(wanted, function))
+            _publish_typed_names(own := own_function(wanted, function))
+            _do_leading_imports(own)
+            if isinstance(own, warm_start.Wrapper):
+                own.warm_up()
         self._functions[name_of(wanted)] = function
         return function
 

@@ -7,6 +7,9 @@ import sys
 
 _UNIT = 1 if sys.platform == "darwin" else 1024
 
+last_program: resource.struct_rusage | None = None
+"""What a command's program used. The system's own figure for children covers earlier ones too."""
+
 
 class PeakMemory:
     """Linux can forget a process's peak. Elsewhere a task's figure covers the earlier ones too."""
@@ -19,9 +22,11 @@ class PeakMemory:
 
     def take(self) -> int:
         """Bytes in this process or its largest child, since the last call."""
+        global last_program
         own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _UNIT
         before, self._children = self._children, resource.getrusage(resource.RUSAGE_CHILDREN)
-        children = 0 if before == self._children else self._children.ru_maxrss * _UNIT
+        usage, last_program = last_program or self._children, None
+        children = 0 if before == self._children else usage.ru_maxrss * _UNIT
         if self._resetter is not None:
             with contextlib.suppress(OSError):
                 os.write(self._resetter, b"5")

@@ -131,7 +131,7 @@ class _Template:
         self._read_by_imports: set[str] = set()
         """The variables that libraries looked up as they were imported ahead of the tasks."""
         self._starting_seconds = 0.0
-        self._has_shared = self.has_forked = False
+        self._has_shared = self._starts_programs = self.has_forked = False
         processes.adopt_orphans()
 
     def start_scripts_warm(self, token: str) -> None:
@@ -194,7 +194,12 @@ class _Template:
                 self._has_shared = True
                 for function in proof:
                     calls.rewind(function)
-                yield self._runner.run(wanted, call, False, False, is_probed)
+                result = self._runner.run(wanted, call, False, False, is_probed)
+                if self._starts_programs:
+                    forking.end_strays()
+                    with unwatched:
+                        self._observer.discard()
+                yield result
             elif forking.CAN_FORK:
                 yield self._fork(wanted, call, is_probed)
             else:
@@ -225,11 +230,14 @@ class _Template:
         except BaseException as error:  # half of its top level may have run
             raise _Restart(self._preload, self._runner.failure(error)) from None
         self._loader.settle()
+        own, may_share = own_function(wanted, function), self._preload.may_share
         if self._is_vouched_for:
             self._loader.hazards = None
-        elif self._preload.may_share and not (wanted.folder or self.has_forked):
+        elif may_share and isinstance(own, warm_start.Wrapper) and not own.needs_a_fork():
+            self._proofs[name_of(wanted)], self._starts_programs = [], True
+        elif may_share and not (wanted.folder or self.has_forked):
             with unwatched:
-                proof = purity.prove(own_function(wanted, function))
+                proof = purity.prove(own)
                 # What ran as the job loaded counts for every task, and so does the task's function.
                 self._proofs[name_of(wanted)] = proof and [
                     f for f in proof[1:] if not calls.has_run(f)
