@@ -154,7 +154,7 @@ class Launch(Callback):
         return sweep, given.rows
 
     def _hydras_state(self) -> HydraState:
-        """Pickle Hydra's singletons, without the hook that leads from them to every job's config."""
+        """Pickle Hydra's singletons, less the hook that leads from them to each job's config."""
         loader = self._context.config_loader
         hook = loader.load_sweep_config
         del loader.load_sweep_config
