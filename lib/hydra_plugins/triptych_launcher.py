@@ -12,15 +12,19 @@ _OF_SLURM = ("partition", "account", "time", "tasks_per_worker", "setup", "optio
 
 
 class TriptychLauncher(Launcher):
+    """The plug-in that has Triptych run a Hydra app's `--multirun`."""
+
     def __init__(self, **options: Any) -> None:
         self._options = options
 
     def setup(self, *, hydra_context: Any, task_function: Any, config: Any) -> None:
+        """Take the app from Hydra, and only now import Triptych."""
         from triptych.launcher import Launch
 
         self._launch = Launch(self._options, hydra_context, task_function, config)
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[Any]:
+        """Run a batch of jobs, and return their results to the sweeper."""
         return self._launch.run(job_overrides, initial_job_idx)
 
 
