@@ -1,4 +1,4 @@
-"""Values made fit for a table's columns. A value is stored as given, or refused: never cut."""
+"""Fits values to a table's declared columns. A value is stored as given, or refused: never cut."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -15,7 +15,7 @@ _MISFITS = (pa.ArrowException, OverflowError, ValueError, TypeError)
 
 
 class Columns:
-    """A schema, ready to take rows."""
+    """A table's declared schema, which checks and converts the rows that are given for it."""
 
     def __init__(self, schema: pa.Schema) -> None:
         self.schema = schema
@@ -23,7 +23,7 @@ class Columns:
         self._fits = [(field.name, _fit_for(field.type)) for field in schema]
 
     def row(self, given: Mapping[str, Any]) -> list[Any]:
-        """Plain values in the schema's order. A column left out is null."""
+        """Return one row as plain values in the schema's order. A column left out is null."""
         self._check_names(given)
         row = []
         for name, fit in self._fits:
@@ -35,7 +35,7 @@ class Columns:
         return row
 
     def length(self, given: Mapping[str, Any]) -> int | None:
-        """How many rows a dict of columns holds; None if the dict is one row."""
+        """Return how many rows a dict of columns holds, or None if the dict is one row."""
         self._check_names(given)
         lengths = {n: len(v) for n, v in given.items() if _is_column(v, self._types[n])}
         if len(set(lengths.values())) > 1:
@@ -44,7 +44,10 @@ class Columns:
         return next(iter(lengths.values()), None)
 
     def table(self, given: Mapping[str, Any], start: int, stop: int) -> pa.Table:
-        """Some rows of a dict of columns, in which a single value fills its whole column."""
+        """Return rows `start` to `stop` of a dict of columns, as an Arrow table.
+
+        A single value fills its whole column.
+        """
         arrays = []
         for name, fit in self._fits:
             values, kind = given.get(name), self._types[name]
@@ -76,7 +79,7 @@ def _is_sequence(value: Any) -> bool:
 
 
 def _is_column(value: Any, kind: pa.DataType) -> bool:
-    """Whether it is nested one deeper than the column's values are."""
+    """Return whether a value is a whole column: nested one deeper than the column's cells are."""
     if type(value) in _SCALARS or not _is_sequence(value):
         return False
     if isinstance(value, _ARROW):

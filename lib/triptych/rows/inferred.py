@@ -1,4 +1,4 @@
-"""Rows of a table with no schema, such as whatever a bare function returns."""
+"""Makes the rows of a table with no schema, such as from whatever a bare function returns."""
 
 from typing import Any
 
@@ -20,8 +20,11 @@ PLAIN_TYPES = {
 
 
 def as_rows(value: Any, is_final: bool = False) -> Rows | pa.Table:
-    """A few rows of plain values stay dicts, which cost far less than a table each. Arrays are
-    copied, unless the value `is_final`: nothing will write to them again."""
+    """Convert a value to rows: a list of dicts, or an Arrow table.
+
+    A few rows of plain values stay dicts, which cost far less than a table each. Arrays are
+    copied, unless the value `is_final`: nothing will write to them again.
+    """
     tables, rows = [], Rows()
     for record in records_of(value, must_copy=not is_final):
         if type(record) is dict:
@@ -41,7 +44,7 @@ def as_rows(value: Any, is_final: bool = False) -> Rows | pa.Table:
 
 
 def _from_pandas(frame: Any) -> pa.Table:
-    """Its index is data unless it only numbers the rows."""
+    """Convert a pandas frame to Arrow. Its index is kept, unless it only numbers the rows."""
     has_labels = any(frame.index.names) or frame.index.inferred_type not in ("integer", "empty")
     is_repeated = set(frame.index.names) <= set(frame.columns)
     frame = frame.reset_index(drop=is_repeated or not has_labels)
@@ -89,7 +92,7 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def _widely_read(kind: pa.DataType) -> pa.DataType:
-    """One type for text, however a data frame held it."""
+    """Return the type to store a column as. Text has one type, however a data frame held it."""
     if pa.types.is_dictionary(kind):
         return _widely_read(kind.value_type)
     if pa.types.is_struct(kind) and not kind.num_fields:

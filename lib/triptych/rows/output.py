@@ -1,4 +1,4 @@
-"""One point's rows, in the order that it emitted them.
+"""Keeps one point's rows, in the order that it emitted them.
 
 A small Arrow table costs a hundred times what a pickled row does, so rows are spooled as they
 come, and become columns only when those of many points are read back together.
@@ -30,6 +30,8 @@ Shape = tuple[tuple[str, pa.DataType], ...]
 
 
 class Output:
+    """One point's rows for every table, which are buffered and then written to the spool."""
+
     __slots__ = "_columns", "_rows", "_tables", "chunks", "shapes", "spool"
 
     def __init__(self, spool: Spool, columns: Mapping[str, Columns | None]) -> None:
@@ -42,6 +44,10 @@ class Output:
         self._tables: dict[str, tuple[list[pa.Table], int]] = {}
 
     def add(self, name: str, rows: Any) -> None:
+        """Add rows to a table, checking them against its schema if it has one.
+
+        Raise KeyError if the job has no such table.
+        """
         if name not in self._columns:
             raise KeyError(f"the job has no table {name}. {suggest(name, self._columns)}")
         if (columns := self._columns[name]) is None:
@@ -61,7 +67,7 @@ class Output:
                 self.add_row(name, columns.row(row))
 
     def add_row(self, name: str, row: Any) -> None:
-        """One that is known to fit."""
+        """Add one row that is already known to fit its table."""
         if name in self._tables:
             self._write(name)
         waiting = self._rows.get(name) or self._rows.setdefault(name, bytearray())
@@ -70,15 +76,18 @@ class Output:
             self._write(name)
 
     def add_files(self, files: tuple[Any, ...]) -> None:
-        """Those that one task left in its folder."""
+        """Record the files that one task left in its folder."""
         self.chunks.append(self.spool.append(ARTIFACT_FILES, FILES, pickle.dumps(files, 5)))
 
     def files(self) -> Iterator[Any]:
-        """For each task that had a folder, what it left there."""
+        """Yield, for each task that had a folder, the files that it left there."""
         return (pickle.loads(self.spool.read(each)) for each in self.chunks if each.form == FILES)
 
     def single_values(self, name: str) -> list[dict[str, Any]]:
-        """The numbers and text of an inferred table's rows, unless they are very many."""
+        """Return an inferred table's spooled rows, with only their numbers and text.
+
+        A very large chunk of rows is left out.
+        """
         rows: list[dict[str, Any]] = []
         for chunk in (c for c in self.chunks if c.table == name and c.length < _SLICE_BYTES // 8):
             data = self.spool.read(chunk)
@@ -92,15 +101,18 @@ class Output:
         return rows
 
     def flush(self) -> None:
+        """Write all buffered rows to the spool."""
         for name in [*self._rows, *self._tables]:
             self._write(name)
 
     def keep_only(self, name: str) -> None:
+        """Discard the rows of every table but this one."""
         self._write(name)
         self._rows, self._tables, self.shapes = {}, {}, {}
         self.chunks = [chunk for chunk in self.chunks if chunk.table == name]
 
     def without(self, name: str) -> "Output":
+        """Return a copy that shares the spooled rows, except for those of this table."""
         copy = Output(self.spool, self._columns)
         copy.chunks, copy.shapes = [each for each in self.chunks if each.table != name], self.shapes
         return copy
@@ -148,7 +160,7 @@ class Output:
 def pieces_of(
     name: str, schema: pa.Schema, outputs: Iterable[tuple[int, Output]]
 ) -> Iterator[pa.Table | Piece]:
-    """One table's rows from many points, with the `point` column."""
+    """Yield one table's rows from many points, in pieces that have the `point` column."""
     rows, points, size = list[Any](), list[int](), 0
     for point, output in outputs:
         for chunk in output.chunks:

@@ -1,4 +1,4 @@
-"""Rows of a few plain values, which need no library."""
+"""Checks rows of a few plain values, which need no library."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,11 +10,15 @@ PLAIN = frozenset((float, int, bool, str, type(None)))
 
 
 def relative_to_own_folder(text: str) -> str:
-    """The folder is gone when the task ends, and its files are found by their names."""
+    """Strip the task's folder from the start of a path.
+
+    The folder is gone when the task ends, and its files are found by their names.
+    """
     return text.removeprefix(live_rows.own_folder)
 
 
 def is_plain(row: dict[str, Any]) -> bool:
+    """Return whether a row holds only None, bools, floats, ASCII text and ints below 2**53."""
     return all(
         type(value) in PLAIN
         and (type(value) is not int or abs(value) < 2**53)
@@ -24,5 +28,6 @@ def is_plain(row: dict[str, Any]) -> bool:
 
 
 def check_names(names: Iterable[str]) -> None:
+    """Raise ValueError if a result is called `point` or `run`, which Triptych adds."""
     for name in {"point", "run"}.intersection(names):
         raise ValueError(f"a result cannot be called {name}, which Triptych adds. Rename it")

@@ -48,7 +48,10 @@ def _as_frame(item: Any) -> Any:
 
 
 def _with_labels(series: Any) -> Any:
-    """As from `groupby`, whose result may have the name of the column that it grouped by."""
+    """Convert a pandas Series with a named index to a frame of one column.
+
+    The result of a `groupby` may have the name of the column that it grouped by, and is renamed.
+    """
     name = "value" if series.name is None else str(series.name)
     return series.to_frame(f"{name}_result" if name in series.index.names else name)
 
@@ -62,7 +65,7 @@ def _as_row(item: Any, must_copy: bool) -> dict[str, Any]:
 
 
 def _members(value: Any) -> Mapping[Any, Any] | None:
-    """Of a value that is a record."""
+    """Return the fields of a record, such as a dict or a dataclass, or None for other values."""
     if type(value) is dict or type(value) in PLAIN:
         return value if type(value) is dict else None
     members = None
@@ -91,7 +94,10 @@ def _is_ragged(value: Any) -> bool:
 
 
 def as_cell(value: Any, must_copy: bool, is_inner: bool = False) -> Any:
-    """A value inside a list or a dict has only Arrow's plain types to choose from."""
+    """Convert a value to what a table's cell can hold. With `must_copy`, arrays are copied.
+
+    A value that `is_inner`, inside a list or a dict, has only Arrow's plain types to choose from.
+    """
     if type(value) in PLAIN:
         return relative_to_own_folder(value) if type(value) is str else value
     if isinstance(value, enum.Enum):

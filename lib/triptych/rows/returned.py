@@ -1,4 +1,4 @@
-"""The quick way from what a bare function returns to rows: a few plain values need no library."""
+"""Turns what a bare function returns into rows. A few plain values need no library."""
 
 import sys
 from collections.abc import Iterator
@@ -9,6 +9,10 @@ from .plain import PLAIN, check_names, is_plain, relative_to_own_folder
 
 
 def rows_of(value: Any) -> Any:
+    """Return a function's result as a list of dicts or an Arrow table.
+
+    In another Python it is a list of rows and data frames, of which the driver makes the table.
+    """
     row = {"value": value} if type(value) in PLAIN and value is not None else value
     if type(row) is dict and all(type(name) is str for name in row) and is_plain(row):
         check_names(row)

@@ -1,4 +1,4 @@
-"""The schema of a table that has none declared, inferred across its points."""
+"""Infers the schema of a table that has none declared, across its points."""
 
 import pyarrow as pa
 
@@ -7,7 +7,10 @@ from .output import Shape
 
 
 class Inferred:
-    """Whole numbers widen to floats, and a column that a point lacks is null there."""
+    """A schema that widens to hold each point's rows.
+
+    Whole numbers widen to floats, and a column that a point lacks is null there.
+    """
 
     def __init__(self) -> None:
         self._types: dict[str, tuple[pa.DataType, int]] = {}
@@ -15,6 +18,7 @@ class Inferred:
 
     @property
     def schema(self) -> pa.Schema:
+        """Return the schema so far, with the columns in the order that they were first seen."""
         return pa.schema([(name, kind) for name, (kind, _) in self._types.items()])
 
     def take(self, shapes: list[Shape], point: int) -> str | None:

@@ -12,6 +12,8 @@ _TAIL_BYTES = 1 << 20
 
 
 class Chunk(NamedTuple):
+    """The place of some data in the spool, in bytes, with its table and how it is encoded."""
+
     table: str
     form: str
     offset: int
@@ -19,8 +21,13 @@ class Chunk(NamedTuple):
 
 
 class Spool:
+    """A temporary file that is only appended to, and whose last bytes are buffered in memory."""
+
     def __init__(self, out: Location, scratch: bool = False) -> None:
-        """The file goes beside the results, where there must be room, unless it is `scratch`."""
+        """Open the file beside the results, where there must be room.
+
+        If it is `scratch`, or `out` is a URL, it goes in the temporary folder instead.
+        """
         self._out = out
         self._file = tempfile.TemporaryFile(  # noqa: SIM115
             dir=out.path if out.is_local and not scratch else None, prefix=".spool", buffering=0
@@ -29,6 +36,7 @@ class Spool:
         self._tail = bytearray()
 
     def append(self, table: str, form: str, data: Any) -> Chunk:
+        """Add bytes at the end, and return the chunk by which to read them back."""
         chunk = Chunk(table, form, self._written + len(self._tail), len(data))
         if len(self._tail) + len(data) < _TAIL_BYTES:
             self._tail += memoryview(data)
@@ -42,10 +50,12 @@ class Spool:
         return chunk
 
     def read(self, chunk: Chunk) -> bytes:
+        """Return a chunk's bytes, from the buffer or the file."""
         if (start := chunk.offset - self._written) >= 0:
             return bytes(self._tail[start : start + chunk.length])
         self._file.seek(chunk.offset)
         return self._file.read(chunk.length)
 
     def close(self) -> None:
+        """Close the file, which deletes it."""
         self._file.close()

@@ -1,4 +1,4 @@
-"""A run's results as NumPy arrays, and as an xarray Dataset."""
+"""Converts a run's results to NumPy arrays, or to an xarray Dataset."""
 
 import itertools
 from collections import defaultdict
@@ -16,7 +16,10 @@ from .ranking import hashable, swept_keys
 
 
 def stacked(rows: pa.Table, column: str, points: Sequence[int]) -> Array:
-    """(points, …). Where each point has several rows, those are the second dimension."""
+    """Return a column as one array, whose first dimension is the points.
+
+    Where each point has several rows, those are the second dimension.
+    """
     own, counts = np.unique(rows["point"].to_numpy(), return_counts=True)
     if lacking := sorted(set(points) - set(own.tolist())):
         raise InputError(f"point {lacking[0]} has no {column}, so the points cannot be stacked.")
@@ -29,7 +32,7 @@ def stacked(rows: pa.Table, column: str, points: Sequence[int]) -> Array:
 def as_dataset(
     rows: pa.Table, parameters: Sequence[Mapping[str, Any]], points: Sequence[int], layout: Layout
 ) -> Any:
-    """A setting that was not run, or failed, is NaN."""
+    """Return rows as an xarray Dataset. A setting that was not run, or failed, is NaN."""
     try:
         import xarray
     except ImportError:
@@ -68,7 +71,7 @@ def _positions(values: list[Any], levels: list[Any]) -> list[int]:
 
 
 def _values(column: pa.ChunkedArray, name: str) -> Array:
-    """(rows, …)"""
+    """Return a column as one array, whose first dimension is the rows."""
     kind = column.type
     if cells.is_tensor(kind) or pa.types.is_list(kind):
         arrays: list[Any] = (

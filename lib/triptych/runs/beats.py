@@ -1,4 +1,4 @@
-"""Whether a run is alive, by its status file alone. Any node that shares the disk can tell."""
+"""Tells whether a run is alive by its status file alone, as any node that shares the disk can."""
 
 import contextlib
 import json
@@ -12,11 +12,15 @@ _SILENT_SECONDS = 30
 
 
 def is_beating(status: dict[str, Any]) -> bool:
+    """Return whether a run has not ended, and wrote its status in the last 30 seconds."""
     return not status["has_ended"] and time.time() - status["at"] < _SILENT_SECONDS
 
 
 def live_tokens(out: str) -> set[str]:
-    """Of the runs in a local `out`. On many cluster disks, another node's locks cannot be seen."""
+    """Return the tokens of the live runs in a local `out`.
+
+    This reads no locks: on many cluster disks, another node's locks cannot be seen.
+    """
     tokens = set()
     for file in Path(out, RUNNING).glob("[!.]*"):
         with contextlib.suppress(OSError, ValueError, KeyError):

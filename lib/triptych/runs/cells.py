@@ -14,7 +14,10 @@ from ..base.tensors import is_for_a_tensor
 
 
 def _record(**kinds: pa.DataType) -> pa.DataType:
-    """Its fields cannot be null, which tells it from a dict of the user's with the same names."""
+    """Return a struct type whose fields cannot be null.
+
+    That tells it from a dict of the user's with the same names.
+    """
     return pa.struct([pa.field(name, kind, nullable=False) for name, kind in kinds.items()])
 
 
@@ -48,7 +51,7 @@ with contextlib.suppress(pa.ArrowKeyError):  # it knows it
 
 
 def special_column(values: list[Any]) -> pa.Array | None:
-    """None if Arrow's own types will do for these values."""
+    """Return a column of tensors or unusual numbers, or None if Arrow's own types will do."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {np.ndarray} and any(is_for_a_tensor(v) for v in values if v is not None):
         return _tensors(values, None)
@@ -63,18 +66,19 @@ def special_column(values: list[Any]) -> pa.Array | None:
 
 
 def is_tensor(kind: pa.DataType) -> bool:
+    """Return whether a type is one of Arrow's tensors, of fixed or variable shape."""
     return str(getattr(kind, "extension_name", "")).endswith("_shape_tensor")
 
 
 def is_number(kind: pa.DataType) -> bool:
-    """Whether its values lie on a line, and so have a mean."""
+    """Return whether a type's values lie on a line, and so have a mean."""
     types = pa.types
     plain = types.is_integer, types.is_floating, types.is_boolean, types.is_decimal
     return kind == EXACT or any(is_kind(kind) for is_kind in plain)
 
 
 def widest(one: pa.DataType, other: pa.DataType) -> pa.DataType:
-    """The type that holds the values of both. Raises a TypeError if none does."""
+    """Return the type that holds the values of both types. Raise TypeError if none does."""
     if one == other or pa.types.is_null(one) or pa.types.is_null(other):
         return other if pa.types.is_null(one) else one
     if is_tensor(one) and is_tensor(other):
@@ -97,7 +101,7 @@ def widest(one: pa.DataType, other: pa.DataType) -> pa.DataType:
 
 
 def converted(column: Any, kind: pa.DataType) -> Any:
-    """A column as a type that `widest` gave."""
+    """Convert a column to a type that `widest` gave."""
     if column.type == kind:
         return column
     if is_tensor(kind):
@@ -108,13 +112,14 @@ def converted(column: Any, kind: pa.DataType) -> Any:
 
 
 def column_of(values: Any, kind: pa.DataType) -> pa.Array:
+    """Return Python values as an Arrow array of a type, which may be one of this module's."""
     if is_tensor(kind):
         return _tensors(values, kind)
     return _numbers(values, kind) if kind in (EXACT, COMPLEX, HUGE) else pa.array(values, kind)
 
 
 def as_python(column: Any) -> list[Any]:
-    """The values as the task gave them."""
+    """Return a column's values as the task gave them, such as arrays and fractions."""
     kind = column.type
     if is_tensor(kind):
         chunks = getattr(column, "chunks", [column])
@@ -128,7 +133,7 @@ def as_python(column: Any) -> list[Any]:
 
 
 def as_floats(column: Any) -> Array:
-    """With NaN for null."""
+    """Return a column of numbers as an array of floats, with NaN for null."""
     if column.type == EXACT:
         column = column.flatten()[0]
     floats: Array = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
@@ -136,6 +141,7 @@ def as_floats(column: Any) -> Array:
 
 
 def to_pandas(table: pa.Table) -> Any:
+    """Convert a table to a pandas frame, with tensors and unusual numbers as Python values."""
     import pandas as pd
 
     special = [
@@ -153,6 +159,7 @@ def to_pandas(table: pa.Table) -> Any:
 
 
 def described(kind: pa.DataType) -> str:
+    """Return a type's name for a message, such as "float64 array (3, any)"."""
     if not is_tensor(kind):
         return {EXACT: "a fraction", COMPLEX: "complex"}.get(kind, str(kind))
     items, shape = _form_of(kind)
@@ -172,7 +179,10 @@ def _numbers(values: Any, kind: pa.DataType) -> pa.Array:
 
 
 def _spelt(value: Any) -> str:
-    """Through Decimal, since Python refuses to print a whole number of over 4,300 digits."""
+    """Return a number as exact text.
+
+    It goes through Decimal, since Python refuses to print a whole number of over 4,300 digits.
+    """
     if isinstance(value, Fraction):
         return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"
     return str(Decimal(value)) if isinstance(value, int) else repr(value)
@@ -200,7 +210,7 @@ def _tensor_type(items: np.dtype[Any], shape: list[Any]) -> pa.DataType:
 
 
 def _form_of(kind: pa.DataType) -> tuple[np.dtype[Any], list[Any]]:
-    """Its arrays' dtype and shape. A length that varies is None."""
+    """Return the dtype and shape of a tensor type's arrays. A length that varies is None."""
     if kind.extension_name == _VARIABLE:
         data, lengths = (field.type for field in kind.storage_type)
         item, shape = data.value_type, [None] * lengths.list_size

@@ -1,4 +1,4 @@
-"""What tells a point's rows apart, and the one figure that stands for them.
+"""Finds what tells a point's rows apart, and the one figure that stands for them.
 
 Rows that differ by a step are a curve, which its end stands for. Rows that differ by a label, such
 as train and test, are kept apart. Only rows that repeat one measurement are averaged.
@@ -32,6 +32,8 @@ _SAMPLED_ROWS, _FEW_LABELS = 20_000, 8
 
 @dataclass(frozen=True)
 class Layout:
+    """The columns that tell a point's rows apart in a table: a step, labels and repeats."""
+
     has_many_rows: bool = False
     step: str | None = None
     is_falling: bool = False
@@ -41,25 +43,30 @@ class Layout:
 
     @property
     def has_an_end(self) -> bool:
-        """Whether the last row is an outcome, as at the last epoch and not at the last rate."""
+        """Return whether the last row is an outcome, as at the last epoch but not the last rate."""
         return not self.has_many_rows or bool(_STEP.fullmatch(self.step or ""))
 
     @property
     def coordinates(self) -> tuple[str, ...]:
+        """Return the names of the step, the labels and the repeats, in that order."""
         return (*filter(None, [self.step]), *self.labels, *self.repeats)
 
 
 class End(NamedTuple):
+    """The figure that stands for a point's rows: a curve's last value and step, or a mean."""
+
     value: float
-    """NaN if there is no finite one."""
+    """The figure, which is NaN if there is no finite one."""
     step: Any = None
     left_out: int = 0
-    """Of the rows that were averaged, those with no finite value."""
+    """How many of the rows that were averaged had no finite value."""
 
 
 def layout_of(batches: Batches, schema: pa.Schema, is_inferred: bool) -> Layout:
-    """From the table's first rows. In a table with a declared schema, only a column that is named
-    like a step is taken for one."""
+    """Infer a table's layout from its first rows.
+
+    In a table with a declared schema, only a column that is named like a step is taken for one.
+    """
     if not _has_many_rows(batches):
         return Layout()
     texts = [f.name for f in schema if pa.types.is_string(f.type) or pa.types.is_temporal(f.type)]
@@ -89,7 +96,10 @@ def layout_of(batches: Batches, schema: pa.Schema, is_inferred: bool) -> Layout:
 
 
 def ends(batches: Batches, layout: Layout, column: str) -> dict[tuple[int, tuple[Any, ...]], End]:
-    """By point and labels. A curve ends at the last step where the column has a value."""
+    """Return the figure that stands for a column's rows, by point and labels.
+
+    A curve ends at the last step where the column has a value.
+    """
     if not layout.step and not layout.labels:
         return {(point, ()): end for point, end in _means(batches, column).items()}
     labels = "".join(f", l{n}" for n in range(len(layout.labels)))
@@ -113,8 +123,11 @@ def ends(batches: Batches, layout: Layout, column: str) -> dict[tuple[int, tuple
 def along(
     batches: Batches, layout: Layout, column: str, settings: dict[int, int], most: int
 ) -> list[tuple[Any, ...]]:
-    """Each curve's mean over the points of a setting, at about `most` of its steps. A row has the
-    setting's number, the step, the mean, its deviation, the points in it, and the labels."""
+    """Return each curve's mean over the points of a setting, at about `most` of its steps.
+
+    A row has the setting's number, the step, the mean, its deviation, the number of points in it,
+    and the labels. `settings` gives the number of each point's setting.
+    """
     labels = "".join(f", l{n}" for n in range(len(layout.labels)))
     finite = "from t join settings using (p) where isfinite(v)"
     own = f"select g, p, s, favg(v) v{labels} {finite} group by all"
@@ -169,12 +182,12 @@ class _Sample:
         )
 
     def is_shared(self, name: str) -> bool:
-        """Whether the points go through the same values in the same order, as far as each gets."""
+        """Return whether the points go through the same values in order, as far as each gets."""
         longest = max(own := self._by_point(name), key=len)
         return all(values == longest[: len(values)] for values in own)
 
     def is_a_counter(self, name: str) -> bool:
-        """Whether the job set its values, and did not measure them."""
+        """Return whether the job seems to have set a column's values, and not measured them."""
         firsts = [list(dict.fromkeys(values)) for values in self._by_point(name)]
         if not all(map(_is_sorted, firsts)):
             return False
@@ -184,7 +197,7 @@ class _Sample:
         return all(_is_even(values) for values in firsts) or (is_first and self.is_shared(name))
 
     def recurs(self, name: str) -> bool:
-        """Whether a few labels take turns, as train and test do."""
+        """Return whether a few labels take turns in a column, as train and test do."""
         changes = max(sum(a != b for a, b in pairwise(each)) for each in self._by_point(name))
         return self.distinct(name) <= min(_FEW_LABELS, changes) and self.is_shared(name)
 
@@ -240,7 +253,10 @@ def _finite(value: float | None) -> float:
 def _query(
     batches: Batches, layout: Layout, column: str, sql: str, settings: dict[int, int] | None = None
 ) -> list[tuple[Any, ...]]:
-    """Over `t`: the point p, row number n, step s, value v, labels l0… and repeats r0…."""
+    """Run SQL over the rows where a column has a value, and return its result.
+
+    Their table `t` has the point p, row number n, step s, value v, labels l0… and repeats r0….
+    """
     from .sql import connect
 
     names = {"p": "point", "s": layout.step or "point"}

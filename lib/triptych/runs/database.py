@@ -1,4 +1,4 @@
-"""Runs as SQL: each table is a view, joined to its point's parameters, with a `run` column."""
+"""Opens runs to SQL: each table is a view, with its points' parameters and a `run` column."""
 
 import contextlib
 import re
@@ -19,10 +19,12 @@ _LISTINGS = {"show", "information_schema", "duckdb_views", "duckdb_columns"}
 
 
 class Database:
+    """A DuckDB database over some runs, in which tables of the same name form one view."""
+
     def __init__(
         self, runs: Sequence[Results], points: Sequence[Sequence[int] | None] | None = None
     ) -> None:
-        """`points` narrows each run's views to those points."""
+        """Open the runs. `points` narrows each run's views to those points."""
         self._spill = tempfile.TemporaryDirectory(prefix="triptych")
         self._connection = connect(temp_directory=self._spill.name)
         chosen = points or [None] * len(runs)
@@ -31,11 +33,13 @@ class Database:
         self._unmade = set(self.tables)
 
     def add(self, name: str, table: pa.Table) -> None:
+        """Add an Arrow table, which is listed first and hides any run's table of that name."""
         self._connection.register(name, table)
         self._unmade.discard(name)
         self.tables = [name, *(each for each in self.tables if each != name)]
 
     def rows(self, sql: str, *values: Any) -> list[Row]:
+        """Run SQL with values for its placeholders, and return all its rows as dicts."""
         with _explained():
             self._make_views(sql)
             result = self._connection.execute(sql, values)
@@ -43,7 +47,10 @@ class Database:
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
-        """A result of any size, piece by piece. There is always a piece, to carry the schema."""
+        """Yield a query's result in batches, so that it can be of any size.
+
+        The first batch is always there, and is empty: it carries the schema.
+        """
         with _explained():
             self._make_views(sql)
             result = self._connection.sql(sql)
@@ -56,11 +63,12 @@ class Database:
                 yield batch.rename_columns(names)
 
     def columns(self, table: str) -> dict[str, str]:
+        """Return the SQL type of each of a table's columns, in lower case, by name."""
         described = self.rows(f"describe {identifier(table)}")
         return {row["column_name"]: row["column_type"].lower() for row in described}
 
     def _make_views(self, sql: str) -> None:
-        """Only those that the SQL may use, since each costs a look at every run."""
+        """Create only the views that the SQL may use, since each costs a look at every run."""
         words = set(re.findall(r"\w+", sql.lower()))
         for table in [t for t in self._unmade if t in words or words & _LISTINGS]:
             parts = [self._select(*run, table) for run in self._runs if table in run[0]]
@@ -97,6 +105,7 @@ class Database:
 
 
 def distinct_names(runs: Sequence[Results]) -> list[str]:
+    """Return the runs' names, or their paths if two names are alike. Repeats are numbered."""
     names = [run.name for run in runs]
     if len(set(names)) < len(names):
         names = [run.path for run in runs]
@@ -106,8 +115,11 @@ def distinct_names(runs: Sequence[Results]) -> list[str]:
 
 
 def sql_names(names: Sequence[str]) -> list[str]:
-    """SQL takes T and t for one name. Such columns become T_1 and t_2, so that neither is taken
-    for the other."""
+    """Return column names that SQL can tell apart.
+
+    SQL takes T and t for one name. Such columns become T_1 and t_2, so that neither is taken for
+    the other.
+    """
     folded = [name.lower() for name in names]
     return [
         name if folded.count(own) == 1 else f"{name}_{folded[: place + 1].count(own)}"
@@ -116,10 +128,12 @@ def sql_names(names: Sequence[str]) -> list[str]:
 
 
 def identifier(name: str) -> str:
+    """Quote a name as an SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str) -> str:
+    """Quote text as an SQL string."""
     return "'" + text.replace("'", "''") + "'"
 
 

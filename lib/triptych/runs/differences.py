@@ -1,4 +1,4 @@
-"""How two runs differ: in their tables, and in what they were computed from."""
+"""Finds how two runs differ: in their tables, and in what they were computed from."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,14 +12,20 @@ _SHOWN_VALUES = 8
 
 
 def differing_tables(first: Results, second: Results, may_add: bool = False) -> list[str]:
-    """With `may_add`, tables and columns that only the second has do not count."""
+    """Return the names of the tables that differ, other than `points` and `tasks`.
+
+    With `may_add`, tables and columns that only the second run has do not count.
+    """
     tables = dict.fromkeys([*first, *(() if may_add else second)])
     own = (name for name in tables if name not in METADATA_TABLES)
     return [name for name in own if not _same(first, second, name, may_add)]
 
 
 def changes(before: Manifest, after: Manifest) -> list[str]:
-    """In code, libraries, data and inputs. Something that only one of them read is not listed."""
+    """Return a phrase for each change in code, libraries, data and inputs between two runs.
+
+    Something that only one of them read is not listed.
+    """
     found = []
     old, new = _made_from(before), _made_from(after)
     for (kind, name), (shown, digest) in new.items():
@@ -39,6 +45,7 @@ def changes(before: Manifest, after: Manifest) -> list[str]:
 
 
 def values_by_key(manifest: Manifest) -> dict[str, list[str]]:
+    """Return the distinct values that each key takes in a run, as text."""
     config, found = manifest["config"], dict[str, dict[str, None]]()
     for point in [*config["common"].values(), *config["points"]]:
         for key, value in point.items():
@@ -47,10 +54,12 @@ def values_by_key(manifest: Manifest) -> dict[str, list[str]]:
 
 
 def in_brief(values: list[str]) -> str:
+    """Join values with commas. Of more than eight, only the first three and the last are shown."""
     return ",".join(values if len(values) <= _SHOWN_VALUES else [*values[:3], "…", values[-1]])
 
 
 def parameter_changes(before: Manifest, after: Manifest) -> Iterator[str]:
+    """Yield a phrase for each key whose values changed, or one if only their pairing did."""
     old, new = values_by_key(before), values_by_key(after)
     for key in (key for key in new if old.get(key, new[key]) != new[key]):
         yield f"{key} changed from {in_brief(old[key])} to {in_brief(new[key])}"
@@ -59,6 +68,7 @@ def parameter_changes(before: Manifest, after: Manifest) -> Iterator[str]:
 
 
 def summed_up(items: Iterable[str], most: int = 5) -> str:
+    """Join the first `most` items with semicolons, and say how many more there are."""
     listed = list(items)
     return "; ".join(listed[:most]) + f"; and {len(listed) - most:,} more" * (len(listed) > most)
 
@@ -80,7 +90,7 @@ def place_of(fact: dict[str, Any], manifest: Manifest) -> str:
 
 
 def _made_from(manifest: Manifest) -> dict[tuple[str, str], tuple[str, Any]]:
-    """By kind and name: how to show each thing, and its hash or version."""
+    """Return how to show each thing behind a run, and its hash or version, by kind and name."""
     found = {("library", name): (name, v) for name, v in versions_used(manifest).items()}
     for each in manifest.get("dependencies", ()):
         is_whole_version = each["name"] in ("python", "triptych") and each["kind"] == "library"

@@ -21,7 +21,9 @@ from .unfinished import LiveFolder
 
 def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
     """Open a run: a folder, a URL, a name under `out` (by default `results`), or `latest`.
-    With `@1` after it, its first version."""
+
+    Add `@1` to open its first version.
+    """
     try:
         return Results(locate(fspath(run), None if out is None else fspath(out)))
     except OSError as error:
@@ -29,8 +31,10 @@ def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Re
 
 
 def load_even_if_running(run: str, out: str | None) -> Results:
-    """A run that is under way, and has no finished version, is given as far as it has got. With
-    `@running` after its name, it is given even if it has one."""
+    """Open a run as `load` does, or its rows so far if it is under way.
+
+    A finished version comes first, unless the name has `@running` after it.
+    """
     name = run.removesuffix("@running")
     with contextlib.suppress(InputError, OSError):
         folder = (
@@ -50,6 +54,7 @@ def load_even_if_running(run: str, out: str | None) -> Results:
 
 
 def locate(run: str, out: str | None) -> Location:
+    """Return the folder of a run, or of the version that `@N` after its name picks."""
     numbered = re.fullmatch(r"(.+?)/?@([0-9]{1,9})(\?.*)?", run)
     if not numbered or any((each / MANIFEST).exists() for each in _candidates(run, out)):
         return _whole(_newest(run, out))
@@ -64,7 +69,7 @@ def locate(run: str, out: str | None) -> Location:
 
 
 def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
-    """Oldest first, and the folder itself last."""
+    """Return the folder and manifest of each version of a run, oldest first and itself last."""
     earlier = [each for each in (folder / VERSIONS).folders() if (each / MANIFEST).exists()]
     found = [(each, read_manifest(each)) for each in [*earlier, folder]]
     return sorted(
@@ -75,8 +80,10 @@ def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
 def runs_in(
     out: Location, prefix: str = "", sum_up: Callable[[Location, Manifest], Manifest] | None = None
 ) -> list[tuple[Location, Manifest]]:
-    """The runs that can be read, oldest first, without their `dependencies`. Those are most of a
-    manifest, and holding a thousand of them keeps the garbage collector busy for seconds.
+    """Return the folder and manifest of each run in `out` that can be read, oldest first.
+
+    The manifests lack their `dependencies`. Those are most of a manifest, and holding a thousand
+    of them keeps the garbage collector busy for seconds.
 
     `sum_up` is shown each whole manifest, and returns fields to add to it.
     """
@@ -137,7 +144,7 @@ def _latest(home: Location) -> Location:
 
 
 def _whole(folder: Location) -> Location:
-    """On an object store, the last version stands in for one whose upload has not ended."""
+    """Return a run's folder, or its last version's if its upload to a URL has not ended."""
     if not folder.is_local and (manifest := read_manifest(folder))["state"] == RunState.PUBLISHING:
         before = folder / VERSIONS / str(version_of(manifest) - 1)
         if (before / MANIFEST).exists():

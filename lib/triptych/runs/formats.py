@@ -17,6 +17,10 @@ Batches = Iterator[pa.RecordBatch]
 
 
 def write(batches: Batches, file: IO[bytes], suffix: str) -> None:
+    """Write batches as Parquet or JSON if the suffix says so, and otherwise as CSV.
+
+    The first batch gives only the schema, and its rows are not written.
+    """
     if suffix == ".parquet":
         _write_parquet(batches, file)
         return
@@ -26,6 +30,10 @@ def write(batches: Batches, file: IO[bytes], suffix: str) -> None:
 
 
 def write_csv(batches: Batches, file: IO[str]) -> None:
+    """Write batches as CSV, guarding text that a spreadsheet would run as a formula.
+
+    The first batch gives only the header.
+    """
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(guard_cell, next(batches).schema.names))
     for batch in batches:
@@ -34,6 +42,7 @@ def write_csv(batches: Batches, file: IO[str]) -> None:
 
 
 def write_json(batches: Batches, file: IO[str]) -> None:
+    """Write all batches but the first as a JSON array, with one row's object on each line."""
     next(batches)
     separator = "\n"
     file.write("[")
@@ -45,12 +54,16 @@ def write_json(batches: Batches, file: IO[str]) -> None:
 
 
 def rows_of(batch: pa.RecordBatch | pa.Table) -> list[dict[str, Any]]:
+    """Return a batch's rows as dicts of Python values."""
     columns = zip(*map(_values, batch.columns), strict=True)
     return [dict(zip(batch.schema.names, row, strict=True)) for row in columns]
 
 
 def _values(column: Any) -> list[Any]:
-    """A date that Python has no room for, like 'infinity', is given as DuckDB writes it."""
+    """Return a column as Python values.
+
+    If Python has no room for one of its dates, like 'infinity', they are text as DuckDB writes it.
+    """
     try:
         return list(column.to_pylist())
     except (OverflowError, ValueError):
@@ -74,7 +87,7 @@ def _csv_value(value: Any) -> Any:
 
 
 def json_value(value: Any) -> Any:
-    """JSON has neither decimals nor NaN."""
+    """Return a value that JSON can hold: decimals become numbers, and NaN and infinity None."""
     if isinstance(value, dict):
         return {name: json_value(item) for name, item in value.items()}
     if isinstance(value, list):

@@ -11,6 +11,8 @@ from .names import LABELS
 
 @dataclass
 class Labels:
+    """A run's tags and notes, and whether it is frozen against being replaced."""
+
     tags: list[str] = field(default_factory=list)
     notes: list[dict[str, Any]] = field(default_factory=list)
     """Each has its `text`, when it was `written`, and the `version` that it is about."""
@@ -18,6 +20,7 @@ class Labels:
 
     @classmethod
     def of(cls, folder: Location) -> "Labels":
+        """Read the labels in a run's folder. They are empty if it has no file of them."""
         try:
             return cls(**json.loads((folder / LABELS).read()))
         except (FileNotFoundError, NotADirectoryError):
@@ -26,6 +29,7 @@ class Labels:
             raise InputError(f"{folder / LABELS} is damaged. Mend it, or delete it.") from None
 
     def save(self, folder: Location) -> None:
+        """Write the labels to a run's folder, or raise InputError."""
         try:
             (folder / LABELS).write(json.dumps(asdict(self), indent=1).encode() + b"\n")
         except OSError as error:

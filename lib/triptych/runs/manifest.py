@@ -1,4 +1,4 @@
-"""`manifest.json`: what a run folder holds and where it came from."""
+"""Reads and writes `manifest.json`: what a run folder holds and where it came from."""
 
 import hashlib
 import json
@@ -18,6 +18,7 @@ _FIELDS = ("name", "state", "identity", "created", "command", "config", "jobs", 
 
 
 def read_manifest(folder: Location) -> Manifest:
+    """Return a run's manifest. Raise InputError if it is missing, damaged or too new."""
     try:
         manifest = json.loads((folder / MANIFEST).read())
         version = int(manifest["format_version"])
@@ -38,35 +39,42 @@ def read_manifest(folder: Location) -> Manifest:
 
 
 def write_manifest(folder: Location, manifest: Manifest) -> None:
+    """Write a manifest into a run's folder, in place of any that is there."""
     (folder / MANIFEST).write(_as_json(manifest).encode())
 
 
 def _as_json(manifest: Manifest) -> str:
-    """A line for each field. Indenting all of it takes Python ten times as long."""
+    """Return JSON with a line for each field. Indenting it all takes Python ten times as long."""
     lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in manifest.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def version_of(manifest: Manifest) -> int:
+    """Return a run's version number, which is 1 if the manifest gives none."""
     return int(manifest.get("version", 1))
 
 
 def parameters_of(manifest: Manifest) -> list[dict[str, Any]]:
+    """Return each point's whole config: its job's common values, and its own."""
     config = manifest["config"]
     return [config["common"][own["job"]] | own for own in config["points"]]
 
 
 def effort_keys(manifest: Manifest, job: str) -> list[str]:
-    """The keys that say how a job worked, and not what it was asked. In older runs they had fixed
-    names, which only the shipped jobs are sure to have meant so."""
+    """Return the keys that say how a job worked, and not what it was asked.
+
+    In older runs they had fixed names, which only the shipped jobs are sure to have meant so.
+    """
     entry = manifest["jobs"][job]
     usual = ["job.batch", "job.time_limit"] * entry["module"].startswith("triptych.jobs.")
     return list(entry.get("effort", usual))
 
 
 def table_files(manifest: Manifest) -> dict[str, str | None]:
-    """Each one's path in the run folder, and its SHA-256, which older runs lack for
-    `METADATA_TABLES`."""
+    """Return the SHA-256 of each file of a run's tables, by its path in the run folder.
+
+    Older runs have None for the files of `METADATA_TABLES`.
+    """
     return {
         f"{table}/{name}": checksum
         for table, entry in manifest["tables"].items()
@@ -75,12 +83,16 @@ def table_files(manifest: Manifest) -> dict[str, str | None]:
 
 
 def listed_files(manifest: Manifest) -> dict[str, str | None]:
+    """Return the SHA-256 of each table file, saved source and artifact of a run, by path."""
     saved = {f"{SAVED}/{name}": checksum for name, checksum in manifest.get("saved", {}).items()}
     return table_files(manifest) | saved | dict(manifest.get("artifacts", {}))
 
 
 def changed_files(folder: Location, manifest: Manifest, within: Sequence[str] = ()) -> list[str]:
-    """The files that are missing, or are not what the run wrote; or only those of some tables."""
+    """Return the paths of a run's files that are missing, or are not what it wrote.
+
+    `within` narrows the check to some tables.
+    """
     return [
         path
         for path, checksum in listed_files(manifest).items()
@@ -90,6 +102,7 @@ def changed_files(folder: Location, manifest: Manifest, within: Sequence[str] = 
 
 
 def sha256(file: Location) -> str:
+    """Return a file's SHA-256 in hexadecimal, reading it a block at a time."""
     digest = hashlib.sha256()
     with file.system.open_input_stream(file.path, compression=None) as stream:
         while block := stream.read(1 << 22):

@@ -1,4 +1,4 @@
-"""Names in stored runs that have since moved. They are mapped as a run is read."""
+"""Maps the old names of modules in stored runs to their current ones, as a run is read."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ _MODULES = {
 
 
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Bring an older manifest's modules up to date, in place, and return it."""
     for job in manifest["jobs"].values():
         job["module"] = current_target(job["module"])
     if "home" not in manifest:  # before 1.2, Triptych's own modules were known by their names
@@ -30,11 +31,12 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def current_target(target: str) -> str:
+    """Return the current name of a shipped job's module. Any other target is unchanged."""
     return _JOBS.get(target, target)
 
 
 def current_pickle(data: bytes) -> bytes:
-    """The same pickle, with today's names for Triptych's modules. Nothing in it is run."""
+    """Return a pickle with the current names for Triptych's modules. Nothing in it is run."""
     if not any(name.encode() in data for name in _MODULES):
         return data
     return with_strings_replaced(data, lambda text: _MODULES.get(text, text))

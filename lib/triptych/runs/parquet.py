@@ -20,7 +20,7 @@ _NO_POINT = (-2).to_bytes(4, "little", signed=True)
 
 
 class Piece(NamedTuple):
-    """A whole file of a table, but for the number in its `point` column.
+    """A whole Parquet file of a table, but for the number in its `point` column.
 
     That column is an uncompressed dictionary of one value, so the number stands once in each row
     group, and can be written over with no decoding.
@@ -32,6 +32,7 @@ class Piece(NamedTuple):
     schema: pa.Schema
 
     def of_point(self, point: int) -> "Piece":
+        """Return a copy with the point's number filled in."""
         data = bytearray(self.data)
         for blank in self.blanks:
             data[blank : blank + 4] = point.to_bytes(4, "little")
@@ -39,6 +40,7 @@ class Piece(NamedTuple):
 
 
 def encode_piece(table: pa.Table) -> Piece:
+    """Encode a table as a Parquet file in memory, with a `point` column to fill in later."""
     sink, whole = pa.BufferOutputStream(), with_point(table, -2)
     others = _leaves(table.schema)
     options = {
@@ -58,11 +60,15 @@ def encode_piece(table: pa.Table) -> Piece:
 
 
 def with_point(table: pa.Table, point: int) -> pa.Table:
+    """Return a table with a first column, `point`, that holds this number in every row."""
     return table.add_column(0, POINT, pa.array(np.full(len(table), point, np.int32)))
 
 
 def write_table(folder: Path, schema: pa.Schema, pieces: Iterable[pa.Table | Piece]) -> int:
-    """Returns the number of rows. An empty table still gets a file, which carries its schema."""
+    """Write a table's Parquet files into a new folder, and return the number of rows.
+
+    An empty table still gets a file, which carries its schema.
+    """
     folder.mkdir()
     paths, rows = (folder / f"part-{number:05}.parquet" for number in count()), 0
     for is_encoded, alike in groupby(pieces, lambda piece: isinstance(piece, Piece)):
@@ -93,7 +99,10 @@ def _write_file(path: Path, schema: pa.Schema, content: Piece | Iterator[pa.Tabl
 
 
 def _writer(file: object, schema: pa.Schema, **options: Any) -> pq.ParquetWriter:
-    """Only what every reader knows: fastparquet misreads delta encoding, and version 2 pages."""
+    """Return a Parquet writer that uses only what every reader knows.
+
+    fastparquet misreads delta encoding, and version 2 pages.
+    """
     repeating = [field.name for field in schema if pa.types.is_string(field.type)]
     return pq.ParquetWriter(
         file, schema, data_page_version="1.0", use_dictionary=["point", *repeating], **options
@@ -101,7 +110,7 @@ def _writer(file: object, schema: pa.Schema, **options: Any) -> pq.ParquetWriter
 
 
 def _leaves(schema: pa.Schema) -> list[str]:
-    """Parquet's own names for the columns, which differ for nested ones."""
+    """Return Parquet's own names for the columns, which differ for nested ones."""
     sink = pa.BufferOutputStream()
     pq.write_metadata(schema, sink)
     return [column.path for column in pq.read_metadata(pa.BufferReader(sink.getvalue())).schema]

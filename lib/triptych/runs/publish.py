@@ -34,11 +34,14 @@ from .states import RunState
 
 _TRANSFERS = 16
 _claims: dict[str, filelock.SoftFileLease] = {}
-"""Those that this process holds, by the run's folder."""
+"""The locks that this process holds, by the run's folder."""
 
 
 def existing_manifest(folder: Location) -> Manifest | None:
-    """The manifest of the run in this folder. A folder of anything else is never replaced."""
+    """Return the manifest of the run in a folder, or None if the folder is missing or empty.
+
+    A folder of anything else is never replaced, so it raises InputError.
+    """
     if (folder / MANIFEST).exists():
         return read_manifest(folder)
     has_links = folder.is_local and any(path.is_symlink() for path in Path(folder.path).rglob("*"))
@@ -48,6 +51,7 @@ def existing_manifest(folder: Location) -> Manifest | None:
 
 
 def check_replaceable(folder: Location, why: str) -> None:
+    """Raise InputError if a run is frozen or read-only. `why` is the reason to replace it."""
     if Labels.of(folder).frozen:
         raise InputError(
             f"{folder} is frozen, and this would replace it: {why}. Choose another name=, "
@@ -64,12 +68,14 @@ def check_replaceable(folder: Location, why: str) -> None:
 
 
 def latest_name(out: Location) -> str | None:
+    """Return the name of the run that is marked as the latest in `out`, or None."""
     with suppress(OSError, UnicodeError):
         return (out / LATEST).read().decode()
     return None
 
 
 def mark_latest(out: Location, name: str | None) -> None:
+    """Mark a run as the latest in `out`, if that can be written. None removes the mark."""
     with suppress(OSError):  # a finished run can be answered from a read-only folder
         (out / LATEST).write(name.encode()) if name else (out / LATEST).delete_file()
 
@@ -108,8 +114,10 @@ def claim(out: Location, name: str, say: Callable[[str], None]) -> Iterator[None
 
 @contextmanager
 def draft_of(folder: Location) -> Iterator[Path]:
-    """An empty local folder, which becomes `folder` if the block ends well. The run that was there
-    is kept if the new one's `version` is higher."""
+    """Yield an empty local folder, which becomes `folder` if the block ends well.
+
+    The run that was there is kept if the new one's `version` is higher.
+    """
     _check_claim(folder)
     with writing_to(folder):
         draft = swapping.new_draft(folder) if folder.is_local else Path(tempfile.mkdtemp())

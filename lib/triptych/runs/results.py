@@ -42,7 +42,10 @@ class Results(Mapping[str, Any]):
 
     @property
     def location(self) -> Location:
-        """If another run has taken its folder since it was opened, where it went."""
+        """Return the run's folder, or where the run went if another has since replaced it.
+
+        Raise InputError if it is gone.
+        """
         if (stamp := _stamp(self._folder)) != self._stamp:
             for folder in (self._folder, self._folder / VERSIONS / str(self.version)):
                 with contextlib.suppress(InputError):
@@ -55,24 +58,27 @@ class Results(Mapping[str, Any]):
 
     @property
     def home(self) -> Location:
-        """The folder of the newest version, which holds the labels."""
+        """Return the folder of the newest version, which holds the labels."""
         return self._folder.parent.parent if self.is_earlier else self._folder
 
     @property
     def is_earlier(self) -> bool:
+        """Return whether this is an earlier version, which a newer run has replaced."""
         return self._folder.parent.name == VERSIONS
 
     @property
     def version(self) -> int:
+        """Return the run's version number, counted from 1."""
         return version_of(self.manifest)
 
     @property
     def name(self) -> str:
+        """Return the name of the run's folder, with `@N` after it for an earlier version."""
         return f"{self.home.name}@{self.version}" if self.is_earlier else self.home.name
 
     @property
     def path(self) -> str:
-        """The run's folder or URL."""
+        """Return the run's folder or URL."""
         return str(self._folder)
 
     def __getitem__(self, table: str) -> Any:
@@ -99,13 +105,13 @@ class Results(Mapping[str, Any]):
         return self.summarise(self) if self.summarise else None
 
     def frame(self, table: str = "results") -> Any:
-        """A table as a pandas DataFrame, with each row's parameters joined."""
+        """Return a table as a pandas DataFrame, with each row's parameters joined."""
         from .cells import to_pandas
 
         return to_pandas(self.joined(table))
 
     def best(self, column: str, goal: str, table: str = "results", **labels: Any) -> int:
-        """The best point by a column, where `goal` is "min" or "max".
+        """Return the number of the best point by a column, where `goal` is "min" or "max".
 
         A curve counts by its last row. Over seeds, settings are compared by their means, and the
         best seed of the best one is given. `labels` choose among rows, as in `split="test"`.
@@ -136,7 +142,10 @@ class Results(Mapping[str, Any]):
         return (min if goal == "min" else max)(values, key=values.__getitem__)
 
     def file(self, point: int, name: str) -> Path:
-        """A file, or a folder of files, that a point left. From a URL, it is a temporary copy."""
+        """Return the path of a file, or a folder of files, that a point left.
+
+        For a run at a URL, it is a temporary copy.
+        """
         from pyarrow.dataset import field
 
         rows = []
@@ -157,21 +166,21 @@ class Results(Mapping[str, Any]):
         return Path(home.path if home.is_local else self.scratch.name, places.pop())
 
     def array(self, column: str, table: str = "results") -> Any:
-        """A column as one NumPy array, whose first dimension is the points."""
+        """Return a column as one NumPy array, whose first dimension is the points."""
         from .arrays import stacked
 
         self._check_column(table, column)
         return stacked(self[table].to_table(["point", column]), column, self.points_with(table))
 
     def to_xarray(self, table: str = "results") -> Any:
-        """A table as an xarray Dataset. Its dimensions are the swept keys, and a curve's step."""
+        """Return a table as an xarray Dataset, over the swept keys and a curve's step."""
         from .arrays import as_dataset
 
         rows = self[table].to_table()
         return as_dataset(rows, self.parameters, self.points_with(table), self.layout(table))
 
     def step(self, name: str) -> "Results":
-        """The run of one of a study's steps."""
+        """Open the run of one of a study's steps."""
         steps = {step["step"]: step for step in self.manifest.get("steps", ())}
         if name not in steps:
             raise InputError(f"{self.name} has no step {name}. {suggest(name, steps)}")
@@ -183,7 +192,7 @@ class Results(Mapping[str, Any]):
 
     @cached_property
     def set_aside(self) -> set[int]:
-        """A search's points that do not compete: pruned ones, and those that confirm the winner."""
+        """Return a search's points that do not compete: they were pruned, or confirm the winner."""
         if not self.manifest.get("search"):
             return set()
         names = [*{"point", "state", "confirms"}.intersection(self.column_names("points"))]
@@ -191,11 +200,12 @@ class Results(Mapping[str, Any]):
         return {r["point"] for r in rows if r["state"] == PointState.PRUNED or r.get("confirms")}
 
     def points_with(self, table: str) -> list[int]:
-        """Those of the jobs that fill this table, failed ones too."""
+        """Return the points of the jobs that fill a table, including those that failed."""
         jobs = self._jobs_with(table)
         return [point for point, own in enumerate(self.parameters) if own["job"] in jobs]
 
     def layout(self, table: str) -> Any:
+        """Return a table's `curves.Layout`, which says what tells a point's rows apart."""
         from .curves import layout_of
 
         if table not in self._layouts:
@@ -205,6 +215,7 @@ class Results(Mapping[str, Any]):
         return self._layouts[table]
 
     def parquet_files(self, table: str) -> Iterator[Any]:
+        """Yield each of a table's files as a `ParquetFile`, which is open until the next."""
         from pyarrow import parquet
 
         for path in self.files(table):
@@ -212,7 +223,10 @@ class Results(Mapping[str, Any]):
                 yield file
 
     def reader(self, table: str) -> Callable[[list[str]], Iterator[Any]]:
-        """Reads some columns a batch at a time. It starts far quicker than a dataset does."""
+        """Return a function that reads some of a table's columns, a batch at a time.
+
+        It starts far quicker than a dataset does.
+        """
         return lambda columns: (
             batch
             for file in self.parquet_files(table)
@@ -220,6 +234,7 @@ class Results(Mapping[str, Any]):
         )
 
     def schema(self, table: str) -> Any:
+        """Return a table's Arrow schema, as its first file gives it."""
         return next(self.parquet_files(table)).schema_arrow
 
     def _jobs_with(self, table: str) -> set[str]:
@@ -235,6 +250,7 @@ class Results(Mapping[str, Any]):
             raise InputError(f"{table} has no column {column}. {suggest(column, names)}")
 
     def joined(self, table: str) -> Any:
+        """Return a whole table in Arrow, with each row's parameters after its `point`."""
         rows = self[table].to_table()
         if table != "points":
             points = self["points"].to_table()
@@ -244,31 +260,35 @@ class Results(Mapping[str, Any]):
         return rows
 
     def column_names(self, table: str) -> list[str]:
+        """Return the names of a table's stored columns, with no parameters joined."""
         return list(self.schema(table).names)
 
     def parameter_columns(self, table: str, of_points: list[str]) -> set[str]:
-        """The columns of `points` that belong to the jobs which fill this table."""
+        """Return the columns of `points` that are keys of the jobs which fill a table."""
         config, own = self.manifest["config"], self._jobs_with(table)
         keys = {key for job in own for key in config["common"].get(job, ())}
         keys.update(key for point in config["points"] if point["job"] in own for key in point)
         return {key.replace(".", "_") for key in keys}.intersection(of_points)
 
     def files(self, table: str) -> list[str]:
+        """Return the paths of a table's Parquet files, within the run's file system."""
         folder = self.location / table
         return [(folder / name).path for name in self.manifest["tables"][table]["files"]]
 
     @cached_property
     def parameters(self) -> list[dict[str, Any]]:
+        """Return each point's whole config, in the order of the points."""
         return parameters_of(self.manifest)
 
     def label(self, point: int) -> str:
-        """What tells a point from the others of its job."""
+        """Return the `key=value` words that tell a point from its job's others, or the job."""
         own = self.manifest["config"]["points"][point]
         words = [f"{k.removeprefix('job.')}={as_text(v)}" for k, v in own.items() if k != "job"]
         return " ".join(words) or str(own["job"])
 
 
 def unfinished_points(run: Results) -> list[dict[str, Any]]:
+    """Return the number, job, state, error and parameters of each failed or partial point."""
     if run.manifest["state"] == RunState.COMPLETE:
         return []
     rows = run["points"].to_table(["point", "job", "state", "error"]).to_pylist()

@@ -1,4 +1,4 @@
-"""A DuckDB connection of our own."""
+"""Opens DuckDB connections with Triptych's settings."""
 
 import contextlib
 from typing import Any
@@ -11,7 +11,7 @@ _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
 
 def connect(may_read_files: bool = True, **settings: Any) -> duckdb.DuckDBPyConnection:
-    """One that downloads nothing, and keeps to this process's share of memory."""
+    """Return a DuckDB connection that downloads nothing, and uses at most half of the memory."""
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,

@@ -4,6 +4,8 @@ from ..base.enums import StrEnum
 
 
 class PointState(StrEnum):
+    """How a point ended, as the `state` column of `points` gives it."""
+
     DONE = "done"
     PARTIAL = "partial"
     """It met its time limit. Its rows so far are kept."""
@@ -17,6 +19,8 @@ FINISHED = (PointState.DONE, PointState.PRUNED)
 
 
 class RunState(StrEnum):
+    """The state of a run, as its manifest or its status gives it."""
+
     COMPLETE = "complete"
     PARTIAL = "partial"
     """Some point is partial, and none failed."""

@@ -1,4 +1,4 @@
-"""How far a run has got, in `out/.running`, from its start until its folder is in place."""
+"""Reads a run's progress, which is in `out/.running` until the run's folder is in place."""
 
 import contextlib
 import json
@@ -18,11 +18,12 @@ Progress = dict[str, Any]
 
 
 def status_file(out: Location, name: str) -> Location:
+    """Return the file in which a run's driver reports its progress."""
     return out / RUNNING / name
 
 
 def read_status(out: Location, name: str) -> Progress | None:
-    """With its `state`: running or stopped."""
+    """Return a run's progress with its `state`, running or stopped, or None if it has none."""
     with contextlib.suppress(OSError, ValueError, KeyError):
         status: Progress = json.loads(status_file(out, name).read())
         is_live = is_beating(status) and (not out.is_local or _is_locked(out, name))
@@ -31,15 +32,18 @@ def read_status(out: Location, name: str) -> Progress | None:
 
 
 def unfinished_in(out: Location) -> dict[str, Progress]:
+    """Return the progress of each running or stopped run in `out`, by name."""
     names = [] if out.is_file() else [n for n in (out / RUNNING).files() if n[0] != "."]
     return {name: status for name in sorted(names) if (status := read_status(out, name))}
 
 
 def holds_token(out: Location, name: str, token: str) -> bool:
+    """Return whether a run's status file bears this token. Raise OSError if it is missing."""
     return bool(json.loads(status_file(out, name).read())["token"] == token)
 
 
 def in_words(name: str, status: Progress) -> str:
+    """Return sentences that say how far an unfinished run has got, and how to resume it."""
     done = (
         f"{status['finished']:,} of {status['points']:,} points and {status['tasks']:,} tasks done"
     )

@@ -1,4 +1,4 @@
-"""A study's own folder: a run with no points, whose table `steps` lists the runs of its steps."""
+"""Writes a study's own folder: a run with no points, whose table `steps` lists its steps' runs."""
 
 from datetime import datetime, timezone
 from typing import Any
@@ -12,6 +12,8 @@ from .states import RunState
 
 
 class StepState(StrEnum):
+    """How a step of a study ended."""
+
     COMPLETE = "complete"
     PARTIAL = "partial"
     """Some point met its time limit."""
@@ -21,14 +23,17 @@ class StepState(StrEnum):
 
 
 def check_place(folder: Location) -> Manifest | None:
+    """Return the manifest of the study in a folder, or None. Refuse any other content."""
     if (previous := existing_manifest(folder)) and "steps" not in previous:
         raise InputError(f"{folder} holds a run that is no study. Choose another name=.")
     return previous
 
 
 def write_study(folder: Location, command: str, steps: list[dict[str, Any]]) -> None:
-    """Each step has its `step`, `run`, `state`, `needs`, `points`, `version`, `created` and
-    `error`. If the folder says the same already, it is left untouched."""
+    """Write a study's folder, unless it says the same already.
+
+    Each step has its `step`, `run`, `state`, `needs`, `points`, `version`, `created` and `error`.
+    """
     previous = check_place(folder)
     altered = changed_files(folder, previous) if previous else []
     if previous and previous["steps"] == steps and not altered:

@@ -22,16 +22,21 @@ DRAFT_MARK = ".triptych-draft"
 
 
 def beside(folder: Location, role: str) -> Path:
-    """If the folder is a link, beside what it leads to: that is replaced, and the link stays."""
+    """Return the hidden path `.NAME.ROLE` beside a run's folder.
+
+    If the folder is a link, this is beside what it leads to: that is replaced, and the link stays.
+    """
     real = Path(folder.path).resolve()
     return real.with_name(f".{real.name}.{role}")
 
 
 def was_cut_short(folder: Location) -> bool:
+    """Return whether a local run has a `.NAME.old` beside it, from an unfinished replacement."""
     return folder.is_local and beside(folder, "old").exists()
 
 
 def new_draft(folder: Location) -> Path:
+    """Make and return the marked folder `.NAME.new`, in which to write a run."""
     for path in (beside(folder, "old"), draft := beside(folder, "new")):
         if os.path.lexists(path):
             raise InputError(f"{path} is in the way, and is not Triptych's. Move it.")
@@ -41,6 +46,7 @@ def new_draft(folder: Location) -> Path:
 
 
 def swap_in(draft: Path, folder: Location) -> None:
+    """Put a finished draft in a run's place. The old run becomes a version, or is deleted."""
     real, old = Path(folder.path).resolve(), beside(folder, "old")
     with (draft / MANIFEST).open("rb") as manifest:
         os.fsync(manifest.fileno())
@@ -52,7 +58,10 @@ def swap_in(draft: Path, folder: Location) -> None:
 
 
 def recover(folder: Location) -> None:
-    """With the run's lock held."""
+    """Finish or undo a replacement that was cut short, and delete any draft that is left.
+
+    The caller must hold the run's lock.
+    """
     real, old = Path(folder.path).resolve(), beside(folder, "old")
     if (old / MANIFEST).exists() and not real.exists():
         old.rename(real)
@@ -69,7 +78,7 @@ def recover(folder: Location) -> None:
 
 
 def settle(folder: Location) -> None:
-    """For a reader: finish a replacement that was cut short, or wait for one that is under way."""
+    """Before a run is read, finish a replacement that was cut short, or wait up to 2 s for one."""
     if was_cut_short(folder):
         lock = lease((folder.parent / LOCKS / folder.name).path, timeout=2)
         with contextlib.suppress(OSError), lock:

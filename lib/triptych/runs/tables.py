@@ -1,4 +1,4 @@
-"""A table of a finished run, as another job's input: `RUN:TABLE`, or the table's folder."""
+"""Reads a finished run's table as another job's input: `RUN:TABLE`, or the table's folder."""
 
 import contextlib
 import os
@@ -15,6 +15,8 @@ from .states import RunState
 
 
 class Source(NamedTuple):
+    """The run and table that an input came from, with the checksums of the table's files."""
+
     run: str
     table: str
     version: int
@@ -24,13 +26,17 @@ class Source(NamedTuple):
 
     @classmethod
     def of(cls, run: Results, table: str) -> "Source":
+        """Describe one table of a run, from the run's manifest."""
         about = run.manifest
         files = about["tables"][table]["files"]
         return cls(run.path, table, run.version, about["identity"], about["created"], files)
 
 
 def table_named(name: str, out: str, usual: str | None = None) -> tuple[Results, str] | None:
-    """None if the name is not of that form. A run's own name stands for its `usual` table."""
+    """Return the run and the table that a name stands for, or None if it is of no such form.
+
+    A run's own name stands for its `usual` table.
+    """
     run, _, table = name.rpartition(":")
     if os.path.isfile(name):  # noqa: PTH113
         return None
@@ -54,7 +60,10 @@ def _run_named(name: str, out: str) -> list[Results]:
 
 
 def table_as_parquet(run: Results, table: str, most_bytes: int) -> bytes:
-    """One file, with each row's parameters joined."""
+    """Return a table as the bytes of one Parquet file, with each row's parameters joined.
+
+    Raise InputError if the run is not complete, or the files are altered or exceed `most_bytes`.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -73,7 +82,7 @@ def table_as_parquet(run: Results, table: str, most_bytes: int) -> bytes:
 
 
 def changed_sources(run: Results) -> Iterator[str]:
-    """Of the runs whose tables it took, those that now hold other rows."""
+    """Yield a phrase for each table that a run took as an input, and that has changed since."""
     for source in (run.manifest.get("sources") or {}).values():
         with contextlib.suppress(InputError, OSError):
             now = read_manifest(Location.parse(source["run"]))["tables"].get(source["table"], {})

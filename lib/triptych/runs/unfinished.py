@@ -1,4 +1,4 @@
-"""The rows of a run that has not ended, in `out/.running/.NAME`.
+"""Keeps the rows of a run that has not ended, in `out/.running/.NAME`.
 
 The driver adds a small file of JSON now and then. A reader makes a temporary run folder of them.
 """
@@ -28,18 +28,23 @@ _OWN = re.compile(r"\d{8}\.json|about\.json")
 
 
 class LiveFolder:
+    """The folder of an unfinished run's rows, which its driver writes and anyone can read."""
+
     def __init__(self, out: Location, name: str) -> None:
         self._folder = out / RUNNING / f".{name}"
         self._count = 0
 
     def describe(self, about: Manifest) -> None:
+        """Write the fields of the run's manifest that are known so far, such as its config."""
         (self._folder / _ABOUT).write(json.dumps(about).encode())
 
     def add(self, entries: Iterable[Entry]) -> None:
+        """Write points' states and new rows, as the next numbered file."""
         self._count += 1
         (self._folder / f"{self._count:08}.json").write(json.dumps([*entries]).encode())
 
     def clear(self) -> None:
+        """Delete the rows, the description and the folder, as far as that is possible."""
         with contextlib.suppress(OSError):
             for name in filter(_OWN.fullmatch, self._folder.files()):
                 (self._folder / name).delete_file()
@@ -47,7 +52,10 @@ class LiveFolder:
                 Path(self._folder.path).rmdir()
 
     def as_run(self) -> tempfile.TemporaryDirectory[str] | None:
-        """A folder that holds the run so far, under its name. None if it has no rows yet."""
+        """Return a temporary folder that holds the run so far, under its name.
+
+        Return None if it has no rows yet.
+        """
         rows: dict[int, list[dict[str, Any]]] = {}
         states: dict[int, str] = {}
         try:

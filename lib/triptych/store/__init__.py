@@ -1,1 +1,1 @@
-"""Results by key, kept in `out/.store` so that no task is computed twice."""
+"""Keeps results by key in `out/.store`, so that no task is computed twice."""

@@ -51,23 +51,24 @@ _OWN_NAMES = re.compile(
 _OPENINGS = {_USES: re.compile(rb"\x80[\x04\x05](\x95.{8})?\]", re.S), STAMPS: re.compile(MARK)}
 """Files that are named after runs are known by how they begin."""
 _FRESH_SECONDS = 60
-"""A part is written before the result that names it."""
+"""How long a new part is spared during a run, as it is written before the result that names it."""
 
 
 def record_use(out: Location, run: str, used: list[tuple[bytes, set[str]]]) -> None:
-    """Notes the keys and traces that each of a run's jobs rests on, for `clean --unused`."""
+    """Note the keys and traces that each of a run's jobs rests on, for `clean --unused`."""
     with contextlib.suppress(OSError):
         (out / STORE / _USES / run).write(pickle.dumps(used))
 
 
 @dataclass
 class Sizes:
-    """In bytes, by what they hold."""
+    """The bytes that the store held, and that cleaning frees, by kind of content."""
 
     held: dict[str, int] = field(default_factory=dict)
     freed: dict[str, int] = field(default_factory=dict)
 
     def add(self, path: str, size: int, freed: int) -> None:
+        """Count a file's size and its freed bytes, under the kind that its path shows."""
         kind, _, rest = path.partition("/")
         names = {
             RESULTS: f"results of {rest.partition('/')[0]}",
@@ -82,6 +83,10 @@ class Sizes:
 
 
 def clean_all(out: Location, is_dry: bool) -> Sizes:
+    """Delete all that is stored, but for the folders of running tasks, and return the sizes.
+
+    With `is_dry`, only count.
+    """
     root, sizes = out / STORE, Sizes()
     for path, size in _files(root).items():
         sizes.add(path, size, size)
@@ -94,7 +99,11 @@ def clean_all(out: Location, is_dry: bool) -> Sizes:
 
 
 def clean_some(out: Location, days: float | None, only_unused: bool, is_dry: bool) -> Sizes:
-    """A result goes if it meets every condition given. So does anything of an older layout."""
+    """Delete the results that are older than `days`, or unused, and return the sizes.
+
+    A result goes if it meets every condition given. So does anything of an older layout. With
+    `is_dry`, only count.
+    """
     root, sizes = out / STORE, Sizes()
     judge, files = _Judge(out, days, only_unused), _files(root)
     for path in sorted(files, key=lambda path: path.startswith((PARTS, FILES))):
@@ -126,7 +135,7 @@ def clean_some(out: Location, days: float | None, only_unused: bool, is_dry: boo
 
 
 def _clean_folders(root: Location, left_by: float, sizes: Sizes, is_dry: bool) -> None:
-    """Those of tasks that were stopped before a time, and whose run is not going on."""
+    """Delete the folders of tasks that stopped before `left_by`, unless their run is going on."""
     journals = Path(root.path, WORK).glob("[0-9a-f]" * 40 + ".journal") if root.is_local else ()
     statuses = unfinished_in(root.parent).values() if root.is_local else ()
     running = {status["token"] for status in statuses if status["state"] == RunState.RUNNING}
@@ -146,7 +155,10 @@ def _clean_folders(root: Location, left_by: float, sizes: Sizes, is_dry: bool) -
 
 
 class _Judge:
-    """Each verdict is None to keep the file as it is, or else what is left of it."""
+    """Decides what cleaning keeps of each of the store's files.
+
+    Each verdict is None to keep the file as it is, or else the bytes that are left of it.
+    """
 
     def __init__(self, out: Location, days: float | None, only_unused: bool) -> None:
         self._stored_by = time.time_ns() - int((days or 0) * 86400e9)
@@ -220,7 +232,10 @@ def _records(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
 
 
 def _files(root: Location) -> dict[str, int]:
-    """The store's own files with their sizes. The folder may be a link to one with the user's."""
+    """Return the sizes of the store's own files, by path.
+
+    Others are left out, as the folder may be a link to one that holds the user's files too.
+    """
     found = {} if root.is_local else root.files()
     for folder, _, names in os.walk(root.path) if root.is_local else ():
         for path in (Path(folder, name) for name in names):

@@ -1,4 +1,4 @@
-"""The files that tasks leave in their folders. Each is stored once, under its SHA-256."""
+"""Stores the files that tasks leave in their folders: each once, under its SHA-256."""
 
 import contextlib
 import os
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 FILES = "files"
-"""Their folder in the store."""
+"""The store's folder for the files that tasks leave."""
 _UNTOUCHED_NS = 10**18
 """The time that every stored file is given. Any later write changes it."""
 
@@ -16,10 +16,11 @@ class CarriedFiles(NamedTuple):
 
     name: str
     contents: dict[str, bytes]
-    """By paths that begin with `name`."""
+    """The bytes of each file, by a path that begins with `name`."""
 
     @contextlib.contextmanager
     def unpacked(self) -> Iterator[Any]:
+        """Yield the path of a temporary copy, which is deleted when the block ends."""
         from pathlib import Path
         from tempfile import TemporaryDirectory
 
@@ -31,6 +32,7 @@ class CarriedFiles(NamedTuple):
 
 
 def is_intact(path: str, size: int) -> bool:
+    """Return whether a stored file exists, has this size, and has not been written to since."""
     try:
         status = os.stat(path)
     except OSError:
@@ -39,7 +41,10 @@ def is_intact(path: str, size: int) -> bool:
 
 
 def move_in(draft: str, path: str) -> None:
-    """`draft` is on the store's own disk."""
+    """Move a file into the store, and give it the time that marks it as untouched.
+
+    `draft` must be on the store's own disk.
+    """
     os.makedirs(os.path.dirname(path), exist_ok=True)
     os.utime(draft, ns=(_UNTOUCHED_NS, _UNTOUCHED_NS))
     os.replace(draft, path)

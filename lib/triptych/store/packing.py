@@ -1,4 +1,4 @@
-"""A task's result as bytes. A large one is cut into parts, so that nobody holds it twice over."""
+"""Packs a task's result as bytes. A large one is cut into parts, so that nobody holds it twice."""
 
 import contextlib
 import hashlib
@@ -14,10 +14,12 @@ _COMPRESS_FROM = 4096
 _RAW = b"r"
 PART_BYTES = 32 << 20
 PARTS = "parts"
-"""Their folder in the store."""
+"""The store's folder for the parts of large results."""
 
 
 class Parts(NamedTuple):
+    """A large result that is stored in several files, with its unpacked size in bytes."""
+
     pieces: list[str]
     """The names of files in the store."""
     size: int
@@ -27,6 +29,7 @@ Save = Callable[[bytes], str]
 
 
 def name_of(part: bytes) -> str:
+    """Return the name under which a part is stored: the first 40 digits of its SHA-256."""
     return hashlib.sha256(part).hexdigest()[:40]
 
 
@@ -44,6 +47,7 @@ def pack(value: Any, save: Save | None) -> bytes | Parts:
 
 
 def unpack(payload: bytes | Parts, load: Callable[[str], bytes] | None = None) -> Any:
+    """Return the value that `pack` packed. One in parts needs `load`, to read each by name."""
     if isinstance(payload, bytes):
         return pickle.loads(_expanded(payload) if payload[:1] in (b"z", _RAW) else payload)
     assert load
@@ -53,7 +57,7 @@ def unpack(payload: bytes | Parts, load: Callable[[str], bytes] | None = None) -
 
 
 def size_of(payload: bytes | Parts) -> int:
-    """Once unpacked."""
+    """Return the size in bytes of a packed value's pickle, once it is uncompressed."""
     if isinstance(payload, Parts):
         return payload.size
     return int.from_bytes(payload[1:9], "little") if payload[:1] == b"z" else len(payload)

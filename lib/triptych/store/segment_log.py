@@ -48,6 +48,8 @@ class _File:
 
 
 class SegmentLog:
+    """A log of values by key, kept as the segments in one folder. A key can have several."""
+
     def __init__(self, folder: Location) -> None:
         self._folder = folder
         self._lock = threading.Lock()
@@ -65,10 +67,11 @@ class SegmentLog:
 
     @property
     def unwritten_bytes(self) -> int:
+        """Return the size of the records that wait in the open segment."""
         return len(batch.unwritten or b"") if (batch := self._open) else 0
 
     def get(self, key: bytes) -> Iterator[bytes]:
-        """Every whole value that has been put under this key."""
+        """Yield the undamaged values that have been put under a key."""
         if not self._is_listed:
             self._list()
         for batch, offset, length in self._places_of(key):
@@ -82,6 +85,7 @@ class SegmentLog:
                 yield value
 
     def put(self, key: bytes, value: bytes) -> None:
+        """Add a value under a key. It can be read at once, and is in memory until `write`."""
         if not self._is_listed:
             self._list()
         record = segments.record(key, value)
@@ -223,7 +227,10 @@ class SegmentLog:
             return self._read(batch, offset, length)  # it has just been merged
 
     def _block(self, name: str, number: int) -> bytes:
-        """Records are mostly asked for in the order that they were written."""
+        """Return one block of a file, through a cache.
+
+        Records are mostly asked for in the order that they were written.
+        """
         if (block := self._blocks.get((name, number))) is None:
             block = (self._folder / name).read_range(number * _BLOCK_BYTES, _BLOCK_BYTES)
             with self._lock:
@@ -234,7 +241,10 @@ class SegmentLog:
         return block
 
     def _forget(self, batch: _Batch) -> None:
-        """Its file is gone. If another driver merged it, listing again finds the records."""
+        """Forget a batch's file, which is gone.
+
+        If another driver merged it, listing the folder again finds the records.
+        """
         file = self._files.pop(batch.place[0], None) if batch.place else None
         for each in file.batches if file else [batch]:
             each.place = None

@@ -1,4 +1,4 @@
-"""The sizes and times of the files behind a run, so that checking it need not read them again."""
+"""Keeps the sizes and times of the files behind a run, so that a check need not read them again."""
 
 import contextlib
 import marshal
@@ -19,13 +19,13 @@ _STAMP = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class StampFile:
-    """One run's. It is only a short cut, so it can be lost or deleted."""
+    """The file of one run's stamps. It is only a short cut, so it can be lost or deleted."""
 
     def __init__(self, run: Location) -> None:
         self._file = run.parent / STORE / STAMPS / run.name
 
     def changes(self, manifest: Manifest, now: Checker) -> Iterator[str]:
-        """How a run's dependencies have changed."""
+        """Yield a phrase for each change in a run's dependencies, using the stamps if they hold."""
         entries, saved = manifest["dependencies"], self._read()
         if saved and saved["for"] == _situation(manifest, now):
             with contextlib.suppress(OSError):
@@ -41,7 +41,7 @@ class StampFile:
         yield from changes
 
     def write(self, manifest: Manifest, now: Checker) -> None:
-        """Takes in each file whose hash this process knows."""
+        """Save the stamp of each of a run's files whose hash this process knows."""
         rows, others = [], []
         for number, entry in enumerate(manifest["dependencies"]):
             fact = Fact.from_json(entry)
@@ -71,7 +71,10 @@ class StampFile:
 
 
 def trust_untouched(facts: Iterable[Fact], since: int) -> None:
-    """Files that tasks hashed on this machine, and that have not changed since the run began."""
+    """Remember the hashes that tasks made of files on this machine, to save reading them again.
+
+    Only files that have not changed since the run began count. `since` is that time, in ns.
+    """
     for fact in facts:
         if type(fact) is not FileFact or fact.is_contained:
             continue

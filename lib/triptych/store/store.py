@@ -31,6 +31,8 @@ class Note(NamedTuple):
 
 
 class Store:
+    """The task store of one `out`. Unless it is read-only, threads write and merge its logs."""
+
     def __init__(self, out: Location, read_only: bool = False) -> None:
         self._out = out
         self._read_only = read_only
@@ -47,13 +49,17 @@ class Store:
             thread.start()
 
     def log_of(self, job: str) -> SegmentLog:
+        """Return a job's log of results, which is opened once."""
         if job not in self._logs:
             self._logs[job] = SegmentLog(self._out / STORE / RESULTS / job)
         return self._logs[job]
 
     def catch_up(self) -> None:
-        """Called after putting. It waits only if the writer has fallen behind, or was kept from
-        running by a busy plan."""
+        """Write the waiting records if the writer is behind, and raise any error that it met.
+
+        Call it after putting. It waits only if the writer has fallen behind, or was kept from
+        running by a busy plan.
+        """
         is_late = self._out.is_local and time.monotonic() - self._written_at > _WRITE_SECONDS
         is_full = any(log.unwritten_bytes > _SEGMENT_BYTES for log in self._logs.values())
         with writing_to(self._out):
@@ -63,6 +69,7 @@ class Store:
                 self._write()
 
     def close(self) -> None:
+        """Write the waiting records, stop the threads, and raise any error that the writer met."""
         self._closed.set()
         with writing_to(self._out):
             self._write()
@@ -72,12 +79,13 @@ class Store:
                 raise self._failure
 
     def save_part(self, part: bytes) -> str:
+        """Store a part of a large result, unless the store is read-only, and return its name."""
         if not self._read_only:
             self.deliver(f"{PARTS}/{name_of(part)}", 0, part, True)
         return name_of(part)
 
     def deliver(self, place: str, start: int, data: Any, is_last: bool) -> None:
-        """Takes a part, or a file's pieces in order, from a process that cannot reach `out`."""
+        """Store a part, or a file's pieces in order, for a process that cannot reach `out`."""
         target = self._out / STORE / place
         # The folder is missing only if `clean` has just taken it.
         with writing_to(self._out), contextlib.suppress(FileNotFoundError):
@@ -99,6 +107,7 @@ class Store:
                 draft.unlink()
 
     def has_files(self, left: Iterable[LeftFile]) -> bool:
+        """Return whether the store still has each of these files that does not carry its data."""
         for file in (file for file in left if file.data is None):
             place = self._out / STORE / files.FILES / file.sha256
             if not (files.is_intact(place.path, file.size) if place.is_local else place.exists()):
@@ -106,17 +115,20 @@ class Store:
         return True
 
     def load_part(self, name: str) -> bytes:
+        """Return a stored part's bytes. Raise OSError if it is missing or damaged."""
         part = (self._out / STORE / PARTS / name).read()
         if name_of(part) != name:
             raise OSError(f"the stored part {name} is damaged")
         return part
 
     def save_checkpoint(self, job: str, key: bytes, value: Any) -> None:
+        """Store a checkpoint in place of the key's last one, unless the store is read-only."""
         if not self._read_only:
             with writing_to(self._out), contextlib.suppress(FileNotFoundError):
                 self._checkpoint(job, key).write(segments.record(key, pickle.dumps(value, 5)))
 
     def load_checkpoint(self, job: str, key: bytes) -> Any:
+        """Return the checkpoint under a key, or None if it is missing or damaged."""
         with contextlib.suppress(OSError):
             if value := segments.value_in(self._checkpoint(job, key).read(), key):
                 return pickle.loads(value)

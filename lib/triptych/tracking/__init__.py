@@ -1,1 +1,1 @@
-"""Code that no file holds: hashing it, sending it, and loading the user's modules."""
+"""Hashes and sends code that no file holds, and loads the user's modules."""

@@ -1,6 +1,6 @@
-"""A hash of a function as it stands in memory: its code, constants, defaults and named globals.
+"""Hashes a function as it stands in memory: its code, constants, defaults and named globals.
 
-It serves where no file can vouch for the code: a function typed in a notebook, and a compiled
+The hash serves where no file can vouch for the code: a function typed in a notebook, and a compiled
 one, into which Numba has frozen the helpers and globals that it names.
 """
 
@@ -33,7 +33,7 @@ _CLASS_PLUMBING = (
 
 
 def is_interactive(value: Any) -> bool:
-    """Whether a function or class was made by a notebook or script, and not by a module's file."""
+    """Return whether a notebook or script made a function or class, and not a module's file."""
     value = plain_function(value)
     if isinstance(value, FunctionType):
         home = value.__globals__
@@ -47,7 +47,7 @@ def is_interactive(value: Any) -> bool:
 
 
 def is_interactive_module(name: str | None) -> bool:
-    """Whether importing it by this name, in another process, would not give the same module."""
+    """Return whether importing this name in another process would not give the same module."""
     module = sys.modules.get(name or "")
     spec, file = getattr(module, "__spec__", None), file_of(module)
     if name == "__main__" or module is None:
@@ -67,7 +67,7 @@ def _is_importable(name: str, file: str, _path: tuple[str, ...]) -> bool:
 
 
 def plain_function(value: Any) -> Any:
-    """The Python function inside a compiled or cached one."""
+    """Return the Python function inside a compiled or cached one, or else the value itself."""
     attributes = getattr(value, "__dict__", None) or {}
     if isinstance(value, FunctionType | type | ModuleType):
         return value
@@ -83,20 +83,24 @@ def _is_from_a_file(code: CodeType, home: dict[str, Any]) -> bool:
 
 
 class CodeHash:
-    """Hashes values by what they are made of. With `into_files`, modules' functions too."""
+    """Hashes values by what they are made of.
+
+    A module's function counts by its name, or with `into_files` by its code if it can be edited.
+    """
 
     def __init__(self, into_files: bool) -> None:
         self._into_files = into_files
         self._seen: dict[int, tuple[int, Any]] = {}
         self.modules: set[str] = set()
-        """Those that the values name."""
+        """The modules that the values name."""
         self.whole_modules: set[str] = set()
-        """Those that were hashed by their text."""
+        """The modules that were hashed by their text."""
         self.has_sets = False
         self.functions: list[FunctionType] = []
-        """Those that were hashed by their code."""
+        """The functions that were hashed by their code."""
 
     def of(self, value: Any) -> str:
+        """Return a value's hash, and note the modules and functions that it reaches."""
         return fingerprint(value, self._stand_in)
 
     def _stand_in(self, value: Any) -> Any:
@@ -168,7 +172,7 @@ class CodeHash:
         return None
 
     def _reached(self, value: Any, names: list[str], within: tuple[Any, ...] = ()) -> Any:
-        """A global, and if it is a module to look into, those of its members that are named."""
+        """Return a global, and if it is a module to look into, its members that are named."""
         if not isinstance(value, ModuleType) or value in within:
             return value
         members = {name: vars(value)[name] for name in names if name in vars(value)}
@@ -205,7 +209,10 @@ def hashed_apart(value: Any) -> tuple[str, tuple[tuple[str, str, Place], ...]]:
 
 
 def _is_editable(module: str) -> bool:
-    """Triptych's own kernels count: they are compiled into those that call them."""
+    """Return whether a module is source that the user can edit.
+
+    Triptych's own kernels count: they are compiled into those that call them.
+    """
     loaded = sys.modules.get(module)
     file = file_of(loaded)
     if file is None:
@@ -214,7 +221,10 @@ def _is_editable(module: str) -> bool:
 
 
 def _instructions(code: CodeType) -> list[Any]:
-    """Less the line numbers and file name, which differ each time that a cell is run."""
+    """Return the parts of a code object to hash.
+
+    They leave out the line numbers and file name, which differ each time that a cell is run.
+    """
     counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
     names = code.co_names, code.co_varnames, code.co_freevars
     handlers = getattr(code, "co_exceptiontable", b"")  # in Python 3.10 they are instructions
@@ -265,7 +275,7 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def imports_in(code: CodeType, package: str = "") -> set[str]:
-    """The modules that this code, or any function in it, may import."""
+    """Return the names of the modules that this code, or any function in it, may import."""
     found, steps = set(), [each for each in dis.get_instructions(code) if each.arg is not None]
     steps = [each for each in steps if each.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):

@@ -18,13 +18,13 @@ TYPED = "<typed>"
 
 
 def import_from(folder: str) -> None:
-    """Puts a folder first on the path, until the command or call ends."""
+    """Put a folder first on `sys.path`, until the command or call ends."""
     if sys.path[:1] != [folder]:
         sys.path.insert(0, folder)
 
 
 def resolve(target: str, config_dir: Path | None) -> tuple[str, list[str]]:
-    """A target as `module` or `module:function`, and the folders to import it from."""
+    """Return a target as `module` or `module:function`, and the folders to import it from."""
     folders = [str(config_dir)] if config_dir else []
     place, colon, function = target.rpartition(":")
     if not colon and target.endswith(".py"):
@@ -61,6 +61,10 @@ def _module_in(file: str, config_dir: Path | None) -> tuple[str, list[str]]:
 
 
 def import_own(module: str, folders: Sequence[str]) -> Any:
+    """Import a user's module, with its folders first on the path.
+
+    Raise InputError if it does not exist, or has the name of another module that is loaded.
+    """
     for folder in reversed(folders):
         import_from(folder)
     top = module.partition(".")[0]
@@ -79,7 +83,7 @@ def import_own(module: str, folders: Sequence[str]) -> Any:
 
 
 def member(module: Any, name: str) -> Any:
-    """None if there is none."""
+    """Return a module's member by its name, which may have dots, or None if there is none."""
     if hasattr(module, name.partition(".")[0]):
         with contextlib.suppress(AttributeError):
             return named(module.__name__, name)
@@ -87,6 +91,7 @@ def member(module: Any, name: str) -> Any:
 
 
 def own_names(module: Any) -> list[str]:
+    """Return the names of the members that a module defines itself, and does not import."""
     members = vars(module).items()
     return [name for name, each in members if getattr(each, "__module__", 0) == module.__name__]
 
@@ -99,12 +104,14 @@ def function_in(module: Any, name: str) -> Any:
 
 
 def no_function(module: Any, name: str) -> InputError:
+    """Return the error for a function that a module lacks, which suggests a near name."""
     file = file_of(module) or module.__name__
     return InputError(f"{file} has no function {name}. {suggest(name, own_names(module))}")
 
 
 @contextlib.contextmanager
 def explained(target: str, what: str = "job") -> Iterator[None]:
+    """Turn an error or an exit while a target is loaded into an InputError that names it."""
     try:
         yield
     except InputError:

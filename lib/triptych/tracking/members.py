@@ -1,4 +1,4 @@
-"""Hashes of a module's members, to tell whether those in memory are what its file makes."""
+"""Hashes a module's members, to tell whether those in memory are what its file makes."""
 
 import contextlib
 import importlib
@@ -10,12 +10,16 @@ from .code import CodeHash, plain_function
 
 
 def survey(names: list[str]) -> dict[str, tuple[dict[str, str], dict[str, str]]]:
-    """A task: the hashes of each module's members and definitions, as its file alone makes them."""
+    """Return the hashes of each module's members and definitions, as its file alone makes them.
+
+    It runs as a task.
+    """
     modules = {name: importlib.import_module(name) for name in names}
     return {name: (member_hashes(each), definitions(each)) for name, each in modules.items()}
 
 
 def member_hashes(module: ModuleType, into_files: bool = False) -> dict[str, str]:
+    """Return the hash of each of a module's members, by name, less those that cannot be hashed."""
     hashes = {}
     for name, value in members_of(module).items():
         with contextlib.suppress(Exception):  # a value can be circular, or refuse to be read
@@ -24,7 +28,10 @@ def member_hashes(module: ModuleType, into_files: bool = False) -> dict[str, str
 
 
 def members_of(module: ModuleType) -> dict[str, Any]:
-    """With the attributes of its own classes, as `Class.attribute`."""
+    """Return a module's members by name, with its own classes' attributes as `Class.attribute`.
+
+    Modules, and names that start with two underscores, are left out.
+    """
     found = dict(vars(module))
     for name, value in list(found.items()):
         is_own_class = isinstance(value, type) and value.__module__ == module.__name__
@@ -38,7 +45,10 @@ def members_of(module: ModuleType) -> dict[str, Any]:
 
 
 def definitions(module: ModuleType) -> dict[str, str]:
-    """Only the functions and classes, by their code. One that was replaced by hand is left out."""
+    """Return a hash of the code of each function and class that a module's file defines.
+
+    One that was replaced by hand is left out.
+    """
     return {
         name: CodeHash(into_files=False).of(codes)
         for name, value in list(vars(module).items())

@@ -79,6 +79,7 @@ class Reference(types.Type):  # type: ignore[misc]
         super().__init__(f"&{target}")
 
     def member(self, name: str) -> Any:
+        """Return a field's Numba type. A field that is a named tuple is a reference too."""
         kind = self.target[self.target.fields.index(name)]
         return Reference(kind) if isinstance(kind, types.BaseNamedTuple) else kind
 
@@ -110,7 +111,10 @@ def _member(context: Any, builder: Any, kind: Reference, address: Any, name: str
 
 @intrinsic  # type: ignore[untyped-decorator]
 def by_reference(_: Any, value: Any) -> Any:
-    """For an argument of a kernel that Python calls: a stand-in with the same fields."""
+    """Return a stand-in for a named tuple, which has the same fields and is passed by address.
+
+    It is for an argument of a kernel that Python calls.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return cgutils.alloca_once_value(builder, args[0])

@@ -30,7 +30,10 @@ _CACHED_FUNCTION = type(functools.cache(len))
 
 
 def portable(value: Any, name: str) -> Portable:
-    """`name` is for the message, if the value cannot be sent."""
+    """Hash and pickle a value for a worker.
+
+    If it cannot be sent, raise an InputError that calls it `name`.
+    """
     hasher = CodeHash(into_files=False)
     try:
         digest, data = hasher.of(value), dumps(value, hasher.has_sets)
@@ -55,14 +58,17 @@ def with_bodies_apart(code: Portable, value: Any) -> Portable:
 
 
 def dumps(value: Any, has_sets: bool = False) -> bytes:
-    """With `has_sets`, only a `Portable` can load it."""
+    """Pickle a value with its typed code. With `has_sets`, only a `Portable` can load it."""
     file = io.BytesIO()
     (_SetPickler if has_sets else Pickler)(file, protocol=5).dump(value)
     return file.getvalue()
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """A pickler that sends typed code whole, and what a source file defines by its name."""
+
     def reducer_override(self, value: Any) -> Any:
+        """Return how to rebuild a value, or NotImplemented to pickle it as usual."""
         if value is os.environ:
             return named, ("os", "environ")
         if isinstance(plain_function(value), FunctionType | type) and has_a_file(value):
@@ -85,6 +91,7 @@ class CrossingPickler(Pickler):
     """Pickles for a Python that has other versions of the libraries."""
 
     def reducer_override(self, value: Any) -> Any:
+        """Reduce a value as `crossing` does for any version, or else as `Pickler` does."""
         parts = crossing.reduced(value)
         return super().reducer_override(value) if parts is NotImplemented else parts
 
@@ -102,7 +109,7 @@ class _SetPickler(Pickler):
 
 
 def has_a_file(value: Any) -> bool:
-    """Whether importing a source module gives this function or class, or a newer edit of it."""
+    """Return whether importing a source module gives this function or class, or a newer edit."""
     home, name = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "<")
     file = getattr(sys.modules.get(home), "__file__", None)
     if (

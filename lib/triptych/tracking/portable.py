@@ -29,7 +29,7 @@ class Portable:
     imports: tuple[str, ...] = ()
     """What its functions may import when they run."""
     names: tuple[str, ...] | None = None
-    """Those that its functions use. None if they may reach any part of its modules."""
+    """The names that its functions use. None if they may reach any part of its modules."""
     strings: tuple[str, ...] = ()
     """Its constants, which may name files or variables."""
     is_a_repeat: bool = False
@@ -40,7 +40,7 @@ class Portable:
     """The name, the hash and the place of each typed function that counts only if it runs."""
 
     def load(self) -> Any:
-        """Return the value."""
+        """Unpickle the value, and tell the task's recorder, if there is one, what it may use."""
         if recorder := recording.current:
             recorder.typed |= {place: name for name, _, place in self.bodies}
             recorder.modules.update(self.modules, self.imports)
@@ -50,13 +50,19 @@ class Portable:
 
 
 def named(module: str, name: str) -> Any:
-    """How a pickle refers to something that a module's file makes."""
+    """Import a module and return its member, by a name that may have dots.
+
+    This is how a pickle refers to something that a module's file makes.
+    """
     return reduce(getattr, name.split("."), recording.import_module(module))
 
 
 def fill_class(usual: Any, kind: type, state: Any) -> None:
-    """cloudpickle gives back a class that the process has already, and would put copies in place
-    of its methods. Those would go on seeing the globals as they were."""
+    """Give an unpickled class its members, unless this process has it whole already.
+
+    cloudpickle gives back a class that the process has already, and would put copies in place of
+    its methods. Those would go on seeing the globals as they were.
+    """
     if kind not in whole_classes:
         usual(kind, state)
         whole_classes.add(kind)
@@ -75,8 +81,11 @@ def set_members(code: Portable) -> None:
 
 
 class _SetUnpickler(pickle.Unpickler):
-    """The order of a set depends on the order in which it was filled, which a pickle would carry
-    over from the driver. So sets of text travel apart, sorted."""
+    """An unpickler that rebuilds sets from their sorted items.
+
+    The order of a set depends on the order in which it was filled, which a pickle would carry over
+    from the driver. So sets of text travel apart, sorted.
+    """
 
     def __init__(self, data: bytes) -> None:
         super().__init__(io.BytesIO(data))

@@ -117,7 +117,10 @@ class _Server:
         return lambda *args: self._driver.ask(name, *args)
 
     def _with_folders(self, folders: list[str], action: Callable[[], Any]) -> Any:
-        """The job's folders are on the path only meanwhile, as they may hold a `random.py`."""
+        """Call an action with the job's folders on the path.
+
+        They are there only meanwhile, as they may hold a `random.py`.
+        """
         sys.path[:0] = folders
         try:
             return action()

@@ -41,25 +41,28 @@ _START = (
     "main(*map(int, sys.argv[1:6]))"
 )
 _EXIT_SECONDS = 5
-"""For the job's `atexit` functions."""
+"""How long to wait for the job's `atexit` functions."""
 _JAX_TAKES = 0.75
-"""Of a GPU's memory, at its first use. A task with a share of a GPU takes as much of its share."""
+"""The fraction of a GPU's memory, or of a task's share of it, that JAX takes at its first use."""
 _ROWS_SECONDS = 0.2
 
 Services = Mapping[str, Callable[..., Any]]
-"""They answer what a task process asks for on the way, such as a shared value."""
+"""Functions, by name, that answer what a task asks for on the way, such as a shared value."""
 Steps = Generator[list[live_rows.LiveRows], None, Reply | WorkerFailure]
 
 
 def interpreter_here(environment: Mapping[str, str], own_path: list[str]) -> Interpreter:
-    """`own_path` is `sys.path` as it was before the job's folders were put on it."""
+    """Return this process's folder and import path, with an environment, for a template to use.
+
+    `own_path` is `sys.path` as it was before the job's folders were put on it.
+    """
     own, whole = ([os.path.abspath(folder) for folder in path] for path in (own_path, sys.path))
     # A script's folder comes first on the path, and may hold a `random.py` of its own.
     return Interpreter(os.getcwd(), dict(environment), [*own[1:], *own[:1]], whole)
 
 
 class TemplateProcess:
-    """A watcher, with the template below it."""
+    """A watcher process with its template below it, which runs one job's bundles."""
 
     def __init__(self, context: RunContext, job: JobSpec, preload: Preload) -> None:
         here = context.interpreter or interpreter_here(os.environ, sys.path)
@@ -91,10 +94,14 @@ class TemplateProcess:
 
     @property
     def is_alive(self) -> bool:
+        """Return whether the watcher is still running."""
         return self._watcher.poll() is None
 
     def run(self, bundle: Bundle, services: Services) -> Steps:
-        """While it waits, it yields five times a second the rows that have come since."""
+        """Run a bundle, and return its reply, or a failure if the process ends first.
+
+        While it waits, it yields five times a second the rows that have come since.
+        """
         self._is_idle = False
         self._rows.clear()
         notes: list[str] = []  # the reply repeats them, as the driver drops a finished task's rows
@@ -128,10 +135,11 @@ class TemplateProcess:
         return taken
 
     def kill(self) -> None:
-        """From any thread. A `run` that is under way returns a loss."""
+        """End the process, from any thread. A `run` that is under way returns a failure."""
         self._watcher.terminate()
 
     def close(self) -> None:
+        """End the process and wait for it. An idle one first runs its job's `atexit` functions."""
         if self._is_idle:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 self._channel.send(None)
@@ -147,6 +155,7 @@ class TemplateProcess:
 def to_the_end(
     steps: Steps, on_rows: Callable[[list[live_rows.LiveRows]], object] = lambda rows: None
 ) -> Reply | WorkerFailure:
+    """Wait for a running bundle, passing its rows to `on_rows`, and return its answer."""
     try:
         while True:
             if rows := next(steps):
@@ -167,7 +176,10 @@ def _environment_for_tasks(context: RunContext, usual: dict[str, str]) -> dict[s
 
 
 def _appended_file() -> Any:
-    """It is emptied between tasks, and the next write must then go to its start."""
+    """Return a temporary file in append mode.
+
+    It is emptied between tasks, and the next write must then go to its start.
+    """
     file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
     fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
     return file

@@ -36,7 +36,7 @@ class Reference:
 
 
 def describe(target: str) -> bytes:
-    """A task: return the signature of `module:function`, pickled for the driver."""
+    """Return the signature of `module:function`, pickled for the driver. It runs as a task."""
     module, _, name = target.partition(":")
     _Pickler(file := io.BytesIO(), 5).dump(signature_of(function_in(import_module(module), name)))
     return file.getvalue()

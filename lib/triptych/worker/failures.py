@@ -1,4 +1,4 @@
-"""A task process that ended before it replied: why, how often to try again, and what to say."""
+"""Explains a task process that ended before it replied, and says how often to try again."""
 
 import os
 import re
@@ -15,14 +15,20 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
 def tries(cause: Cause, function: TaskFunction) -> int:
-    """A task that saves checkpoints may need many workers, one after another."""
+    """Return how many times in all to try a task whose process is lost for this cause.
+
+    A task that saves checkpoints may need many workers, one after another.
+    """
     if cause is Cause.WORKER_ENDED and function.folder:
         return _TRIES_WITH_CHECKPOINTS
     return _TRIES.get(cause, _USUAL_TRIES)
 
 
 def failure_from(status: int, last_words: str, culprit: int) -> WorkerFailure:
-    """faulthandler writes a traceback when native code crashes, and when a timeout is met."""
+    """Work out why a task process ended, from its exit status and what it printed last.
+
+    faulthandler writes a traceback when native code crashes, and when a timeout is met.
+    """
     if dump := _DUMP.search(last_words):
         cause = Cause.TIMEOUT if dump[0].startswith("Timeout") else Cause.CRASH
     else:
@@ -32,6 +38,7 @@ def failure_from(status: int, last_words: str, culprit: int) -> WorkerFailure:
 
 
 def result_of_failure(loss: WorkerFailure, function: str, timeout: float | None) -> TaskResult:
+    """Return the failed result of a task whose process was lost, with an error that says why."""
     dump = _DUMP.search(loss.words)
     printed, trace = loss.words[: dump.start() if dump else None], ""
     if dump:
@@ -69,7 +76,10 @@ def result_of_failure(loss: WorkerFailure, function: str, timeout: float | None)
 
 
 def _running_thread(dump: str) -> str:
-    """A timeout lists every thread. The task's is the one that passes through the task process."""
+    """Return the task's own traceback from a dump of faulthandler's.
+
+    A timeout lists every thread. The task's is the one that passes through the task process.
+    """
     heading, _, rest = dump.partition("\n")
     threads = [text for text in rest.split("\n\n") if f"{PACKAGE}/runtime/tasks.py" in text]
     own = threads[0].partition(f'  File "{PACKAGE}')[0] if threads else ""

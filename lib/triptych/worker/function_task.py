@@ -17,7 +17,7 @@ LEFT_OUT = "left out"
 
 @dataclass
 class Limits:
-    """When a trial trails so far that it stops."""
+    """The bars that a search's trial must meet at certain steps, or be stopped early."""
 
     step: str
     column: str
@@ -28,6 +28,7 @@ class Limits:
     is_met: bool = False
 
     def cut(self, items: Iterator[Any]) -> Iterator[Any]:
+        """Yield a trial's items, up to the first that misses its bar, which sets `is_met`."""
         for item in items:
             yield item
             row = live_rows.single_values(item)
@@ -49,7 +50,10 @@ def call_function(
     limits: Limits | None = None,
     folder: Any = None,
 ) -> Any:
-    """With `limits`, it gives the rows and whether they were cut short."""
+    """Call a bare function with a point's values and seed, and return its result as rows.
+
+    With `limits`, return the rows and whether they were cut short.
+    """
     for name, conversion in conversions.items():
         if conversion == LEFT_OUT and values[name] is None:
             del values[name]

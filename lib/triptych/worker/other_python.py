@@ -120,7 +120,7 @@ class Bridge:
 
     @property
     def is_alive(self) -> bool:
-        """Whether its process is still there."""
+        """Return whether its process is still running."""
         return self._process.poll() is None
 
     def last_words(self) -> str:
@@ -170,7 +170,7 @@ class BridgedProcess:
 
     @property
     def is_alive(self) -> bool:
-        """Whether it can take another bundle."""
+        """Return whether it can take another bundle."""
         return bool(self._bridge and self._bridge.is_alive and self._is_idle)
 
     def run(self, bundle: Bundle, services: Services) -> Steps:
@@ -191,7 +191,7 @@ class BridgedProcess:
         return answer
 
     def kill(self) -> None:
-        """End its tasks, from any thread. A `run` that is under way returns a loss."""
+        """End its tasks, from any thread. A `run` that is under way returns a failure."""
         if self._bridge:
             self._bridge.hang_up()
 

@@ -36,7 +36,7 @@ class Outlet:
 
     @cached_property
     def store_folder(self) -> str | None:
-        """If the store is on a disk that this process shares with the driver."""
+        """Return the store's path if it is on a disk shared with the driver, or else None."""
         context = self._context
         with contextlib.suppress(OSError, ValueError, KeyError):
             with open(f"{context.out}/{RUNNING}/{context.name}") as status:
@@ -46,7 +46,7 @@ class Outlet:
 
     @cached_property
     def remote_store(self) -> Any:
-        """Its `Location`, if it is behind a URL that this process has the credentials for."""
+        """Return the store's `Location` if it is at a URL that this process can read, or None."""
         context = self._context
         with contextlib.suppress(Exception):
             if "://" in context.out:
@@ -58,6 +58,7 @@ class Outlet:
         return None
 
     def save_part(self, part: bytes) -> str:
+        """Store a part of a large result, through the driver if need be, and return its name."""
         name = name_of(part)
         with unwatched:
             with contextlib.suppress(OSError):
@@ -71,6 +72,10 @@ class Outlet:
         return name
 
     def save_file(self, path: str, size: int, sha256: str, may_move: bool) -> None:
+        """Store a file that a task left, under its SHA-256, through the driver if need be.
+
+        With `may_move`, a store on this disk takes the file itself and not a copy.
+        """
         place = f"{files.FILES}/{sha256}"
         with contextlib.suppress(OSError):
             if self.store_folder and files.is_intact(f"{self.store_folder}/{place}", size):

@@ -1,4 +1,4 @@
-"""What a script or a notebook did before it called `sweep`, done again for the tasks."""
+"""Does again, for the tasks, what a script or a notebook did before it called `sweep`."""
 
 import contextlib
 import importlib
@@ -16,7 +16,7 @@ class Statement:
 
     text: str
     values: dict[str, Any]
-    """Those of the variables that it names."""
+    """The values of the variables that it names."""
     is_at_the_top: bool
     """Whether importing the script does it too."""
 

@@ -86,7 +86,7 @@ def _parameter(function: Any, parameter: inspect.Parameter) -> Parameter:
 
 
 def _as_key(function: Any, parameter: inspect.Parameter) -> tuple[Any, Any, str]:
-    """Its type, its default, and how a value must be converted before the call."""
+    """Return a parameter's type, its default, and how to convert a value before the call."""
     default = REQUIRED if parameter.default is parameter.empty else parameter.default
     if default is not REQUIRED and not is_data(default):
         return Any, None, LEFT_OUT
@@ -127,7 +127,10 @@ def _is_own_kind(kind: type) -> bool:
 
 
 def _can_be_typed(hint: Any) -> bool:
-    """On a command line. A function or an object of the user's own class cannot."""
+    """Return whether a value of this type can be typed on a command line.
+
+    A function or an object of the user's own class cannot.
+    """
     origin = typing.get_origin(hint) or hint
     if origin is typing.Literal or origin in (list, tuple, dict, set, frozenset, Sequence, Mapping):
         return True

@@ -34,11 +34,12 @@ class Slot:
     def __init__(self) -> None:
         self.running: Process | None = None
         self.gpus: tuple[str, ...] = ()
-        """Those on which its process may hold memory."""
+        """The GPUs on which its process may hold memory."""
         self._processes: dict[tuple[str, ...], Process] = {}
         self._preloads: dict[tuple[str, ...], Preload] = {}
 
     def run(self, context: RunContext, bundle: Bundle, services: Services) -> Steps:
+        """Run a bundle as `TemplateProcess.run` does, starting its job's process if need be."""
         job, gpus = bundle.job, context.gpus or ()
         name = context.token, job.name, job.python.tag if job.python else ""
         if gpus != self.gpus or (gpus and name not in self._processes):
@@ -63,6 +64,7 @@ class Slot:
         return answer
 
     def close(self) -> None:
+        """End all of the slot's processes, which frees its GPUs. It can still be used."""
         while self._processes:
             self._processes.popitem()[1].close()
         self.gpus = ()
