@@ -1,4 +1,4 @@
-"""A matchmaker in seconds."""
+"""The `matchmaker` job, which simulates a game's queue with time measured in seconds."""
 
 from triptych.sdk import lazy_names
 

@@ -17,6 +17,8 @@ def _reaches(cfg: "Config") -> bool:
 
 @dataclass
 class Config:
+    """The keys of `job=matchmaker`, which are checked together when a config is made."""
+
     arrivals: float = key(1.0, "tickets a second, over a whole day", low=1e-6, high=10_000)
     hours: float | None = key(
         None, "how long it runs", low=0.001, high=MOST_HOURS, usual="24, or the log's"
@@ -101,9 +103,11 @@ class Config:
         self.game()
 
     def logged(self) -> Log | None:
+        """Return the tickets read from `job.log`, or None if there is no log."""
         return _read(self.log, self.encoding, self.dates) if self.log else None
 
     def game(self) -> Game:
+        """Return the game that these keys describe. Raises InputError if they conflict."""
         return game_of(self, self.logged())
 
 

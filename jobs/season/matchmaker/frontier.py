@@ -1,4 +1,4 @@
-"""The answer to a designer: which policies are worth choosing between, in each game of a run."""
+"""Tells a designer which policies are worth choosing between, in each game of a run."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -25,7 +25,7 @@ _MOST_COMPARED = 60
 
 
 class Frontier:
-    """The points of one game: they differ only in policy, so they met the same tickets."""
+    """A comparison of one game's points, which differ only in policy and met the same tickets."""
 
     def __init__(self, view: View, game: str, points: list[int], figures: dict[int, Row]) -> None:
         self.game, self.points, self._figures = game, points, figures
@@ -43,6 +43,7 @@ class Frontier:
 
     @classmethod
     def all_of(cls, view: View) -> list["Frontier"]:
+        """Return a frontier for each game among the view's points."""
         lists = ", ".join(f"list({sql} order by repeat) as {name}" for name, sql in FIGURES.items())
         lists += ", list(100 * greatest(0, waiting - job_lobby) / nullif(tickets, 0)) as backlog"
         sql = f"select point, {lists} from matchmaker_metrics where split = 'all' group by point"
@@ -50,14 +51,20 @@ class Frontier:
         return [cls(view, *each, figures) for each in rivals(view, _POLICY_KEYS).items()]
 
     def repeats(self, point: int, figure: str) -> Repeats:
+        """Return a point's value of one of FIGURES, or of `backlog`, in each repeat."""
         return self._figures[point][figure]  # type: ignore[no-any-return]
 
     def mean(self, point: int, figure: str) -> Estimate:
+        """Return a figure's mean across a point's repeats, with its 95% interval."""
         return estimate(self.repeats(point, figure))
 
     @cached_property
     def beaten(self) -> dict[int, int]:
-        """Those that another policy beats on waiting and on fairness, and loses to on nothing."""
+        """Map each beaten point to one that beats it.
+
+        A policy beats another if it wins on waiting and on fairness, and loses on nothing. The map
+        is empty if there are too many points to compare pair by pair.
+        """
         some = self.points if len(self.points) <= _MOST_COMPARED else []
         return {own: other for own in some for other in some if self._beats(other, own)}
 
@@ -70,6 +77,7 @@ class Frontier:
         )
 
     def answers(self) -> Iterator[Block]:
+        """Yield the game's verdicts: what waiting buys, which policies lead, and any caveats."""
         where = f"With {self.game}: " * bool(self.game)
         yield from self._trade(where)
         if self._has_twins:
@@ -106,7 +114,7 @@ class Frontier:
                 yield Note(f"Over {_MOST_COMPARED} policies are not compared pair by pair.")
 
     def _trade(self, where: str) -> Iterator[Block]:
-        """The wait that players will see, and the fairness that it buys."""
+        """Yield a sentence on the wait that players will see, and the fairness that it buys."""
         means = {p: [self.mean(p, name).mean for name in _TRADED] for p in self.points}
         known = {
             p: (wait, spread) for p, (wait, spread) in means.items() if spread and wait is not None

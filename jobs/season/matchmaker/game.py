@@ -1,4 +1,4 @@
-"""The keys, checked and made into pools: sets of regions that can meet, each a simulation apart."""
+"""Checks the keys, and splits the game into pools: sets of regions that can meet."""
 
 import math
 from functools import lru_cache
@@ -22,9 +22,11 @@ _LINGER = 600
 
 
 class Pool(NamedTuple):
+    """A set of regions that can meet, which is simulated apart from the other pools."""
+
     number: int
     regions: list[int]
-    """Their numbers in the game."""
+    """The regions' indices in `Game.regions`."""
     setup: Setup
     sources: Array
     reserve: int
@@ -32,6 +34,8 @@ class Pool(NamedTuple):
 
 
 class Game(NamedTuple):
+    """A checked config in the form that tasks use: its regions, pools, queue and score."""
+
     regions: list[str]
     pools: list[Pool]
     queue: str | Function
@@ -39,10 +43,14 @@ class Game(NamedTuple):
     warmup: int
     starving: float
     tickets: float
-    """About how many a repeat has."""
+    """About how many tickets a repeat has."""
 
 
 def game_of(cfg: Any, log: Log | None) -> Game:
+    """Return the game for a config and its log, if it has one.
+
+    Raises InputError if the keys conflict, or if the simulation would be too large.
+    """
     end = 3600.0 * (cfg.hours or 24)
     if log:
         if cfg.regions or cfg.parties or cfg.quiet != 100 or cfg.arrivals != 1:
@@ -198,7 +206,10 @@ def _peaks(cfg: Any, names: list[str]) -> Array:
 
 
 def _distances(cfg: Any, names: list[str]) -> tuple[Array, Array]:
-    """A latency that is given one way holds both ways. Regions with none between them never mix."""
+    """Return, by region and server, the latency and the wait after which it is put up with.
+
+    A latency that is given one way holds both ways. Regions with none between them never mix.
+    """
     given = np.full((len(names), len(names)), np.nan)
     for region, servers in (cfg.latency or {}).items():
         for server, milliseconds in servers.items():

@@ -1,4 +1,4 @@
-"""A matchmaker in seconds. Repeats, and regions that never mix, run side by side.
+"""The matchmaker's plan, which runs repeats, and regions that never mix, side by side.
 
 Each goes a stride of about a million tickets at a time, with a checkpoint after each.
 """
@@ -23,6 +23,7 @@ _BYTES_A_PLAYER, _BYTES_A_TASK = 500, 300_000_000
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Play every pool of every repeat to its end, and emit the tickets, matches and metrics."""
     game, log = cfg.game(), cfg.logged()
     for note in _notes(cfg, game, log):
         run.say(note)

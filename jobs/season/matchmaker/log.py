@@ -1,4 +1,4 @@
-"""A designer's own log of tickets."""
+"""Reads a designer's own log of tickets from a spreadsheet."""
 
 from typing import NamedTuple
 
@@ -35,13 +35,19 @@ _NAMES = {
 
 
 class Log(NamedTuple):
+    """A log's arrivals, the names of its regions, and notes on how it was read."""
+
     arrivals: Array
-    """In order of time. A visit is a row's number in the file, from 0."""
+    """ARRIVAL records in order of time. A visit is a row's number in the file, from 0."""
     regions: list[str]
     notes: list[str]
 
 
 def read_log(file: str, data: bytes, encoding: str | None, order: str | None) -> Log:
+    """Read a log of tickets from a file's bytes. Raises InputError for a bad cell.
+
+    `order` is "dmy" or "mdy" for the dates, or None to guess.
+    """
     sheet = read_sheet(file, data, _NAMES, [], Dialect(encoding))
     if not {"arrived", "date"} & {*sheet.columns}:
         read_sheet(file, data, _NAMES, ["arrived"], Dialect(encoding))
@@ -67,7 +73,7 @@ def read_log(file: str, data: bytes, encoding: str | None, order: str | None) ->
 
 
 def _seconds(sheet: Sheet, order: str | None) -> tuple[Array, str]:
-    """From the start, and what that is."""
+    """Return each row's time in seconds from the start, and a phrase that says what that is."""
     name = "arrived" if "arrived" in sheet.columns else "date"
     cells, problem = (
         sheet.filled(name),
@@ -113,7 +119,7 @@ def _waits(sheet: Sheet) -> Array:
 
 
 def _amounts(sheet: Sheet, name: str, low: float = 0) -> Array:
-    """NaN for a placeholder."""
+    """Return a column's numbers, with NaN for a placeholder. Any below `low` is refused."""
     numbers = sheet.numbers_in(sheet[name])
     is_wrong = ~((numbers >= low) & np.isfinite(numbers)) & ~sheet[name].matches(names.PLACEHOLDER)
     sheet.refuse(is_wrong, name, f"Write a number{' from 0' * (low == 0)}, or leave it empty")
@@ -121,7 +127,10 @@ def _amounts(sheet: Sheet, name: str, low: float = 0) -> Array:
 
 
 def _quantiles(skills: Array, regions: Array) -> Array:
-    """Within each region. Equal skills share the middle of their places."""
+    """Return each skill's quantile within its region, or NaN where the skill is unknown.
+
+    Equal skills share the middle of their places.
+    """
     found = np.full(len(skills), np.nan)
     for region in np.unique(regions[is_known := ~np.isnan(skills)]):
         own = skills[rows := np.flatnonzero(is_known & (regions == region))]

@@ -1,7 +1,8 @@
-"""Waits and fairness, for all tickets and split four ways. Tallies add up across strides and pools.
+"""Tallies waits and fairness, for all tickets and by skill, party size, region and hour.
 
-A wait is counted in a bucket, the first bits of its single-precision float, so a percentile is at
-most 0.4% below the true one, and needs no list of ten million waits.
+Tallies add up across strides and pools. A wait is counted in a bucket, the first bits of its
+single-precision float, so a percentile is at most 0.4% below the true one, and needs no list of ten
+million waits.
 """
 
 from statistics import NormalDist
@@ -30,17 +31,21 @@ _DROPPED, _KEPT = 15, 16
 
 
 class Tally(NamedTuple):
+    """Sums and a histogram of waits, for each group of some tickets."""
+
     sums: Array
-    """By group, for COUNTS and then MEANS."""
+    """A row for each group, with the totals for COUNTS and then for MEANS."""
     buckets: Array
-    """Sorted, each with its group in the high bits."""
+    """The buckets that hold a wait, sorted, each with its group in the high bits."""
     counts: Array
 
     @classmethod
     def empty(cls) -> "Tally":
+        """Return the tally of no tickets."""
         return cls(np.zeros((0, len(COUNTS) + len(MEANS))), np.zeros(0, np.int32), np.zeros(0))
 
     def plus(self, other: "Tally") -> "Tally":
+        """Return a new tally that covers the tickets of both."""
         sums, shorter = sorted((self.sums, other.sums), key=len, reverse=True)
         (sums := sums.copy())[: len(shorter)] += shorter
         buckets, places = np.unique(np.r_[self.buckets, other.buckets], return_inverse=True)
@@ -48,6 +53,7 @@ class Tally(NamedTuple):
 
 
 def tally_of(game: Game, pool: Pool, tickets: Array) -> Tally:
+    """Return the tally of some of a pool's ticket rows."""
     hours = int(tickets["arrived"].max(initial=0) / 3600) + 1
     sums, keys = (
         np.zeros((_HOUR + hours, len(COUNTS) + len(MEANS))),
@@ -89,7 +95,10 @@ def _add(
 
 
 def rows_of(game: Game, tally: Tally) -> dict[str, Any]:
-    """The columns of `matchmaker_metrics`. A group with no tickets has no row, but for all."""
+    """Return a tally as the columns of `matchmaker_metrics`.
+
+    A group with no tickets has no row, except for the group `all`.
+    """
     groups = np.union1d(0, np.flatnonzero(tally.sums[:, 0]))
     sums, (splits, parts) = (
         tally.sums[groups].T,

@@ -1,4 +1,4 @@
-"""The matchmaker's task: carry one pool of one repeat on, for about a million tickets."""
+"""The matchmaker's task, which advances one pool of one repeat by about a million tickets."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -30,18 +30,22 @@ _ARRIVALS, _LOGGED = 1 << 20, 1 << 21
 
 @dataclass
 class Simulation:
+    """The state of one pool in one repeat, which is carried from stride to stride."""
+
     world: World
     follower: Score | None
     notes: dict[Any, Any] = field(default_factory=dict)
     read: int = 0
-    """Of the pool's part of a log."""
+    """How many arrivals of the pool's part of a log have been read."""
 
 
 class Stride(NamedTuple):
+    """The result of one task: its encoded rows, its tally, and the state to carry on from."""
+
     repeat: int
     pool: int
     simulation: Simulation | None
-    """To carry on from; None once it is over."""
+    """The state to carry on from, or None once the simulation is over."""
     rows: list[tuple[str, Any]]
     tally: Tally
     share_done: float
@@ -52,7 +56,11 @@ class Stride(NamedTuple):
 def play_stride(
     game: Game, seed: int, repeat: int, number: int, simulation: Simulation | None, log: Array
 ) -> Stride:
-    """`log` is the pool's next arrivals: all that are left, or more than a stride can take."""
+    """Advance pool `number` by one stride, starting afresh if `simulation` is None.
+
+    `log` is the pool's next arrivals: all that are left, or more than a stride can take. Raises
+    InputError if the queue overflows.
+    """
     pool = game.pools[number]
     simulation = simulation or begin(game, pool, seed, repeat)
     world, names, log = simulation.world, [game.regions[own] for own in pool.regions], log.copy()
@@ -89,7 +97,10 @@ def play_stride(
 
 
 def begin(game: Game, pool: Pool, seed: int, repeat: int) -> Simulation:
-    """The players come from a season of random lobbies, which gives them their first ratings."""
+    """Return a pool's simulation at time 0.
+
+    The players come from a season of random lobbies, which gives them their first ratings.
+    """
     setup, sources, score = pool.setup, pool.sources.copy(), name_of(game.score)
     regulars, teams = int(sources["players"].sum()), int(setup.book.teams[0])
     shape, added = (
@@ -132,7 +143,10 @@ def _key_log(seed: int, repeat: int, log: Array) -> None:
 
 
 def _rate(world: World, follower: Score, warmup: int) -> None:
-    """The match that has just been decided. The days go on from the warm-up's."""
+    """Show the match that has just been decided to `follower`, and note the new ratings.
+
+    The match's day is counted on from the days of the warm-up.
+    """
     clock, result = world.clock[0], world.scratch.result
     teams, day = int(clock["teams"]), np.full(1, warmup + clock["now"] / 86_400)
     seats = result.starts[: teams + 1].astype(np.int32)

@@ -52,7 +52,10 @@ TABLES = {
 
 
 def encoded_rows(game: Game, pool: Pool, repeat: int, rows: Rows) -> list[tuple[str, Any]]:
-    """Pools number their tickets and matches in turn, since they run apart."""
+    """Return a pool's tickets and matches as pairs of a table's name and its encoded rows.
+
+    Pools run apart, so they take numbers in turn: of two pools, the first has the even ones.
+    """
     tickets, matches = rows
     order, pools = np.argsort(tickets["ticket"]), len(game.pools)
     own = {name: tickets[name][order] for name in TABLES["matchmaker_tickets"].names[1:]}

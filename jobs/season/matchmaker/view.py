@@ -1,4 +1,4 @@
-"""What players wait and how fair their matches are, by policy and by who and when they are."""
+"""Shows how long players wait and how fair their matches are, by policy and by group of players."""
 
 import math
 from collections.abc import Iterator
@@ -23,6 +23,8 @@ _QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 
 
 class MatchmakerView(View):
+    """The summaries and charts of a matchmaker run, which compare its policies game by game."""
+
     about = (
         "Players ask for a match, alone or as a party, and each request is a ticket. How long do "
         "they wait under each policy, and how even are their matches?"
@@ -30,6 +32,7 @@ class MatchmakerView(View):
     columns, headings = COLUMNS, HEADINGS
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield each game's verdicts and policies, then the totals and any log's real waits."""
         sums = ", ".join(
             f"sum({n})::bigint as {n}"
             for n in ("tickets", "matched", "gave_up", "waiting", "starved")
@@ -59,6 +62,7 @@ class MatchmakerView(View):
         yield from self._beside_the_log(top)
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield a longer summary and, for a single point, a table for each split of tickets."""
         yield from self.summary(max(choice.top, 200))
         if len(self.points) > 1:
             yield Note(
@@ -72,6 +76,7 @@ class MatchmakerView(View):
                 yield Table(f"By {words}", rows[:200], len(rows))
 
     def charts(self) -> Iterator[Block]:
+        """Yield charts of waiting against fairness, of each split, and of any log's real waits."""
         for frontier in self._frontiers[:_GAMES]:
             where = f", with {frontier.game}" * bool(frontier.game)
             if len(frontier.points) > 1:
@@ -89,6 +94,7 @@ class MatchmakerView(View):
         yield from self._log_charts()
 
     def key_results(self) -> dict[int, Row]:
+        """Return each point's FIGURES, as means across its repeats."""
         return {
             p: {name: own.mean(p, name) for name in FIGURES}
             for own in self._frontiers
@@ -192,7 +198,10 @@ class MatchmakerView(View):
                 )
 
     def _logged(self, by: str, points: list[int]) -> list[Row]:
-        """Of the tickets that have a real wait: its quantiles, and the simulated one's."""
+        """Return the quantiles of the real and simulated waits, by point and by the SQL `by`.
+
+        Only tickets that have a real wait are counted.
+        """
         quantiles = (
             f"quantile_disc({name}, {[*_QUANTILES]}) as {name}" for name in ("logged_wait", "wait")
         )
@@ -255,7 +264,7 @@ class MatchmakerView(View):
 
 
 def _spaced(points: list[int]) -> list[int]:
-    """As many as there are colours, from the first to the last."""
+    """Return evenly spaced points from the first to the last, at most one for each colour."""
     steps = min(_LINES, len(points)) - 1
     return [points[round(step * (len(points) - 1) / max(steps, 1))] for step in range(steps + 1)]
 

@@ -1,1 +1,1 @@
-"""Fork Knight matchmaking and ratings."""
+"""The model of a season of the game Fork Knight: its players, queues and matches."""

@@ -6,14 +6,16 @@ from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, kernel
 
 EXACT_UP_TO = 20
-"""Players. A larger lobby is improved by swaps, since the problem is NP-hard."""
+"""The most players to split exactly. The problem is NP-hard, so more are improved by swaps."""
 _NOTHING = 1e-9
 
 
 @kernel
 def fairest(values: Array, teams: int) -> Array:
-    """Each player's team, for values from the highest down. A snake draft stands unless it is
-    beaten, and for pairs it never is."""
+    """Return each player's team in the fairest split found, for values from the highest down.
+
+    A snake draft stands unless it is beaten, and for teams of two it never is.
+    """
     team, sums = np.empty(len(values), np.int64), np.zeros(teams)
     for player in range(len(values)):
         turn, pick = divmod(player, teams)
@@ -30,7 +32,10 @@ def fairest(values: Array, teams: int) -> Array:
 
 @kernel
 def _search(values: Array, teams: int, best: Array, gap: float) -> None:
-    """Branch and bound. Teams are alike, so a player opens only the first empty one."""
+    """Overwrite `best` with the fairest split, if its gap is below `gap`, by branch and bound.
+
+    Teams are alike, so a player opens only the first empty one.
+    """
     count, size = len(values), len(values) // teams
     before = np.zeros(count + 1)
     before[1:] = np.cumsum(values)
@@ -62,7 +67,10 @@ def _search(values: Array, teams: int, best: Array, gap: float) -> None:
 
 @inner_kernel
 def _swap(values: Array, team: Array, sums: Array) -> bool:
-    """The swap between the strongest team and the weakest that brings them closest, if any does."""
+    """Make the swap between the strongest team and the weakest that brings them closest.
+
+    Return False if no swap brings them closer.
+    """
     high = low = 0
     for own in range(len(sums)):
         high, low = own if sums[own] > sums[high] else high, own if sums[own] < sums[low] else low
@@ -82,7 +90,10 @@ def _swap(values: Array, team: Array, sums: Array) -> bool:
 
 @kernel
 def seat_fairly(values: Array, ranked: Array, teams: int, start: int, drawn: Array) -> None:
-    """`ranked` has the seats from the highest value down. Teammates go side by side."""
+    """Fill `drawn` with a lobby's seats in balanced teams, with teammates side by side.
+
+    `ranked` has the seats from the highest value down, and `start` is added to each.
+    """
     next_seat = np.arange(teams) * (len(ranked) // teams)
     for player, own in enumerate(fairest(values[ranked], teams)):
         drawn[next_seat[own]] = start + ranked[player]

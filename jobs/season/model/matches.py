@@ -21,6 +21,8 @@ _AHEAD = 36
 
 
 class Game(NamedTuple):
+    """The rules of a season's matches: their size, and how they are teamed, decided and rated."""
+
     lobby: int
     team_size: int
     balance_by: int
@@ -37,21 +39,24 @@ class Lobbies(NamedTuple):
 
     lineup: Array
     first: int
-    """The first one's number within the round."""
+    """The first match's number within the round."""
     keys: Array
     """The round's draws of teams, results and luck."""
     ratings: Array = np.zeros(0)
-    """By seat, where teams are balanced by another score."""
+    """Each seat's rating, where teams are balanced by a score beyond the first three."""
     given: Array = np.zeros(0)
     """Where a user's function plays the matches: from each one's first seat, its teams' scores."""
 
 
 class Played(NamedTuple):
+    """What a batch of matches writes: each seat's team, rank and gain, and the tallies."""
+
     seats: Array
     tallies: Array
 
 
 def team_size(mode: str, lobby: int) -> int:
+    """Return the players in a team. Raises InputError unless a lobby is two or more whole teams."""
     size = {"solo": 1, "duo": 2, "squad": 3, "teams": lobby // 2}[mode]
     if lobby % size or lobby < 2 * size or (mode == "teams" and lobby % 2):
         raise InputError(
@@ -63,8 +68,11 @@ def team_size(mode: str, lobby: int) -> int:
 def batches(
     game: Game, lobbies: Lobbies, players: Array, matches: int
 ) -> tuple[Array, list[Callable[[], Array]]]:
-    """Room for a round's history, and the round as batches of so many matches. Nobody plays twice
-    in a round, so they can run in any order or at once. Each returns its tallies."""
+    """Return room for a round's history, and functions that each play up to `matches` matches.
+
+    Nobody plays twice in a round, so they can run in any order or at once. Each returns its
+    tallies.
+    """
     lineup, step = lobbies.lineup, matches * game.lobby
     seats = np.empty(len(lineup) * game.has_history, SEAT)
 
@@ -135,7 +143,7 @@ def _play(
 
 @kernel
 def teams_of(game: Game, lobbies: Lobbies, players: Array) -> Array:
-    """The line-up, with each match's players team by team."""
+    """Return the line-up with each match's players arranged team by team."""
     teamed, drawn = lobbies.lineup.copy(), np.empty(game.lobby, np.uint32)
     values, ranked = np.empty(game.lobby), np.empty(game.lobby, np.uint32)
     for start in range(0, len(teamed), game.lobby):
@@ -158,8 +166,11 @@ def _draw_teams(
     ranked: Array,
     drawn: Array,
 ) -> bool:
-    """Team t gets the seats drawn[t * size : (t + 1) * size]. For balanced teams it only ranks the
-    seats and returns True, since an inner kernel cannot make the arrays that balancing needs."""
+    """Draw one match's teams, so that team t gets the seats `drawn[t * size : (t + 1) * size]`.
+
+    For balanced teams it only ranks the seats and returns True, since an inner kernel cannot make
+    the arrays that balancing needs.
+    """
     start, size = match * game.lobby, game.team_size
     for seat in range(count):
         drawn[seat] = start + seat
@@ -177,7 +188,10 @@ def _draw_teams(
 
 @inner_kernel
 def _rank(values: Array, count: int, order: Array) -> None:
-    """Highest first, the earlier on a tie. Counting has no branches, so it beats sorting."""
+    """Fill `order` with the indices of the first `count` values, from the highest down.
+
+    The earlier goes first on a tie. Counting has no branches, so it beats sorting.
+    """
     for own in range(count):
         ahead = 0
         for other in range(count):
@@ -189,18 +203,20 @@ def _rank(values: Array, count: int, order: Array) -> None:
 
 @inner_kernel
 def score_of(players: Array, row: int, which: int) -> float:
+    """Return a player's spicy index, Elo or mu, where `which` is an index into SCORES."""
     player = players[row]
     return float(player.mu if which == len(SCORES) - 1 else player.elo if which else player.spicy)
 
 
 @inner_kernel
 def gumbel(key: Key) -> float:
+    """Return the key's draw from the standard Gumbel distribution, for a player's luck."""
     return -math.log(-math.log(fraction(key)))
 
 
 @inner_kernel
 def _spread(players: Array, rows: Array) -> int:
-    """The standard deviation of a lobby's true skills, in millionths."""
+    """Return the standard deviation of a lobby's true skills, in millionths."""
     total = squares = 0.0
     for row in rows:
         total, squares = total + players[row].skill, squares + players[row].skill ** 2

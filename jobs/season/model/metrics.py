@@ -1,4 +1,4 @@
-"""How well a queue and the scores are doing."""
+"""Measures how well a season's queue and scores are doing."""
 
 import numpy as np
 
@@ -21,13 +21,14 @@ Metrics = dict[str, float | None]
 
 
 def accuracies(tallies: Array) -> Metrics:
-    """The share of pairs of opponents whose order each score called before the match."""
+    """Return the share of pairs of opponents whose order each score called before the match."""
     pairs = 2 * int(tallies[PAIRS])
     right = tallies[SPICY_RIGHT:SKILL_RIGHT].tolist()
     return {score: n / pairs if pairs else None for score, n in zip(SCORES, right, strict=True)}
 
 
 def match_quality(tallies: Array) -> Metrics:
+    """Return the mean spread of skill in a lobby, and how often the stronger of two teams won."""
     matches, pairs = int(tallies[MATCHES]), int(tallies[PAIRS])
     return {
         "skill_spread": int(tallies[SPREAD]) / 1e6 / matches if matches else None,
@@ -36,7 +37,10 @@ def match_quality(tallies: Array) -> Metrics:
 
 
 def wait_percentiles(waits: Array, by_band: bool) -> Metrics:
-    """`waits[band, rounds]` counts the players who waited that long."""
+    """Return the percentiles of the wait in rounds, for everyone and, if asked, for each band.
+
+    `waits[band, rounds]` counts the players who waited that long. An empty group gives None.
+    """
     groups = {"": waits.sum(axis=0), **{f"_{b}": waits[i] for i, b in enumerate(BANDS) if by_band}}
     found: Metrics = {}
     for suffix, counts in groups.items():
@@ -49,18 +53,19 @@ def wait_percentiles(waits: Array, by_band: bool) -> Metrics:
 
 @kernel
 def count_waits(waits: Array, players: Array, waited: Array, band: Array) -> None:
+    """Add these players to the histogram `waits`, whose last column takes any longer wait."""
     for player in players:
         waits[band[player], min(waited[player], waits.shape[1] - 1)] += 1
 
 
 def rank_correlation(ranks: Array, own: Array) -> float | None:
-    """Spearman's coefficient, from the `centred_ranks` of two things."""
+    """Return Spearman's coefficient of two sets of `centred_ranks`; None if one is all ties."""
     scale = np.sqrt(np.square(own).sum() * np.square(ranks).sum())
     return float((own * ranks).sum() / scale) if scale else None
 
 
 def centred_ranks(values: Array) -> Array:
-    """Ranks less their mean. Equal values share the mean of their ranks."""
+    """Return the values' ranks less their mean. Equal values share the mean of their ranks."""
     values = values.astype(np.float64)
     return _ranks_in_order(values, values.argsort())
 

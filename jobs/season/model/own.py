@@ -1,4 +1,4 @@
-"""A season's rounds under the designer's own queue, or own match function."""
+"""Runs a designer's own queue, or own match function, in a season's rounds."""
 
 import math
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ _EVERYWHERE = {"all": 0.0}
 
 
 class Player(NamedTuple):
-    """As a match function sees one."""
+    """A player, as a designer's match function sees one."""
 
     id: int
     skill: float
@@ -25,7 +25,10 @@ class Player(NamedTuple):
 def call_up(
     policy: Policy, queue: Array, ratings: Array, waited: Array, now: int, notes: dict[Any, Any]
 ) -> tuple[Array, Array]:
-    """`ratings` and `waited` go with the queue."""
+    """Return the players whom a designer's queue seats, lobby after lobby, and those who stay.
+
+    `ratings` and `waited` are in the queue's order. Raises InputError for an illegal match.
+    """
     assert isinstance(policy.queue, Function)
     size, asker = policy.team_size, Asker(policy.queue, "round")
     if len(queue) < 2 * size:
@@ -53,7 +56,7 @@ def call_up(
 
 
 def results(function: Function, game: Game, lobbies: Lobbies, players: Array) -> Array:
-    """For `Lobbies.given`."""
+    """Play each lobby with a designer's match function. Return the scores, for `Lobbies.given`."""
     play, lineup, size = function.load(), teams_of(game, lobbies, players), game.team_size
     columns = (lineup, players["skill"][lineup], players["games"][lineup])
     seated, given = (

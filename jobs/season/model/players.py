@@ -1,4 +1,4 @@
-"""What is drawn for each player: a skill, and habits."""
+"""Defines what is drawn at random for each player: a skill, and habits."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,10 @@ SKILL, ACTIVITY, STAY, ARRIVAL, QUEUE, TEAMS, RESULT, LUCK = range(8)
 
 
 class Habits(NamedTuple):
-    """By player. None of it depends on the queue or the score, so policies can be compared."""
+    """Arrays, by player, of how often each queues, when each joins and leaves, and its band.
+
+    None of it depends on the queue or the score, so policies can be compared.
+    """
 
     activity: Array
     """The chance of queueing in a round; empty if everyone always does."""
@@ -28,6 +31,7 @@ class Habits(NamedTuple):
 
 @kernel
 def fractions(key: Key, count: int) -> Array:
+    """Return `count` uniform draws strictly between 0 and 1, each fixed by key and index."""
     drawn = np.empty(count)
     for index in range(count):
         drawn[index] = fraction(branch(key, index))
@@ -35,5 +39,5 @@ def fractions(key: Key, count: int) -> Array:
 
 
 def normal_skills(uniform: Array) -> Array:
-    """Box and Muller's transform: two uniform draws for each player."""
+    """Return a standard normal skill for each two uniform draws, by Box and Muller's transform."""
     return np.asarray(np.sqrt(-2 * np.log(uniform[0::2])) * np.cos(2 * np.pi * uniform[1::2]))

@@ -1,4 +1,7 @@
-"""Who plays this round, and with whom. A queue is an array of players, longest-waiting first."""
+"""Chooses who plays this round, and with whom.
+
+A queue is an array of players, longest-waiting first.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,6 +16,8 @@ from .players import Habits
 
 
 class Policy(NamedTuple):
+    """The rules by which a season's queue fills lobbies. `capacity` is matches in a round."""
+
     queue: str | Function
     score: str
     lobby: int
@@ -24,7 +29,7 @@ class Policy(NamedTuple):
 
 @kernel
 def join(waiting: Array, habits: Habits, number: int, arrival_key: Key, order_key: Key) -> Array:
-    """Round `number`'s queue: those who wait and have not left, then arrivals in random order."""
+    """Return a round's queue: those who wait and have not left, then arrivals in random order."""
     queue, length = np.empty(len(habits.joins) + 1, np.uint32), 0
     is_waiting = np.zeros(len(habits.joins), np.bool_)
     for player in waiting:
@@ -44,7 +49,7 @@ def join(waiting: Array, habits: Habits, number: int, arrival_key: Key, order_ke
 
 @inner_kernel
 def shuffle(items: Array, key: Key) -> None:
-    """Fisher and Yates."""
+    """Shuffle the items in place, by Fisher and Yates's method."""
     for last in range(len(items) - 1, 0, -1):
         own, other = np.uint64(last), np.uint64(below(branch(key, last), last + 1))
         items[own], items[other] = items[other], items[own]
@@ -53,7 +58,10 @@ def shuffle(items: Array, key: Key) -> None:
 def call_up(
     policy: Policy, ratings: Callable[[str, Array], Array], queue: Array, waited: Array
 ) -> tuple[Array, Array]:
-    """Those who play, lobby after lobby, and those who stay. Only the last lobby may be short."""
+    """Return the players who play, lobby after lobby, and those who stay in the queue.
+
+    Only the last lobby may be short.
+    """
     seats = _seats(policy, len(queue))
     if policy.queue == "fifo" or not seats:
         return queue[:seats], queue[seats:]
@@ -78,7 +86,10 @@ def _seats(policy: Policy, queued: int) -> int:
 
 
 def _best_first(scores: Array) -> Array:
-    """A stable order. Sorting score and position as one word is several times faster."""
+    """Return the indices of the scores from the highest down, the earlier first on a tie.
+
+    Sorting score and position as one word is several times faster than a stable sort.
+    """
     if scores.dtype == np.float32:
         bits = scores.view(np.int32)
         scores = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # these sort as the floats do
@@ -90,7 +101,10 @@ def _best_first(scores: Array) -> Array:
 
 @kernel
 def _windows(scores: Array, order: Array, reach: Array, lobby: int, seats: int) -> Array:
-    """Each player in turn takes the nearest scores in reach, if they fill a lobby."""
+    """Return the places in the queue that the `window` policy seats, lobby after lobby.
+
+    Each player in turn takes the nearest scores in reach, if they fill a lobby.
+    """
     count = len(order)
     above, under = np.full(count, -1), np.full(count, -1)
     for rank in range(1, count):

@@ -1,4 +1,4 @@
-"""A season, round by round: queue up, play, and now and then measure."""
+"""Plays a season round by round: players queue and play, and some rounds are measured."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,11 +28,11 @@ Columns = dict[str, Any]
 
 
 class Crowd(NamedTuple):
-    """Who is there, whatever the policy."""
+    """A season's population, which is the same under every policy."""
 
     size: int
     records: Array | None
-    """From a roster; skills that it does not give are NaN."""
+    """The players of a roster, if there is one. Skills that it does not give are NaN."""
     queued: Array
     is_uneven: bool
     newcomers: int
@@ -40,6 +40,8 @@ class Crowd(NamedTuple):
 
 
 class Rules(NamedTuple):
+    """All that stays fixed through a season: its seed, crowd, policy, game and length."""
+
     seed: int
     crowd: Crowd
     policy: Policy
@@ -48,15 +50,18 @@ class Rules(NamedTuple):
     metrics_every: int
     keeps_history: bool = False
     scores: tuple[str | Function, ...] = ()
-    """Beyond the first three."""
+    """The scores to follow beyond the first three."""
     match: Function | None = None
 
     @property
     def everyone(self) -> int:
+        """Return the number of players who ever take part, newcomers included."""
         return self.crowd.size + self.crowd.newcomers * (self.rounds - 1)
 
 
 class Round(NamedTuple):
+    """One round's line-up and each seat's result, kept for the tables of history."""
+
     number: int
     first_match: int
     lineup: Array
@@ -65,6 +70,8 @@ class Round(NamedTuple):
 
 @dataclass
 class Season:
+    """The state of a season in progress: its players, queue, tallies and pending rows."""
+
     number: int
     players: Array
     habits: Habits
@@ -74,24 +81,26 @@ class Season:
     waits: Array
     followers: dict[str, Score]
     calls: dict[str, Array]
-    """For each of those, the pairs that it called right, and all the pairs."""
+    """For each follower, the pairs that it called right, and all the pairs."""
     notes: dict[Any, Any] = field(default_factory=dict)
-    """Those of a designer's own queue."""
+    """The notes that a designer's own queue keeps from call to call."""
     tallies: Array = field(default_factory=new_tallies)
     """These, `calls` and `waits` cover the rounds since the last measurement."""
     round: int = 0
     matches: int = 0
     rows: list[tuple[str, Columns]] = field(default_factory=list)
     history: list[Round] = field(default_factory=list)
-    """These two are for the tables, until someone takes them."""
+    """`rows` and `history` wait here until they are taken for the tables."""
 
     def ratings(self, score: str, players: Array) -> Array:
+        """Return these players' current ratings under the named score."""
         if score in self.followers:
             return self.followers[score].ratings(players)
         return np.asarray(self.players[score][players])
 
 
 def begin(rules: Rules, number: int) -> Season:
+    """Return season `number` before its first round, with the players' skills and habits drawn."""
     crowd, everyone = rules.crowd, rules.everyone
     players = np.full(everyone, NEW_PLAYER, PLAYER)
     if crowd.records is not None:
@@ -118,7 +127,10 @@ def begin(rules: Rules, number: int) -> Season:
 
 
 def play_rounds(rules: Rules, season: Season, until: int, batch: int | None = None) -> None:
-    """While a round's batches are played, the next round's players join the queue."""
+    """Play the season on to the end of round `until`, in batches of `batch` matches if given.
+
+    While a round's batches are played, the next round's players join the queue.
+    """
     queue = _queue_for(rules, season, season.round + 1)
     while season.round < until:
         lobbies = _open_round(rules, season, queue)
@@ -178,7 +190,10 @@ def _close_round(
 
 
 def _follow(rules: Rules, season: Season, lineup: Array, seats: Array) -> None:
-    """A round is a day, to the scores that count time."""
+    """Show a round's matches to each score beyond the first three, and count its right calls.
+
+    A round is a day, to the scores that count time.
+    """
     match, count = np.arange(len(lineup)) // rules.game.lobby, len(lineup)
     order = np.lexsort((seats["team"], seats["rank"], match))
     by_seat = match, seats["team"][order], seats["rank"][order], lineup[order]
@@ -190,7 +205,10 @@ def _follow(rules: Rules, season: Season, lineup: Array, seats: Array) -> None:
 
 
 def take_rows(season: Season) -> list[tuple[str, Columns]]:
-    """The rows so far. Progress comes in many small pieces, which cost less joined."""
+    """Remove and return the season's pending rows, as pairs of a table's name and its columns.
+
+    Progress comes in many small pieces, which are joined because they cost less that way.
+    """
     rows, season.rows = season.rows, []
     pieces = [columns for table, columns in rows if table == "season_progress"]
     rows = [(table, columns) for table, columns in rows if table != "season_progress"]
@@ -203,6 +221,7 @@ def take_rows(season: Season) -> list[tuple[str, Columns]]:
 
 
 def scores_of(rules: Rules, records: Array) -> Columns:
+    """Return the records' spicy index and games as columns, and Elo, mu and sigma if rated."""
     columns = {"spicy_index": records["spicy"].copy(), "games": records["games"].copy()}
     if rules.game.is_rated:
         columns |= {name: records[name].copy() for name in ("elo", "mu")}
@@ -268,7 +287,7 @@ def _season_key(seed: int, number: int, purpose: int) -> Key:
 
 @kernel
 def _round_keys(seed: int, number: int, now: int) -> Array:
-    """For each purpose from ARRIVAL to LUCK."""
+    """Return round `now`'s random keys, one for each purpose from ARRIVAL to LUCK."""
     keys = np.empty(draws.LUCK + 1 - draws.ARRIVAL, np.uint64)
     for index in range(len(keys)):
         keys[index] = branch(_season_key(seed, number, draws.ARRIVAL + index), now)

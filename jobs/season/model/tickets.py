@@ -1,4 +1,4 @@
-"""What a designer's own queue is given, in a season and in the matchmaker, and what it returns."""
+"""Calls a designer's own queue, in a season or the matchmaker, and checks what it returns."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from triptych.sdk import Function, InputError, excerpt
 
 @dataclass
 class Pool:
-    """A queue's second argument."""
+    """The time and the rules, which a designer's queue is given as its second argument."""
 
     now: float
     lobby: int
@@ -19,15 +19,17 @@ class Pool:
     room: int
     """The matches that can start now. Any more that are returned stay in the queue."""
     notes: dict[Any, Any] = field(default_factory=dict)
-    """The function's own, kept from call to call."""
+    """A dict for the function's own use, kept from call to call."""
 
 
 @dataclass(eq=False, frozen=True, slots=True)
 class Ticket:
+    """A party's request for a match, as a designer's queue sees it."""
+
     id: int
     party_size: int
     rating: float
-    """In deviations from the mean."""
+    """The party's rating, in standard deviations from the mean."""
     region: str
     arrived: float
     pool: Pool = field(repr=False)
@@ -35,25 +37,34 @@ class Ticket:
 
     @property
     def wait(self) -> float:
+        """Return the wait so far: seconds in the matchmaker, and rounds in a season."""
         return self.pool.now - self.arrived
 
     @property
     def servers(self) -> set[str]:
-        """The regions where it may play by now."""
+        """Return the regions where the ticket may play, given how long it has waited."""
         return {region for region, wait in self.opens.items() if wait <= self.wait}
 
 
 class Proposal(NamedTuple):
+    """A match that a designer's queue asks for."""
+
     tickets: list[Ticket]
     teams: list[list[Ticket]]
-    """Empty, if they are left to be drawn."""
+    """The tickets by team, or empty if the teams are left to be drawn."""
 
 
 class Asker:
+    """A caller of a designer's queue function, which checks the tickets that come back."""
+
     def __init__(self, function: Function, unit: str) -> None:
         self._name, self._function, self._unit = function.name, function.load(), unit
 
     def ask(self, waiting: list[Ticket], pool: Pool) -> Iterator[Proposal]:
+        """Call the queue function, and yield as many of its matches as the pool has room for.
+
+        Raises InputError unless they are lists of waiting tickets, with none used twice.
+        """
         self._now, free, taken = pool.now, set(waiting), set[Ticket]()
         answer = self._function(list(waiting), pool)
         for number, match in enumerate(self._listed(() if answer is None else answer, "matches")):
@@ -79,6 +90,7 @@ class Asker:
                 yield Proposal(tickets, teams)
 
     def illegal(self, problem: str) -> InputError:
+        """Return the error for an illegal match, which names the queue and when it was asked."""
         when = f"{self._unit} {self._now:,.10g}"
         return InputError(f"job.queue={self._name} made an illegal match at {when}: {problem}.")
 
@@ -89,5 +101,6 @@ class Asker:
 
 
 def named(tickets: list[Ticket]) -> str:
+    """Return a phrase like "tickets 3, 8" for a message, with at most twelve ids."""
     numbers = ", ".join(str(each.id) for each in tickets[:12])
     return f"tickets {numbers}{' and more' * (len(tickets) > 12)}"

@@ -1,1 +1,1 @@
-"""A queue in seconds: tickets arrive, wait, play and come back, as one event after another."""
+"""Simulates a queue event by event, in seconds: tickets arrive, wait, play and come back."""

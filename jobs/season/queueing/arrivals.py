@@ -1,5 +1,8 @@
-"""Who joins the queue, and who leaves it unmatched. Every draw is keyed by its ticket, so all
-policies meet the same arrivals, the same patience and the same luck."""
+"""Decides who joins the queue, and who leaves it unmatched.
+
+Every draw is keyed by its ticket, so all policies meet the same arrivals, the same patience and the
+same luck.
+"""
 
 import math
 
@@ -23,13 +26,17 @@ from .world import (
 )
 
 RATING_STEPS = 2**20
-"""In a deviation. That hides the rounding in the running sums, and makes a team's sum exact."""
+"""A ticket's rating is rounded to so many steps in a deviation. That hides the rounding in the
+running sums, and makes a team's sum exact."""
 _TRIES = 16
 
 
 @lean_kernel
 def draw_next(setup: Setup, world: World, number: int) -> None:
-    """A Poisson stream at the peak's rate, thinned to the hour's (Lewis and Shedler)."""
+    """Draw region `number`'s next arrival into `world.upcoming`.
+
+    Arrivals are a Poisson stream at the peak's rate, thinned to the hour's (Lewis and Shedler).
+    """
     region, arrival = world.regions[number], world.upcoming[number]
     while arrival.time < setup.end:
         key = branch(region.key, region.drawn)
@@ -51,7 +58,10 @@ def draw_next(setup: Setup, world: World, number: int) -> None:
 
 @lean_kernel
 def arrive(setup: Setup, world: World, arrivals: Array, at: int) -> bool:
-    """False if there is nobody left to come."""
+    """Give `arrivals[at]` a slot and idle players, and put its ticket in the queue.
+
+    Return False if the slots or the reserve of players have run out.
+    """
     clock, people, arrival = world.clock[0], world.people, arrivals[at]
     if not clock.free or clock.reserve < arrival.party_size:
         return False
@@ -91,6 +101,7 @@ def _idle_player(world: World, number: int, quantile: float, key: Key) -> int:
 
 @lean_kernel
 def enqueue(setup: Setup, world: World, slot: int) -> None:
+    """Put a slot's party in the queue as a new ticket, with its rating and its deadline."""
     clock, people, ticket = world.clock[0], world.people, world.tickets[slot]
     rating = spicy = skill = 0.0
     for member in range(ticket.party_size):
@@ -121,6 +132,7 @@ def enqueue(setup: Setup, world: World, slot: int) -> None:
 
 @lean_kernel
 def give_up(world: World, rows: Rows) -> None:
+    """Close each ticket whose deadline has come, and free its players."""
     clock = world.clock[0]
     if clock.deadline > clock.now:
         return
@@ -137,7 +149,10 @@ def give_up(world: World, rows: Rows) -> None:
 
 @lean_kernel
 def close(world: World, rows: Rows, slot: int, outcome: int, when: float) -> None:
-    """A ticket's row. It stays in the queue's arrays, with no deadline, until they are swept."""
+    """Write a ticket's row, with its outcome and its wait until `when`.
+
+    The ticket stays in the queue's arrays, with no deadline, until they are swept.
+    """
     clock, ticket = world.clock[0], world.tickets[slot]
     ticket.outcome, ticket.wait = outcome, when - ticket.arrived
     rows.tickets[clock.ticket_rows] = ticket
@@ -147,11 +162,13 @@ def close(world: World, rows: Rows, slot: int, outcome: int, when: float) -> Non
 
 @lean_kernel
 def is_gone(world: World, slot: int) -> bool:
+    """Return whether a slot's ticket has been closed, though it may not be swept yet."""
     return bool(np.isnan(world.tickets[slot].deadline))
 
 
 @lean_kernel
 def sweep(world: World) -> None:
+    """Remove the closed tickets from `world.queue` and `world.ranked`."""
     clock, kept = world.clock[0], 0
     for order in (world.queue, world.ranked):
         kept = 0
@@ -163,6 +180,7 @@ def sweep(world: World) -> None:
 
 @lean_kernel
 def release(world: World, slot: int) -> None:
+    """Free a ticket's slot and its players, and return any borrowed ones to the reserve."""
     clock, people = world.clock[0], world.people
     for member in range(world.tickets[slot].party_size):
         player = world.members[slot, member]

@@ -1,4 +1,4 @@
-"""The clock: it goes from one event to the next, and stops when it needs Python.
+"""Moves the clock from one event to the next, and stops when it needs Python.
 
 At the same instant, tickets give up first, then a match ends, then a ticket arrives, and then the
 periodic pass is made. `fifo` and `priority` also make a pass after each arrival and each match.
@@ -22,13 +22,19 @@ OVER, ROWS_FULL, TO_RATE, TO_ASK, CROWDED = range(5)
 
 @lean_kernel
 def open_doors(whole_setup: Setup, whole_world: World) -> None:
+    """Draw each region's first arrival."""
     for region in range(len(whole_world.regions)):
         draw_next(by_reference(whole_setup), by_reference(whole_world), region)
 
 
 @lean_kernel
 def advance(whole_setup: Setup, whole_world: World, log: Array, whole_rows: Rows) -> int:
-    """`log` is the rest of a log's arrivals, from `clock.read`."""
+    """Handle events until the simulation ends or needs Python, and return the reason.
+
+    That is OVER, ROWS_FULL, TO_RATE (a score that no kernel keeps must see a result), TO_ASK (a
+    designer's queue is due a pass) or CROWDED (there is no room for more tickets). `log` holds a
+    log's arrivals, of which those from `clock.read` are still to come.
+    """
     setup, world, rows = (
         by_reference(whole_setup),
         by_reference(whole_world),
@@ -85,7 +91,7 @@ def start_chosen(
     server: int,
     has_teams: bool,
 ) -> None:
-    """A match from the designer's own queue."""
+    """Start a match that a designer's own queue chose, balancing it unless it `has_teams`."""
     setup, world, rows = (
         by_reference(whole_setup),
         by_reference(whole_world),

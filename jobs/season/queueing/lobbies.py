@@ -1,4 +1,4 @@
-"""A match from start to end: its teams, its result, and what that does to the ratings."""
+"""Takes a match from start to end: its teams, its result, and what that does to the ratings."""
 
 import math
 
@@ -19,7 +19,7 @@ _FEW = 12
 
 @lean_kernel
 def balance(setup: Setup, world: World, count: int, recipe: int) -> None:
-    """Gives each of the chosen tickets its team."""
+    """Give each of the chosen tickets a team, so that the teams' ratings are close."""
     chosen, tickets, teams = world.scratch.chosen, world.tickets, setup.book.teams[recipe]
     if teams == 2 and count <= _FEW:
         _best_split(world, count)
@@ -47,7 +47,10 @@ def balance(setup: Setup, world: World, count: int, recipe: int) -> None:
 
 @lean_kernel
 def _best_split(world: World, count: int) -> None:
-    """In Gray code, so each step moves one party. The first stays in team 0."""
+    """Split the chosen tickets into the two equal teams whose ratings are closest.
+
+    The splits are tried in Gray code, so each step moves one party. The first stays in team 0.
+    """
     chosen, sizes, weights = world.scratch.chosen, world.scratch.sums[0], world.scratch.sums[1]
     surplus = lead = 0.0
     for own in range(count):
@@ -68,7 +71,10 @@ def _best_split(world: World, count: int) -> None:
 
 @lean_kernel
 def start(setup: Setup, world: World, rows: Rows, count: int, teams: int, server: int) -> None:
-    """The chosen tickets have their teams. With one team, everyone plays alone."""
+    """Start a match of the chosen tickets, and write its row and theirs.
+
+    The tickets must have their teams already. With one team, everyone plays alone.
+    """
     clock, tickets, chosen = world.clock[0], world.tickets, world.scratch.chosen[:count]
     row, skills = rows.matches[clock.match_rows], world.scratch.sums[0]
     skills[:teams] = 0
@@ -115,7 +121,7 @@ def start(setup: Setup, world: World, rows: Rows, count: int, teams: int, server
 
 @lean_kernel
 def _tickets_in_match(world: World) -> int:
-    """Of the next to end, which it puts among the chosen."""
+    """Put the tickets of the next match to end in `scratch.chosen`, and return their number."""
     clock, count = world.clock[0], 0
     match = world.tickets[world.playing[clock.head]].match
     while count < clock.playing:
@@ -129,7 +135,7 @@ def _tickets_in_match(world: World) -> int:
 
 @lean_kernel
 def decide(setup: Setup, world: World) -> None:
-    """Fills `scratch.result` for the next match to end. A performance is skill plus luck."""
+    """Fill `scratch.result` for the next match to end. A performance is skill plus luck."""
     clock, scratch, count = world.clock[0], world.scratch, _tickets_in_match(world)
     result, shown, seats, teams = scratch.result, scratch.sums[0], scratch.candidates, 0
     for slot in scratch.chosen[:count]:
@@ -160,7 +166,10 @@ def decide(setup: Setup, world: World) -> None:
 
 @lean_kernel
 def finish(setup: Setup, world: World) -> None:
-    """After `decide`. Each party then queues again, or goes."""
+    """End the match that `decide` settled, and update its players' records and ratings.
+
+    Each party then queues again, or goes.
+    """
     clock, people, result = world.clock[0], world.people, world.scratch.result
     specified.sum_teams(people.records, result, clock.teams)
     if setup.score == specified.ELO:

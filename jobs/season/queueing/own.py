@@ -13,6 +13,8 @@ from .world import Rows, Setup, World
 
 
 class OwnQueue:
+    """A designer's own queue function, as the policy of one pool."""
+
     def __init__(
         self,
         function: Function,
@@ -21,7 +23,10 @@ class OwnQueue:
         notes: dict[Any, Any],
         numbering: tuple[int, int],
     ) -> None:
-        """`numbering` is a step and a start, which make a ticket's id the one in the tables."""
+        """Load the function and prepare what it will be shown.
+
+        `numbering` is a step and a start, which make a ticket's id the one in the tables.
+        """
         book, self._numbering = setup.book, numbering
         self._asker, self._setup, self._regions = Asker(function, "second"), setup, regions
         size = setup.lobby // book.teams[0] if book.teams[0] > 1 else 1
@@ -33,6 +38,10 @@ class OwnQueue:
         self._known: dict[int, Ticket] = {}
 
     def match_up(self, world: World, rows: Rows) -> None:
+        """Show the waiting tickets to the function, and start the matches that it returns.
+
+        It is not called if no match could start. Raises InputError for an illegal match.
+        """
         clock, pool = world.clock[0], self._pool
         pool.now, pool.room = float(clock["now"]), self._setup.capacity - int(clock["running"])
         if not pool.room or clock["seats"] < pool.smallest:
@@ -91,7 +100,7 @@ class OwnQueue:
         return recipe
 
     def _server(self, tickets: list[Ticket]) -> int:
-        """Of those that all may use, the one where the worst latency is least."""
+        """Return the server with the least worst latency, of those that all the tickets may use."""
         if len(self._regions) == 1:
             return 0
         if not (shared := set.intersection(*(ticket.servers for ticket in tickets))):

@@ -1,4 +1,4 @@
-"""Which sets of parties make a match. They are listed once, so a queue only has to look them up.
+"""Lists the sets of parties that make a match, once, so that a queue only has to look them up.
 
 5 against 5:   4+1 | 3+2     is the recipe   one of 1, one of 2, one of 3, one of 4
 """
@@ -13,25 +13,28 @@ from triptych.sdk.kernels import lean_kernel
 
 MOST_RECIPES = 20_000
 Counts = tuple[int, ...]
-"""Of parties, by their size."""
+"""Numbers of parties, indexed by their size."""
 
 
 class Recipes(NamedTuple):
-    """Those of the largest matches first."""
+    """Every mix of party sizes that makes a match, with those of the largest matches first."""
 
     counts: Array
-    """By recipe and party size."""
+    """The number of parties, by recipe and party size."""
     players: Array
     teams: Array
     """By recipe. With no teams it is 1: a party shares a lobby, and each plays alone."""
     packings: Array
     """By recipe, team and party size: one way to seat them."""
     most: Array
-    """By party size, in any recipe."""
+    """By party size, the most parties that any recipe has."""
 
 
 def recipes(sizes: list[int], shapes: list[tuple[int, int]]) -> Recipes:
-    """`shapes` are the matches that may start, largest first, as teams and the players in each."""
+    """Return the recipes for parties of these sizes. Raises InputError if there are too many.
+
+    `shapes` are the matches that may start, largest first, as teams and the players in each.
+    """
     found, width = list[tuple[Counts, list[Counts]]](), max(sizes) + 1
     for teams, size in shapes:
         fills = list(_limited(_fills(sorted(sizes, reverse=True), size, width)))
@@ -78,7 +81,10 @@ def _check(count: int) -> None:
 
 @lean_kernel
 def find(book: Recipes, least: Array, most: Array, smallest: int, start: int) -> int:
-    """The first recipe from `start` of at least so many players, within these counts; or -1."""
+    """Return the first recipe from `start` that fits, or -1 if none does.
+
+    It must have at least `smallest` players, and from `least` to `most` parties of each size.
+    """
     for recipe in range(start, len(book.players)):
         if book.players[recipe] < smallest:
             break

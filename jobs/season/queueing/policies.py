@@ -1,5 +1,7 @@
-"""Who plays with whom. Each policy lists candidates in the order that it prefers them, and the
-match takes the earliest that make whole teams.
+"""Chooses who plays with whom, under the built-in policies.
+
+Each policy lists candidates in the order that it prefers them, and the match takes the earliest
+that make whole teams.
 
     fifo, priority   each ticket in turn, with the others in the queue's order
     window           each ticket in turn, with the nearest ratings within its reach
@@ -22,6 +24,7 @@ LOOKAHEAD = 4
 
 @lean_kernel
 def match_up(setup: Setup, world: World, rows: Rows) -> None:
+    """Make one pass over the queue, and start the matches that the policy and capacity allow."""
     clock = world.clock[0]
     if clock.seats < setup.smallest or clock.running == setup.capacity:
         return
@@ -79,7 +82,7 @@ def _may_play(setup: Setup, world: World, slot: int, server: int) -> bool:
 
 @lean_kernel
 def _could_fill(setup: Setup, world: World) -> bool:
-    """Whether any server has the parties for a match. It saves trying every ticket in vain."""
+    """Return whether any server has the parties for a match, to save trying each ticket in vain."""
     scratch, oldest = world.scratch, np.inf
     scratch.offered[:], scratch.least[:] = 0, 0
     for slot in world.queue[: world.clock[0].waiting]:
@@ -97,7 +100,11 @@ def _could_fill(setup: Setup, world: World) -> bool:
 
 @lean_kernel
 def _offer(setup: Setup, world: World, slot: int, server: int, count: int) -> int:
-    """Lists a candidate, unless there are as many of its size as any match could take."""
+    """List a ticket as a candidate, and return the new number of candidates.
+
+    It is left out if it may not play on the server, or if there are as many of its size as any
+    match could take.
+    """
     scratch, size = world.scratch, world.tickets[slot].party_size
     if scratch.most[size] == setup.book.most[size] or not _may_play(setup, world, slot, server):
         return count
@@ -124,7 +131,10 @@ def _reach(setup: Setup, world: World, slot: int) -> float:
 
 @lean_kernel
 def _seats_in_reach(setup: Setup, world: World, anchor: int, enough: int) -> int:
-    """Or more. Most tickets fail this, and it is quicker than listing their neighbours."""
+    """Count the players within the anchor's reach, stopping at `enough`. It may overcount.
+
+    Most tickets have too few, and counting is quicker than listing their neighbours.
+    """
     ticket, reach, waiting = (
         world.tickets[anchor],
         _reach(setup, world, anchor),
@@ -143,7 +153,10 @@ def _seats_in_reach(setup: Setup, world: World, anchor: int, enough: int) -> int
 
 @lean_kernel
 def _nearest(setup: Setup, world: World, anchor: int, server: int) -> int:
-    """Outwards from the anchor, the lower first where two are as near."""
+    """List the candidates within the anchor's reach, nearest first, and return their number.
+
+    Where two are as near, the lower rating goes first.
+    """
     world.scratch.most[:] = 0
     tickets, ranked, reach = world.tickets, world.ranked, _reach(setup, world, anchor)
     rating, down, up = (
@@ -164,8 +177,11 @@ def _nearest(setup: Setup, world: World, anchor: int, server: int) -> int:
 
 @lean_kernel
 def _choose(setup: Setup, world: World, count: int, smallest: int) -> tuple[int, int]:
-    """The largest match with the first candidate in it, and of those the one with the earliest
-    others. Returns how many tickets are in `scratch.chosen`, and their recipe."""
+    """Put a match in `scratch.chosen`, and return its number of tickets (0 if none) and recipe.
+
+    It is the largest match with the first candidate in it, and of those the one with the earliest
+    others.
+    """
     scratch, taken, recipe = world.scratch, 0, signed(0)
     scratch.least[:] = 0
     for slot in scratch.candidates[:count]:
@@ -184,8 +200,11 @@ def _choose(setup: Setup, world: World, count: int, smallest: int) -> tuple[int,
 
 @lean_kernel
 def _batch(setup: Setup, world: World, rows: Rows, server: int) -> None:
-    """Dynamic programming along the ratings, for the runs with the most gain in all. Where there
-    is no room for them all, those with the most gain start."""
+    """Start the runs of neighbours in rating that have the most gain in all, on one server.
+
+    Dynamic programming along the ratings finds them. Where there is no room for them all, those
+    with the most gain start.
+    """
     clock, best, gains = world.clock[0], world.scratch.gains[0], world.scratch.gains[1]
     best[clock.waiting] = 0
     for first in range(clock.waiting - 1, -1, -1):
@@ -214,8 +233,11 @@ def _batch(setup: Setup, world: World, rows: Rows, server: int) -> None:
 
 @lean_kernel
 def _run(setup: Setup, world: World, first: int, server: int) -> tuple[float, int, int, int]:
-    """The match from this place upwards: its gain, the place after it, its tickets and its recipe.
-    Each player gains their reach, less their distance from the match's mean rating."""
+    """Choose the match that runs upwards from place `first` in `world.ranked`.
+
+    Return its gain, the place after it, its number of tickets and its recipe. With no match, the
+    gain is -1. Each player gains their reach, less their distance from the match's mean rating.
+    """
     clock, scratch, tickets, count = world.clock[0], world.scratch, world.tickets, signed(0)
     if not _may_play(setup, world, world.ranked[first], server):
         return -1.0, first + 1, 0, 0

@@ -1,4 +1,4 @@
-"""What a simulation is given, what it holds, and the rows that it writes."""
+"""Defines what a simulation is given, the state that it holds, and the rows that it writes."""
 
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ CLOCK = _record(
 
 
 class Setup(NamedTuple):
-    """For a pool: regions that can meet."""
+    """The fixed rules of one pool, which is a set of regions that can meet."""
 
     policy: int
     period: float
@@ -66,7 +66,7 @@ class Setup(NamedTuple):
     """An index into SCORES, or one past them."""
     end: float
     swing: float
-    """Of the daily curve, as a share of its mean."""
+    """The amplitude of the daily curve of arrivals, as a share of its mean."""
     parties: Array
     """By size, the share of parties that are no larger."""
     book: Recipes
@@ -74,10 +74,12 @@ class Setup(NamedTuple):
     opens: Array
     """By region and server: the milliseconds, and the wait after which they are put up with."""
     nearest: Array
-    """By region, the servers in order."""
+    """By region, the servers: its own first, and then from the nearest."""
 
 
 class People(NamedTuple):
+    """A pool's players: their records and ratings, and who is queueing or playing."""
+
     records: Array
     ratings: Array
     is_busy: Array
@@ -88,13 +90,15 @@ class People(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """Working arrays that are made once, so that the kernels need not allocate any."""
+
     candidates: Array
     chosen: Array
     least: Array
     most: Array
-    """These two are counts by party size."""
+    """`least` and `most` are counts of parties, by size."""
     offered: Array
-    """Those by server."""
+    """The counts of parties that may play, by server and size."""
     sums: Array
     seated: Array
     gains: Array
@@ -104,6 +108,8 @@ class Scratch(NamedTuple):
 
 
 class World(NamedTuple):
+    """The changing state of a pool's simulation: its clock, players, tickets and queue."""
+
     clock: Array
     people: People
     regions: Array
@@ -114,19 +120,22 @@ class World(NamedTuple):
     free: Array
     """Tickets stand in slots, and the arrays below hold slots too."""
     queue: Array
-    """Oldest first."""
+    """The waiting tickets, oldest first."""
     ranked: Array
     playing: Array
-    """A ring, match after match."""
+    """A ring buffer of the tickets in play, match after match."""
     scratch: Scratch
 
 
 class Rows(NamedTuple):
+    """Buffers for the rows of closed tickets and started matches. The clock counts those filled."""
+
     tickets: Array
     matches: Array
 
 
 def new_world(setup: Setup, people: People, regions: Array, slots: int) -> World:
+    """Return a world at time 0, with an empty queue and room for `slots` tickets at once."""
     clock, width, room = np.zeros(1, CLOCK), len(setup.parties), MOST_WAITING + 2 * setup.lobby
     rated = people.ratings[people.records["games"] > 0]
     clock["rated"], clock["total"], clock["squares"] = (

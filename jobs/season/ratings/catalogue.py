@@ -22,10 +22,12 @@ Extra = Literal["glicko2", "elo_mmr", "kalman"] | Function
 
 
 def name_of(score: str | Function) -> str:
+    """Return the name of a score, whether it is built in or a user's function."""
     return score if isinstance(score, str) else score.name
 
 
 def unfitted(score: str | Function, players: int) -> Score:
+    """Return a fresh score for so many players: a user's own, or one with its usual parameters."""
     return (
         KINDS[score](players, KINDS[score].usual) if isinstance(score, str) else Own(players, score)
     )

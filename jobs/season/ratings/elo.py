@@ -17,11 +17,15 @@ DOUBT = 0.5 / RATE**2
 
 
 class Parameters(NamedTuple):
+    """Elo's K, and the rating points that being at home, or moving first, is worth."""
+
     k: float = 32.0
     advantage: float = 0.0
 
 
 class Elo(Score):
+    """Elo ratings, which start at 1500. A team plays as the mean of its members."""
+
     usual = Parameters()
     steps = {"advantage": 100.0}  # noqa: RUF012
 
@@ -29,13 +33,16 @@ class Elo(Score):
         self._parameters, self._ratings = parameters, np.full(players, 1500.0)
 
     def play(self, matches: Matches) -> Forecasts:
+        """Forecast each match and then update its players' ratings. Return the forecasts."""
         _play(self._parameters, self._ratings, matches, forecasts := Forecasts.room_for(matches))
         return forecasts
 
     def ratings(self, players: Array) -> Array:
+        """Return these players' current Elo ratings."""
         return np.asarray(self._ratings[players])
 
     def deviations(self, day: float) -> Array:
+        """Return NaN for every player, since Elo has no deviations."""
         return np.full(len(self._ratings), np.nan)
 
 
@@ -63,6 +70,10 @@ def update(
     first: int,
     end: int,
 ) -> None:
+    """Update the ratings for the match of the teams from `first` to `end`.
+
+    Their strengths must be in `forecasts` already. K is shared among a team's opponents.
+    """
     count, after = end - first, first
     for own in range(count):
         field.centre[own], field.rate[own], field.weight[own] = (

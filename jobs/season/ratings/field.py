@@ -1,7 +1,8 @@
-"""How much of a lobby a performance x beats: the sum of weight * logistic(rate * (x - centre)).
+"""Computes how much of a lobby a performance x beats, as a sum of logistic curves.
 
-Every team of a match asks this one curve, so a large lobby tabulates it once, and cubic Hermite
-interpolation answers to about a hundred-thousandth. That makes a match linear in its size.
+Each team adds weight * logistic(rate * (x - centre)). Every team of a match asks this one curve, so
+a large lobby tabulates it once, and cubic Hermite interpolation answers to about a
+hundred-thousandth. That makes a match linear in its size.
 """
 
 import math
@@ -17,6 +18,8 @@ _LOW, _SPACING, _NODES = range(3)
 
 
 class Field(NamedTuple):
+    """A lobby's logistic curves, one for each team, and room for a table of their sum."""
+
     centre: Array
     rate: Array
     weight: Array
@@ -30,12 +33,17 @@ class Field(NamedTuple):
 
 @kernel
 def new_field(teams: int) -> Field:
+    """Return an empty field with room for this many teams."""
     own, table = np.zeros((5, teams)), np.zeros((2, _MOST_NODES + 1))
     return Field(own[0], own[1], own[2], table[0], table[1], np.zeros(3), own[3], own[4])
 
 
 @inner_kernel
 def tabulate(field: Field, count: int) -> None:
+    """Tabulate the curve of the first `count` teams, for `beaten` to interpolate.
+
+    It makes no table for a small lobby, or for one that would need too many nodes.
+    """
     field.grid[_NODES] = 0
     if count <= _FEW:
         return
@@ -64,7 +72,7 @@ def tabulate(field: Field, count: int) -> None:
 
 @inner_kernel
 def summed(field: Field, first: int, end: int, x: float) -> tuple[float, float]:
-    """The curve of these teams alone, and its slope."""
+    """Return the height and slope at x of the curve of the teams from `first` to `end` alone."""
     height = slope = 0.0
     for team in range(first, end):
         chance = 1 / (1 + math.exp(field.rate[team] * (field.centre[team] - x)))
@@ -75,7 +83,7 @@ def summed(field: Field, first: int, end: int, x: float) -> tuple[float, float]:
 
 @inner_kernel
 def beaten(field: Field, count: int, x: float) -> tuple[float, float]:
-    """The whole curve and its slope, after `tabulate`."""
+    """Return the whole curve's height and slope at x. Call `tabulate` first."""
     at = (x - field.grid[_LOW]) / field.grid[_SPACING]
     if not 0 <= at < field.grid[_NODES] - 1:
         return summed(field, 0, count, x)
@@ -89,8 +97,10 @@ def beaten(field: Field, count: int, x: float) -> tuple[float, float]:
 
 @inner_kernel
 def performance(field: Field, count: int, target: float, x: float, first: int, end: int) -> float:
-    """Where the curve reaches `target`, with the teams from `first` to `end` counted twice.
-    Newton's method from x, within a bracket."""
+    """Return where the curve reaches `target`, with the teams from `first` to `end` counted twice.
+
+    It uses Newton's method from x, within a bracket.
+    """
     low, high, unit = -np.inf, np.inf, 1 / field.rate[first]
     for _ in range(200):
         height, slope = beaten(field, count, x)
@@ -105,7 +115,10 @@ def performance(field: Field, count: int, target: float, x: float, first: int, e
 def newton(
     x: float, excess: float, slope: float, low: float, high: float, unit: float
 ) -> tuple[float, float, float, float]:
-    """A step towards the zero of a rising function: the new x, its bracket, and the units moved."""
+    """Take one step of Newton's method towards the zero of a rising function.
+
+    Return the new x, the two ends of its bracket, and how many of `unit` it moved.
+    """
     low, high = (low, x) if excess > 0 else (x, high)
     better = x - max(-2 * unit, min(2 * unit, excess / max(slope, 1e-300)))
     better = better if low <= better <= high else (low + high) / 2

@@ -17,26 +17,33 @@ from .matches import Forecasts, Matches
 from .score import Score
 
 MOST_SEATS = 200_000
-"""Of a longer history, a fit takes the start."""
+"""A fit takes only the start of a history that has more seats than this."""
 _FEWEST_MATCHES, _RIVALS, _PULL, _REACH, _MOST_STEPS = 8, 2, 1.0, 6.0, 12
 _GAIN = 2e-4
 """A step that takes less than this share off the loss is the last."""
 
 
 def training(matches: Matches) -> Matches:
+    """Return the matches to fit on: the first half, cut short at about MOST_SEATS seats."""
     short = int(np.searchsorted(matches.seats[matches.teams], MOST_SEATS))
     return matches.between(0, min(matches.total // 2, max(short, _FEWEST_MATCHES)))
 
 
 def has_winners_first(matches: Matches) -> bool:
-    """Or last. Then the order of the sides tells the result, and is no advantage."""
+    """Return whether the side with the edge nearly always wins, or nearly always loses.
+
+    Then the order of the sides tells the result, and is no advantage.
+    """
     winners = matches.teams[:-1][matches.place[matches.teams[:-1] + 1] > 0]
     won, lost = matches.edge[winners].sum(), matches.edge[winners + 1].sum()
     return bool(won + lost >= 8 and min(won, lost) <= 0.01 * (won + lost))
 
 
 def fitted(name: str, players: int, first: Matches) -> tuple[Score, Any]:
-    """A fresh score for a history, and the parameters that some of its matches chose."""
+    """Fit the named score to the matches `first`, and return a fresh score and its parameters.
+
+    The score has room for `players` players, and has seen no match yet.
+    """
     kind = KINDS[name]
     # A fit plays its matches a hundred times, so it keeps no room for those who come later.
     present, numbers = np.unique(first.player, return_inverse=True)
@@ -64,7 +71,7 @@ def _fit(kind: type[Score], players: int, matches: Matches) -> Any:
 
 
 def scale_of(matches: Matches, forecasts: Forecasts) -> float:
-    """For a score that gives no chances: the lead that multiplies the odds by e."""
+    """Fit and return the lead that multiplies the odds by e, for a score that gives no chances."""
     winner, loser = _decided_pairs(matches)
     leads = forecasts.strength[winner] - forecasts.strength[loser]
     usual = float(np.sqrt(np.square(leads).mean())) if leads.any() else 1.0
@@ -103,7 +110,10 @@ def _least_loss(log_odds: Callable[[Array], Array], count: int) -> Array:
 
 
 def _decided_pairs(matches: Matches) -> tuple[Array, Array]:
-    """Winners and losers: the two sides, or in a lobby each team with a few drawn at random."""
+    """Return the winners and the losers of pairs of teams that did not tie.
+
+    A pair is a match's two sides or, in a lobby, each team with a few drawn at random.
+    """
     sizes = np.diff(matches.teams)
     first, count = np.repeat(matches.teams[:-1], sizes), np.repeat(sizes, sizes)
     teams = np.flatnonzero(count > 2).repeat(_RIVALS)

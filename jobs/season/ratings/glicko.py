@@ -22,6 +22,8 @@ STATE = np.dtype([(name, "f8") for name in ("rating", "variance", "volatility", 
 
 
 class Parameters(NamedTuple):
+    """Glicko-2's parameters. `deviation` and `volatility` are those of a new player."""
+
     deviation: float = 350.0
     volatility: float = 0.06
     tau: float = 0.5
@@ -32,6 +34,8 @@ class Parameters(NamedTuple):
 
 
 class Glicko2(Score):
+    """Glicko-2 ratings, which start at 1500, each with a deviation and a volatility."""
+
     usual = Parameters()
     steps = {"advantage": 100.0}  # noqa: RUF012
     fixed = ("tau",)
@@ -41,13 +45,16 @@ class Glicko2(Score):
         self._parameters, self.state = parameters, np.full(players, np.array(new, STATE))
 
     def play(self, matches: Matches) -> Forecasts:
+        """Forecast each match and then update its players' state. Return the forecasts."""
         _play(self._parameters, self.state, matches, forecasts := Forecasts.room_for(matches))
         return forecasts
 
     def ratings(self, players: Array) -> Array:
+        """Return these players' current ratings, on Elo's scale."""
         return np.asarray(self.state["rating"][players])
 
     def deviations(self, day: float) -> Array:
+        """Return every player's deviation on a day. Time idle grows it, up to a new player's."""
         periods = np.nan_to_num(day - self.state["day"]) / self._parameters.period
         grown = SCALE * np.sqrt(self.state["variance"] + periods * self.state["volatility"] ** 2)
         return np.asarray(np.minimum(grown, self._parameters.deviation))
@@ -99,7 +106,7 @@ def _play(parameters: Parameters, state: Array, matches: Matches, forecasts: For
 
 @inner_kernel
 def _volatility(sigma: float, variance: float, delta: float, v: float, tau: float) -> float:
-    """Glickman's step 5, by the Illinois method."""
+    """Return a player's new volatility: Glickman's step 5, by the Illinois method."""
     start, excess, total = math.log(sigma**2), delta**2 - variance - v, variance + v
     a, b = start, math.log(excess) if excess > 0 else start - tau
     while excess <= 0 and _f(b, excess, total, start, tau) < 0:

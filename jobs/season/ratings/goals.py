@@ -1,4 +1,4 @@
-"""Score lines: how high-scoring a match will be, and the chance of each score.
+"""Forecasts score lines: how high-scoring a match will be, and the chance of each score.
 
 Each side's goals are Poisson, with a log rate of its attack less the other's defence (Maher, 1982).
 A Kalman filter follows both. Only the two rates' mean, the *pace*, is used: who wins is left to the
@@ -21,8 +21,10 @@ _STATE = np.dtype([("mean", "f8", 2), ("variance", "f8", 2), ("day", "f8")])
 
 
 def paces(players: int, matches: Matches, totals: Array, fixtures: Matches) -> tuple[Array, Array]:
-    """Before each match and each fixture, the mean of its sides' log rates. NaN where sides are
-    not single, or no score line has been seen yet."""
+    """Return the pace before each match, and before each fixture: the mean of its sides' log rates.
+
+    It is NaN unless the match is one player against one, and until a score line has been seen.
+    """
     state = np.zeros(players, _STATE)
     state["variance"], state["day"], league = _NEWCOMER, np.nan, np.full(1, np.nan)
     unknown = np.full(fixtures.total, np.nan)
@@ -30,8 +32,10 @@ def paces(players: int, matches: Matches, totals: Array, fixtures: Matches) -> t
 
 
 def score_lines(pace: float, chances: Array) -> Array:
-    """The chance of each score, by the first side's goals and the second's. Wins, draws and losses
-    add up to `chances`."""
+    """Return the chance of each score, by the first side's goals and then the second's.
+
+    Wins, draws and losses add up to `chances`.
+    """
     from scipy.optimize import brentq
     from scipy.special import gammaln
 

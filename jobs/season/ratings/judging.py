@@ -1,4 +1,4 @@
-"""How good a score's forecasts were."""
+"""Judges how good a score's forecasts were."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ _FEW, _FEWEST_TO_COMPARE = 64, 10
 
 
 class Marks(NamedTuple):
-    """By match."""
+    """How well a score forecast some matches, as arrays by match."""
 
     pairs: Array
-    """Of teams with different places."""
+    """The number of pairs of teams with different places."""
     right: Array
-    """Those that were called right. An even call counts a half."""
+    """How many of those pairs were called right. An even call counts a half."""
     loss: Array
     """Minus the log of the winner's chance, in a duel. NaN for a score that gives none."""
     is_duel: Array
@@ -26,15 +26,18 @@ class Marks(NamedTuple):
 
     @property
     def accuracy(self) -> float | None:
+        """Return the share of pairs that were called right, or None if there are no pairs."""
         return float(self.right.sum() / self.pairs.sum()) if self.pairs.any() else None
 
     @property
     def log_loss(self) -> float | None:
+        """Return the mean loss in duels, or None if there are none or a chance is missing."""
         losses = self.loss[self.is_duel]
         return float(losses.mean()) if len(losses) and not np.isnan(losses).any() else None
 
 
 def marks(matches: Matches, forecasts: Forecasts) -> Marks:
+    """Mark a score's forecasts against the matches' results."""
     pairs, right = _called(matches, forecasts.strength)
     loss, is_duel = np.full(matches.total, np.nan), (np.diff(matches.teams) == 2) & (pairs == 1)
     winner = matches.teams[:-1][is_duel]
@@ -44,8 +47,11 @@ def marks(matches: Matches, forecasts: Forecasts) -> Marks:
 
 
 def margins(scores: list[Marks]) -> list[tuple[float | None, float | None]]:
-    """For each score, half the 95% interval of its gap to the best, in accuracy and in log loss.
-    The scores meet the same matches, so gaps are paired; a match's pairs count as one sample."""
+    """Return half the 95% interval of each score's gap to the best, in accuracy and in log loss.
+
+    The scores meet the same matches, so gaps are paired; a match's pairs count as one sample. A
+    margin is None if there are too few matches, or if the score has no log loss.
+    """
     sharpest = max(scores, key=lambda each: each.accuracy or 0)
     surest = min(scores, key=lambda each: np.inf if each.log_loss is None else each.log_loss)
     return [
@@ -68,7 +74,7 @@ def _margin(gaps: Array, weights: Array) -> float | None:
 
 
 def chances(matches: Matches, forecasts: Forecasts) -> Array:
-    """By team, of winning if anyone does. NaN unless there are two sides."""
+    """Return each team's chance of winning, if anyone does; NaN unless there are two sides."""
     found, first = (
         np.full(len(matches.place), np.nan),
         matches.teams[:-1][np.diff(matches.teams) == 2],
@@ -97,7 +103,10 @@ def _called(matches: Matches, strength: Array) -> tuple[Array, Array]:
 
 @kernel
 def _called_in_a_crowd(matches: Matches, strength: Array, first: int, end: int) -> int:
-    """Down the standings, a Fenwick tree counts the teams above by their forecast."""
+    """Return a large match's right calls, counting 2 for each and 1 for an even call.
+
+    Going down the standings, a Fenwick tree counts the teams above by their forecast.
+    """
     ordered = np.sort(strength[first:end])
     levels = np.searchsorted(ordered, strength[first:end])
     tree, right, start = np.zeros(end - first + 1, np.int64), 0, first

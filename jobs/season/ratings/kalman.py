@@ -30,6 +30,8 @@ _EXACT = 2.0**30
 
 
 class Parameters(NamedTuple):
+    """The Kalman filter's parameters. Those that measure skill are in log odds."""
+
     newcomer: float = 1.0
     """The deviation of a newcomer's skill."""
     start: float = 0.0
@@ -45,19 +47,21 @@ class Parameters(NamedTuple):
     """What a year's break costs."""
     advantage: float = 0.0
     own_advantage: float = 0.1
-    """Its deviation from one side to another."""
+    """The deviation of the advantage from one side to another."""
     margin: float = 1.5
     bend: float = 1.0
     win: float = 0.3
     """A reading is `win`, plus `margin` for each mean margin, bent from `bend` of those."""
     noise: float = 2.0
-    """Of a reading, as a deviation."""
+    """The noise in a reading, as a deviation."""
     luck: float = 1.0
     caution: float = 0.4
     """A forecast's doubt is `luck` squared, plus this share of the skills' variance."""
 
 
 class Kalman(Score):
+    """Ratings from a Kalman filter that follows each player's skill and own advantage."""
+
     usual = Parameters()
     steps = dict.fromkeys(("start", "company", "learning", "rust", "advantage", "win"), 0.5)
 
@@ -68,14 +72,17 @@ class Kalman(Score):
         """The sum of the winning margins so far, and their number."""
 
     def play(self, matches: Matches) -> Forecasts:
+        """Forecast each match and then take its result as a reading. Return the forecasts."""
         forecasts = Forecasts.room_for(matches)
         _play(self._parameters, self._state, self._margins, matches, forecasts)
         return forecasts
 
     def ratings(self, players: Array) -> Array:
+        """Return these players' skills on Elo's scale, where a skill of 0 is 1500."""
         return np.asarray(1500 + SCALE * self._state["skill"][players])
 
     def deviations(self, day: float) -> Array:
+        """Return every player's deviation on a day, on Elo's scale and grown by time idle."""
         years = np.nan_to_num(day - self._state["day"]) / 365
         return np.asarray(
             SCALE * np.sqrt(self._state["variance"] + years * self._parameters.idle**2)
@@ -142,7 +149,7 @@ def _age(own: Parameters, state: Array, players: Array, day: float) -> None:
 def _duel(
     own: Parameters, margins: Array, matches: Matches, first: int, lead: float, variance: float
 ) -> tuple[float, float]:
-    """The reading's surprise and weight, each over its whole variance."""
+    """Return the surprise and weight of a duel's reading, each over its whole variance."""
     won, margin = (
         matches.place[first + 1] > 0,
         abs(matches.points[first] - matches.points[first + 1]),

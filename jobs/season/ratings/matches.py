@@ -1,4 +1,4 @@
-"""Matches as flat arrays, and what a score said before each."""
+"""Holds matches, and what a score forecast before each, as flat arrays."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,11 @@ from triptych.sdk.kernels import inner_kernel
 
 
 class Matches(NamedTuple):
-    """Match m has the teams `teams[m] : teams[m + 1]`, in finishing order, and team t has the
-    seats `seats[t] : seats[t + 1]`."""
+    """A run of matches as flat arrays, which kernels can read.
+
+    Match m has the teams `teams[m] : teams[m + 1]`, in finishing order, and team t has the seats
+    `seats[t] : seats[t + 1]`.
+    """
 
     teams: Array
     seats: Array
@@ -36,7 +39,10 @@ class Matches(NamedTuple):
         points: Array,
         day: Array,
     ) -> "Matches":
-        """From columns by seat, sorted by match, result and team."""
+        """Build matches from columns by seat, sorted by match, result and team.
+
+        Only `day` is by match.
+        """
         seats = np.flatnonzero(_changes(match) | _changes(team))
         opens = _changes(match[seats])
         numbers, teams = np.arange(len(seats), dtype=np.int32), np.flatnonzero(opens)
@@ -57,9 +63,11 @@ class Matches(NamedTuple):
 
     @property
     def total(self) -> int:
+        """Return the number of matches."""
         return len(self.day)
 
     def between(self, start: int, stop: int) -> "Matches":
+        """Return the matches from `start` up to `stop`, with teams and seats numbered from 0."""
         first, end = self.teams[start], self.teams[stop]
         seats = self.seats[first : end + 1]
         place, edge, points = (own[first:end] for own in (self.place, self.edge, self.points))
@@ -67,7 +75,7 @@ class Matches(NamedTuple):
         return Matches(teams, seats - seats[0], player, place, edge, points, self.day[start:stop])
 
     def chosen(self, matches: Array) -> tuple["Matches", Array, Array]:
-        """Those with these numbers, and where their teams and their seats are among all."""
+        """Return the matches with these numbers, and the indices of their teams and seats here."""
         team_starts, teams = _spans(self.teams, matches)
         seat_starts, seats = _spans(self.seats, teams)
         place, edge, points = (own[teams] for own in (self.place, self.edge, self.points))
@@ -76,7 +84,7 @@ class Matches(NamedTuple):
 
 
 def _spans(starts: Array, groups: Array) -> tuple[Array, Array]:
-    """The groups' starts when they are put end to end, and their items."""
+    """Return where the groups start when they are put end to end, and their items' indices."""
     sizes = np.diff(starts)[groups]
     own = np.r_[0, np.cumsum(sizes)].astype(np.int32)
     return own, np.arange(own[-1]) + np.repeat(starts[groups] - own[:-1], sizes)
@@ -89,9 +97,11 @@ def _changes(values: Array) -> Array:
 
 
 class Forecasts(NamedTuple):
-    """Team a beats team b, if either wins, with the chance
+    """What a score said of each seat and team before its match.
 
-    logistic((strength[a] - strength[b]) / sqrt(doubt[a] + doubt[b]))
+    Team a beats team b, if either wins, with the chance
+
+        logistic((strength[a] - strength[b]) / sqrt(doubt[a] + doubt[b]))
     """
 
     rating: Array
@@ -102,16 +112,19 @@ class Forecasts(NamedTuple):
 
     @classmethod
     def room_for(cls, matches: Matches) -> "Forecasts":
+        """Return unfilled forecasts for these matches, with every doubt NaN."""
         teams = len(matches.place)
         return cls(np.empty(len(matches.player)), np.empty(teams), np.full(teams, np.nan))
 
     def log_odds(self, team: Array, other: Array) -> Array:
+        """Return the log odds that each `team` beats its `other`, if either wins."""
         lead = self.strength[team] - self.strength[other]
         return np.asarray(lead / np.sqrt(self.doubt[team] + self.doubt[other]))
 
 
 @inner_kernel
 def mean_rating(matches: Matches, forecasts: Forecasts, team: int) -> float:
+    """Return the mean of a team's ratings before its match, from `forecasts.rating`."""
     total = 0.0
     for seat in range(matches.seats[team], matches.seats[team + 1]):
         total += forecasts.rating[seat]
@@ -120,12 +133,13 @@ def mean_rating(matches: Matches, forecasts: Forecasts, team: int) -> float:
 
 @inner_kernel
 def size_of(matches: Matches, team: int) -> int:
+    """Return the number of players in a team."""
     return int(matches.seats[team + 1] - matches.seats[team])
 
 
 @inner_kernel
 def end_of_tie(matches: Matches, team: int, end: int) -> int:
-    """The first team after this one to have a worse place, or `end`."""
+    """Return the first team after this one to have a worse place, or `end`."""
     after = team + 1
     while after < end and matches.place[after] == matches.place[team]:
         after += 1
@@ -134,6 +148,7 @@ def end_of_tie(matches: Matches, team: int, end: int) -> int:
 
 @inner_kernel
 def largest(matches: Matches) -> int:
+    """Return the most teams in any one match, and at least 2."""
     most = 2
     for match in range(len(matches.day)):
         most = max(most, matches.teams[match + 1] - matches.teams[match])

@@ -31,7 +31,7 @@ _NEW = 350.0
 
 
 class Parameters(NamedTuple):
-    """By default, a regular's deviation settles at 80."""
+    """Elo-MMR's parameters. By default, a regular player's deviation settles at 80."""
 
     beta: float = 80 * math.sqrt(6)
     """The deviation of a performance about a skill."""
@@ -44,6 +44,8 @@ class Parameters(NamedTuple):
 
 
 class EloMMR(Score):
+    """Elo-MMR ratings, which start at 1500 with a deviation of 350."""
+
     usual = Parameters()
     steps = {"advantage": 100.0}  # noqa: RUF012
 
@@ -52,13 +54,16 @@ class EloMMR(Score):
         self._parameters, self._state = parameters, np.full(players, new)
 
     def play(self, matches: Matches) -> Forecasts:
+        """Forecast each match and then learn each player's performance. Return the forecasts."""
         _play(self._parameters, self._state, matches, forecasts := Forecasts.room_for(matches))
         return forecasts
 
     def ratings(self, players: Array) -> Array:
+        """Return these players' current ratings: the robust means of their performances."""
         return np.asarray(self._state["rating"][players])
 
     def deviations(self, day: float) -> Array:
+        """Return every player's deviation on a day, grown by the days since their last match."""
         idle = np.nan_to_num(day - self._state["day"]) * self._parameters.idle**2
         return np.asarray(np.sqrt(self._state["variance"] + idle))
 

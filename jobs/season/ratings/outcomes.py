@@ -1,4 +1,4 @@
-"""From a score's log odds to the chances of a win, a draw and a loss: an ordered logit.
+"""Turns a score's log odds into the chances of a win, a draw and a loss, by an ordered logit.
 
     P(first wins) = logistic(lead - width)        P(second wins) = logistic(-lead - width)
 
@@ -17,12 +17,14 @@ from .matches import Forecasts, Matches
 
 _MOST_FITTED = 25_000
 _PULL = 4.0
-"""Towards the usual values, so that a short history does not fit its own noise."""
+"""The pull towards the usual values, so that a short history does not fit its own noise."""
 
 
 class Outcomes(NamedTuple):
+    """The parameters that turn a score's forecasts into the chances of each result."""
+
     scale: float
-    """Of the log odds."""
+    """The factor on a score's log odds."""
     width: float
     by_pace: float
     usual_pace: float
@@ -30,7 +32,7 @@ class Outcomes(NamedTuple):
 
     @classmethod
     def fitted(cls, matches: Matches, forecasts: Forecasts, pace: Array, end: int) -> "Outcomes":
-        """On the last of the matches before `end`."""
+        """Fit the parameters to the latest of the matches before number `end`."""
         sizes = np.diff(matches.teams[: end + 1])
         duels = np.flatnonzero(sizes == 2)[-_MOST_FITTED:]
         first = matches.teams[duels]
@@ -54,17 +56,18 @@ class Outcomes(NamedTuple):
         return cls(*(float(f"{value:.3g}") for value in own))  # the same on every machine
 
     def widths(self, pace: Array) -> Array:
+        """Return the draw's width, in log odds, at each pace. A NaN pace counts as the usual."""
         return np.asarray(self.width * np.exp(self.by_pace * np.nan_to_num(pace - self.usual_pace)))
 
     def chances(self, log_odds: Array, pace: Array) -> Array:
-        """By match: that the first side wins, draws and loses."""
+        """Return a row for each match: the chances that the first side wins, draws and loses."""
         lead, width = self.scale * log_odds, self.widths(pace)
         won, lost = ((1 + np.tanh((own - width) / 2)) / 2 for own in (lead, -lead))
         return np.column_stack([won, (width > 0) * (1 - won - lost).clip(0), lost])
 
 
 def lobby_chances(matches: Matches, forecasts: Forecasts, scale: float) -> Array:
-    """By team, of coming first."""
+    """Return each team's chance of coming first in its match."""
     starts, sizes, teams = matches.teams[:-1], np.diff(matches.teams), slice(matches.teams[-1])
     doubt = np.add.reduceat(forecasts.doubt[teams], starts) / sizes
     leads = scale * forecasts.strength[teams] / np.sqrt(2 * doubt).repeat(sizes)
@@ -73,7 +76,10 @@ def lobby_chances(matches: Matches, forecasts: Forecasts, scale: float) -> Array
 
 
 def ranked_probability_scores(chances: Array, drew: Array) -> Array:
-    """By match, where the first side won or drew. Lower is better (Epstein, 1969)."""
+    """Return each match's ranked probability score, where the first side won or drew.
+
+    Lower is better (Epstein, 1969).
+    """
     return np.asarray((np.square(chances[:, 0] - ~drew) + np.square(chances[:, 2])) / 2)
 
 

@@ -13,11 +13,18 @@ from .score import Score
 
 
 class Own(Score):
+    """A score that a user's function keeps, in a dict for each player whose rating starts at 0."""
+
     def __init__(self, players: int, function: Function) -> None:
         self._function = function
         self._players: list[dict[str, Any]] = [{"rating": 0.0} for _ in range(players)]
 
     def play(self, matches: Matches) -> Forecasts:
+        """Call the function with each match's teams and ranks, and return the forecasts.
+
+        A team's strength is its mean rating before the match, and there are no chances. Raises
+        InputError if the function returns a value.
+        """
         update, forecasts, ratings = self._function.load(), Forecasts.room_for(matches), []
         seated = [self._players[number] for number in matches.player.tolist()]
         seats, ranks = matches.seats.tolist(), (matches.place + 1).tolist()
@@ -35,9 +42,11 @@ class Own(Score):
         return forecasts
 
     def ratings(self, players: Array) -> Array:
+        """Return these players' ratings. Raises InputError if one is not a finite number."""
         return np.array([self._rating(self._players[number]) for number in players.tolist()])
 
     def deviations(self, day: float) -> Array:
+        """Return the "deviation" that the function set for each player, or NaN if it set none."""
         return np.array([player.get("deviation", np.nan) for player in self._players], float)
 
     def _rating(self, player: dict[str, Any]) -> float:

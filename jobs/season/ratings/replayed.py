@@ -1,4 +1,4 @@
-"""The seasons' three scores, over any matches: the spicy index, Elo and Plackett-Luce."""
+"""Follows any matches with the seasons' three scores: the spicy index, Elo and Plackett-Luce."""
 
 from typing import NamedTuple
 
@@ -17,17 +17,20 @@ _PAIR_BY_PAIR = 10_000
 
 
 class Three(NamedTuple):
+    """The forecasts of the spicy index, Elo and Plackett-Luce, for the same matches."""
+
     spicy: Forecasts
     elo: Forecasts
     mu: Forecasts
 
 
 def new_records(players: int) -> Array:
+    """Return the records of so many players who have not yet played."""
     return np.full(players, NEW_PLAYER, PLAYER)
 
 
 def play(records: Array, matches: Matches, elo_k: float) -> Three:
-    """Updates the players' records, and gives what each score forecast."""
+    """Update the players' records from the matches, and return what each score forecast."""
     three = Three(*map(Forecasts.room_for, [matches] * 3))
     room = Result.room_for(int(np.diff(matches.seats[matches.teams]).max(initial=2)))
     _play(records, records["elo"], matches, elo_k, room, three)

@@ -1,4 +1,4 @@
-"""What every score beyond the first three is made of."""
+"""The base class of every score beyond the first three (the spicy index, Elo and mu)."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -9,12 +9,12 @@ from .matches import Forecasts, Matches
 
 
 class Score(ABC):
-    """Some players' ratings, which follow the matches that they are shown."""
+    """A rating system that holds some players' ratings, and updates them from each match shown."""
 
     usual: ClassVar[Any] = ()
-    """Its parameters, as a named tuple."""
+    """The score's default parameters, as a named tuple."""
     steps: ClassVar[dict[str, float]] = {}
-    """For those that may have either sign, a large change. The others are fitted by their logs."""
+    """A large change in each parameter that may have either sign. The rest are fitted by logs."""
     fixed: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
@@ -25,8 +25,9 @@ class Score(ABC):
         """Forecast each match, and then learn from it."""
 
     @abstractmethod
-    def ratings(self, players: Array) -> Array: ...
+    def ratings(self, players: Array) -> Array:
+        """Return the current ratings of the players with these numbers."""
 
     @abstractmethod
     def deviations(self, day: float) -> Array:
-        """By player, as of a day; NaN for a score that has none."""
+        """Return every player's rating deviation as of a day; NaN for a score that has none."""

@@ -1,4 +1,4 @@
-"""A player's record, and what one result does to the three scores that every job keeps."""
+"""Defines a player's record, and what one result does to the three scores that every job keeps."""
 
 import math
 from typing import NamedTuple
@@ -30,33 +30,39 @@ SPICY, ELO, MU, _SKILL, VARIANCE, _STRENGTH, _CHANGE = range(7)
 
 
 class Result(NamedTuple):
-    """Room for one match's teams, in finishing order."""
+    """A reusable buffer for one match's teams, in finishing order."""
 
     members: Array
     starts: Array
     """Team t is `members[starts[t] : starts[t + 1]]`."""
     places: Array
-    """From 0. Tied teams share the best of their places."""
+    """Each team's place, from 0. Tied teams share the best of their places."""
     sums: Array
 
     @classmethod
     def room_for(cls, players: int) -> "Result":
+        """Return an empty result that can hold a match of up to so many players."""
         members, starts, places = np.zeros((3, players + 1), np.uint32)
         return cls(members, starts, places, np.zeros((_CHANGE + 1, players)))
 
 
 def new_tallies() -> Array:
+    """Return tallies of zero, indexed by MATCHES, PAIRS and the other places."""
     return np.zeros(SKILL_RIGHT + 1, np.int64)
 
 
 @inner_kernel
 def gain(place: int, teams: int) -> int:
-    """The specified rule. Its division is whole, so the winner of twelve gains 99."""
+    """Return the spicy index that a place, counted from 0, gains under the specified rules.
+
+    The division is whole, so the winner of twelve gains 99.
+    """
     return (teams - place - 1) * (100 // (teams - 1))
 
 
 @inner_kernel
 def award(players: Array, result: Result, teams: int) -> None:
+    """Add a result to each of its players' spicy index, games and wins."""
     team, per_place = np.uint64(0), gain(teams - 2, teams)
     for seat in range(np.uint64(result.starts[teams])):
         team += np.uint64(seat == result.starts[team + np.uint64(1)])
@@ -77,6 +83,7 @@ def rate(players: Array, result: Result, teams: int, tallies: Array, elo_k: floa
 
 @inner_kernel
 def sum_teams(players: Array, result: Result, teams: int) -> None:
+    """Fill `result.sums` with teams' mean spicy index and Elo, and total mu, skill and variance."""
     sums = result.sums
     for team in range(teams):
         spicy = elo = mu = skill = variance = 0.0
@@ -113,7 +120,10 @@ def _call(winner: float, loser: float) -> int:
 
 @inner_kernel
 def update_elo(players: Array, result: Result, teams: int, k: float) -> None:
-    """A match is a game against each other team, and K is shared among those games."""
+    """Update the Elo of a result's players, after `sum_teams`.
+
+    A match is a game against each other team, and K is shared among those games.
+    """
     strength, change = result.sums[_STRENGTH], result.sums[_CHANGE]
     for team in range(teams):
         lead = result.sums[ELO, team] - result.sums[ELO, 0]
@@ -133,8 +143,10 @@ def update_elo(players: Array, result: Result, teams: int, k: float) -> None:
 
 @inner_kernel
 def update_plackett_luce(players: Array, result: Result, teams: int) -> None:
-    """Weng and Lin's update. Each place is a draw among the teams not yet placed, so a team needs
-    only its chances in the draws up to its own, and their squares: running sums give both.
+    """Apply Weng and Lin's update to each player's mu and variance, after `sum_teams`.
+
+    Each place is a draw among the teams not yet placed, so a team needs only its chances in the
+    draws up to its own, and their squares: running sums give both.
 
     Ties follow Efron: in the draws for a tie's places, each tied team is still partly present.
     """

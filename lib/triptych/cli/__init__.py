@@ -1,1 +1,1 @@
-"""Arguments, progress and messages."""
+"""The `triptych` command line: its arguments, its commands and what they print."""

@@ -67,7 +67,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    """Jobs are loaded, for their flags and commands, only if the words call for them."""
+    """Parse the words after `triptych` into a command's arguments. Raises InputError if bad.
+
+    Jobs are loaded, for their flags and commands, only if the words call for them.
+    """
     words, program = list(words), list[str]()
     if words[:1] in (["run"], ["submit"]) and "--" in words:
         words, program = words[: words.index("--")], words[words.index("--") :]
@@ -104,7 +107,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _top_parser(config_dir: str | None, is_whole: bool) -> _Parser:
-    """Unless it `is_whole`, its help loads no job."""
+    """Return the parser for `triptych` with no command. Its help loads jobs only if `is_whole`."""
 
     def commands_and_keys() -> str:
         groups = {title: {n: c[1] for n, c in own.items()} for title, own in _GROUPS.items()}
@@ -180,6 +183,7 @@ def _added_parser(added: Any) -> _Parser:
 
 
 def command_parser(name: str) -> _Parser:
+    """Return the parser of a built-in command, without the flags that jobs add."""
     parser = _Parser(prog=f"triptych {name}", description=COMMANDS[name][1], allow_abbrev=False)
     add = parser.add_argument
     if name == "completion":
@@ -267,6 +271,7 @@ def _days(text: str) -> float:
 
 
 def whole(text: str) -> int:
+    """Parse an argument as a whole number from 0, or raise argparse's ArgumentTypeError."""
     if not (text.isascii() and text.isdigit() and len(text) < 19):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0")
     return int(text)

@@ -25,6 +25,7 @@ from .terminal import draw
 
 
 def submit_command(args: argparse.Namespace) -> None:
+    """Send a run or a study to Slurm or Ray, and follow its log unless --detach is given."""
     with for_a_cluster():
         work = work_of(args)
         sweeps = outlines_of(work) if isinstance(work, Study) else [work]
@@ -54,6 +55,7 @@ def submit_command(args: argparse.Namespace) -> None:
 
 
 def status_command(args: argparse.Namespace) -> None:
+    """Print the state of the named submission, or of every submission to the cluster."""
     queue = _queue(args)
     jobs = [queue.find(args.submission)] if args.submission else queue.submissions()
     rows = [
@@ -69,11 +71,13 @@ def status_command(args: argparse.Namespace) -> None:
 
 
 def logs_command(args: argparse.Namespace) -> None:
+    """Print a submission's log and, with --follow, keep printing until it ends."""
     queue = _queue(args)
     _print_log(queue, queue.find(args.submission), args.follow)
 
 
 def stop_command(args: argparse.Namespace) -> None:
+    """Stop a submission, and print the state that it is then in."""
     queue = _queue(args)
     queue.stop(job := queue.find(args.submission))
     state = queue.find(job.id).state
@@ -82,6 +86,10 @@ def stop_command(args: argparse.Namespace) -> None:
 
 
 def fetch_command(args: argparse.Namespace) -> None:
+    """Copy a run into --out, from a submission that has ended or from a URL or path.
+
+    A failed submission's folder is copied, and then RunError is raised.
+    """
     if not args.address and "/" in (args.submission or ""):
         _fetch(args.submission, args)
         return

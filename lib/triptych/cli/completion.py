@@ -1,5 +1,7 @@
-"""`triptych completion`: the Tab key, in bash and zsh. Where it offers nothing, they offer
-files."""
+"""`triptych completion`, which serves the Tab key in bash and zsh.
+
+Where it offers nothing, the shell offers files.
+"""
 
 import argparse
 import contextlib
@@ -15,6 +17,7 @@ complete -o default -o nospace -C 'triptych completion' triptych"""
 
 
 def completion_command(_: argparse.Namespace) -> None:
+    """Print the shell's set-up code or, when the shell asks, the completions of the last word."""
     if (line := os.getenv("COMP_LINE")) is None:
         print(_SETUP)
         return

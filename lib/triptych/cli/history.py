@@ -16,6 +16,7 @@ from .terminal import draw
 
 
 def history_command(args: argparse.Namespace) -> None:
+    """Print a run's versions and what changed in each, and then its labels."""
     run = load(args.run, args.out)
     rows = [
         {
@@ -31,6 +32,7 @@ def history_command(args: argparse.Namespace) -> None:
 
 
 def freeze_command(args: argparse.Namespace) -> None:
+    """Protect a run from being replaced or, with --undo, lift the protection."""
     run = _newest(args)
     labels = Labels.of(run.home)
     labels.frozen = not args.undo
@@ -39,6 +41,7 @@ def freeze_command(args: argparse.Namespace) -> None:
 
 
 def tag_command(args: argparse.Namespace) -> None:
+    """Add tags to a run or, with --remove, take them off."""
     run = _newest(args)
     labels = Labels.of(run.home)
     for word in args.words:
@@ -53,6 +56,7 @@ def tag_command(args: argparse.Namespace) -> None:
 
 
 def note_command(args: argparse.Namespace) -> None:
+    """Add a dated note on one version of a run."""
     run = load(args.run, args.out)
     labels, now = Labels.of(run.home), datetime.now(timezone.utc).isoformat(timespec="seconds")
     labels.notes.append({"text": " ".join(args.words), "written": now, "version": run.version})
@@ -61,6 +65,7 @@ def note_command(args: argparse.Namespace) -> None:
 
 
 def labels_of(run: Results) -> Iterator[Block]:
+    """Yield the lines that say whether a run is frozen, and give its tags and notes."""
     labels = Labels.of(run.home)
     if labels.frozen:
         yield Note(f"{run.home.name} is frozen.")
@@ -71,6 +76,7 @@ def labels_of(run: Results) -> Iterator[Block]:
 
 
 def when(created: str) -> str:
+    """Shorten an ISO timestamp to the minute, like `2024-03-31 20:15`."""
     return created[:16].replace("T", " ")
 
 

@@ -24,6 +24,7 @@ _NOTE_WIDTH = 60
 
 
 def list_command(args: argparse.Namespace) -> None:
+    """Print the jobs, the experiments and the runs or, with a filter, only the runs that match."""
     is_filtered, out = bool(args.tag or args.job or args.state), Location.parse(args.home)
     catalogue = Catalogue(args.config_dir)
     for group in () if is_filtered else ("job", "experiment"):
@@ -54,6 +55,7 @@ def list_command(args: argparse.Namespace) -> None:
 
 
 def clean_command(args: argparse.Namespace) -> None:
+    """Delete stored results or, with --versions, a run's earlier versions, and print the sizes."""
     from ..store.cleaning import clean_all, clean_some
 
     out, is_partial = Location.parse(args.home), args.unused or args.older_than is not None

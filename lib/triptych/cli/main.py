@@ -24,6 +24,7 @@ _AFTER_INTERRUPT = {
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run the command in `words`, or else in `sys.argv`, and return its exit status."""
     arguments = list(sys.argv[1:] if words is None else words)
 
     def dispatch() -> None:
@@ -48,6 +49,11 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def exit_status(action: Callable[[], None], command: str) -> int:
+    """Call `action` and return an exit status, with one message on stderr if it fails.
+
+    It handles Triptych's errors, OSError and interrupts; a broken pipe counts as success. `command`
+    chooses the advice that follows an interrupt.
+    """
     _prepare_stdout()
     try:
         with interrupts.handled(signal.SIGINT, signal.SIGTERM):

@@ -1,4 +1,4 @@
-"""Files that a command writes. None may take the place of what a run holds or was made from."""
+"""Writes a command's output file, but never over what a run holds or was made from."""
 
 import os
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from ..runs.results import Results
 
 
 def check_output(file: Location, runs: Sequence[Results]) -> None:
+    """Raise InputError if the file is an input of one of these runs, or a part of any run."""
     for run in runs if file.is_file() else ():
         about = run.manifest
         read = [each.get("path", "") for each in about.get("dependencies", ())]
@@ -38,6 +39,10 @@ def check_output(file: Location, runs: Sequence[Results]) -> None:
 
 
 def save(data: bytes, file: Location, runs: Sequence[Results]) -> Location:
+    """Write the data to a file that passes `check_output`, and return the file.
+
+    Raises InputError if it cannot be written.
+    """
     try:
         check_output(file, runs)
         file.write(data)

@@ -1,4 +1,4 @@
-"""`triptych query`."""
+"""`triptych query`, which runs SQL over the tables of one or more runs."""
 
 import argparse
 import os
@@ -25,6 +25,7 @@ _SHOWN_ROWS = 200
 
 
 def query_command(args: argparse.Namespace) -> None:
+    """Print or write the result of SQL over runs. With no SQL, list their tables and columns."""
     names, sql = args.words, None
     if names and _is_sql(names[-1], args.home):
         *names, sql = names
@@ -73,7 +74,7 @@ def _reads_tables(sql: str | None, runs: list[Results]) -> bool:
 
 
 def _is_sql(word: str, out: str) -> bool:
-    """SQL has spaces in it, and so may a run's name."""
+    """Return whether an argument is SQL: it has spaces in it, and is not a run's folder."""
     if len(word.split()) == 1:
         return False
     name = re.sub("@[0-9]+$", "", word)
@@ -95,7 +96,10 @@ def _print_table(batches: formats.Batches) -> None:
 
 
 def _exact(value: object) -> object:
-    """Summaries round their floats; a query's reader wants the digits."""
+    """Return a float as a Decimal of ten digits, and any other value unchanged.
+
+    Summaries round their floats, but a query's reader wants the digits.
+    """
     return Decimal(f"{value:.10g}") if isinstance(value, float) else value
 
 

@@ -20,6 +20,10 @@ _MOST_IDLE_TURNS = 20
 
 
 def drive(folder: Path) -> int:
+    """Run one turn of the submission in `folder`, and return the Slurm job's exit status.
+
+    The status is 0 if the turn queued a successor, or if the submission had already ended.
+    """
     if ending_of(folder):  # it was stopped just as this job was queued
         return 0
     queue, own, is_handed_over = SlurmQueue(os.environ), about(folder), threading.Event()
@@ -51,7 +55,10 @@ def drive(folder: Path) -> int:
 
 
 def _check_progress(turns: Path, run: str) -> None:
-    """A task that outlasts the driver and saves no checkpoint would start afresh for ever."""
+    """Note the number of finished tasks, and raise if it has stood still for too many turns.
+
+    A task that outlasts the driver and saves no checkpoint would start afresh for ever.
+    """
     place = Location.parse(run)
     running = unfinished_in(place.parent).items()
     done = sum(status["tasks"] for name, status in running if name.startswith(place.name))

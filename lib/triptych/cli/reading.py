@@ -36,6 +36,7 @@ _LOGS = 200
 
 
 def show_command(args: argparse.Namespace) -> None:
+    """Print a run's labels, caveats and results and, with --point, that point's log."""
     run = load(args.run, args.out)
     draw(labels_of(run))
     draw(Note(f"Out of date: {change}.") for change in changed_sources(run))
@@ -62,6 +63,7 @@ def show_command(args: argparse.Namespace) -> None:
 
 
 def verify_command(args: argparse.Namespace) -> None:
+    """Check a run's files and make its jobs' own checks, and raise unless all is well."""
     try:
         run = load(args.run, args.out)
     except MissingFileError as error:
@@ -71,12 +73,14 @@ def verify_command(args: argparse.Namespace) -> None:
 
 
 def compare_command(args: argparse.Namespace) -> None:
+    """Print two or more runs side by side."""
     if len(args.runs) < 2:
         raise InputError("compare needs two runs or more. `triptych list` shows them.")
     draw(compare([load(name, args.out) for name in args.runs], Views(args.config_dir)))
 
 
 def report_command(args: argparse.Namespace) -> None:
+    """Write one run's HTML report, or one that compares several, and print its path."""
     runs, views = [load(name, args.out) for name in args.runs], Views(args.config_dir)
     for run in runs:
         _say_if_plain(run, views)
@@ -89,6 +93,7 @@ def report_command(args: argparse.Namespace) -> None:
 
 
 def export_command(args: argparse.Namespace) -> None:
+    """Write a part of a run in its job's own format, to --output or else to stdout."""
     run = load(args.run, args.out)
     view = _only(_views(run, args), run)
     data = view.export(_choice(args, view.flags))
@@ -100,7 +105,7 @@ def export_command(args: argparse.Namespace) -> None:
 
 
 def own_command(args: argparse.Namespace) -> None:
-    """A command that a job adds."""
+    """Run a command that a job adds, save the file that it makes, and print its path."""
     call, file = _Call(args), Location.parse(args.output or args.added.output)
     file = file if args.output else free_name(file)
     if file.is_local and os.path.realpath(call.argument or "") == os.path.realpath(file.path):
@@ -160,7 +165,7 @@ def _choice(args: argparse.Namespace, flags: Iterable[Flag]) -> Choice:
 
 
 def _views(run: Results, args: argparse.Namespace) -> list[View]:
-    """The views that answer to the flags given."""
+    """Return the views of the run's chosen points that take the flags given."""
     views = Views(args.config_dir)
     _say_if_plain(run, views)
     picks = args.flags.keys() & {flag.name for flag in args.known_flags if flag.default is None}

@@ -1,4 +1,4 @@
-"""Every config key with its default and meaning: the source of both `--help` and the manual."""
+"""Lists every config key with its default and meaning, for both `--help` and the manual."""
 
 import contextlib
 import textwrap
@@ -18,7 +18,10 @@ Entry = tuple[str, str, str]
 def key_groups(
     config_dir: str | None = None, jobs: list[str] | None = None
 ) -> dict[str, list[Entry]]:
-    """For the run and for each job, its keys as (name, default, meaning)."""
+    """Return the keys of every run, and of each job, as (name, default, meaning).
+
+    `jobs` limits which jobs are loaded. A job that cannot be loaded is left out.
+    """
     groups = {"run": _entries(Seed) + _entries(PythonConfig)}
     for prefix, section in SECTIONS.items():
         groups["run"] += _entries(section, prefix)
@@ -36,6 +39,7 @@ def key_groups(
 
 
 def key_help(config_dir: str | None) -> str:
+    """Return the part of `--help` that lists the keys of every run and of each job."""
     lines = []
     for group, entries in key_groups(config_dir).items():
         lines.append("\nkeys of every run:" if group == "run" else f"\nkeys of job={group}:")

@@ -13,7 +13,10 @@ from .main import exit_status
 
 
 def drive() -> None:
-    """With an argument it is a rerun, which reads its settings and secrets from that descriptor."""
+    """Compute the request that is saved in the working folder.
+
+    With an argument it is a rerun, which reads its settings and secrets from that descriptor.
+    """
     try:
         from ..api import compute, for_a_cluster
         from ..cluster.ray_queue import join_inputs

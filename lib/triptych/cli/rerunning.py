@@ -37,6 +37,7 @@ _SHOWN_ROWS = 3
 
 
 def rerun_command(args: argparse.Namespace) -> None:
+    """Compute a run again from its saved code, and raise TriptychError if any table differs."""
     run = _with_saved_code(args)
     with _computed_again(run, args, None) as again:
         releases = {each.manifest["versions"].get("triptych") for each in (run, again)}
@@ -49,6 +50,7 @@ def rerun_command(args: argparse.Namespace) -> None:
 
 
 def debug_command(args: argparse.Namespace) -> None:
+    """Compute one point again under the debugger: --point, or else the first that failed."""
     run = _with_saved_code(args)
     failed = (row["point"] for row in unfinished_points(run) if row["state"] == PointState.FAILED)
     if (point := next(failed, None) if args.point is None else args.point) is None:
@@ -80,7 +82,10 @@ def _with_saved_code(args: argparse.Namespace) -> Results:
 
 @contextlib.contextmanager
 def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -> Iterator[Results]:
-    """With a `point`, only that one, under the debugger."""
+    """Compute a run again in a scratch folder, and yield the results while that folder lasts.
+
+    With a `point`, only that one is computed, under the debugger.
+    """
     settings, secrets = _settings(run, args.overrides)
     pythons = _pythons(run, settings.pop(PYTHON, None), args.rebuild)
     with tempfile.TemporaryDirectory(prefix="triptych") as scratch:
@@ -100,7 +105,10 @@ def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -
 
 
 def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
-    """How to run it, and the secrets that it lacks. One that is not given may be a variable."""
+    """Return a rerun's settings, and the values of the secrets that were withheld from the run.
+
+    A secret that the overrides do not give is taken from the environment variable of its name.
+    """
     needed = run.manifest.get("withheld", {}).get("needed", [])
     secrets = {name: os.environ[name] for name in needed if name in os.environ}
     kind = run.manifest["config"]["executor"]["kind"]
@@ -144,7 +152,10 @@ def _pythons(run: Results, named: str | None, rebuilds: bool) -> dict[str, str]:
 
 
 def _drive(asked: dict[str, Any], folder: Path) -> int:
-    """In a fresh Python, which has imported none of the user's modules as they are today."""
+    """Run the rerun's driver in `folder`, and return its exit status.
+
+    It runs in a fresh Python, which has imported none of the user's modules as they are today.
+    """
     paths = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, paths))}
     theirs, ours = os.pipe()

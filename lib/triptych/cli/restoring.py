@@ -32,7 +32,11 @@ _COPIED_UP_TO = 10**8
 
 
 def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> None:
-    """What the run knows only by its hash is taken from the working folder, or where it was."""
+    """Lay a run's saved code and inputs out in `folder`, with its secrets put back.
+
+    A file that the run knows only by its hash is taken from the working folder, or from where it
+    was.
+    """
     facts = [Fact.from_json(entry) for entry in run.manifest["dependencies"]]
     saved = {name: (run.location / SAVED / name).read() for name in run.manifest["saved"]}
     write_files(_with_secrets(run, saved, facts, secrets), folder)
@@ -88,7 +92,10 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
 def _with_secrets(
     run: Results, saved: dict[str, bytes], facts: list[Fact], secrets: dict[str, str]
 ) -> dict[str, bytes]:
-    """A module with a secret in it is taken from the user's folder, if it is there unchanged."""
+    """Return the saved files with their secrets put back. Raises InputError if any is missing.
+
+    A module with a secret in it is taken from the user's folder, if it is there unchanged.
+    """
     missing = set(run.manifest.get("withheld", {}).get("needed", ())) - secrets.keys()
     modules = {fact.shown: fact for fact in facts if isinstance(fact, ModuleFact)}
     for name in (name for name, data in saved.items() if b"<withheld " in data):
@@ -124,7 +131,10 @@ def _restore_inputs(run: Results, folder: Path, out: str) -> None:
 
 
 def _refuse_if_in_the_way(output: OutputFact) -> None:
-    """The job may name it by its whole path, and would then write over the user's edit."""
+    """Raise if a file that the run wrote by its absolute path has changed since.
+
+    The job may name it by that path again, and would then write over the user's edit.
+    """
     if os.path.isabs(output.name) and states.content(output.path) not in (
         output.digest,
         states.ABSENT,
@@ -148,7 +158,11 @@ def _bring(source: Path, target: Path, may_link: bool) -> None:
 
 
 def _fill(source: Path, target: Path, listing: FolderFact, outputs: set[Path]) -> None:
-    """The names that a task saw in a folder. What it wrote there may not have been among them."""
+    """Give the folder `target` the names that a task saw in `source`.
+
+    What the task wrote there may not have been among them, so its outputs are copied only until the
+    listing matches.
+    """
     entries = [Path(entry.path) for entry in states.entries(str(source))]
     for entry in sorted(entries, key=lambda each: Path(listing.path, each.name) in outputs):
         is_output = Path(listing.path, entry.name) in outputs

@@ -1,4 +1,4 @@
-"""`triptych run`."""
+"""`triptych run`, which computes a sweep or a study, or previews it."""
 
 import argparse
 from collections.abc import Iterator
@@ -27,11 +27,13 @@ _AFTER_THE_TOUR = (
 
 
 def run_command(args: argparse.Namespace) -> None:
+    """Compute and summarise what the arguments describe, or only answer --cfg or --dry-run."""
     if not preview(work := work_of(args), args):
         run_and_summarise(work)
 
 
 def work_of(args: argparse.Namespace) -> Sweep | Study:
+    """Return the study or the checked sweep that the arguments of `run` or `submit` describe."""
     if args.force and args.keep:
         raise InputError("--force computes everything, and --keep nothing that it can. Drop one.")
     if study := prepare_study(args.overrides, args.config_dir, args.force, args.partial, args.keep):
@@ -44,7 +46,7 @@ def work_of(args: argparse.Namespace) -> Sweep | Study:
 
 
 def preview(sweep: Sweep | Study, args: argparse.Namespace) -> bool:
-    """Answer --cfg or --dry-run, if one was given."""
+    """Answer --cfg or --dry-run, and return whether either was given."""
     if isinstance(sweep, Study):
         if args.cfg:
             raise InputError("--cfg is for one run. For a study, use --dry-run.")
@@ -59,6 +61,7 @@ def preview(sweep: Sweep | Study, args: argparse.Namespace) -> bool:
 
 
 def run_and_summarise(sweep: Sweep | Study) -> None:
+    """Compute a sweep or a study, and print its summary. Raises RunError if any of it failed."""
     if isinstance(sweep, Study):
         results, work = compute_study(sweep)
         draw(steps_table(results, work))

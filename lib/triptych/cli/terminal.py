@@ -14,6 +14,7 @@ _FITTED_ROWS = 200
 
 
 def draw(blocks: Iterable[Block]) -> None:
+    """Print blocks to stdout. Those that a terminal cannot show, such as charts, are skipped."""
     # A pipe has no width, and its reader wants whole rows.
     console = Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
     after_text = False
@@ -36,7 +37,7 @@ def draw(blocks: Iterable[Block]) -> None:
 
 
 def _draw_long_table(block: Table) -> None:
-    """Rich takes a millisecond for each row, to fit it to the screen."""
+    """Print a table without Rich, which takes a millisecond to fit each row to the screen."""
     names = block.columns
     lines = [list(names), *([cell_text(row.get(name)) for name in names] for row in block.rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
