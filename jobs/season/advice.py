@@ -1,5 +1,8 @@
-"""What a run of seasons shows about scores and queues. Nothing is called best unless the
-seasons' intervals say so, and no key is suggested that the run has or could not use."""
+"""Says what a run of seasons shows about scores and queues.
+
+Nothing is called best unless the seasons' intervals say so, and no key is suggested that the run
+has or could not use.
+"""
 
 from collections.abc import Iterator
 
@@ -13,6 +16,7 @@ _MOST_ANSWERS = 4
 
 
 def answers(view: View) -> Iterator[Block]:
+    """Yield the run's size, its best scores and queues, and any cautions about them."""
     (totals,) = view.data.rows(
         "select sum(matches)::bigint as matches, count(distinct (point, season)) as seasons,"
         " max(job_lobby // case job_mode when 'solo' then 1 when 'duo' then 2 when 'squad' then 3"
@@ -45,7 +49,7 @@ def answers(view: View) -> Iterator[Block]:
 
 
 def last_scores(view: View) -> dict[int, dict[str, Row]]:
-    """By point and score, each season's last correlation and accuracy."""
+    """Return each season's final correlation and accuracy, as lists, by point and score."""
     parts = [
         f"select point, season, round, job_rounds, '{s}' as score, {s}_correlation as correlation,"
         f" {s}_accuracy as accuracy from season_metrics"
@@ -135,7 +139,10 @@ def _queues(view: View) -> Iterator[Block]:
 
 
 def _cautions(view: View) -> Iterator[Block]:
-    """What makes a low spread of skill less than it seems. A roster may bring games of its own."""
+    """Yield notes on what makes a low spread of skill count for less than it seems.
+
+    Short matches are not reported with a roster, which may bring games of its own.
+    """
     found: dict[str, list[str]] = {}
     for row in view.data.rows(
         "select point, sum(matches) as matches, sum(waiting) as waiting, any_value(seats) as seats,"

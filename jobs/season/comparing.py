@@ -1,4 +1,4 @@
-"""What a run's repeats allow a summary to say of two settings."""
+"""Compares a run's settings, and tells real differences from the noise of its repeats."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -10,8 +10,11 @@ Repeats = Sequence[float | None]
 
 
 def is_below(one: Repeats, other: Repeats) -> bool:
-    """Beyond the 95% interval of the difference. Settings meet the same luck in the same repeat,
-    so the differences are paired. One repeat has no interval, and shows nothing."""
+    """Return whether `one` is lower than `other` beyond the 95% interval of the difference.
+
+    Settings meet the same luck in the same repeat, so the differences are paired. One repeat has no
+    interval, and shows nothing.
+    """
     gap = estimate(
         b - a for a, b in zip(one, other, strict=False) if a is not None and b is not None
     )
@@ -19,14 +22,17 @@ def is_below(one: Repeats, other: Repeats) -> bool:
 
 
 def leaders(names: Iterable[Name], cost: Callable[[Name], Repeats]) -> list[Name]:
-    """The one with the least mean, and then those that cannot be told from it."""
+    """Return the name with the least mean cost, then those that cannot be told from it."""
     known = [name for name in names if estimate(cost(name)).mean is not None]
     known.sort(key=lambda name: estimate(cost(name)).mean or 0)
     return [name for name in known if not is_below(cost(known[0]), cost(name))]
 
 
 def rivals(view: View, choices: Sequence[str]) -> dict[str, list[int]]:
-    """The points that differ only in these keys, by the other keys that tell each set apart."""
+    """Return the groups of points that differ only in the keys in `choices`.
+
+    Each group is labelled with the values of the other keys, which tell it from the rest.
+    """
     groups: dict[str, list[int]] = {}
     varying = [n for n in _varying(view, view.points) if n.removeprefix("job.") not in choices]
     for point in view.points:
@@ -37,7 +43,10 @@ def rivals(view: View, choices: Sequence[str]) -> dict[str, list[int]]:
 def choices_of(
     view: View, points: Sequence[int], unused: Callable[[int], Iterable[str]]
 ) -> dict[int, str]:
-    """The keys that tell each point from the others, but for those that it makes no use of."""
+    """Return a label for each point, made of the keys that tell it from the others.
+
+    The keys that `unused` gives for a point are left out of its label.
+    """
     varying = _varying(view, points)
     return {
         point: _spelt(view, point, [n for n in varying if n not in unused(point)]) or "the defaults"

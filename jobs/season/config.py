@@ -25,6 +25,8 @@ def _has_window(cfg: "SeasonConfig") -> bool:
 
 @dataclass
 class SeasonConfig:
+    """The season job's keys, which are checked and given their usual values on creation."""
+
     players: int | None = key(
         None, "generated players, if there is no roster", low=1, high=MAX_PLAYERS, usual="1200"
     )
@@ -104,18 +106,22 @@ class SeasonConfig:
 
     @property
     def team_size(self) -> int:
+        """Return the number of players in a team, which the mode and the lobby set."""
         return team_size(self.mode, self.lobby)
 
     @property
     def has_extras(self) -> bool:
+        """Return whether further scores or a user's functions are used, which is slower."""
         return bool(self.scores or self.match or self.score not in SCORES) or isinstance(
             self.queue, Function
         )
 
     def listed(self) -> Roster | None:
+        """Return the roster from `job.roster`, or None if the players are generated."""
         return _read(self.roster, self.encoding) if self.roster else None
 
     def rules(self, seed: int) -> Rules:
+        """Return the rules that the model plays by, for these keys and this seed."""
         roster = self.listed()
         records, queued = (
             (roster.records, roster.queued) if roster else (None, np.zeros(0, np.uint32))

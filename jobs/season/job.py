@@ -18,16 +18,17 @@ from .strides import Stride, play_stride
 from .tables import TABLES
 
 _GAMES_A_TASK = {True: 24_000_000, False: 100_000_000}
-"""With history and without. A round counts as at least 1,000 games."""
+"""The games in one task, with history and without. A round counts as at least 1,000 games."""
 _SLOWER_BY = 20
-"""With further scores, or the designer's own functions."""
+"""How many times slower a season is with further scores, or the designer's own functions."""
 _PLAYERS_ABREAST, _MOST_ABREAST = 4_000_000, 16
 _PLAYERS_A_CORE = 50_000
-"""With fewer, handing a batch to another core costs what it saves."""
+"""With fewer players a core, handing a batch to another core costs what it saves."""
 _BYTES_A_PLAYER, _BYTES_A_GAME_KEPT = 400, 40
 
 
 async def plan(cfg: SeasonConfig, run: Run) -> None:
+    """Play every season, in one task or in strides, and emit the rows in season order."""
     rules, roster = cfg.rules(run.seed), cfg.listed()
     for note in roster.notes if roster else ():
         run.say(note)

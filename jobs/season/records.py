@@ -13,6 +13,7 @@ _RULE = 40
 
 
 def leaderboard(view: View, point: int, season: int, top: int) -> Table:
+    """Return the table of a season's `top` players by spicy index."""
     rows = view.data.rows(
         f"select player, {_RECORD} from season_players where {_season(view, point, season)}"
         " order by spicy_index desc, player limit ?",
@@ -24,6 +25,7 @@ def leaderboard(view: View, point: int, season: int, top: int) -> Table:
 
 
 def player(view: View, point: int, choice: Choice) -> Iterator[Block]:
+    """Yield a player's record, and their first 1,000 matches if the run stored them."""
     season = _season(view, point, choice.season)
     found = view.data.rows(
         f"select player, {_RECORD}, skill from season_players where {season}"
@@ -51,7 +53,10 @@ def player(view: View, point: int, choice: Choice) -> Iterator[Block]:
 
 
 def match(view: View, point: int, choice: Choice) -> Verbatim:
-    """The two specified blocks, with the indices as they stood."""
+    """Return one match as the specified MATCH INFORMATION and MATCH RESULTS blocks.
+
+    The spicy indices are shown as they stood at the time.
+    """
     if not view.parameters(point)["job.history"]:
         raise InputError("this run stored no matches. Run it with job.history=true.")
     season = _season(view, point, choice.season)
@@ -84,7 +89,10 @@ def match(view: View, point: int, choice: Choice) -> Verbatim:
 
 
 def roster(view: View, point: int, choice: Choice) -> bytes:
-    """CSV, or by the file's ending Parquet or the course's own format. Leavers are left out."""
+    """Return a season's final players as a roster file, without those who left.
+
+    The file is CSV, or by its ending Parquet or the course's own format.
+    """
     season = _season(view, point, choice.season)
     rest = f"from season_players where {season} and left_at is null order by player"
     if choice.suffix not in ("", ".csv", ".parquet", ".txt"):

@@ -1,4 +1,4 @@
-"""Rosters: the course's own player file, CSV or Parquet."""
+"""Reads a roster of players from the course's own player file, CSV or Parquet."""
 
 import re
 from typing import NamedTuple
@@ -31,6 +31,8 @@ _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true":
 
 
 class Roster(NamedTuple):
+    """The players that a file lists, with their records, and notes on how it was read."""
+
     names: list[str]
     levels: Array
     records: Array
@@ -40,6 +42,7 @@ class Roster(NamedTuple):
 
 
 def read_roster(file: str, data: bytes, encoding: str | None = None) -> Roster:
+    """Return the roster in a file's bytes. Missing values are those of a new player."""
     sheet, names = spelling.each_once(_table(file, data, Dialect(encoding)))
     records = np.full(len(names), NEW_PLAYER, PLAYER)
     records["games"], records["wins"] = _games_and_wins(sheet)
@@ -75,7 +78,7 @@ def _table(file: str, data: bytes, dialect: Dialect) -> Sheet:
 
 
 def _games_and_wins(sheet: Sheet) -> tuple[Array, Array]:
-    """Any two of games, wins and losses give the third."""
+    """Return each player's games and wins. Any two of games, wins and losses give the third."""
     games, wins, losses = (
         sheet.numbers(n, 0, _LARGEST, whole=True) for n in ("games", "wins", "losses")
     )
@@ -98,7 +101,10 @@ def _queued(sheet: Sheet) -> Array:
 
 
 def _course_file(file: str, text: str, encoding: str) -> Sheet:
-    """A count, then seven fields a line. Only the name may have spaces in it."""
+    """Read the course's player file: a count, and then seven fields a line.
+
+    Only the name may have spaces in it.
+    """
     lines = [
         (n, bare) for n, line in enumerate(text.split("\n"), 1) if (bare := line.strip(" \t,;\x1a"))
     ]

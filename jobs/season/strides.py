@@ -18,17 +18,19 @@ _ROWS_A_PIECE = {"season_matches": 2_000_000, "season_players": 500_000}
 
 
 class Stride(NamedTuple):
+    """The result of playing some rounds of a season: the round reached, and rows by table."""
+
     number: int
     round: int
     season: Season | None
-    """To carry on from; None once it is over."""
+    """The state to carry on from; None once the season is over."""
     rows: list[tuple[str, Any]]
 
 
 def play_stride(
     rules: Rules, roster: Roster | None, season: Season | int, rounds: int, batch: int | None
 ) -> Stride:
-    """Carry a season on for so many rounds, or begin the one of this number."""
+    """Play up to `rounds` more rounds of a season. Given a number, begin that season first."""
     season = begin(rules, season) if isinstance(season, int) else season
     play_rounds(rules, season, min(season.round + rounds, rules.rounds), batch)
     history, season.history, is_over = season.history, [], season.round == rules.rounds

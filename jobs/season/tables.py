@@ -64,7 +64,7 @@ TABLES = {
 
 
 def standings(rules: Rules, roster: Roster | None, season: Season, part: slice) -> dict[str, Any]:
-    """The columns of `season_players`, for some of the players."""
+    """Return the columns of `season_players` for the players in `part`."""
     players, habits, everyone = season.players[part], season.habits, len(season.players)
     numbers = np.arange(everyone, dtype=np.int32)[part]
     levels, start = np.ones(len(players), np.int32), np.full(len(players), NEW_PLAYER["spicy"])
@@ -92,7 +92,10 @@ def standings(rules: Rules, roster: Roster | None, season: Season, part: slice) 
 
 
 def _names(listed: list[str], part: slice, players: Array) -> Any:
-    """Generated names are numbered past any that the roster has from an earlier season."""
+    """Return the players' names: the roster's, and then generated ones.
+
+    Generated names are numbered past any that the roster has from an earlier season.
+    """
     own = pa.array(listed[part], pa.string())
     if len(own) == len(players):
         return own

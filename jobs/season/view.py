@@ -26,6 +26,8 @@ _LINES = 8
 
 
 class SeasonView(View):
+    """The summary, charts and export of a run of seasons."""
+
     about = (
         "Simulated players queue for matches. Which score finds their hidden skill, and which "
         "queue makes even matches? The queue fifo is first come, first served."
@@ -38,6 +40,7 @@ class SeasonView(View):
     )
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield the answers, the tables of scores and waits, and a lone point's leaders."""
         results = self.key_results()
         yield from advice.answers(self)
         yield self._crowd()
@@ -63,6 +66,7 @@ class SeasonView(View):
             yield records.leaderboard(self, self.points[0], 0, min(top, 10))
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield the chosen match or player, or else a longer summary with leaderboards."""
         if choice.match is not None:
             yield records.match(self, self.only_point(), choice)
         elif choice.player is not None:
@@ -73,6 +77,7 @@ class SeasonView(View):
                 yield records.leaderboard(self, point, choice.season, choice.top)
 
     def charts(self) -> Iterator[Block]:
+        """Yield charts of how fast scores find skill, of waiting, and of players' progress."""
         shown = self.points[:_LINES]
         lists = ", ".join(f"list({name} order by season) as {name}" for name in _SCORE_COLUMNS[:3])
         rows = self.data.rows(
@@ -94,6 +99,7 @@ class SeasonView(View):
             yield records.leaderboard(self, shown[0], 0, 10)
 
     def key_results(self) -> dict[int, Row]:
+        """Return each point's final metrics, as means with intervals across its seasons."""
         names = [*_SCORE_COLUMNS, *_QUEUE_COLUMNS, *_BAND_COLUMNS]
         lists = ", ".join(f"list({name} order by season) as {name}" for name in names)
         sql = (
@@ -106,6 +112,7 @@ class SeasonView(View):
         }
 
     def export(self, choice: Choice) -> bytes:
+        """Return the chosen season's final players, as a roster to carry on from."""
         return records.roster(self, self.only_point(), choice)
 
     def _further_scores(self, top: int, repeats: str) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""What the views of seasons, replays and matchmakers all say."""
+"""The names, headings and meanings that the views of seasons, replays and matchmakers share."""
 
 from triptych.sdk.views import Flag, counted
 
@@ -25,7 +25,7 @@ SCORE_MEANINGS = {
 
 
 def listed(names: list[str], most: int | None = None) -> str:
-    """Past `most`, the rest are counted."""
+    """Join names as "a, b and c". Those past the first `most` are only counted."""
     if most is not None and len(names) > most:
         names = [*names[:most], counted(len(names) - most, "other")]
     return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]

@@ -1,7 +1,7 @@
-"""Some repeats side by side, as a format is given them, and what is counted of their results.
+"""Holds a block of repeats side by side for a format to play, and counts their results.
 
-Entrants are numbered by rating, the highest first. Places count from 0, and those who share one
-all take the best.
+Entrants are numbered by rating, the highest first. Places count from 0, and those who share one all
+take the best.
 """
 
 from typing import NamedTuple
@@ -17,10 +17,12 @@ from .luck import STRENGTH, bits, key_of
 LANES = 512
 MATCHES, ROUNDS, DEAD, BEST_WINS, CORRELATION, ITS_SQUARE = range(6)
 UNIT = 2**15
-"""A correlation is summed in whole numbers of one over this."""
+"""Correlations are multiplied by this and rounded, so that their sums are whole numbers."""
 
 
 class Rules(NamedTuple):
+    """A tournament's settings, in the form that kernels take."""
+
     drawing: np.float32
     """Divides each side's odds of winning, which leaves room for a draw."""
     win: int
@@ -34,7 +36,10 @@ class Rules(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The last axis of each array is the repeat."""
+    """Repeats that are played together: their random keys, true strengths and results.
+
+    The last axis of each array is the repeat.
+    """
 
     low: Array
     high: Array
@@ -45,6 +50,7 @@ class Block(NamedTuple):
 
     @classmethod
     def of(cls, table: Array, seed: int, first: int, count: int) -> "Block":
+        """Return `count` unplayed repeats from `first` on, with strengths drawn from `table`."""
         keys, shape = np.empty((2, count), np.uint32), (len(table), count)
         results = np.zeros(shape, np.int32), np.zeros((3, count), np.int32)
         _draw(
@@ -71,8 +77,10 @@ def _draw(block: Block, table: Array, seed: int, first: int) -> None:
 
 @inner_kernel
 def rank(values: Array, places: Array) -> None:
-    """By repeat, the highest first and the earlier on a tie. Counting runs across repeats at once,
-    so it beats sorting."""
+    """Fill `places` with each repeat's ranks: the highest value first, the earlier on a tie.
+
+    Counting runs across repeats at once, so it beats sorting.
+    """
     for own in range(len(values)):
         mine, place = values[own], places[own]
         for lane in range(len(place)):
@@ -87,8 +95,11 @@ def rank(values: Array, places: Array) -> None:
 
 @kernel
 def tally(block: Block, counts: Array, sums: Array) -> None:
-    """`counts` is by entrant and place. The correlation is Spearman's between places and true
-    strengths, on average over the ways of breaking ties."""
+    """Add a played block's places to `counts`, and its other figures to `sums`.
+
+    `counts` is by entrant and place. The correlation is Spearman's between places and true
+    strengths, on average over the ways of breaking ties.
+    """
     players, lanes = block.places.shape
     truth, sharing = np.empty_like(block.places), np.zeros_like(block.places)
     rank(block.strength, truth)

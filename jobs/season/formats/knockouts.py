@@ -15,6 +15,7 @@ _BYE = -1
 
 @kernel
 def play_knockout(rules: Rules, block: Block, repeat: Repeat) -> None:
+    """Play each of the block's repeats as a single knockout."""
     for lane in range(len(block.low)):
         begin(rules, block, lane, repeat)
         _knock_out(rules, repeat, repeat.seeds)
@@ -23,7 +24,10 @@ def play_knockout(rules: Rules, block: Block, repeat: Repeat) -> None:
 
 @kernel
 def play_double_knockout(rules: Rules, block: Block, repeat: Repeat) -> None:
-    """A first loss drops an entrant to the lower bracket. Its winner must win the final twice."""
+    """Play each of the block's repeats as a double knockout.
+
+    A first loss drops an entrant to the lower bracket, whose winner must win the final twice.
+    """
     for lane in range(len(block.low)):
         begin(rules, block, lane, repeat)
         left, is_crossed = len(repeat.seeds), True
@@ -53,7 +57,10 @@ def play_double_knockout(rules: Rules, block: Block, repeat: Repeat) -> None:
 
 @kernel
 def play_groups(rules: Rules, block: Block, repeat: Repeat) -> None:
-    """Seeds snake across the groups. Winners are seeded first in the knockout, then runners-up."""
+    """Play each of the block's repeats as round-robin groups and then a knockout.
+
+    Seeds snake across the groups. Winners are seeded first in the knockout, then runners-up.
+    """
     players, groups = len(repeat.seeds), rules.groups
     tier, column = np.arange(players) // groups, np.arange(players) % groups
     homes, largest = np.where(tier % 2, groups - 1 - column, column), tier[-1] + 1
@@ -102,8 +109,10 @@ def _knock_out(rules: Rules, repeat: Repeat, seeds: Array) -> None:
 
 @kernel
 def _bracket(seeds: Array) -> Array:
-    """The standard draw: 1 meets the last, and 1 and 2 can meet only in the final. The highest
-    seeds get the byes."""
+    """Return the first round's slots in the standard draw.
+
+    Seed 1 meets the last, and 1 and 2 can meet only in the final. The highest seeds get the byes.
+    """
     size = 1
     while size < len(seeds):
         size *= 2
@@ -119,7 +128,7 @@ def _bracket(seeds: Array) -> Array:
 
 @kernel
 def _round(rules: Rules, repeat: Repeat, slots: Array) -> tuple[Array, Array]:
-    """Neighbours play a series with no draws. Gives the winners and the losers."""
+    """Play a series with no draws between neighbours, and return the winners and losers."""
     winners, losers = np.empty(len(slots) // 2, np.int64), np.empty(len(slots) // 2, np.int64)
     for at in range(len(winners)):
         one, other, wins, losses = slots[2 * at], slots[2 * at + 1], 0, 0
@@ -133,7 +142,7 @@ def _round(rules: Rules, repeat: Repeat, slots: Array) -> tuple[Array, Array]:
 
 @kernel
 def _place(repeat: Repeat, out: Array, left: int) -> int:
-    """Gives how many are still in."""
+    """Give those who go out a shared place, and return how many are still in."""
     for player in out:
         left -= player != _BYE
     for player in out:

@@ -1,4 +1,4 @@
-"""A season in progress: its table so far, and the fixtures that are left."""
+"""Plays out a season in progress, from its table so far and the fixtures that are left."""
 
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ _A_POINT = 1 << 20
 
 
 class League(NamedTuple):
+    """A league's table so far, its remaining fixtures with their odds, and its tiebreaks."""
+
     table: Array
     """By team: points, difference, goals scored and wins."""
     between: Array
@@ -45,7 +47,7 @@ def record(
     own: int,
     against: int,
 ) -> None:
-    """A match, for one of its sides."""
+    """Add one side's result of a match to the table and to the head-to-head records."""
     points = rules.win * (lead > 0) + rules.draw * (lead == 0)
     table[team, POINTS] += points
     table[team, DIFFERENCE] += own - against
@@ -56,7 +58,10 @@ def record(
 
 @kernel
 def record_all(rules: Rules, table: Array, between: Array, results: Array) -> None:
-    """Each result is both teams, 1 or 0 as the first won or drew, and both teams' goals."""
+    """Add finished matches to the table and to the head-to-head records.
+
+    Each result is both teams, 1 or 0 as the first won or drew, and both teams' goals.
+    """
     for one, other, lead, own, against in results:
         record(rules, table, between, one, other, lead, own, against)
         record(rules, table, between, other, one, -lead, against, own)
@@ -64,7 +69,10 @@ def record_all(rules: Rules, table: Array, between: Array, results: Array) -> No
 
 @kernel
 def play_league(rules: Rules, block: Block, league: League, stakes: Array) -> None:
-    """`stakes` counts the places by team and by the result of its next match: win, draw or loss."""
+    """Play the remaining fixtures in each of the block's repeats, and rank the teams.
+
+    `stakes` counts the places by team and by the result of its next match: win, draw or loss.
+    """
     teams, sides = len(league.table), league.sides
     keys, leads = np.empty((len(sides), 2), np.uint32), np.zeros(len(sides), np.int64)
     for at, (one, other) in enumerate(sides):
@@ -100,7 +108,7 @@ def play_league(rules: Rules, block: Block, league: League, stakes: Array) -> No
 
 @kernel
 def _refined(places: Array, values: Array) -> Array:
-    """Those who share a place are put in order of their values, the highest first."""
+    """Return the places with their ties broken by `values`, the highest first."""
     finer = places.copy()
     for team in range(len(places)):
         ahead = 0

@@ -16,8 +16,11 @@ SIZE, _MOST_GAINED = 12, 100
 
 @kernel
 def play_lobbies(rules: Rules, block: Block, repeat: Repeat) -> None:
-    """Finishing times are exponential, which gives any two entrants the odds of their ratings.
-    The last lobby takes those who are left, unless that is one."""
+    """Play each of the block's repeats as rounds of random lobbies, ranked by total points.
+
+    Finishing times are exponential, which gives any two entrants the odds of their ratings. The
+    last lobby takes those who are left, unless that is one.
+    """
     players = len(repeat.seeds)
     for lane in range(len(block.low)):
         begin(rules, block, lane, repeat)

@@ -20,15 +20,17 @@ QUANTILES = 4096
 
 @inner_kernel
 def key_of(purpose: int, one: int, other: int, number: int) -> np.uint32:
+    """Return the 32-bit key that names a draw by its purpose, two entrants and a number."""
     thing = ((number * MOST_ENTRANTS + one) * MOST_ENTRANTS + other) * 8 + purpose
     return np.uint32(branch(np.uint64(0), thing) >> np.uint64(32))
 
 
 @inner_kernel
 def bits(low: np.uint32, high: np.uint32, key: np.uint32) -> np.uint32:
-    """`low` and `high` are the repeat's. The high bits are the good ones.
+    """Return 32 random bits for the draw `key` in the repeat with the keys `low` and `high`.
 
-    The constants are those of Wellons' lowbias32. Numba widens each step, so each is narrowed.
+    The high bits are the good ones. The constants are those of Wellons' lowbias32. Numba widens
+    each step, so each is narrowed.
     """
     mixed = np.uint32(np.uint32(low ^ key) * np.uint32(0x7FEB352D))
     mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(15))) + high)
@@ -37,7 +39,7 @@ def bits(low: np.uint32, high: np.uint32, key: np.uint32) -> np.uint32:
 
 @inner_kernel
 def uniform(drawn: np.uint32) -> np.float32:
-    """From 0 up to 1."""
+    """Turn random bits into a number from 0 up to, but not including, 1."""
     return np.float32(np.int32(drawn >> np.uint32(8))) * np.float32(2.0**-24)
 
 
@@ -45,14 +47,17 @@ def uniform(drawn: np.uint32) -> np.float32:
 def result(
     luck: np.float32, first: np.float32, second: np.float32, win: np.float32, loss: np.float32
 ) -> tuple[bool, bool]:
-    """Whether the first side wins, and whether it loses. Its odds of winning are its strength over
-    the second's and over `win`, and its odds of losing likewise with `loss` (Rao and Kupper)."""
+    """Return whether the first side wins, and whether it loses.
+
+    Its odds of winning are its strength over the second's and over `win`, and its odds of losing
+    likewise with `loss` (Rao and Kupper).
+    """
     wins = luck * (first + win * second) < first
     return bool(wins), bool(luck * (second + loss * first) >= loss * first)
 
 
 def strength_table(leads: Array, deviations: Array) -> Array:
-    """By entrant, its equally likely strengths. Both arguments are in log odds."""
+    """Return each entrant's equally likely true strengths. Both arguments are in log odds."""
     if not deviations.any():
         return np.asarray(np.exp((leads - leads.mean()).clip(-40, 40))[:, None], np.float32)
     normal = np.array([NormalDist().inv_cdf((at + 0.5) / QUANTILES) for at in range(QUANTILES)])

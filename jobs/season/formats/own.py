@@ -14,7 +14,10 @@ from .repeat import Repeat, begin, end, game
 def play_own(
     function: Callable[..., Any], names: list[str], rules: Rules, block: Block, repeat: Repeat
 ) -> None:
-    """A match's round is the one after the last that either side played in."""
+    """Play each of the block's repeats by calling the user's function, and check its places.
+
+    A match's round is the one after the last that either side played in.
+    """
     numbers = {name: number for number, name in enumerate(names)}
     rounds = [0] * len(names)
 

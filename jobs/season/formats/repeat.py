@@ -15,6 +15,8 @@ _MEETINGS = 1 << 20
 
 
 class Repeat(NamedTuple):
+    """The working state of one repeat, whose arrays are reused for the next."""
+
     keys: Array
     strength: Array
     seeds: Array
@@ -29,6 +31,7 @@ class Repeat(NamedTuple):
 
     @classmethod
     def room_for(cls, players: int) -> "Repeat":
+        """Return a blank state with room for this many entrants."""
         lists = np.zeros(players, np.int64), np.zeros(players, np.int64), np.zeros(3, np.int64)
         meetings = np.zeros((players, players), np.int64), np.zeros(1, np.int64)
         drawn = np.zeros(2, np.uint32), np.zeros(players, np.float32)
@@ -37,6 +40,7 @@ class Repeat(NamedTuple):
 
 @kernel
 def begin(rules: Rules, block: Block, lane: int, repeat: Repeat) -> None:
+    """Reset `repeat` to the start of the block's repeat `lane`, and order its seeds."""
     repeat.keys[0], repeat.keys[1] = block.low[lane], block.high[lane]
     repeat.base[0] += _MEETINGS
     repeat.effort[:] = 0
@@ -48,6 +52,7 @@ def begin(rules: Rules, block: Block, lane: int, repeat: Repeat) -> None:
 
 @kernel
 def end(block: Block, lane: int, repeat: Repeat) -> None:
+    """Copy a finished repeat's places and effort into the block, at `lane`."""
     for player in range(len(repeat.seeds)):
         block.places[player, lane] = repeat.places[player]
     for what in range(3):
@@ -56,11 +61,13 @@ def end(block: Block, lane: int, repeat: Repeat) -> None:
 
 @inner_kernel
 def drawn(repeat: Repeat, purpose: int, one: int, other: int, number: int) -> np.uint32:
+    """Return the random bits of one draw in this repeat."""
     return bits(repeat.keys[0], repeat.keys[1], key_of(purpose, one, other, number))
 
 
 @inner_kernel
 def shuffle(repeat: Repeat, items: Array, purpose: int, number: int) -> None:
+    """Shuffle `items` in place, with this repeat's draws for `purpose` and `number`."""
     for last in range(len(items) - 1, 0, -1):
         other = np.int64(drawn(repeat, purpose, last, 1, number)) * (last + 1) >> 32
         items[last], items[other] = items[other], items[last]
@@ -68,12 +75,13 @@ def shuffle(repeat: Repeat, items: Array, purpose: int, number: int) -> None:
 
 @inner_kernel
 def meetings(repeat: Repeat, one: int, other: int) -> int:
+    """Return how many times two entrants have met in this repeat."""
     return int(max(0, repeat.met[min(one, other), max(one, other)] - repeat.base[0]))
 
 
 @inner_kernel
 def meet(repeat: Repeat, one: int, other: int) -> int:
-    """Counts a meeting, and gives how many there were before."""
+    """Count a meeting of two entrants, and return how many there were before."""
     before = meetings(repeat, one, other)
     repeat.met[min(one, other), max(one, other)] = repeat.base[0] + before + 1
     return before
@@ -81,7 +89,7 @@ def meet(repeat: Repeat, one: int, other: int) -> int:
 
 @kernel
 def game(repeat: Repeat, one: int, other: int, drawing: np.float32) -> int:
-    """1, 0 or -1, as `one` wins, draws or loses."""
+    """Play and log one game, and return 1, 0 or -1 as `one` wins, draws or loses."""
     low, high = min(one, other), max(one, other)
     luck = uniform(drawn(repeat, MATCH, low, high, meet(repeat, low, high)))
     wins, loses = result(luck, repeat.strength[low], repeat.strength[high], drawing, drawing)
@@ -97,6 +105,7 @@ def game(repeat: Repeat, one: int, other: int, drawing: np.float32) -> int:
 def game_for_points(
     rules: Rules, repeat: Repeat, one: int, other: int, points: Array, is_settled: Array
 ) -> None:
+    """Play one game and award its points. It counts as dead if both sides are settled."""
     lead = game(repeat, one, other, rules.drawing)
     points[one] += rules.win * (lead > 0) + rules.draw * (lead == 0)
     points[other] += rules.win * (lead < 0) + rules.draw * (lead == 0)
@@ -105,8 +114,10 @@ def game_for_points(
 
 @kernel
 def settle(members: Array, points: Array, reach: Array, top: int, is_settled: Array) -> None:
-    """Marks those who are sure to be among the `top`, or sure not to be, whatever points up to
-    `reach` each still gains."""
+    """Mark in `is_settled` those who are sure to be among the `top`, or sure not to be.
+
+    That must hold whatever points up to `reach` each still gains.
+    """
     now, most = np.sort(points[members]), np.sort(points[members] + reach[members])
     for player in members:
         is_out = now[-top] > points[player] + reach[player]
@@ -116,7 +127,7 @@ def settle(members: Array, points: Array, reach: Array, top: int, is_settled: Ar
 
 @kernel
 def by_score(repeat: Repeat, members: Array, scores: Array) -> Array:
-    """The highest first, and by lot on a tie."""
+    """Return the members in order of score, the highest first, with ties broken by lot."""
     keys = np.empty(len(members), np.int64)
     for at, player in enumerate(members):
         keys[at] = -(scores[player] << 32) - np.int64(drawn(repeat, LOT, player, 0, 0))

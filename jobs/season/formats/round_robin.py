@@ -11,7 +11,10 @@ from .luck import LOT, MATCH, bits, key_of, result, uniform
 
 @inner_kernel
 def pairing(players: int, turn: int, board: int) -> tuple[int, int]:
-    """The circle method, the lower number first. If `players` is odd, it stands for the bye."""
+    """Return who meets on a board in a turn, by the circle method, the lower number first.
+
+    If `players` is odd, that number stands for the bye.
+    """
     circle = players - 1 + players % 2
     one, other = (turn + board) % circle, (turn - board) % circle if board else circle
     return min(one, other), max(one, other)
@@ -19,7 +22,10 @@ def pairing(players: int, turn: int, board: int) -> tuple[int, int]:
 
 @kernel
 def play_round_robin(rules: Rules, block: Block) -> None:
-    """Points are floats, since Numba would widen whole numbers and halve the speed."""
+    """Play all the block's repeats at once as a round robin, with ties broken by lot.
+
+    Points are floats, since Numba would widen whole numbers and halve the speed.
+    """
     players, lanes = block.places.shape
     points, left = (
         np.zeros((players, lanes), np.float32),
@@ -64,7 +70,7 @@ def _play(rules: Rules, block: Block, one: int, other: int, key: np.uint32, poin
 
 @kernel
 def _find_contenders(points: Array, reach: Array, matters: Array) -> None:
-    """Those who may still win, unless only one may."""
+    """Mark in `matters` those who may still win, or nobody if only one may."""
     players, lanes = points.shape
     top, count = np.zeros(lanes, np.int32), np.zeros(lanes, np.int32)
     for player in range(players):
@@ -87,7 +93,7 @@ def _find_contenders(points: Array, reach: Array, matters: Array) -> None:
 
 @inner_kernel
 def _add_lots(block: Block, points: Array, most: int) -> None:
-    """In the bits that the points leave free."""
+    """Shift the points up, and put random lots in the bits that they leave free."""
     free = 0
     while (most + 1) << (free + 1) < 2**31:
         free += 1

@@ -17,7 +17,10 @@ from .round_robin import pairing
 
 @kernel
 def play_swiss(rules: Rules, block: Block, repeat: Repeat) -> None:
-    """A bye is a win. Ties go by the sum of the opponents' points (Buchholz), and then by lot."""
+    """Play each of the block's repeats as a Swiss tournament.
+
+    A bye is a win. Ties go by the sum of the opponents' points (Buchholz), and then by lot.
+    """
     players, most = len(repeat.seeds), max(rules.win, rules.draw)
     even = players + players % 2
     for lane in range(len(block.low)):
@@ -50,8 +53,10 @@ def play_swiss(rules: Rules, block: Block, repeat: Repeat) -> None:
 
 @kernel
 def _pair(repeat: Repeat, order: Array, points: Array, pairs: Array) -> None:
-    """Within a score, the top half meets the bottom half. A bye is a pairing with oneself, and goes
-    to the lowest who has not had one."""
+    """Fill `pairs` with a round in which, within a score, the top half meets the bottom half.
+
+    A bye is a pairing with oneself, and goes to the lowest who has not had one.
+    """
     waiting, count, left = list(order), 0, [order[0] for _ in range(0)]
     if len(order) % 2:
         at = len(waiting) - 1
@@ -83,7 +88,11 @@ def _pair(repeat: Repeat, order: Array, points: Array, pairs: Array) -> None:
 
 @kernel
 def _fit_in(repeat: Repeat, one: int, other: int, pairs: Array, count: int) -> None:
-    """Two who have met each take one of the lowest pair that allows it, or else of the bye."""
+    """Pair two left-over entrants, who have already met, by taking another pair apart.
+
+    Each takes one of the lowest pair that allows it. Failing that, one takes the bye, and the other
+    meets whoever had it.
+    """
     for at in range(count - 1, -1, -1):
         for side in range(2):
             mine, theirs = pairs[at, side], pairs[at, 1 - side]

@@ -1,4 +1,4 @@
-"""A row for each match of two sides."""
+"""Reads a history that has a row for each match of two sides."""
 
 import re
 
@@ -27,7 +27,7 @@ _YES, _NO = (
 
 
 def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats]:
-    """The matches that were played, and the fixtures."""
+    """Return the entries of the matches that were played, and the seats of the fixtures."""
     sides, notes = (layout.first, layout.second), list[str]()
     for name in (*layout.first, *layout.second):
         names.refuse_rounded(sheet, name)
@@ -100,8 +100,11 @@ def _note_left_out(sheet: Sheet, is_left_out: Array, why: str, notes: list[str])
 def _copies(
     sheet: Sheet, layout: ByMatch, lead: Array, is_played: Array, notes: list[str]
 ) -> Array:
-    """A list of players and opponents often has each match twice, once from each side. Other rows
-    that come again may be real rematches, and are only pointed out."""
+    """Return, by row, whether it only repeats a match from the other side.
+
+    A list of players and opponents often has each match twice, once from each side. Other rows that
+    come again may be real rematches, and are only pointed out.
+    """
     is_copy, rows = np.zeros(len(sheet), bool), np.flatnonzero(is_played)
     if len(layout.first) > 1 or not (layout.date or is_among(layout.second[0], OPPONENT)):
         return is_copy
@@ -136,7 +139,10 @@ def _flags(sheet: Sheet, columns: list[str]) -> Array:
 
 
 def _joiner(sheet: Sheet, layout: ByMatch, hints: Hints) -> str:
-    """Trinidad & Tobago is one side. Partners show by changing, or by a plural heading."""
+    """Return the text that stands between a side's players in one cell, or "" if none does.
+
+    Trinidad & Tobago is one side. Partners show by changing, or by a plural heading.
+    """
     if hints.joiner:
         return "" if hints.joiner == NONE else {"comma": ","}.get(hints.joiner, hints.joiner)
     if len(layout.first) > 1:
@@ -163,7 +169,7 @@ def _seats(
     joiner: str,
     notes: list[str],
 ) -> tuple[Array, Array, Column]:
-    """Each player's row and side, in the order that the file has them."""
+    """Return each player's row, side and name, in the order that the file has them."""
     played, rows, numbers, texts = np.flatnonzero(is_played).astype(np.int32), [], [], []
     for number, side in enumerate(sides):
         for name in side:

@@ -1,4 +1,4 @@
-"""A row for each player in each match."""
+"""Reads a history that has a row for each player in each match."""
 
 from dataclasses import replace
 from functools import reduce
@@ -25,7 +25,7 @@ _MEANINGS = {
 
 
 def without_team_rows(sheet: Sheet, layout: ByPlayer) -> Sheet:
-    """Some logs add a row for each team as a whole, with no player in it."""
+    """Return the sheet without the row, with no player, that some logs add for each team."""
     is_blank = sheet[layout.player[0]].matches("")
     if not (layout.team and is_blank.any()):
         return sheet
@@ -38,7 +38,7 @@ def without_team_rows(sheet: Sheet, layout: ByPlayer) -> Sheet:
 
 
 def fixtures(sheet: Sheet, layout: ByPlayer) -> Seats:
-    """The rows of matches in which nobody has a result."""
+    """Return the seats of the matches in which nobody has a result."""
     players = sheet[layout.player[0]]
     results = [name for name in layout.results if not sheet[name].matches(r"[^\d]{5,}").all()]
     is_blank = np.all([sheet[name].matches("|TBD|TBA") for name in results or layout.results], 0)
@@ -58,6 +58,7 @@ def _groups(sheet: Sheet, columns: list[str]) -> Array:
 
 
 def entries(sheet: Sheet, layout: ByPlayer, hints: Hints) -> Entries:
+    """Return an entry for each row, with its match, player, team and result."""
     who, rows, notes = layout.player[0], np.arange(len(sheet), dtype=np.int32), list[str]()
     named = [sheet.filled(name, names.PLACEHOLDER) for name in layout.match]
     players = sheet.filled(who, names.NOBODY)
@@ -102,8 +103,10 @@ def _matches(
     result: Result,
     notes: list[str],
 ) -> tuple[Array, list[str]]:
-    """Each row's match, and the columns that tell. A season, a round or a date is among them
-    if the rows show it."""
+    """Return each row's match, and the columns that tell the matches apart.
+
+    A season, a round or a date is among those columns if the rows show it.
+    """
     players, naming = sheet[layout.player[0]].codes, list(layout.match)
     match = np.zeros(len(sheet), np.int32)
     for name, cells in zip(naming, named, strict=True):
@@ -137,7 +140,10 @@ def _one_spelling(
     result: Result,
     notes: list[str],
 ) -> Array:
-    """2 and 2.0 are one match. So are Final and final, unless each is a whole match."""
+    """Return codes for a column that names matches, with alike spellings merged.
+
+    2 and 2.0 are one match. So are Final and final, unless each is a whole match.
+    """
     exact = cells.replaced(r"^(\d+)[.,]0+$", r"\1")
     loose = names.folded(exact)
     if len(loose.values) < len(exact.values):
@@ -152,13 +158,16 @@ def _one_spelling(
 
 
 def _is_split(coarse: Array, fine: Array) -> Array:
-    """By row, whether its group has several parts."""
+    """Return, by row, whether its `coarse` group has several parts in `fine`."""
     return np.asarray((np.bincount(coarse[firsts(fine)]) > 1)[coarse])
 
 
 def _parts_are_matches(coarse: Array, fine: Array, players: Array, result: Result) -> bool:
-    """They are if a player is in several parts of a group, or if most parts have a winner and
-    someone to beat. A year of birth or a finishing time splits a match too, but not like that."""
+    """Return whether the parts into which `fine` splits the `coarse` groups are matches.
+
+    They are if a player is in several parts of a group, or if most parts have a winner and someone
+    to beat. A year of birth or a finishing time splits a match too, but not like that.
+    """
     if fine.max() == coarse.max():
         return False
     if distinct_pairs(fine, players) > distinct_pairs(coarse, players):
@@ -178,7 +187,7 @@ def _parts_are_matches(coarse: Array, fine: Array, players: Array, result: Resul
 def _teams(
     sheet: Sheet, columns: list[str], match: Array, result: Array, notes: list[str]
 ) -> Array:
-    """Whoever has no team plays alone."""
+    """Return a code for each row's team. Whoever has no team plays alone."""
     alone = -1 - np.arange(len(sheet), dtype=np.int32)
     if not columns:
         return alone

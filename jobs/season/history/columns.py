@@ -12,11 +12,11 @@ from .layouts import LONGEST_HEADING, ByPlayer, Found
 
 
 class HeadlessError(InputError):
-    """The first row is data."""
+    """The error for a table whose first row is data, not headings."""
 
 
 class Headings:
-    """Reads the columns that the layout uses."""
+    """Picks the columns that a history's layout uses, for the table reader."""
 
     def __init__(self, hints: Hints) -> None:
         self._hints = hints
@@ -24,6 +24,7 @@ class Headings:
         self._first: tuple[str, list[str]] | None = None
 
     def likeness(self, cells: Sequence[str]) -> float:
+        """Return how much a row looks like the headings, from 0 to 1 for a whole layout."""
         if is_data(cells):
             return 0
         found = Found({plain(c): c for c in cells if len(c) <= 10 * LONGEST_HEADING}, self._hints)
@@ -35,7 +36,11 @@ class Headings:
         return min(len(found.known()), 99) / 100
 
     def places(self, file: str, headings: Sequence[str]) -> dict[str, int]:
-        """Files that are read together may spell their headings differently."""
+        """Return the position of each column that the layout uses, by its heading.
+
+        Files that are read together may spell their headings differently, and the first spelling is
+        used for all.
+        """
         headings = list(headings)
         if is_data(headings):
             raise HeadlessError(f"{file} has no headings. Add a row of them.")
@@ -66,17 +71,19 @@ class Headings:
 
 
 class Everything:
-    """Reads every column. One with no heading, or with an earlier one's, goes by its number."""
+    """Picks every column. One with no heading, or with an earlier one's, goes by its number."""
 
     def __init__(self) -> None:
         self._usual = Headings(Hints())
 
     def likeness(self, cells: Sequence[str]) -> float:
+        """Return the usual likeness to headings, and a little more for a row of words."""
         words = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
         is_plausible = len(words) > 1 and not is_data(cells)
         return self._usual.likeness(cells) + is_plausible / 1000
 
     def places(self, file: str, headings: Sequence[str]) -> dict[str, int]:
+        """Return the position of every column by its name, or raise `HeadlessError`."""
         if is_data(headings):
             raise HeadlessError(f"{file} has no headings.")
         names: dict[str, int] = {}

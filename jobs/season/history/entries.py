@@ -1,4 +1,4 @@
-"""What either layout comes to: an entry for each player in each match."""
+"""The form that both layouts are read into: an entry for each player in each match."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ from triptych.sdk.sheets import Column
 
 
 class Entries(NamedTuple):
+    """A history as columns, with an entry for each player in each match that was played."""
+
     row: Array
-    """In the sheet."""
+    """The entry's row in the sheet."""
     match: Array
     """Numbered in the order that the file first names them."""
     player: Column
@@ -31,27 +33,29 @@ class Entries(NamedTuple):
 
 
 def no_result(file: str) -> InputError:
+    """Return the error for a file that has no finished match."""
     return InputError(f"{file} has no finished match, so there is nothing to rate. Add a result.")
 
 
 def crossed(one: Array, other: Array) -> Array:
-    """A number for each distinct pair, in the order that they first come."""
+    """Return a code for each item's pair of values, numbered in order of first appearance."""
     pairs = pa.array((one.astype(np.int64) << 32) + other)
     return np.asarray(pairs.dictionary_encode().indices.to_numpy())
 
 
 def firsts(groups: Array) -> Array:
-    """Each group's first row, where they are numbered in the order that they first come."""
+    """Return each group's first row. Groups must be numbered in order of first appearance."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
 
 
 def least(groups: Array, values: Array) -> Array:
-    """By group. NaN counts only where there is nothing else."""
+    """Return each group's least value, which is NaN only if the group has nothing else."""
     found = np.full(groups.max() + 1, np.nan)
     np.fmin.at(found, groups, values)
     return found
 
 
 def distinct_pairs(one: Array, other: Array) -> int:
+    """Return how many different pairs of values two columns of codes hold."""
     (pairs := (one.astype(np.int64) << 32) + other).sort()
     return int(np.count_nonzero(pairs[1:] != pairs[:-1])) + 1

@@ -1,4 +1,4 @@
-"""The tables in a history's file: its own, or those made of chess games and of contests."""
+"""Reads the tables in a history's file, or makes them from chess games or contests."""
 
 import json
 import re
@@ -38,6 +38,7 @@ _PGN_TAGS = ("White", "Black", "Result", "Date", "UTCDate", "UTCTime")
 
 
 def table_in(file: str, data: bytes, hints: Hints) -> Sheet:
+    """Return the file's tables as one sheet, reshaped by `job.sql` if that is given."""
     if not hints.sql:
         return _joined_tables(file, data, Headings(hints), hints)
     whole = _joined_tables(file, data, Everything(), hints)
@@ -89,7 +90,7 @@ def _tables(part: Member, headings: Headings | Everything, hints: Hints) -> list
 
 
 def _games(file: str, text: str, encoding: str) -> Sheet:
-    """Portable Game Notation. Only the tags are read, and none inside a comment."""
+    """Read Portable Game Notation as a row a game, from the tags outside comments alone."""
     starts, games = [], []
     for start, tags in _tag_sections(text):
         starts.append(start)
@@ -126,7 +127,10 @@ def _tag_sections(text: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _contests(file: str, text: str, encoding: str) -> Sheet:
-    """Elo-MMR's JSON: a contest, or a list of them. A standing is [player, first, last place]."""
+    """Read Elo-MMR's JSON, which is a contest or a list of them, as a row a standing.
+
+    A standing is [player, first place, last place].
+    """
     rows: list[tuple[str, str, str, str]] = []
     try:
         found = json.loads(text)

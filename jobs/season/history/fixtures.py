@@ -16,7 +16,7 @@ from .hints import Hints
 
 
 class Seats(NamedTuple):
-    """By seat, with a match's seats in the order of their sides."""
+    """The fixtures as read, by seat, with a match's seats in the order of their sides."""
 
     row: Array
     match: Array
@@ -26,8 +26,10 @@ class Seats(NamedTuple):
 
 
 class Fixtures(NamedTuple):
+    """The matches still to be played, with their players' names and their dates."""
+
     matches: Matches
-    """In the order of play. Each has its sides as the file lists them."""
+    """The fixtures, in the order of play. Each has its sides as the file lists them."""
     names: pa.StringArray
     """The history's players, and then those who have yet to play."""
     seconds: Array
@@ -38,7 +40,10 @@ class Fixtures(NamedTuple):
 def fixtures_of(
     sheet: Sheet, seats: Seats, known: pa.StringArray, when: list[str], hints: Hints, day: float
 ) -> Fixtures:
-    """All are set on the last `day` that was played, so they are forecast as things stand."""
+    """Return the fixtures in the order of play, without those whose sides are not known.
+
+    All are set on the last `day` that was played, so they are forecast as things stand.
+    """
     is_new = ~np.asarray(pc.is_in(seats.player.values, known))
     # A side such as TBD is not known yet, and nobody plays themselves.
     is_unknown = is_new[seats.player.codes] & seats.player.matches(names.PLACEHOLDER)
@@ -62,7 +67,7 @@ def fixtures_of(
 
 
 def _seconds(sheet: Sheet, columns: list[str], hints: Hints) -> Array:
-    """By row. NaN throughout if day and month could be swapped."""
+    """Return each row's time in seconds from 1970, or all NaN if day and month could swap."""
     both = dates(sheet[next(iter(columns), "")])._asdict()
     readings = [seconds for name, seconds in both.items() if hints.dates in (name, None)]
     fewest = min(np.isnan(each).sum() for each in readings)

@@ -56,7 +56,7 @@ _DATUM = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T].*)?|(18|19|20)\d{6}")
 
 
 def is_data(cells: Sequence[str]) -> bool:
-    """Whether a row cannot be the headings: it has a date, a decimal, or the same number twice."""
+    """Return whether a row cannot be headings: it has a date, a decimal or repeated numbers."""
     bare = [cell.strip() for cell in cells]
     numbers = [cell for cell in bare if cell.isdecimal()]
     has_decimals = any(re.fullmatch(r"\d+\.\d+", cell) for cell in bare)
@@ -65,4 +65,5 @@ def is_data(cells: Sequence[str]) -> bool:
 
 
 def is_among(heading: str, words: str) -> bool:
+    """Return whether a heading, as `plain` spells it, is one of the space-separated words."""
     return plain(heading) in words.split()

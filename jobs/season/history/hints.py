@@ -14,6 +14,8 @@ _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space":
 
 @dataclass
 class Hints:
+    """The keys that say how to read a history. One that is None is left to be guessed."""
+
     encoding: str | None = key(None, "of the text, such as shift_jis", usual="guessed", added=True)
     separator: str | None = key(
         None,
@@ -78,6 +80,7 @@ class Hints:
     )
 
     def dialect(self) -> Dialect:
+        """Return the encoding, separator and sheet for the table reader, or raise `InputError`."""
         separator = _SEPARATORS.get(self.separator or "", self.separator)
         if separator is not None and len(separator.encode()) != 1:
             raise InputError(f"job.separator must be one character, or {', '.join(_SEPARATORS)}.")

@@ -44,30 +44,34 @@ LONGEST_HEADING = 40
 
 
 class ByPlayer(NamedTuple):
+    """The columns, by role, of a history that has a row for each player in each match."""
+
     match: list[str]
     wider: list[str]
     """Columns that may be part of a match's name."""
     player: list[str]
-    """The one to go by, and then any id."""
+    """The column that names the player, and then any column of ids."""
     team: list[str]
     results: list[str]
-    """Those that may hold it."""
+    """Columns that may hold the result."""
     witnesses: list[str]
-    """Those that should agree with a place."""
+    """Columns that should agree with a place."""
     status: list[str]
     laps: list[str]
     date: list[str]
 
 
 class ByMatch(NamedTuple):
+    """The columns, by role, of a history that has a row for each match of two sides."""
+
     first: list[str]
     second: list[str]
     ids: list[str]
-    """Two, where the sides have those beside their names."""
+    """Both sides' columns of ids, where they have those beside their names."""
     scores: list[str]
-    """In twos."""
+    """Columns of scores, in pairs: the first side's and then the second's."""
     settling: list[str]
-    """In twos: scores that may decide a level match."""
+    """Pairs of columns with scores that may decide a level match."""
     results: list[str]
     drawn: list[str]
     status: list[str]
@@ -80,14 +84,18 @@ class ByMatch(NamedTuple):
 
 
 def layout_of(file: str, headings: Iterable[str], hints: Hints) -> ByPlayer | ByMatch:
+    """Return the layout that the headings and hints show, or raise `InputError`."""
     return Found({plain(heading): heading for heading in headings}, hints).layout(file)
 
 
 class Found:
+    """A file's headings, by their plain spellings, from which its layout is worked out."""
+
     def __init__(self, headings: dict[str, str], hints: Hints) -> None:
         self._headings, self._hints, self._file = headings, hints, ""
 
     def known(self) -> list[str]:
+        """Return the headings that are recognised, or that a key names."""
         words = " ".join((PLACES, OUTCOMES, TIMES, POINTS, MATCH, WIDER, PLAYER, TEAM, RESULT))
         given = [v if isinstance(v, list) else [v] for v in vars(self._hints).values()]
         named = (n for names in given for n in names if isinstance(n, str) and not n.isdecimal())
@@ -98,6 +106,7 @@ class Found:
         return [*dict.fromkeys([*self._among(words), *self._dates(), *paired])]
 
     def layout(self, file: str) -> ByPlayer | ByMatch:
+        """Return the layout, or raise `InputError` if it lacks a column or a key does not fit."""
         self._file, hints = file, self._hints
         is_placed = self._among(PLAYER) and self._among(PLACES.removesuffix("result"))
         is_plain = is_placed or hints.player or hints.rank or hints.points
@@ -224,7 +233,10 @@ class Found:
         )
 
     def _sides(self) -> list[tuple[tuple[str, str], list[str], list[str], list[str]]]:
-        """For each kind of marker that the file has: both sides' columns, and their ids'."""
+        """Return the possible pairs of sides: their markers, each one's columns, and ids.
+
+        There is one for each kind of marker that the file has.
+        """
         options = []
         for markers in MARKERS:
             pairs = [pair for pair in self._pairs(markers, SIDE) if not SCORE.fullmatch(pair[0])]
@@ -256,7 +268,10 @@ class Found:
     def _pairs(
         self, markers: tuple[str, str], kind: re.Pattern[str]
     ) -> Iterator[tuple[str, str, str]]:
-        """What is left of the heading, with _ for its marker, and then both sides' headings."""
+        """Yield each pair of headings that differ only in these markers, after its stem.
+
+        The stem is what is left of the heading, with _ for its marker, and must match `kind`.
+        """
         for bare, heading in self._headings.items():
             for at in re.finditer(markers[0], bare) if len(bare) <= LONGEST_HEADING else ():
                 stem = f"{bare[: at.start()]}_{bare[at.end() :]}"
@@ -277,7 +292,7 @@ class Found:
         return sorted(found, key=lambda heading: plain(heading) not in ("utcdate", "date"))
 
     def _column(self, key: str, guess: list[str]) -> list[str]:
-        """What the key names, or else the guess."""
+        """Return the columns that the key names, or the guess if the key is not set."""
         if (given := getattr(self._hints, key)) is None:
             return guess
         names = [given] if isinstance(given, str) else given
@@ -302,5 +317,5 @@ class Found:
 
 
 def _most_telling(pair: tuple[str, str, str]) -> tuple[bool, bool]:
-    """A name before an id, and a player before their club."""
+    """Return a sort key that puts a name before an id, and a player before their club."""
     return pair[0].endswith("id"), bool(re.search("team|club", pair[0]))

@@ -1,4 +1,4 @@
-"""Cells that pass for a name and are none, in histories and in rosters."""
+"""Finds cells that pass for a name and are none, in histories and in rosters."""
 
 from dataclasses import replace
 
@@ -17,7 +17,10 @@ _CLOSING = rf"{_TOTAL}|(?:sum|average|mean):?|total:? *\d+.*"
 
 
 def each_once(sheet: Sheet) -> tuple[Sheet, list[str]]:
-    """For a list of players under `name`: its rows without any totals, and the names."""
+    """Return a list of players without its rows of totals, and the names under `name`.
+
+    Raise `InputError` if a name is missing or comes twice.
+    """
     sheet = without_totals(sheet, ["name"])
     refuse_rounded(sheet, "name")
     names, seen = list(sheet.filled("name", NOBODY)), dict[str, int]()
@@ -29,7 +32,10 @@ def each_once(sheet: Sheet) -> tuple[Sheet, list[str]]:
 
 
 def without_totals(sheet: Sheet, columns: list[str]) -> Sheet:
-    """A total stands first or last. One that comes again in between is somebody's name."""
+    """Return the sheet without its rows of totals, and with a remark on each.
+
+    A total stands first or last. One that comes again in between is somebody's name.
+    """
     is_kept, remarks = np.ones(len(sheet), bool), list(sheet.remarks)
     for name in columns:
         is_total, counts = sheet[name].matches(_CLOSING), np.bincount(sheet[name].codes)
@@ -45,7 +51,7 @@ def without_totals(sheet: Sheet, columns: list[str]) -> Sheet:
 
 
 def without_subtotals(sheet: Sheet, who: str, match: str) -> Sheet:
-    """A total that closes every match."""
+    """Return the sheet without its rows of totals, if one closes every match."""
     is_total = sheet[who].matches(_CLOSING)
     is_closing = np.diff(sheet[match].codes, append=-1) != 0
     if is_total.all() or not np.array_equal(is_total, is_closing):
@@ -58,6 +64,7 @@ def without_subtotals(sheet: Sheet, who: str, match: str) -> Sheet:
 
 
 def refuse_rounded(sheet: Sheet, column: str) -> None:
+    """Raise `InputError` if a spreadsheet has rounded an id in the column, as to 1.2E+15."""
     sheet.refuse(
         sheet[column].matches(r"\d[.,]\d{1,5}E\+(?:1[1-9]|[2-9]\d)"),
         column,
@@ -67,13 +74,13 @@ def refuse_rounded(sheet: Sheet, column: str) -> None:
 
 
 def folded(cells: Column) -> Column:
-    """With one spelling for those that differ only in case, width, spacing or a final point."""
+    """Merge the spellings that differ only in case, width, spacing, or a final point or .0."""
     lowered = cells.respelt(pc.utf8_lower(pc.utf8_normalize(cells.values, "NFKC")))
     return lowered.replaced(r"^(\d+)[.,]0+$|\s|\.$", r"\1")
 
 
 def spellings(cells: Column, merged: Column) -> str:
-    """Those that are one in `merged`, in words. Empty if there are none."""
+    """Return, in words, the spellings that are one in `merged`, or "" if there are none."""
     if len(merged.values) == len(cells.values):
         return ""
     group = np.empty(len(cells.values), np.int64)
@@ -85,7 +92,10 @@ def spellings(cells: Column, merged: Column) -> str:
 
 
 def doubts(sheet: Sheet, players: Column, rows: Array) -> list[str]:
-    """Of players who may be nobody, or one another. `rows` says where each is in the sheet."""
+    """Return notes on players who may be nobody, or may be one another.
+
+    `rows` says where each is in the sheet.
+    """
     notes = []
     if (is_doubtful := players.matches(f"{MAYBE_NOBODY}|{_CLOSING}")).any():
         at = np.flatnonzero(is_doubtful)
@@ -101,7 +111,10 @@ def doubts(sheet: Sheet, players: Column, rows: Array) -> list[str]:
 
 
 def namesakes(sheet: Sheet, players: Column, ids: Column, key: str) -> list[str]:
-    """Players go by name, so a file's own ids can show that to be wrong."""
+    """Return a note if the file has a name with several ids, or an id with several names.
+
+    Players go by name, so a file's own ids can show that to be wrong.
+    """
     known = np.flatnonzero(~ids.matches(PLACEHOLDER))
     pairs = np.unique(players.codes[known].astype(np.int64) << 32 | ids.codes[known])
     for cells, codes, has in ((players, pairs >> 32, "ids"), (ids, pairs & 0xFFFFFFFF, "names")):

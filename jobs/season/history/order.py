@@ -1,4 +1,4 @@
-"""When each match was played, and so in what order."""
+"""Works out when each match was played, and so in what order."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,23 @@ from .hints import Hints
 
 
 class Timetable(NamedTuple):
+    """The order and the times of a history's matches, with notes on how they were found."""
+
     order: Array
     """The matches, as they are to be played."""
     seconds: Array
-    """By match, from 1970. NaN where it is not known."""
+    """Each match's time, in seconds from 1970. NaN where it is not known."""
     notes: list[str]
 
 
 def timetable(
     sheet: Sheet, entries: Entries, columns: list[str], hints: Hints, needs_days: bool
 ) -> Timetable:
-    """`columns` are the date's and perhaps the time of day's."""
+    """Return the matches' order and times, or raise `InputError` if dates leave it in doubt.
+
+    `columns` are the date's and perhaps the time of day's. With `needs_days`, a date that can be
+    read two ways is refused even if the order would be the same.
+    """
     rows = entries.row[firsts(entries.match)]
     undated = Timetable(np.arange(len(rows)), np.full(len(rows), np.nan), [])
     if not columns or sheet[name := columns[0]].matches(names.PLACEHOLDER).all():
@@ -76,7 +82,7 @@ def timetable(
 
 
 def _by_date(seconds: Array) -> Array:
-    """A match with no date follows the one above it."""
+    """Return the matches in order of date. A match with no date follows the one above it."""
     above = np.maximum.accumulate(np.where(np.isnan(seconds), 0, np.arange(len(seconds))))
     return np.argsort(np.nan_to_num(seconds[above], nan=-np.inf), kind="stable")
 

@@ -1,4 +1,4 @@
-"""From a file to its matches, in the order of play."""
+"""Turns a history's file into its matches, in the order of play."""
 
 from dataclasses import fields
 from functools import lru_cache
@@ -27,11 +27,13 @@ _FEW = 100
 
 
 class History(NamedTuple):
+    """A history as it was read: its players, matches and fixtures, and notes for the user."""
+
     names: pa.StringArray
     matches: Matches
-    """Those of two teams or more."""
+    """The matches of two teams or more."""
     seconds: Array
-    """By match, from 1970. NaN where it is not known."""
+    """Each match's time, in seconds from 1970. NaN where it is not known."""
     lone_matches: int
     notes: list[str]
     totals: Array
@@ -42,7 +44,10 @@ class History(NamedTuple):
 
 
 def history_of(file: InputFile, hints: Hints, needs_days: bool) -> History:
-    """For a job's config, which may ask several times."""
+    """Return a file's history from a cache, as a job's config may ask several times.
+
+    Unless `job.advantage` is set, no side has an advantage if one column holds the winners.
+    """
     values = (getattr(hints, field.name) for field in fields(Hints))
     return _read(file, tuple(tuple(v) if isinstance(v, list) else v for v in values), needs_days)
 
@@ -64,6 +69,7 @@ def _read(file: InputFile, values: tuple[Any, ...], needs_days: bool) -> History
 
 
 def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False) -> History:
+    """Return the history in a file's bytes, whatever its layout, or raise `InputError`."""
     sheet = table_in(file, data, hints)
     _give_memory_back()
     layout = layout_of(file, sheet.columns, hints)
@@ -122,7 +128,7 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
 
 
 def _give_memory_back() -> None:
-    """Arrow's allocator keeps what is freed, and so does the system's, which NumPy uses."""
+    """Release the freed memory that Arrow's allocator keeps, and the system's, for NumPy."""
     for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
         pool.release_unused()
 
@@ -146,7 +152,10 @@ def _check_matches(sheet: Sheet, entries: Entries, is_by_player: bool) -> None:
 
 
 def _arranged(entries: Entries, order: Array, seconds: Array) -> tuple[Matches, Array]:
-    """And by match, whether it has more than one team."""
+    """Return the matches in the order of play, and a mask of those that were kept.
+
+    A match is kept if it has more than one team.
+    """
     turn = np.empty(len(order), np.int32)
     turn[order] = np.arange(len(order))
     match, keys = turn[entries.match], (entries.player.codes, entries.team, entries.result)
@@ -171,7 +180,10 @@ def _arranged(entries: Entries, order: Array, seconds: Array) -> tuple[Matches, 
 
 @kernel
 def _finish_sorting(seats: Array, ends: Array, player: Array, team: Array, result: Array) -> None:
-    """Each match by result, team and player. For small ones, insertion beats one large sort."""
+    """Sort each match's seats in place by result, team and player.
+
+    For small matches, insertion beats one large sort.
+    """
     start = 0
     for end in ends:
         for at in range(start + 1, end):
@@ -190,6 +202,6 @@ def _finish_sorting(seats: Array, ends: Array, player: Array, team: Array, resul
 
 
 def _turns_as_days(match: Array) -> Array:
-    """With no dates, a day passes for every hundred entries."""
+    """Return a day for each match of an undated history: one passes every hundred entries."""
     sizes = np.bincount(match)
     return np.asarray((np.cumsum(sizes) - sizes) / 100)

@@ -1,4 +1,4 @@
-"""Tables that need work before their layout can be told."""
+"""Reshapes tables that need work before their layout can be told."""
 
 import io
 import itertools
@@ -17,7 +17,7 @@ _WHOLE, _DECIMAL = r"-?(?:0|[1-9]\d{0,14})|", r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?|
 
 
 def queried(sheet: Sheet, sql: str) -> bytes:
-    """The rows that a query gives, as Parquet. It sees the sheet alone, as `file`."""
+    """Return a query's rows as Parquet. The query sees only the sheet, as the table `file`."""
     import duckdb
     import pyarrow.parquet as pq
 
@@ -37,7 +37,10 @@ def queried(sheet: Sheet, sql: str) -> bytes:
 
 
 def headless_refusal(sheet: Sheet) -> InputError:
-    """Suggests the two columns that share most names, and the two numbers after their details."""
+    """Return the error for a table with no headings, which suggests the columns to name.
+
+    Those are the two columns that share most names, and the two numbers after their details.
+    """
     columns = list(sheet.columns.values())[:200]
     names = [set() if c.matches(_DECIMAL).any() else {*c.values.to_pylist()} for c in columns]
     pairs = [
@@ -64,7 +67,7 @@ def headless_refusal(sheet: Sheet) -> InputError:
 
 
 def with_sides_apart(sheet: Sheet, column: str) -> tuple[Sheet, list[str]]:
-    """From cells like "Ash vs. Birch", and the two new columns' names."""
+    """Split cells like "Ash vs. Birch" in two, and return the sheet and the new headings."""
     pattern = r"(.+?) (?:vs?\.?|versus|[-\x{2013}]) (.+)"
     sheet.refuse(~sheet[column].matches(f"{pattern}|"), column, "Write it like Ash vs. Birch")
     names = [f"{column} (first)", f"{column} (second)"]
@@ -74,7 +77,7 @@ def with_sides_apart(sheet: Sheet, column: str) -> tuple[Sheet, list[str]]:
 
 
 def _typed(cells: Column) -> pa.Array:
-    """A blank is null, and a column of numbers is numeric."""
+    """Return a column as an Arrow array, with blanks as null, and numeric if all are numbers."""
     texts = pc.if_else(pc.equal(cells.values, ""), None, cells.values)
     for pattern, kind in ((_WHOLE, pa.int64()), (_DECIMAL, pa.float64())):
         if cells.matches(pattern).all():

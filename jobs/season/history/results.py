@@ -1,4 +1,4 @@
-"""A player's result as a number, lower being better: a place, a word, a time or points."""
+"""Reads a player's place, word, time or points as a number, lower being better."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,6 +32,8 @@ _RANKS = ("place", "outcome", "time", "points")
 
 
 class Result(NamedTuple):
+    """One column read as results: a place, outcome, time or points, lower being better."""
+
     column: str
     kind: str
     values: Array
@@ -39,7 +41,11 @@ class Result(NamedTuple):
 
 
 def readings(sheet: Sheet, layout: ByPlayer, hints: Hints) -> tuple[list[Result], list[Result]]:
-    """Of the columns that can be read: those of the most telling kind, and their witnesses."""
+    """Return the readable results of the most telling kind, and their witnesses.
+
+    A witness is another column that should agree with a place. Times and points count as equally
+    telling. If no column can be read, the first one's error is raised.
+    """
     found, errors = [], []
     for column in (*layout.results, *layout.witnesses):
         try:
@@ -62,7 +68,10 @@ def readings(sheet: Sheet, layout: ByPlayer, hints: Hints) -> tuple[list[Result]
 
 
 def _with_progress(sheet: Sheet, layout: ByPlayer, result: Result) -> Result:
-    """A short time is no win for someone who stopped, or who did fewer laps."""
+    """Return the result with those who stopped, or who did fewer laps, put behind the rest.
+
+    A short time is no win for them.
+    """
     values = result.values
     for name in layout.laps if result.kind == "time" else ():
         laps = np.nan_to_num(sheet.numbers(name, 0, 10**5))
@@ -75,6 +84,7 @@ def _with_progress(sheet: Sheet, layout: ByPlayer, result: Result) -> Result:
 def contradictions(
     sheet: Sheet, match: Array, result: Result, witnesses: list[Result]
 ) -> list[str]:
+    """Return a note for each witness that orders some match against the chosen result."""
     notes = []
     for other in witnesses:
         order = np.lexsort((other.values, result.values, match))
@@ -98,6 +108,7 @@ def contradictions(
 
 
 def refuse_rivals(sheet: Sheet, match: Array, results: list[Result]) -> None:
+    """Raise `InputError` if another result column orders a match differently from the first."""
     first = results[0]
     for other in results[1:]:
         order = np.lexsort((other.values, first.values, match))
@@ -117,6 +128,10 @@ def refuse_rivals(sheet: Sheet, match: Array, results: list[Result]) -> None:
 
 
 def cautions(sheet: Sheet, match: Array, result: Result, hints: Hints) -> list[str]:
+    """Return notes on the unplaced, and on a 0 that wins a match.
+
+    Raise `InputError` if a column headed "result" was guessed to hold places, and does not.
+    """
     notes, (column, kind, values) = [], result
     if len(unplaced := np.flatnonzero(np.isinf(values))):
         words = ", ".join(sheet[column].take(unplaced).values[:6].to_pylist())
@@ -176,7 +191,10 @@ def _read(sheet: Sheet, column: str, who: str, hints: Hints) -> Result:
 
 
 def amounts(sheet: Sheet, column: str, is_skipped: Array) -> Array:
-    """Points or goals. 1.500 is in doubt only where a comma or a point could group thousands."""
+    """Return a column of points or goals as numbers, with NaN for the skipped rows.
+
+    1.500 is in doubt only where a comma or a point could group thousands.
+    """
     cells = _blanked(sheet[column], is_skipped)
     for mark in (",", r"\."):
         if cells.matches(rf"-?\d{{1,3}}(?:{mark}\d{{3}}){{2,}}.*|.*\d{mark}\d{{3}}[.,]\d+").any():

@@ -1,4 +1,4 @@
-"""A score in one cell, like "2-1", "W 3-1", "1-1 (4-3 pens)" or "4-6 6-3 [10-8]"."""
+"""Reads a score in one cell, like "2-1", "W 3-1", "1-1 (4-3 pens)" or "4-6 6-3 [10-8]"."""
 
 import math
 import re
@@ -17,8 +17,11 @@ _UNKNOWN = math.nan, math.nan, math.nan
 
 
 def read(cell: str) -> tuple[float, float, float]:
-    """1, 0 or -1 as the first number's side won, drew or lost, its margin, and the sum of a single
-    score line. NaN for a cell with anything else in it."""
+    """Return a score's lead, margin and total, or NaNs for a cell with anything else in it.
+
+    The lead is 1, 0 or -1 as the first number's side won, drew or lost. The total is known only for
+    a single score line.
+    """
     cell, said, settled = cell.lower(), None, []
     if word := _WORD.fullmatch(cell):
         said, cell = {"w": 1, "l": -1}.get(cell[0], 0), word[2]

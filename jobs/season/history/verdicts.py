@@ -1,4 +1,4 @@
-"""Who won a match of two sides, and by how much."""
+"""Works out who won a match of two sides, and by how much."""
 
 import re
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _UNPLAYED = f"{names.PLACEHOLDER}|{scorelines.UNPLAYED}|p"
 
 
 class Verdicts(NamedTuple):
-    """By row. NaN where it is not known."""
+    """Who won each row's match, and by how much. NaN stands for what is not known."""
 
     lead: Array
     """1, 0 or -1 as the first side won, drew or lost."""
@@ -29,7 +29,10 @@ class Verdicts(NamedTuple):
 
 
 def verdicts(sheet: Sheet, layout: ByMatch, is_named: bool) -> Verdicts:
-    """Keys put `is_named` sides in order."""
+    """Return each row's verdict from its scores and results, which must agree on the winner.
+
+    `is_named` says that keys named the sides, and so put them in order.
+    """
     sources = []
     for two in zip(layout.scores[::2], layout.scores[1::2], strict=True):
         first, second = _scores(sheet, two)
@@ -78,8 +81,10 @@ def _both(two: tuple[str, str]) -> str:
 
 
 def _settle(sheet: Sheet, layout: ByMatch, lead: Array) -> list[str]:
-    """Decides level matches by extra time and then by a shoot-out, and names the columns used.
-    Those that are filled for other matches too count something else, such as fouls."""
+    """Decide level matches in `lead` by extra time, then a shoot-out; return the columns used.
+
+    Columns that are filled for other matches too count something else, such as fouls.
+    """
     is_level, used = lead == 0, []
     for two in zip(layout.settling[::2], layout.settling[1::2], strict=True):
         first, second = (sheet.numbers_in(sheet[name]) for name in two)
@@ -91,7 +96,7 @@ def _settle(sheet: Sheet, layout: ByMatch, lead: Array) -> list[str]:
 
 
 def _stated(sheet: Sheet, name: str, layout: ByMatch, is_needed: bool, is_named: bool) -> Verdicts:
-    """A column that gives the score, the winner's name, or a word or number for the side."""
+    """Read a column that gives the score, the winner's name, or a word or number for a side."""
     cells = sheet[name].replaced("^(?:1/2|½)$", "0.5")
     lead, margin, total, is_time = _scorelines(sheet, name, layout, is_named)
     if layout.first_wins:
@@ -149,7 +154,7 @@ def _words(sheet: Sheet, name: str, layout: ByMatch) -> dict[int, str]:
 def _scorelines(
     sheet: Sheet, name: str, layout: ByMatch, is_named: bool
 ) -> tuple[Array, Array, Array, Array]:
-    """Each row's lead, margin and total, and whether it holds a time to start at instead."""
+    """Return each row's lead, margin and total, and whether it holds a starting time instead."""
     cells = sheet[name].replaced("1/2|½", "0.5")
     each = np.array([*map(scorelines.read, cells.values.to_pylist())], float)
     lead, margin, total = each[cells.codes].T

@@ -48,17 +48,20 @@ class Outlook(NamedTuple):
     """What one score says of the future."""
 
     outcomes: Outcomes
-    """As fitted on the whole history."""
+    """The model of wins, draws and losses, as fitted on the whole history."""
     forecasts: Forecasts
-    """Of the fixtures."""
+    """The forecasts of the fixtures."""
     ratings: Array
     deviations: Array
     """By player, on Elo's scale."""
 
 
 def before_any(fixtures: Matches, follower: Any, play: Callable[[Any, Matches], Any]) -> list[Any]:
-    """Forecasts of each fixture as things stand. Playing teaches a score, so copies of it play
-    them, in batches where nobody comes twice. `play` gives a `Forecasts` for each of its scores."""
+    """Return forecasts of each fixture as things stand, before any of them is played.
+
+    Playing teaches a score, so copies of it play them, in batches where nobody comes twice. `play`
+    gives a `Forecasts` for each of its scores.
+    """
     found: list[Forecasts] = []
     for batch in _batches(fixtures):
         own, teams, seats = fixtures.chosen(batch)
@@ -72,7 +75,10 @@ def before_any(fixtures: Matches, follower: Any, play: Callable[[Any, Matches], 
 def judged(
     score: str, matches: Matches, forecasts: Forecasts, pace: Array
 ) -> tuple[float | None, list[dict[str, Any]]]:
-    """The mean ranked probability score of the second half's duels, and their calibration."""
+    """Return the mean ranked probability score of the second half's duels, and calibration.
+
+    The calibration is rows of `replay_calibration`. With no duels, there is None and no rows.
+    """
     half = matches.total // 2
     duels = half + np.flatnonzero(np.diff(matches.teams[half:]) == 2)
     if not len(duels):
@@ -93,6 +99,7 @@ def outlook_of(
     ahead: Forecasts,
     final: tuple[Array, Array],
 ) -> Outlook:
+    """Return a score's outlook, with its `final` ratings and deviations on Elo's scale."""
     outcomes = Outcomes.fitted(matches, forecasts, pace, matches.total)
     has_duels = (np.diff(matches.teams) == 2).mean() > 0.5
     # So that Elo's formula gives a match between two players the chances that were fitted.
@@ -105,7 +112,7 @@ def outlook_of(
 def fixture_rows(
     fixtures: Matches, names: pa.Array, seconds: Array, pace: Array, outlook: Outlook
 ) -> Iterator[dict[str, Any]]:
-    """One for a match of two sides, and one for each side of a lobby."""
+    """Yield rows of `replay_forecasts`: one for a duel, and one for each side of a lobby."""
     outcomes, forecasts, players = outlook.outcomes, outlook.forecasts, names.take(fixtures.player)
     members, first = players.to_pylist(), fixtures.teams[:-1]
     sides = [

@@ -30,16 +30,20 @@ class _Own:
 
 @dataclass
 class Config(Hints, _Own):
+    """The replay job's keys. The file is read on creation, so that a bad one fails early."""
+
     def __post_init__(self) -> None:
         if self.rank and self.points:
             raise InputError("job.rank and job.points both name the result. Drop one.")
         self.history()
 
     def history(self) -> History:
+        """Return the history in `job.file`. Further scores need its dates to be unambiguous."""
         return history_of(self.file, self, self.fit or bool(self.scores))
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Follow the history with each score, and emit the ratings, judgements and forecasts."""
     history = cfg.history()
     matches, fixtures = history.matches, history.fixtures
     for note in history.notes:
@@ -64,7 +68,7 @@ async def plan(cfg: Config, run: Run) -> None:
 
 
 def _best(rated: list[Rated], is_fitted: bool) -> Rated:
-    """Of the scores that give chances, the one that the summary puts first."""
+    """Return the score that the summary puts first, of those that give chances."""
     able = sorted((each for each in rated if each.outlook), key=lambda each: each.score)
     able.sort(key=lambda each: -(each.held_out.accuracy or 0))
     marks = able[0].held_out

@@ -12,7 +12,10 @@ _MOST_SEATS = 400_000
 
 
 def finder(view: View, point: int, score: str, leaders_sql: str, everyone: int) -> Html:
-    """Each line is thinned, so that all of them fit the page."""
+    """Return the report's search box, with the leaders' records, ratings and next matches.
+
+    Each line of ratings is thinned, so that all of them fit the page.
+    """
     leaders = view.data.rows(
         f"from ({leaders_sql} limit {_MOST_PLAYERS}) qualify sum(games) over (order by games = 0,"
         f" at_least desc, player) - games < {_MOST_SEATS} order by games = 0, at_least desc, player"

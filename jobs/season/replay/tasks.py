@@ -69,6 +69,8 @@ Rows = list[tuple[str, Any]]
 
 
 class Rated(NamedTuple):
+    """How well one score predicted the history, and what it says of the future."""
+
     score: str
     accuracy: float | None
     pairs: int
@@ -82,28 +84,33 @@ class Given(NamedTuple):
     """A history, as a task takes it."""
 
     packed_names: Array
-    """Of those who have played."""
+    """The names of those who have played, as the bytes of an Arrow batch."""
     players: int
-    """With those who are only in fixtures."""
+    """The number of players, with those who are only in fixtures."""
     matches: Matches
     totals: Array
     fixtures: Matches
 
 
 class Followed(NamedTuple):
+    """One score after following the history: its forecasts, and its final ratings."""
+
     score: str
     forecasts: Forecasts
     ratings: Array
     deviations: Array
     ahead: Forecasts
-    """Of the fixtures."""
+    """The forecasts of the fixtures."""
 
 
 def rate(
     given: Given, score: str | Function | None, elo_k: float, fit: bool
 ) -> tuple[list[Rated], Rows, Array]:
-    """With no score, the first three, which alone use `elo_k` and are never fitted. The last
-    value is each fixture's pace."""
+    """Follow the history with a score; return its judgement, rows and each fixture's pace.
+
+    With no score, the first three are followed: the spicy index, Elo and Plackett-Luce. They alone
+    use `elo_k`, and are never fitted.
+    """
     schema, matches = pa.schema({"player": pa.string()}), given.matches
     names = pa.ipc.read_record_batch(pa.py_buffer(given.packed_names), schema)[0]
     pace, pace_ahead = paces(given.players, matches, given.totals, given.fixtures)
@@ -144,7 +151,7 @@ def _first_three(given: Given, names: pa.Array, elo_k: float, rows: Rows) -> Ite
 
 
 def _draws(given: Given) -> Array:
-    """By player, the matches in which it shared first place."""
+    """Return, by player, the number of matches in which it shared first place."""
     matches = given.matches
     is_shared = (matches.place[matches.teams[:-1] + 1] == 0).repeat(np.diff(matches.teams))
     drew = (is_shared & (matches.place == 0)).repeat(np.diff(matches.seats))
@@ -191,7 +198,7 @@ def _predictions(score: str, names: pa.Array, matches: Matches, forecasts: Forec
 
 
 def _owners(starts: Array, first: int, end: int) -> Array:
-    """For each item from `first` to `end`, the group that it is in."""
+    """Return the group of each item from `first` up to `end`, given where the groups start."""
     low, high = np.searchsorted(starts, [first, end - 1], "right")
     sizes = np.diff(starts[low - 1 : high + 1].clip(first, end))
     return np.repeat(np.arange(low - 1, high, dtype=np.int32), sizes)

@@ -16,6 +16,8 @@ _MOST_VERDICTS = 20
 
 
 class ReplayView(View):
+    """The summary, charts and export of a replayed history."""
+
     about = (
         "Who is strongest in a real history of matches, and which score (way of rating players) "
         "predicts its results best?"
@@ -24,6 +26,7 @@ class ReplayView(View):
     flags = (PLAYER, Flag("score", "the score for a replay's leaderboard"))
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield the verdicts, the next matches, the leaderboard and each score's accuracy."""
         scores, board = self._scores, self._leaderboard(self.points[0], None, top)
         if len(self.points) == 1 and (names := [r["player"] for r in board.rows if r["games"]]):
             yield Answer(f"The leaderboard is headed by {listed(names[:3])}.")
@@ -41,6 +44,7 @@ class ReplayView(View):
         yield Table(title, self.labelled(rows[: max(top, 20)]), len(rows))
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield the chosen player's record or score's leaderboard, or else the summary."""
         if choice.player is not None:
             yield from self._player(choice.player)
         elif choice.score is not None:
@@ -49,6 +53,7 @@ class ReplayView(View):
             yield from self.summary(choice.top)
 
     def charts(self) -> Iterator[Block]:
+        """Yield the first point's finder, and charts of its leaders and of its scores."""
         point = self.points[0]
         scores = dict.fromkeys(row["score"] for row in self._scores)
         yield from (Note(f"`{n}` is {SCORE_MEANINGS[n]}.") for n in scores if n in SCORE_MEANINGS)
@@ -76,6 +81,7 @@ class ReplayView(View):
                 yield Table("Parameters, as fitted on the first half", fitted)
 
     def key_results(self) -> dict[int, Row]:
+        """Return each score's accuracy and held-out measures, by point."""
         found: dict[int, Row] = {point: {} for point in self.points}
         for row in self._scores:
             own = found[row["point"]]
@@ -84,7 +90,7 @@ class ReplayView(View):
         return found
 
     def export(self, choice: Choice) -> bytes:
-        """The whole leaderboard, which serves as a roster too."""
+        """Return the whole leaderboard as a file, which serves as a roster too."""
         point = self.only_point()
         score = _quoted(self._score_for(point, choice.score))
         return self.as_file(
@@ -94,7 +100,7 @@ class ReplayView(View):
 
     @property
     def _is_recent(self) -> bool:
-        """An older run has only the players and the scores' accuracy."""
+        """Return whether the run has predictions. An older one has only players and accuracy."""
         return "replay_predictions" in self.run
 
     @property
@@ -103,7 +109,7 @@ class ReplayView(View):
 
     @property
     def _record(self) -> str:
-        """An older run counts draws among its wins."""
+        """Return the SQL columns of a record. An older run counts draws among its wins."""
         return "wins, draws, losses" if self._has_forecasts else "wins as first_or_tied"
 
     def _players(self, point: int) -> int:
@@ -136,7 +142,7 @@ class ReplayView(View):
         return self.data.rows(f"from replay_scores order by point, {by} desc, score")
 
     def _ranked(self, rows: list[Row]) -> tuple[str, list[Row]]:
-        """The measure that judges a point's scores, and those that have it, best first."""
+        """Return the measure that judges a point's scores, and those that have it, best first."""
         first = rows[0]
         if first.get("job_fit") and first["held_out_duels"] == first["held_out_pairs"] > 0:
             judged = [row for row in rows if row["held_out_log_loss"] is not None]
@@ -175,7 +181,7 @@ class ReplayView(View):
             )
 
     def _score_for(self, point: int, wanted: str | None) -> str:
-        """By default, the best of those that know their own uncertainty."""
+        """Return the wanted score, or else the best of those that know their uncertainty."""
         sql = f"select distinct score, deviation is not null as is_unsure from {self._ratings}"
         kinds = self.data.rows(f"{sql} where point = ?", point)
         if wanted is not None and wanted not in (names := sorted({row["score"] for row in kinds})):

@@ -81,6 +81,8 @@ class _Own:
 
 @dataclass
 class Config(Hints, _Own):
+    """The tournament job's keys, for a format and its entrants or for a league's season."""
+
     def __post_init__(self) -> None:
         if self.batch and self.repeats > self.batch * (MAX_TASKS - 2):
             raise InputError(f"job.batch would make over {MAX_TASKS:,} tasks. Raise it.")
@@ -103,6 +105,7 @@ class Config(Hints, _Own):
             )
 
     def field(self, seed: int) -> Entrants:
+        """Return the entrants: the best in `job.entrants`, or else drawn with this seed."""
         if not self.entrants:
             own = drawn_entrants(self.players or _USUAL_PLAYERS, self.spread, seed)
         else:
@@ -117,6 +120,7 @@ class Config(Hints, _Own):
         return own._replace(deviations=np.nan_to_num(own.deviations, nan=self.deviation))
 
     def rules(self, players: int) -> Rules:
+        """Return the rules for this many entrants, with the usual rounds and groups if unset."""
         usual_rounds = _LOBBY_ROUNDS if self.format == "lobbies" else (players - 1).bit_length()
         return Rules(
             np.float32((1 + self.draws) / (1 - self.draws)),
@@ -125,11 +129,13 @@ class Config(Hints, _Own):
         )
 
     def season(self) -> tuple[History, Season]:
+        """Return the history in `job.file`, and the part of it that is the current season."""
         assert self.file
         history = history_of(self.file, self, True)
         return history, season_of(self.file.name, history, self.since)
 
     def points_added(self) -> dict[str, int]:
+        """Return each team's total from `job.adjustments`, negative for points taken away."""
         added: dict[str, int] = {}
         for text in self.adjustments or ():
             if not (found := re.fullmatch(r"(.+?) ?: ?([-+]?[0-9]{1,4})", text)):

@@ -1,4 +1,4 @@
-"""Who takes part: from a file, from a replay's run, or drawn."""
+"""Reads a tournament's entrants from a file or a replay's run, or draws them."""
 
 from functools import lru_cache
 from statistics import NormalDist
@@ -19,7 +19,10 @@ _NAMES = {
 
 
 class Entrants(NamedTuple):
-    """The highest rating first."""
+    """A tournament's entrants, with ratings on Elo's scale.
+
+    The highest rating is first, except in a league, whose teams keep the history's order.
+    """
 
     names: list[str]
     ratings: Array
@@ -28,6 +31,7 @@ class Entrants(NamedTuple):
     notes: list[str]
 
     def first(self, count: int) -> "Entrants":
+        """Return only the first `count` entrants."""
         return Entrants(
             self.names[:count], self.ratings[:count], self.deviations[:count], self.notes
         )
@@ -35,6 +39,7 @@ class Entrants(NamedTuple):
 
 @lru_cache(maxsize=2)
 def read_entrants(file: InputFile, dialect: Dialect) -> Entrants:
+    """Return the entrants in a table of names and ratings, the highest rating first."""
     sheet = read_sheet(file.name, file.data, _NAMES, ["name", "rating"], dialect)
     sheet, names = spelling.each_once(sheet)
     sheet.filled("rating")
@@ -52,6 +57,7 @@ def read_entrants(file: InputFile, dialect: Dialect) -> Entrants:
 
 
 def drawn_entrants(count: int, spread: float, seed: int) -> Entrants:
+    """Return entrants whose ratings are drawn from a normal distribution around 1500."""
     normal, chances = NormalDist(), np.random.default_rng(seed).uniform(1e-9, 1 - 1e-9, count)
     ratings = np.array([1500 + spread * normal.inv_cdf(chance) for chance in -np.sort(-chances)])
     names = [f"Seed {number + 1}" for number in range(count)]

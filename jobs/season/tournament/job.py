@@ -42,6 +42,7 @@ _NANOSECONDS_A_TASK = 1e8
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Play the repeats in batches, and emit the odds and a format's figures or the stakes."""
     so_far: dict[str, Array | None] = dict.fromkeys(("played", "points", "difference"))
     if cfg.file:
         history, season = cfg.season()
@@ -89,7 +90,7 @@ async def _play(cfg: Config, run: Run, setup: Setup) -> Counts:
 
 
 def _cost(setup: Setup) -> float:
-    """Of a repeat, roughly, in nanoseconds."""
+    """Return the rough time that one repeat takes, in nanoseconds."""
     players, rules = len(setup.entrants.names), setup.rules
     if isinstance(setup.format, League):
         return 10 * len(setup.format.sides) + 5 * players**2
@@ -104,8 +105,10 @@ def _cost(setup: Setup) -> float:
 
 
 def _odds(names: pa.Array, counts: Array, repeats: int) -> dict[str, Array]:
-    """For every place that anyone took. Four made-up repeats keep the standard error of a rare
-    place above 0 (Agresti and Coull)."""
+    """Return the columns of each entrant's odds, for every place that anyone took.
+
+    Four made-up repeats keep the standard error of a rare place above 0 (Agresti and Coull).
+    """
     player, place = np.nonzero(np.broadcast_to(counts.any(0), counts.shape))
     own = counts[player, place]
     odds = {"probability": own / repeats, "error": _error(own, repeats)}

@@ -1,4 +1,4 @@
-"""From a history with fixtures to its season: the table so far, and the odds of what is left."""
+"""Finds a history's current season: the table so far, and the odds of the fixtures left."""
 
 import math
 from typing import NamedTuple
@@ -30,18 +30,21 @@ class Season(NamedTuple):
     """Which of the matches count."""
     fixtures: Matches
     teams: Array
-    """Their numbers in the history."""
+    """The teams' numbers in the history."""
     names: list[str]
     notes: list[str]
 
 
 class Standing(NamedTuple):
+    """A season as it stands: its rated teams, their games so far, and the league to play."""
+
     entrants: Entrants
     games: Array
     league: League
 
 
 def season_of(file: str, history: History, since: str | None) -> Season:
+    """Return the history's current season, or raise `InputError` if it is not one league."""
     matches, fixtures = history.matches, history.fixtures
     if not fixtures.matches.total:
         raise InputError(f"{file} has no fixtures. Add the matches to come, with no result.")
@@ -72,7 +75,10 @@ def season_of(file: str, history: History, since: str | None) -> Season:
 
 
 def _uneven(file: str, names: list[str], counts: Array) -> list[str]:
-    """In a league all play equally often, so anything else is likely to be a slip."""
+    """Return a note if teams have unequal numbers of matches, which is likely to be a slip.
+
+    Raise `InputError` if a team has under half of the usual number.
+    """
     usual = int(np.sort(counts)[len(counts) // 2])
     if 2 * counts.min() < usual:
         raise InputError(
@@ -92,7 +98,11 @@ def standing_of(
     tiebreaks: list[str],
     adjustments: dict[str, int],
 ) -> Standing:
-    """Ratings are the Kalman score's, fitted on the whole history."""
+    """Return the season's table so far, its teams' ratings and each fixture's odds.
+
+    Ratings are the Kalman score's. It follows the whole history, and its parameters are fitted on
+    the latest `MOST_SEATS` seats.
+    """
     players = int(max(matches.player.max(), season.teams.max())) + 1
     last = matches.between(max(0, matches.total - MOST_SEATS // 2), matches.total)
     score, parameters = fitted("kalman", players, last)
@@ -130,6 +140,7 @@ def standing_of(
 
 
 def needs_goals(tiebreaks: list[str]) -> bool:
+    """Return whether any of the tiebreaks is goal difference or goals scored."""
     return bool({*tiebreaks} & {TIEBREAKS[DIFFERENCE], TIEBREAKS[SCORED]})
 
 
@@ -147,7 +158,7 @@ def _so_far(
 
 
 def _equally_likely(pace: float, chances: Array) -> Array:
-    """Score lines for a win, a draw and a loss, as quantiles by margin."""
+    """Return equally likely score lines for a win, a draw and a loss: quantiles by margin."""
     lines, found = score_lines(min(pace, math.log(500)), chances), []
     own, against = np.indices(lines.shape).reshape(2, -1)
     by_margin = np.argsort(own - against, kind="stable")
@@ -160,7 +171,7 @@ def _equally_likely(pace: float, chances: Array) -> Array:
 
 
 def _in_the_season(file: str, history: History, since: str | None) -> tuple[Array, Array]:
-    """Which matches and which fixtures. Earlier ones only teach the ratings."""
+    """Return masks of the season's matches and fixtures. Earlier ones only teach ratings."""
     before, after = history.seconds, history.fixtures.seconds
     if since:
         start, other = (each[0] for each in dates(Column.of([since])))
@@ -185,7 +196,7 @@ def _in_the_season(file: str, history: History, since: str | None) -> tuple[Arra
 
 
 def _first_apart(teams: int, sides: Array) -> int | None:
-    """A team that no chain of matches links with the first."""
+    """Return a team that no chain of matches links with the first, or None if all are linked."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -30,6 +30,8 @@ _FORMATS = {
 
 
 class Setup(NamedTuple):
+    """All that a task needs to play repeats: the format, rules, entrants and seed."""
+
     format: str | Function | League
     rules: Rules
     entrants: Entrants
@@ -37,12 +39,15 @@ class Setup(NamedTuple):
 
 
 class Counts(NamedTuple):
+    """A batch's totals: places by entrant, the sums of its figures, and a league's stakes."""
+
     places: Array
     sums: Array
     stakes: Array
 
 
 def play_repeats(setup: Setup, first: int, count: int) -> Counts:
+    """Play `count` repeats from number `first` on, and return their totals."""
     players, format = len(setup.entrants.names), setup.format
     stakes = np.zeros((players * isinstance(format, League), 3, players), np.int64)
     counts = Counts(
@@ -60,7 +65,7 @@ def play_repeats(setup: Setup, first: int, count: int) -> Counts:
 
 
 def first_repeat(setup: Setup) -> Array:
-    """Its matches, as `Repeat.log` has them."""
+    """Play the first repeat, and return its matches as `Repeat.log` has them."""
     if setup.format == "round_robin":  # the same matches as in a single group
         rules = setup.rules._replace(groups=1, advance=1, is_seeded=True)
         setup = setup._replace(format="groups", rules=rules)
@@ -76,7 +81,10 @@ def _one_at_a_time(setup: Setup) -> Callable[..., None]:
 
 
 def _blocks(setup: Setup, first: int, count: int) -> Iterator[Block]:
-    """A league's fixtures hold the ratings, so its strengths are only the departures from them."""
+    """Yield `count` unplayed repeats from number `first` on, in blocks of up to `LANES`.
+
+    A league's fixtures hold the ratings, so its strengths are only the departures from them.
+    """
     _, ratings, deviations, _ = setup.entrants
     table = strength_table(
         RATE * ratings * (not isinstance(setup.format, League)), RATE * deviations

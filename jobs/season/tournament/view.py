@@ -1,4 +1,4 @@
-"""Who will win, and which format finds the best entrant."""
+"""Shows who is likely to win, and which format finds the best entrant."""
 
 import math
 from collections.abc import Iterator
@@ -46,6 +46,8 @@ _SHOWN, _DRAWN = 3, 40
 
 
 class TournamentView(View):
+    """The summary and charts of a run of tournaments, or of a league's season."""
+
     about = (
         "A tournament, or the rest of a season, is played many times to find each entrant's odds."
     )
@@ -68,6 +70,7 @@ class TournamentView(View):
     }
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield the formats compared, and each point's odds if there are at most three."""
         for game, formats in list(self._games.items())[:_SHOWN]:
             yield from self._compared(game, formats) if len(formats) > 1 else ()
         shown = self._shown
@@ -77,9 +80,11 @@ class TournamentView(View):
             yield Note("`triptych show --point K` gives any one point's odds.")
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Return the summary's blocks, with room for at least 64 rows a table."""
         return self.summary(max(choice.top, 64))
 
     def charts(self) -> Iterator[Block]:
+        """Yield charts of what each format's matches buy, and of the odds of each place."""
         for game, formats in list(self._games.items())[:_SHOWN]:
             if len(formats) > 1:
                 yield self._price_chart(game, formats)
@@ -87,6 +92,7 @@ class TournamentView(View):
             yield self._places_chart(point)
 
     def key_results(self) -> dict[int, Row]:
+        """Return each format's measures and mean matches and rounds. A league has none."""
         names = (*_MEASURES, "matches", "rounds")
         return {p: {n: own[n] for n in names} for p, own in self._figures.items()}
 
@@ -96,7 +102,7 @@ class TournamentView(View):
 
     @cached_property
     def _games(self) -> dict[str, dict[str, list[int]]]:
-        """By the keys that set the field: each format's points, one for each seed."""
+        """Return each format's points, one for each seed, by the keys that set the field."""
         games: dict[str, dict[str, list[int]]] = {}
         for game, points in rivals(self, (*_FORMAT_KEYS, "seed")).items():
             points = [point for point in points if point in self._figures]
@@ -115,7 +121,7 @@ class TournamentView(View):
         return ["seed", *(name for name, formats in _USES.items() if own not in formats)]
 
     def _mean(self, points: list[int], name: str) -> Estimate:
-        """Over seeds, or else over one seed's repeats."""
+        """Return a figure's mean and margin over seeds, or else over one seed's repeats."""
         own = self._figures[points[0]]
         if len(points) > 1:
             return estimate(self._figures[point][name] for point in points)
@@ -123,7 +129,7 @@ class TournamentView(View):
         return Estimate(own[name], error and 1.96 * error)
 
     def _leaders(self, formats: dict[str, list[int]], measure: str) -> list[str]:
-        """The best, and those within noise of it."""
+        """Return the best format by this measure, and then those within noise of it."""
         if all(len(points) > 1 for points in formats.values()):
             return leaders(
                 formats, lambda name: [-self._figures[p][measure] for p in formats[name]]
