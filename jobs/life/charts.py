@@ -17,6 +17,7 @@ _BAR = {"thickness": 10, "orientation": "h", "outlinewidth": 0}
 
 
 def outcomes(view: View) -> Iterator[Block]:
+    """Yield a bar chart of the soups' outcomes by point and rule, and a note of any left out."""
     shares = ", ".join(f"avg((outcome = '{name}')::int) as {name}" for name in OUTCOMES)
     rows = view.data.rows(
         f"select point, rule, job_density, {shares} from life_runs group by all order by 1, 2"
@@ -30,6 +31,7 @@ def outcomes(view: View) -> Iterator[Block]:
 
 
 def populations(view: View) -> Iterator[Block]:
+    """Yield a chart of the mean population at each step, if the run stored series."""
     rows = view.data.rows(
         "select point, rule, job_density, step, avg(population) as population from life_series"
         f" where step % (job_steps // {_CURVE_POINTS} + 1) = 0 group by 1, 2, 3, 4"
@@ -54,6 +56,7 @@ def _left_out(drawn: int, total: int, table: str) -> Iterator[Block]:
 
 
 def atlas(view: View) -> Iterator[Block]:
+    """Yield maps of each rule's behaviour and final density, for the first few points."""
     for point, rows in _mapped(view, "rule, behaviour, density", "life_rules"):
         colours = ["#eef1f5", "#2563eb", "#f59e0b", "#db2777", "#1f2937"]
         kinds = {row["rule"]: BEHAVIOURS.index(row["behaviour"]) for row in rows}
@@ -66,7 +69,10 @@ def atlas(view: View) -> Iterator[Block]:
 
 
 def verdicts(view: View, table: str, names: tuple[str, ...]) -> Iterator[Block]:
-    """`names` has the verdict on a rule with a figure, `open`, and each reason's first words."""
+    """Yield a map of each rule's verdict in `table`, for the first few points.
+
+    `names` has the verdict on a rule with a figure, `open`, and each reason's first words.
+    """
     colours = ["#2563eb", "#fde68a", "#d1d5db", "#9ca3af", "#4b5563"]
     style = _categories(names, colours[: len(names)])
     kind = "coalesce(split_part(reason, ' along', 1), verdict)"
@@ -100,7 +106,7 @@ def _categories(names: Sequence[str], colours: list[str]) -> dict[str, Any]:
 def _map(
     view: View, point: int, what: str, values: dict[str, Any], style: dict[str, Any]
 ) -> Iterator[Block]:
-    """One pixel a rule: survival down, and the rest of the rule across."""
+    """Yield a heat map with one pixel a rule: survival down, and the rest of the rule across."""
     title = f"{what} by rule" + f", {view.label(point)}" * (len(view.points) > 1)
     asked = str(view.parameters(point)["job.rule"]).lower()
     order = map(str, family(asked)) if asked in FAMILIES else values

@@ -22,7 +22,10 @@ STEPS = {
 
 
 def faults(figures: Sequence[Row], verdicts: Sequence[Row], found: str) -> Iterator[str]:
-    """`found` is the verdict on a rule that has a figure."""
+    """Yield a message for each figure that runs wrongly, and each verdict not borne out.
+
+    `found` is the verdict on a rule that has a figure.
+    """
     rules = [read_rule(row["rule"]) for row in verdicts]
     tables, suffixes = np.array([own for own, _ in rules]), np.array([own for _, own in rules])
     masks, codes = tables @ (1 << np.arange(54)), np.array([row["code"] or "" for row in verdicts])
@@ -47,7 +50,10 @@ def faults(figures: Sequence[Row], verdicts: Sequence[Row], found: str) -> Itera
 
 
 def _recurs(figure: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]) -> bool:
-    """What both rules do alike at every step, each rule between them does."""
+    """Return whether a figure has its stated period, shift and cells under both rules.
+
+    What both rules do alike at every step, each rule between them does too.
+    """
     start = cells = _cells(figure["rle3"])
     shift, returns = (figure["dx"], figure["dy"], figure["dz"]), []
     for _ in range(figure["period"]):
@@ -65,7 +71,7 @@ def _recurs(figure: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]
 
 
 def read_rule(text: str) -> tuple[Any, str]:
-    """The next state by 27 x alive + neighbours, and the neighbourhood."""
+    """Return a rule's table of next states, by 27 x alive + neighbours, and its neighbourhood."""
     counts = text.rstrip("FECH")
     table = np.zeros(54, bool)
     for first, half in zip((27, 0), counts[2:].split("/"), strict=True):

@@ -23,6 +23,8 @@ _UPDATES_A_TASK = 2e10
 
 @dataclass
 class LifeConfig:
+    """The keys of `job=life`. A pattern file supplies the rule, size and boundary if unset."""
+
     rule: str | InputFile | list[str] | None = key(None, usual=DEFAULT_RULE, **RULE_KEY)
     size: int | None = key(None, "the cube's side", low=1, high=MAX_SIZE, usual="25")
     region: float = key(50.0, "the soup's side, per cent of the cube's", low=1, high=100)
@@ -86,6 +88,10 @@ class LifeConfig:
             raise InputError("job.batch is too large for job.series. Lower it, or leave it out.")
 
     def check_tasks(self, each: int, name: str) -> None:
+        """Raise InputError if `each` soups or attempts for each rule make too many tasks.
+
+        `name` is the key that the message blames.
+        """
         if len(self.rules()) * each > MAX_TASKS * self.soups_a_task() // 3:
             raise InputError(
                 f"{name}={each:,} would pass the limit of {MAX_TASKS:,} tasks in a point. "
@@ -93,15 +99,19 @@ class LifeConfig:
             )
 
     def rules(self) -> list[Rule]:
+        """Return the distinct rules that `job.rule` stands for, in the order given."""
         return list(self.names())
 
     def names(self) -> dict[Rule, str | None]:
+        """Return each rule with its name as written, which is None for a family's members."""
         return names_of(DEFAULT_RULE if self.rule is None else self.rule)
 
     def rows_a_soup(self) -> int:
+        """Estimate one soup's output in rows, with a final world counted as many rows."""
         return 1 + (self.steps + 1) * self.series + self.side**3 // 50 * self.keep_final
 
     def cells(self) -> Array | None:
+        """Return the pattern's cells at their places in the cube, or None if soups are run."""
         if not self.pattern:
             return None
         numbers = self.position and _PLACE.fullmatch(self.position)
@@ -110,15 +120,20 @@ class LifeConfig:
 
     @property
     def side(self) -> int:
+        """Return the cube's side in cells, which unlike `size` is never None."""
         return self.size or 25
 
     def setup(self, seed: int) -> Setup:
+        """Return the settings that tasks need to make and run the soups of this seed."""
         soup = (self.region, self.density, self.symmetry)
         start = self.cells(), _read(self.pattern).generation if self.pattern else 0
         return Setup(seed, self.side, self.boundary or "dead", *soup, self.steps, *start)
 
     def soups_a_task(self) -> int:
-        """Stepping is so fast that anything else asked of a soup costs several times more."""
+        """Return `job.batch`, or else how many soups make under a second's work.
+
+        Stepping is so fast that anything else asked of a soup costs several times more.
+        """
         steps = (self.steps + 20) * (
             1 + 4 * self.census + 4 * self.series
         ) + 20_000 * self.keep_final

@@ -22,6 +22,8 @@ _TASKS_A_ROUND, _RULES_A_BLOCK = 4, 1000
 
 
 class Verdict(NamedTuple):
+    """What is known of one rule: a figure, a reason why it has none, or the boxes ruled out."""
+
     find: Find | None
     reason: str | None
     """Why no box of any size holds a figure."""
@@ -39,6 +41,11 @@ async def decide(
     conflicts: int,
     is_fewest: bool = False,
 ) -> dict[Rule, Verdict]:
+    """Return a verdict on each rule, from a search of the boxes in order of their freedom.
+
+    `boxes` gives the boxes for a motion and its neighbourhood, and `conflicts` limits the search
+    of a box in each task. With `is_fewest`, a rule that has a figure is searched for smaller ones.
+    """
     verdicts: dict[Rule, Verdict] = {}
     for neighbourhood in dict.fromkeys(rule.neighbourhood for rule in rules):
         own = [rule for rule in rules if rule.neighbourhood == neighbourhood]
@@ -67,7 +74,7 @@ class _Search:
         self._is_closed = np.zeros((len(rules), len(boxes)), bool)
 
     async def climb(self, rungs: range, conflicts: int) -> None:
-        """In rounds, each of which knows what the earlier ones found."""
+        """Search the boxes at these indices in rounds, each of which knows the earlier finds."""
         while rungs and len(left := self._left(self._is_fewest)):
             blocks = np.array_split(left, min(_TASKS_A_ROUND, -(-len(left) // _RULES_A_BLOCK)))
             count = _TASKS_A_ROUND // len(blocks)
@@ -118,7 +125,10 @@ class _Search:
 
 
 def _largest(boxes: list[Box], is_closed: Array) -> str | None:
-    """A box holds all that a smaller one about the same centre does."""
+    """Name the largest boxes that are closed in every orientation, or return None if none is.
+
+    A box holds all that a smaller one about the same centre does, so those are left out.
+    """
     unsure = {box[:2] for box in itertools.compress(boxes, ~is_closed)}
     sure = [box for box in dict.fromkeys(Box(*box[:2]) for box in boxes) if box[:2] not in unsure]
 

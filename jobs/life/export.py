@@ -1,4 +1,4 @@
-"""A pattern as the file that a suffix asks for. Kernels load only if needed."""
+"""Exports a pattern as RLE3, voxels or a picture, by suffix. Kernels load only if needed."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,6 +16,8 @@ _CELLS_FLOWN = 8
 
 
 class Picked(NamedTuple):
+    """A pattern that was picked from a run, as RLE3, with its world's boundary and a caption."""
+
     rle3: str
     boundary: str
     """`open` for an object, which stands alone."""
@@ -23,15 +25,18 @@ class Picked(NamedTuple):
 
 
 def side_of(rle3: str) -> int:
+    """Return the world's side, from the `size=` in the header of an RLE3 text."""
     return int(rle3.split("size=")[1].split()[0])
 
 
 def check_suffix(suffix: str) -> None:
+    """Raise InputError unless a pattern can be written to a file with this suffix."""
     if suffix not in (*_RLE3, ".vox", ".png", ".gif"):
         raise InputError(f"a pattern cannot be written as {suffix}. Use .rle3, .vox, .png or .gif.")
 
 
 def written(view: View, picked: Picked, choice: Choice) -> bytes:
+    """Return the bytes of a pattern's file, in the format that `choice.suffix` asks for."""
     if (choice.steps or 0) > _MOST_STEPS:
         raise InputError(f"--steps is at most {_MOST_STEPS}. Lower it, or use `triptych view`.")
     if choice.steps is not None and choice.suffix != ".gif":

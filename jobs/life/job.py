@@ -24,6 +24,7 @@ from .tables import TABLES
 
 
 async def plan(cfg: LifeConfig, run: Run) -> None:
+    """Run every rule on every soup, and emit the rows in order of rule and then of soup."""
     setup, rules, most = cfg.setup(run.seed), cfg.rules(), cfg.soups_a_task()
     wanted = Wanted(cfg.series, cfg.census, cfg.keep_final)
     soups = range(cfg.first_soup, cfg.first_soup + cfg.soups)
@@ -55,7 +56,7 @@ async def plan(cfg: LifeConfig, run: Run) -> None:
 
 
 def _joined(batches: list[Batch]) -> Batch:
-    """Of the same rules, on soups that follow one another."""
+    """Join batches of the same rules, on soups that follow one another, into one batch."""
     if len(batches) == 1:
         return batches[0]
     finals = [

@@ -16,13 +16,17 @@ FINAL = Flag("final", "a soup as it ended (job.keep_final=true)", int, commands=
 
 
 class PatternsView(View):
+    """The base of Life's views, which can export a run's patterns or open them in the viewer."""
+
     columns, headings = COLUMNS, HEADINGS
     flags: tuple[Flag, ...] = (OBJECT, RULE, STEPS)
     commands = (VIEW_COMMAND,)
 
     def pick(self, choice: Choice) -> Picked:
+        """Return the pattern that `--object`, `--soup` or `--final` chooses."""
         return pick(self, choice)
 
     def export(self, choice: Choice) -> bytes:
+        """Return the chosen pattern as a file, in the format that the output's suffix asks for."""
         check_suffix(choice.suffix)
         return written(self, self.pick(choice), choice)

@@ -1,4 +1,4 @@
-"""The pattern of a life run that `--object`, `--soup` or `--final` picks."""
+"""Finds the pattern of a life run that `--object`, `--soup` or `--final` asks for."""
 
 from typing import Any
 
@@ -10,6 +10,10 @@ from .export import Picked
 
 
 def pick(view: View, choice: Choice) -> Picked:
+    """Return the pattern that the flags choose, or else the run's only object.
+
+    Raises InputError if there is no such pattern, or more than one.
+    """
     rule = choice.rule and str(parse_rule(choice.rule))
     if choice.object:
         advice = "`triptych show` lists the codes that a census or a search found"

@@ -1,4 +1,4 @@
-"""Cells as cubes on a floor, in a PNG or a looping GIF. Far cubes are painted first."""
+"""Draws cells as cubes on a floor, in a PNG or a looping GIF. Far cubes are painted first."""
 
 import io
 import math
@@ -10,7 +10,7 @@ from triptych.sdk import Array, InputError
 
 _PIXELS, _FINER = 480, 2
 _MOST_CUBES = 1_500_000
-"""In sight, over all frames."""
+"""The most cubes that may be in sight, over all frames."""
 _FRAME_MILLISECONDS = 180
 _SKY, _FLOOR = (20, 26, 35), (52, 62, 78)
 _LOW, _HIGH = np.array([64, 115, 255]), np.array([90, 235, 217])
@@ -26,6 +26,10 @@ _LIGHT = (0.6, 0.8, 1.0)
 
 
 def picture(frames: list[Array], suffix: str, caption: str) -> bytes:
+    """Return a PNG of the first frame if `suffix` is `.png`, and otherwise a GIF of them all.
+
+    Raises InputError if there are too many cubes to draw.
+    """
     visible = [_in_sight(cells.astype(np.int64)) for cells in frames]
     if (count := sum(map(len, visible))) > _MOST_CUBES:
         raise InputError(
@@ -45,7 +49,7 @@ def picture(frames: list[Array], suffix: str, caption: str) -> bytes:
 
 
 def _in_sight(cells: Array) -> Array:
-    """Far to near, without those whose three near faces are all covered."""
+    """Return the cells from far to near, without those whose three near faces are all covered."""
     steps = np.array([1, 1 << 16, 1 << 32])
     keys = cells @ steps
     is_hidden = np.isin(keys[:, None] + steps, keys).all(axis=1)

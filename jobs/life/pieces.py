@@ -13,12 +13,16 @@ _MOST_WAITING = 10**7
 
 
 def rules_a_task(rules: int, soups: int, soups_a_task: int, rows_a_soup: int) -> int:
+    """Return how many rules share a task, which is 1 if more would hold back too many rows."""
     together = min(rules, max(1, soups_a_task // _FIRST))
     return together if soups <= _FIRST or together * soups * rows_a_soup <= _MOST_WAITING else 1
 
 
 def pieces_of(soups: range, most: int, is_exact: bool) -> Iterator[range]:
-    """An exact size is the user's own."""
+    """Cut the soups into consecutive ranges of at most `most`, which end at round numbers.
+
+    With `is_exact`, the size is the user's own, and every piece but the last has just that size.
+    """
     ends = [most] if is_exact else list(itertools.takewhile(most.__ge__, _round_numbers()))
     early = [end for end in ends if end >= _FIRST] or ends[-1:]
     stride = early[-1]

@@ -19,6 +19,7 @@ _CONFLICTS = 2_000_000
 
 
 def unfounded(verdicts: Sequence[Row], period: int, shift: Sequence[int]) -> Iterator[str]:
+    """Yield a message for verdicts whose reason is missing, out of place or cannot be proved."""
     windows = defaultdict(list)
     for row in verdicts:
         (table, suffix), reason = read_rule(row["rule"]), row["reason"] or ""
@@ -55,7 +56,7 @@ def _is_confined(suffix: str, lowest: int) -> bool:
 
 
 def _with_a_first_cell(slant: list[int], reach: int, suffix: str, tables: Any) -> Iterator[int]:
-    """The first rule that the window does not rule out, if there is one."""
+    """Yield the index of the first rule that the window does not rule out, if there is one."""
     names, is_left = IDPool(55), np.ones(len(tables), bool)
     clauses, never = [[names.id((0, 0, 0))], [-names.id("never")]], names.id("never")
 
@@ -64,12 +65,12 @@ def _with_a_first_cell(slant: list[int], reach: int, suffix: str, tables: Any) -
 
     @cache
     def in_order(wires: tuple[int, ...]) -> list[int]:
-        """A sorting network, with the true ones first."""
+        """Return the wires sorted by a sorting network, with the true ones first."""
         half = len(wires) // 2
         return merged(in_order(wires[:half]), in_order(wires[half:])) if half else [*wires]
 
     def merged(a: list[int], b: list[int]) -> list[int]:
-        """Batcher's odd-even merge."""
+        """Merge two sorted lists of wires by Batcher's odd-even merge."""
         if len(a) + len(b) <= 2 or not (a and b):
             return compared(a[0], b[0]) if a and b else a + b
         even, odd = merged(a[::2], b[::2]), merged(a[1::2], b[1::2])

@@ -1,4 +1,4 @@
-"""`job.rule`: a rule, a list, a family, or a file of rules."""
+"""Reads `job.rule`, which is a rule, a list, a family, or a file of rules."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ from .automaton.rules import Rule, is_one_rule, parse_rule, parse_rules
 
 Given = str | InputFile | list[str]
 _FILE = re.compile(r"(?i).*(\.[a-z][a-z0-9]*|[:/]life_\w+/?)")
-"""With a suffix, or a table of a run. No rule looks like either."""
+"""Matches a file name with a suffix, or a table of a run. No rule looks like either."""
 _HEADING = re.compile(r"(?i)(?:^|[,;\t])[ \"]*rules?[ \"]*(?:$|[,;\t])")
 _COMMENT = re.compile(r"(?:^|\s)\"?#(?![,;\t]).*")
 """A lone # before a separator heads a column."""
@@ -23,11 +23,12 @@ RULE_KEY: dict[str, Any] = {
 
 
 def rules_of(given: Given) -> list[Rule]:
+    """Return the distinct rules that a value of `job.rule` stands for, in the order given."""
     return list(names_of(given))
 
 
 def names_of(given: Given) -> dict[Rule, str | None]:
-    """Each rule as it was first written. A family's members have no name."""
+    """Return each rule with its name as first written, which is None for a family's members."""
     names: dict[Rule, str | None] = {}
     try:
         for each in given if isinstance(given, list) else [given]:
@@ -60,7 +61,7 @@ def _listed_in(file: InputFile) -> list[tuple[Rule, str | None]]:
 
 
 def _column(file: InputFile) -> list[tuple[str, str]]:
-    """Each rule and its place: from a table's column `rule`, or else one to a line."""
+    """Return each rule's place and text: from a table's column `rule`, or else one to a line."""
     is_text = not file.data.startswith((b"PAR1", b"PK"))
     lines = file.text().splitlines() if is_text else []
     lines = [_COMMENT.sub("", line).rstrip(_PADDING) for line in lines]

@@ -18,12 +18,15 @@ _BY_INTEREST = "kind = 'spaceship' desc, kind = 'oscillator' desc, count desc, c
 
 
 class LifeView(PatternsView):
+    """The view of a run of `job=life`."""
+
     about = (
         "What becomes of a pattern, or of random clouds of cells (soups), in the 3D Game of Life?"
     )
     flags: tuple[Flag, ...] = (*PatternsView.flags, SOUP, FINAL)
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield the soups' fates, a table by rule (a ranking if there are many) and the census."""
         (totals,) = self.data.rows(
             "select count(*) n, count(distinct rule) as rules from life_rules"
         )
@@ -67,6 +70,7 @@ class LifeView(PatternsView):
         yield from self.census(top)
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield the rows and the census of the rule of `--rule`, or else a longer summary."""
         top = max(choice.top, min(len(self.points), 200))
         if not choice.rule:
             yield from self.summary(top)
@@ -80,6 +84,10 @@ class LifeView(PatternsView):
         yield from self.census(top, rule)
 
     def census(self, top: int, rule: str | None = None) -> Iterator[Block]:
+        """Yield a count of the objects found, and a table of `top` of them, if there are any.
+
+        With `rule`, only that rule's objects are included.
+        """
         kinds = self.data.rows(
             "select kind, count(distinct code) n, count(distinct (rule, code)) as listed "
             "from life_objects"
@@ -98,6 +106,7 @@ class LifeView(PatternsView):
             yield Table(title, rows, sum(row["listed"] for row in kinds))
 
     def charts(self) -> Iterator[Block]:
+        """Yield the gallery, then outcomes and populations, or for many rules a finder and maps."""
         yield from self.gallery()
         if self.data.rows("select count(distinct rule) n from life_rules")[0]["n"] > _MANY_RULES:
             sql = (
@@ -113,6 +122,7 @@ class LifeView(PatternsView):
             yield from charts.populations(self)
 
     def gallery(self) -> Iterator[Block]:
+        """Yield a gallery of the commonest objects of each kind, if any were found."""
         if rows := self._objects(_GALLERY):
             (total,) = self.data.rows("select count(distinct (rule, code)) n from life_objects")
             captions = [
@@ -121,6 +131,7 @@ class LifeView(PatternsView):
             yield from gallery("Objects", rows, captions, total["n"])
 
     def key_results(self) -> dict[int, Row]:
+        """Return, by point, the shares that settle and die, mean population and object count."""
         figures = {
             "share that settles": "(outcome <> 'unsettled')::int",
             "share that dies": "(outcome = 'extinct')::int",
@@ -134,7 +145,10 @@ class LifeView(PatternsView):
         }
 
     def _objects(self, top: int, rule: str | None = None) -> list[Row]:
-        """Over all points. Each kind's commonest in turn, or rare kinds would be crowded out."""
+        """Return up to `top` objects, counted over all points.
+
+        Each kind gives its commonest in turn, or rare kinds would be crowded out.
+        """
         firsts = ", ".join(f"arg_min({name}, point) as {name}" for name in _OBJECT)
         summed = (
             f"select rule, code, {firsts}, sum(count)::bigint as count from life_objects"

@@ -47,4 +47,5 @@ REASONS = {
 
 
 def explained(reason: str) -> str:
+    """Return the clause that tells a reader why a rule can have no figure, given its reason."""
     return REASONS.get(reason) or f"a figure's outermost cells could not last ({reason})"

@@ -16,7 +16,7 @@ _FINAL, _CHANGING, _PROMISE = range(len(BEHAVIOURS), len(BEHAVIOURS) + 3)
 
 
 def outcomes(records: Array) -> Array:
-    """Indices into OUTCOMES."""
+    """Return each soup's outcome, as an index into OUTCOMES."""
     period = records["period"]
     cases = [period < 0, records["final"] == 0, period == 1, period > 1]
     others = np.where(records["ship_period"], SPACESHIP, UNSETTLED)
@@ -24,13 +24,14 @@ def outcomes(records: Array) -> Array:
 
 
 class Tally:
-    """Whole-number sums by rule, so that the order of batches cannot change the result."""
+    """Sums up each rule's soups, in whole numbers so that the order of batches cannot matter."""
 
     def __init__(self, rules: int, size: int) -> None:
         self._sums = np.zeros((rules, _PROMISE + 1), np.int64)
         self._volume = size**3
 
     def add(self, first_rule: int, records: Array) -> None:
+        """Add a batch's records, which have a row for each rule from index `first_rule` on."""
         sums, outcome = self._sums[first_rule : first_rule + len(records)], outcomes(records)
         fills = records["final"] >= _FILLS_FROM * self._volume
         fate = np.where(outcome == SPACESHIP, PERIODIC, np.minimum(outcome, UNSETTLED))
@@ -44,6 +45,7 @@ class Tally:
         sums[:, _PROMISE] += (thins_out * weight * records["settled_at"]).sum(axis=1)
 
     def columns(self, soups: int) -> dict[str, Any]:
+        """Return the computed columns of `life_rules`, given how many soups each rule ran."""
         promise = self._sums[:, _PROMISE]
         rank = np.empty(len(promise), np.int64)
         rank[np.argsort(-promise, kind="stable")] = np.arange(1, len(promise) + 1)

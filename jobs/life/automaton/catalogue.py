@@ -25,18 +25,22 @@ _RARE_COUNT = 14
 
 
 class Entry(NamedTuple):
+    """A ship in the catalogue, its range of rules, and whether it gave a rule its first ship."""
+
     find: Find
     rules: RuleRange
     is_first_for_a_rule: bool
 
 
 def speed_of(ship: Figure) -> tuple[int, ...]:
-    """The distances, longest first, and the period, in lowest terms."""
+    """Return a ship's three distances, longest first, and its period, in lowest terms."""
     parts = (*sorted(map(abs, (ship.dx, ship.dy, ship.dz)), reverse=True), ship.period)
     return tuple(part // math.gcd(*parts) for part in parts)
 
 
 class Catalogue:
+    """The smallest known ship of each speed and range, and which of the rules have a ship."""
+
     def __init__(self, rules: list[Rule]) -> None:
         self.lives = np.array([rule.lives for rule in rules], np.int64)
         self.has_ship = np.zeros(len(rules), bool)
@@ -46,7 +50,7 @@ class Catalogue:
         """For each speed and lowest birth, the traits of the first rule seen to have it."""
 
     def add(self, find: Find) -> None:
-        """Keeps the first of the smallest ships of each speed in each range."""
+        """Record a find, keeping the first of the smallest ships of each speed in each range."""
         ship, traits = find.figure, _traits(find.rule)
         rules = RuleRange.between(parse_rule(ship.least_rule), parse_rule(ship.greatest_rule))
         kind = int(kind_of(rules.met, rules.needed, ship.period, ship.dx, ship.dy, ship.dz))
@@ -59,11 +63,13 @@ class Catalogue:
             self.entries[kind] = self.entries[kind]._replace(find=find)
 
     def smallest_first(self) -> list[Entry]:
+        """Return the entries in order of their cells, and then of their period."""
         return sorted(
             self.entries.values(), key=lambda e: (e.find.figure.cells, e.find.figure.period)
         )
 
     def briefing(self) -> Briefing:
+        """Return what the next round needs: rules to try, ships to mutate and sizes to beat."""
         kinds, parents = sorted(self.entries), self._parents()
         fewest = np.array([self.entries[kind].find.figure.cells for kind in kinds], np.int64)
         cells = [np.zeros((0, 3), np.int16), *(entry.find.cells for entry in parents)]
@@ -73,7 +79,10 @@ class Catalogue:
         return Briefing(self._targets(), *ships, np.array(kinds, np.uint64), fewest)
 
     def _parents(self) -> list[Entry]:
-        """The latest few of each speed, as the speed of light would crowd out the rest."""
+        """Return the ships to mutate: those that fit the box, and are recent or a rule's first.
+
+        Only the latest few of each speed count, as the speed of light would crowd out the rest.
+        """
         parents, counts = [], Counter[tuple[int, ...]]()
         for entry in reversed(self.entries.values()):
             counts[speed := speed_of(entry.find.figure)] += 1
@@ -83,7 +92,10 @@ class Catalogue:
         return parents
 
     def _targets(self) -> Array:
-        """Whole-number weights, so that every machine draws the same rules."""
+        """Return the rules for the next round, each as often as it should be tried.
+
+        The weights are whole numbers, so that every machine draws the same rules.
+        """
         is_hopeful = np.isin(self._traits[0], self._traits[0, self.has_ship])
         if_open = np.select([self.has_ship, is_hopeful], [0, _WHERE_SHIPS_ARE], 1)
         wanted = int(_FOR_OPEN_RULES * _TARGETS) if if_open.any() else 0
@@ -91,7 +103,7 @@ class Catalogue:
         return np.concatenate(drawn)
 
     def _promise(self) -> Array:
-        """High for a rule whose every trait is common among the rules that gave new speeds."""
+        """Weigh each rule by how common its traits are among the rules that gave new speeds."""
         pioneers = np.array(list(self._pioneers.values()), np.int64).reshape(-1, len(self._traits))
         promise: Array = np.full(len(self.lives), 1 << 16)
         for traits, seen in zip(self._traits, pioneers.T, strict=True):
@@ -101,7 +113,7 @@ class Catalogue:
         return promise + 1
 
     def _draw(self, weights: Array, count: int) -> Array:
-        """Evenly through the rules by weight, from a start that moves as ships are found."""
+        """Pick `count` rules evenly by weight, from a start that moves as ships are found."""
         totals = weights.cumsum()
         places = (
             (np.arange(count) + (len(self.entries) * 0.618 + 0.5) % 1) * totals[-1] / max(count, 1)
@@ -111,6 +123,6 @@ class Catalogue:
 
 
 def _traits(rule: Rule) -> tuple[int, ...]:
-    """The lowest and highest birth and survival."""
+    """Return a rule's lowest and highest birth and survival counts, capped at _RARE_COUNT."""
     ends = [end for mask in (rule.birth, rule.survival) for end in (mask & -mask, mask)]
     return tuple(min(end.bit_length() - 1, _RARE_COUNT) if end else _RARE_COUNT for end in ends)

@@ -33,10 +33,12 @@ _CROWDED = 20
 
 
 class Census(NamedTuple):
+    """The rule, the watched shell at the walls, and the scratch memory for finding clusters."""
+
     law: Law
     shell: Array
     most_in_shell: int
-    """With more, the soup itself is at the wall, and no ship is looked for."""
+    """With more live cells in the shell, the soup itself is at the wall, and no ship is sought."""
     ash: Array
     envelope: Array
     unvisited: Array
@@ -45,6 +47,7 @@ class Census(NamedTuple):
 
 
 def census_for(layout: Layout, rule: Rule) -> Census:
+    """Return a census for worlds of this layout, under this rule."""
     shell = layout.inside ^ solid_cube(layout, _SHELL)
     ash, envelope, unvisited, oversized = new_worlds(len(layout.word_of), 4)
     most = max(64, 6 * _SHELL * layout.size**2 // 100)
@@ -146,6 +149,11 @@ def _is_ash(layout: Layout, world: Array) -> bool:
 
 @kernel
 def split_ash(engine: Engine, census: Census, period: int) -> list[Array]:
+    """Return the tidied clusters of `census.ash`, or none if it is empty or too crowded.
+
+    Cells share a cluster if they come near each other over the cycle. Clusters that are too large
+    are left out.
+    """
     layout, clusters = engine.layout, [census.queue for _ in range(0)]
     if not _is_ash(layout, census.ash):
         return clusters
@@ -171,7 +179,7 @@ def _has_cell_near(layout: Layout, world: Array, cell: Array) -> bool:
 
 @inner_kernel
 def _trace_envelope(engine: Engine, census: Census, period: int) -> None:
-    """Every cell that is alive at some step of the cycle."""
+    """Set `census.envelope` to every cell that is alive at some step of the ash's cycle."""
     copy(census.ash, census.envelope)
     copy(census.ash, engine.ring[0])
     for moment in range(1, period):

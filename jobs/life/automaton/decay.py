@@ -14,6 +14,7 @@ _word = np.uint32
 
 
 def layers_for(states: int) -> int:
+    """Return the layers in a world: one of live cells, and one for each bit of the stage."""
     return 1 + (states - 2).bit_length()
 
 

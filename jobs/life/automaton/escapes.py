@@ -1,5 +1,7 @@
-"""A soup in open space. It runs in a larger cube, whose walls nothing may touch: a ship that comes
-near one has escaped and is taken out, and anything else has outgrown the cube."""
+"""Runs a soup in open space, as a larger cube whose walls nothing may touch.
+
+A ship that comes near a wall has escaped and is taken out. Anything else has outgrown the cube.
+"""
 
 from typing import NamedTuple
 
@@ -15,13 +17,18 @@ UNKNOWN = -1
 
 
 class Course(NamedTuple):
+    """What became of a soup in open space: its period, when it settled, and its escaped ships."""
+
     period: int
     settled_at: int
     ships: list[Array]
 
 
 def evolve_openly(engine: Engine, census: Census, steps: int, series: Array) -> Course:
-    """As `evolve`, but it uses `engine.start` up."""
+    """Run `engine.start` as `evolve` does, but take out the ships that reach a wall.
+
+    This uses `engine.start` up. The period is UNKNOWN if anything else reaches a wall.
+    """
     ships, done = list[Array](), 0
     while True:
         period, settled_at = evolve(engine, steps - done, series[done:])
@@ -40,6 +47,7 @@ def evolve_openly(engine: Engine, census: Census, steps: int, series: Array) -> 
 
 
 def clusters_after(engine: Engine, census: Census, course: Course) -> list[Array]:
+    """Return a soup's escaped ships and, unless it outgrew the cube, the clusters of its ash."""
     has_ash = course.period != UNKNOWN
     return course.ships + (split_ash(engine, census, course.period) if has_ash else [])
 

@@ -19,6 +19,8 @@ _ONE_RULE_FROM = 1e9
 
 
 class Engine(NamedTuple):
+    """A compiled stepper, with the memory that it needs to run a world and to find its cycle."""
+
     layout: Layout
     address: int
     coefficients: Array
@@ -27,16 +29,19 @@ class Engine(NamedTuple):
     ring: Array
     """The world at step t is `ring[t % 4]`; the last two are spares."""
     hashes: Array
-    """By step."""
+    """The world's hash at each step."""
     steps_by_hash: Array
     """An open-addressed table of step + 1."""
     stages: int
-    """Of decay."""
+    """The number of stages of decay, which is 0 under a two-state rule."""
     spare: Array
 
 
 def engine_for(size: int, torus: bool, rule: Rule, steps: int, soups: int) -> Engine:
-    """If `soups` is 0, `coefficients` may be changed to any rule that differs only in counts."""
+    """Return an engine for runs of up to `steps` steps, compiled for the rule if that pays.
+
+    If `soups` is 0, its `coefficients` may be changed to any rule that differs only in counts.
+    """
     layout = layout_of(size, torus)
     extent = len(layout.word_of)
     pays = size**3 * steps * soups >= _ONE_RULE_FROM
@@ -50,7 +55,7 @@ def engine_for(size: int, torus: bool, rule: Rule, steps: int, soups: int) -> En
 
 @inner_kernel
 def advance(engine: Engine, source: Array, target: Array) -> np.uint64:
-    """One step. Returns the source's hash."""
+    """Write the world that follows `source` into `target`, and return the source's hash."""
     digest: np.uint64 = step(engine.address, source, target, engine.coefficients)
     if engine.stages:
         digest += decay(engine.stages, engine.layout.inside, engine.spare, source, target)
@@ -60,10 +65,10 @@ def advance(engine: Engine, source: Array, target: Array) -> np.uint64:
 
 @kernel
 def evolve(engine: Engine, steps: int, series: Array) -> tuple[int, int]:
-    """The period and the step at which the cycle starts, or (0, steps) if none was seen.
+    """Run `engine.start`, and return its period and the step at which its cycle starts.
 
-    Leaves the world of the last step in `ring[0]`, and the next in `ring[1]`. Fills `series`,
-    unless it is empty, with the population at every step.
+    Returns (0, steps) if no cycle was seen. Leaves the world of the last step in `ring[0]`, and
+    the next in `ring[1]`. Fills `series`, unless it is empty, with the population at every step.
     """
     ring, now, earlier = engine.ring, -1, -1
     copy(engine.start, ring[0])
@@ -87,7 +92,10 @@ def evolve(engine: Engine, steps: int, series: Array) -> tuple[int, int]:
 
 @inner_kernel
 def _remember(engine: Engine, now: int) -> int:
-    """The earlier step with the same world, or -1. A hash only proposes; the cells decide."""
+    """Return the earlier step that had the same world, or else record this one and return -1.
+
+    An equal hash only proposes a step, and the cells are then compared.
+    """
     table, slot = engine.steps_by_hash, _slot(engine, now)
     while table[slot]:
         earlier = signed(table[slot] - 1)

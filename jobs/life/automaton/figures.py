@@ -25,6 +25,8 @@ _MAX_SPLITS_TRIED = 256
 
 
 class Figure(NamedTuple):
+    """A still life, oscillator or spaceship: its code, motion, pattern and range of rules."""
+
     code: str
     kind: str
     cells: int
@@ -39,17 +41,24 @@ class Figure(NamedTuple):
 
 @lru_cache(maxsize=1 << 16)
 def figures_in(rule: Rule, cluster: bytes) -> tuple[Figure, ...]:
-    """The objects in a tidied cluster of cells, each confirmed alone in open space."""
+    """Return the objects in a cluster, each confirmed alone in open space.
+
+    `cluster` holds tidied int16 cells as bytes, so that the answer can be cached.
+    """
     cells = np.frombuffer(cluster, np.int16).reshape(-1, 3).copy()
     return tuple(figure for figure, _ in figures_and_cells(rule, cells))
 
 
 def figures_and_cells(rule: Rule, cells: Array) -> list[tuple[Figure, Array]]:
+    """Return each object in a tidied cluster, with its cells in the phase and pose found there."""
     return [(_named(rule, part.tobytes()), part) for part in _objects(Law.of(rule), cells)]
 
 
 def classify_whole(rule: Rule, cells: Array) -> Figure | None:
-    """The pattern as one figure, in its own phase and orientation, if it is periodic."""
+    """Return the pattern as one figure, in its own phase and orientation.
+
+    Returns None if it is empty, too large, or not seen to come back to its first shape.
+    """
     if not _is_small(cells):
         return None
     cells = tidied(cells)
@@ -113,7 +122,10 @@ def _named(rule: Rule, tidy_cells: bytes) -> Figure:
 
 
 def _canonical(rule: Rule, cells: Array, period: int) -> Array:
-    """Of the phases with fewest cells, in every orientation, the one that sorts first."""
+    """Return a figure's canonical form, which is the same for every phase and orientation.
+
+    Of the phases with fewest cells, in every orientation, it is the one that sorts first.
+    """
     phases = in_open_space(rule, cells, period - 1)
     fewest = min(map(len, phases))
     smallest = np.array([phase for phase in phases if len(phase) == fewest], np.int64)
@@ -140,5 +152,5 @@ def _figure(rule: Rule, form: Array, shown: Array, period: int, shift: Array) ->
 
 
 def _keys(cells: Array) -> Array:
-    """Numbers that sort as cells do."""
+    """Return a number for each cell, which sorts as cells do: by z, then y, then x."""
     return np.asarray(cells @ np.array([1, 1 << 18, 1 << 36]))

@@ -14,6 +14,8 @@ from .symmetry import SOUP_SYMMETRIES
 
 
 class Recipe(NamedTuple):
+    """How soups are drawn: the seed, the side of their cube, its live cells and its symmetry."""
+
     seed: int
     side: int
     cells: int
@@ -23,6 +25,7 @@ class Recipe(NamedTuple):
 
 
 def recipe_for(seed: int, size: int, region: float, density: float, symmetry: str) -> Recipe:
+    """Return the recipe for soups in a cube of `size`. `region` and `density` are per cent."""
     side = max(1, _per_cent(region, size))
     cells, drawn = max(1, _per_cent(density, side**3)), np.zeros(side**3 // 64 + 1, np.uint64)
     return Recipe(seed, side, cells, SOUP_SYMMETRIES[symmetry], drawn)
@@ -34,7 +37,10 @@ def _per_cent(share: float, whole: int) -> int:
 
 @kernel
 def fill(layout: Layout, recipe: Recipe, soup: int, world: Array) -> None:
-    """A symmetric soup keeps the drawn cells that come first among their images, and the images."""
+    """Overwrite `world` with the soup of this number.
+
+    A symmetric soup keeps the drawn cells that come first among their images, and those images.
+    """
     _draw(recipe, soup)
     world[:] = 0
     side, corner = recipe.side, (layout.size - recipe.side) // 2
@@ -57,7 +63,7 @@ def fill(layout: Layout, recipe: Recipe, soup: int, world: Array) -> None:
 
 @inner_kernel
 def _draw(recipe: Recipe, soup: int) -> None:
-    """Floyd's sampling: one draw for each cell, and never a retry."""
+    """Mark a soup's cells in `recipe.drawn`, by Floyd's sampling: one draw each, with no retry."""
     key, drawn, volume = branch(root(recipe.seed), soup), recipe.drawn, recipe.side**3
     one, six, low = np.uint64(1), np.uint64(6), np.uint64(63)
     drawn[:] = 0

@@ -30,6 +30,8 @@ _ENDED, _OUTGROWN = 0, -1
 
 
 class Box(NamedTuple):
+    """The small world in which a figure is flown, with its stepper, rule and history."""
+
     stepper: int
     coefficients: Array
     memory: Array
@@ -37,10 +39,11 @@ class Box(NamedTuple):
     """For each row of a world, a bit for its y and a bit for its z."""
     hashes: Array
     travelled: Array
-    """By step, with the three axes packed in one number."""
+    """How far the box has moved by each step, with the three axes packed in one number."""
 
 
 def box_for(neighbourhood: str) -> Box:
+    """Return an empty box that can run any two-state rule of this neighbourhood."""
     z, y = np.divmod(np.arange(SIDE * _ROW), _ROW)
     places = np.where(y < SIDE, 1 << y | 1 << SIDE + z, 0).astype(np.uint32)
     address = compile_stepper(SIDE, neighbourhood, None).address
@@ -66,7 +69,7 @@ def begin(box: Box, lives: int) -> None:
 
 @inner_kernel
 def _spread(bits: int) -> int:
-    """Bit n moves to bit 2n."""
+    """Return the bits spread out, so that bit n moves to bit 2n."""
     bits = (bits | bits << 16) & 0x0000FFFF0000FFFF
     bits = (bits | bits << 8) & 0x00FF00FF00FF00FF
     bits = (bits | bits << 4) & 0x0F0F0F0F0F0F0F0F
@@ -76,6 +79,7 @@ def _spread(bits: int) -> int:
 
 @inner_kernel
 def put(box: Box, x: int, y: int, z: int, is_alive: int) -> None:
+    """Set one cell of the box's figure to 1 (alive) or 0 (dead)."""
     at = np.uint64(_NEXT + (z + 1) * _ROW + y)
     box.memory[at] = box.memory[at] & ~(1 << x) | is_alive << x
 
@@ -97,9 +101,10 @@ def put_images(box: Box, group: Array, sides: tuple[int, int, int], key: np.uint
 
 @lean_kernel
 def fly(box: Box, cuts: int, most_rows: int, heading: Array, key: np.uint64) -> int:
-    """The period of the ship that is left in the box, or 0.
+    """Fly the figure, and return the period of the ship that is left in the box, or 0.
 
-    A figure may fill `most_rows` rows along x. Its symmetries must keep `heading`.
+    A figure may fill `most_rows` rows along x. If it outgrows that or the box, its nose is flown
+    alone, up to `cuts` times. Its symmetries must keep `heading`.
     """
     for cut in range(cuts + 1):
         period = _follow(box, most_rows)
@@ -143,7 +148,7 @@ def _follow(box: Box, most_rows: int) -> int:
 
 @inner_kernel
 def _off_centre(occupied: int) -> int:
-    """How far along an axis the figure is from the middle, or SIDE if it has no room to grow."""
+    """Return the figure's offset from the middle of an axis, or SIDE if it has no room to grow."""
     low = lowest_bit(np.uint64(occupied))
     smeared = signed(occupied) >> low
     for shift in (1, 2, 4, 8):
@@ -171,6 +176,7 @@ def _keep_nose(box: Box, heading: Array, key: np.uint64) -> None:
 
 @kernel
 def cells_in(box: Box) -> Array:
+    """Return the (x, y, z) of the live cells in the box."""
     cells, count = np.empty((SIDE**3, 3), np.int16), 0
     for z in range(SIDE):
         for y in range(SIDE):

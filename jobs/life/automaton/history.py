@@ -1,4 +1,4 @@
-"""A pattern's live cells at each step, from step 0."""
+"""Lists a pattern's live cells at each step, from step 0."""
 
 from triptych.sdk import Array
 from triptych.sdk.kernels import kernel
@@ -10,6 +10,7 @@ from .rules import Rule
 
 
 def in_open_space(rule: Rule, cells: Array, steps: int) -> list[Array]:
+    """Return the live cells at each step from 0 to `steps`, in unbounded space."""
     law, phases = Law.of(rule), [cells]
     for _ in range(steps):
         phases.append(next_cells(law, phases[-1]))
@@ -17,6 +18,7 @@ def in_open_space(rule: Rule, cells: Array, steps: int) -> list[Array]:
 
 
 def in_a_cube(rule: Rule, cells: Array, size: int, torus: bool, steps: int) -> list[Array]:
+    """Return the live cells at each step from 0 to `steps`, within dead walls or on a torus."""
     engine = engine_for(size, torus, rule, 0, 0)
     place(engine.layout, cells, engine.ring[0])
     return _followed(engine, steps)

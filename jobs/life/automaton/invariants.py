@@ -24,13 +24,15 @@ _TINY_GROWTH = 8
 
 
 class Find(NamedTuple):
+    """A figure of the wanted kind, with the attempt and the strategy that found it."""
+
     attempt: int
     strategy: str
     figure: Figure
 
 
 def hunt(setup: Setup, rule: Rule, want: str, strategy: str, attempts: range) -> Find | None:
-    """The first find among these attempts. `auto` takes the strategies in turn."""
+    """Return the first find among these attempts, or None. `auto` takes the strategies in turn."""
     engine = setup.engine(rule, len(attempts))
     census = census_for(engine.layout, rule)
     soups = setup.recipe()
@@ -52,7 +54,10 @@ def hunt(setup: Setup, rule: Rule, want: str, strategy: str, attempts: range) ->
 
 @kernel
 def _settle_tiny_soup(law: Law, seed: int, attempt: int, steps: int) -> list[Array]:
-    """A handful of cells in a box of side 3 or 4, too few to turn to chaos every time."""
+    """Run a tiny soup, and return a list of one phase of its cycle, or an empty list.
+
+    The soup is a handful of cells in a box of side 3 or 4, too few to turn to chaos every time.
+    """
     key = branch(root(seed), attempt)
     side = 3 + below(branch(key, 0), 2)
     cells = np.empty((5 + int(fraction(branch(key, 1)) ** 2 * side**3 / 3), 3), np.int16)
@@ -71,9 +76,10 @@ def _settle_tiny_soup(law: Law, seed: int, attempt: int, steps: int) -> list[Arr
 
 @kernel
 def _prune(engine: Engine) -> bool:
-    """The 2011 search: once a cell is old, erase all younger ones, until the rest stays put.
+    """Run the 2011 search, and return whether it left a still world in `engine.start`.
 
-    `ring` holds the last five worlds, so the old cells are those alive in all of them.
+    Once a cell is old, all younger ones are erased, until the rest stays put. An empty world does
+    not count. `ring` holds the last five worlds, so the old cells are those alive in all of them.
     """
     ring, layout, old = engine.ring, engine.layout, engine.start
     ring[:] = 0

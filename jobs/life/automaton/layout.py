@@ -21,6 +21,8 @@ _ALIGN = 16
 
 
 class Layout(NamedTuple):
+    """The size of a world, and the word and bit that hold each x of a row."""
+
     size: int
     margin: int
     """1 on a torus, else 0."""
@@ -32,11 +34,12 @@ class Layout(NamedTuple):
 
 
 def dimensions(extent: int) -> tuple[int, int, int]:
+    """Return the array shape for a world of `extent` cells a side: planes, words and slots."""
     return extent + 2, -(-extent // 32), (extent // _ALIGN + 1) * _ALIGN
 
 
 def new_worlds(extent: int, count: int, layers: int = 1) -> Array:
-    """Empty worlds, aligned for vectors, with dead words before the first and after the last."""
+    """Return `count` empty worlds, aligned for vectors, with dead words before and after them."""
     planes, words, slots = dimensions(extent)
     shape = (count, layers * planes, words, slots)
     memory = np.zeros(np.prod(shape) + 3 * _ALIGN, np.uint32)
@@ -45,6 +48,7 @@ def new_worlds(extent: int, count: int, layers: int = 1) -> Array:
 
 
 def layout_of(size: int, torus: bool) -> Layout:
+    """Return the layout of a world of `size` cells a side, with dead walls or as a torus."""
     margin = int(torus)
     extent = size + 2 * margin
     words = dimensions(extent)[1]
@@ -54,7 +58,7 @@ def layout_of(size: int, torus: bool) -> Layout:
 
 
 def solid_cube(layout: Layout, inset: int) -> Array:
-    """A world that is alive except within `inset` cells of a wall."""
+    """Return a world in which every cell is alive, except within `inset` cells of a wall."""
     (world,) = new_worlds(len(layout.word_of), 1)
     span = range(layout.margin + inset, layout.margin + layout.size - inset)
     row = np.zeros(layout.words, np.uint32)
@@ -66,12 +70,14 @@ def solid_cube(layout: Layout, inset: int) -> Array:
 
 @inner_kernel
 def is_alive(layout: Layout, world: Array, x: int, y: int, z: int) -> bool:
+    """Return whether the cell at (x, y, z) is alive. The bounds are not checked."""
     at, plane, slot = _place(layout, x, y, z)
     return bool(world[plane, layout.word_of[at], slot] & layout.bit_of[at])
 
 
 @inner_kernel
 def toggle(layout: Layout, world: Array, x: int, y: int, z: int) -> None:
+    """Flip the cell at (x, y, z). On a torus, `wrap` must follow before the next step."""
     at, plane, slot = _place(layout, x, y, z)
     world[plane, layout.word_of[at], slot] ^= layout.bit_of[at]
 
@@ -107,6 +113,7 @@ def wrap(layout: Layout, world: Array) -> None:
 
 @inner_kernel
 def are_equal(one: Array, other: Array) -> bool:
+    """Return whether two worlds hold the same words, in every layer."""
     unlike = np.uint32(0)
     for index in range(one.size):
         unlike |= one.flat[index] ^ other.flat[index]
@@ -115,12 +122,14 @@ def are_equal(one: Array, other: Array) -> bool:
 
 @inner_kernel
 def copy(source: Array, target: Array) -> None:
+    """Overwrite the world `target` with `source`."""
     for index in range(source.size):
         target.flat[index] = source.flat[index]
 
 
 @inner_kernel
 def population(world: Array, within: Array) -> int:
+    """Count the live cells that are also alive in the mask `within`."""
     total = 0
     for index in range(within.size):
         total += count_bits(np.uint32(world.flat[index] & within.flat[index]))
@@ -129,6 +138,7 @@ def population(world: Array, within: Array) -> int:
 
 @inner_kernel
 def differences(one: Array, other: Array, within: Array) -> int:
+    """Count the cells of the mask `within` that are alive in only one of two worlds."""
     total = 0
     for index in range(within.size):
         total += count_bits(np.uint32((one.flat[index] ^ other.flat[index]) & within.flat[index]))
@@ -137,7 +147,7 @@ def differences(one: Array, other: Array, within: Array) -> int:
 
 @kernel
 def cells_of(layout: Layout, world: Array, within: Array) -> Array:
-    """The (x, y, z) of the live cells that are also alive in `within`."""
+    """Return the (x, y, z) of the live cells that are also alive in the mask `within`."""
     cells, count = np.empty((population(world, within), 3), np.int16), 0
     planes, words, slots = within.shape
     for plane in range(planes):
@@ -157,7 +167,7 @@ def cells_of(layout: Layout, world: Array, within: Array) -> Array:
 
 @kernel
 def place(layout: Layout, cells: Array, world: Array) -> None:
-    """Make a world of these distinct cells."""
+    """Overwrite `world` so that only these cells, which must be distinct, are alive."""
     world[:] = 0
     for index in range(len(cells)):
         toggle(layout, world, cells[index, 0], cells[index, 1], cells[index, 2])

@@ -22,6 +22,8 @@ Truth = tuple[bool | None, ...]
 
 @dataclass(frozen=True)
 class Bits:
+    """An LLVM vector with one bit for each cell. Its operators write instructions."""
+
     builder: Any
     value: Any
 
@@ -35,9 +37,11 @@ class Bits:
         return Bits(self.builder, self.builder.xor(self.value, other.value))
 
     def filled(self, word: int) -> "Bits":
+        """Return a constant vector of the same type, with `word` in every lane."""
         return Bits(self.builder, ir.Constant(self.value.type, [word] * self.value.type.count))
 
     def call(self, name: str, *others: Any) -> "Bits":
+        """Write a call of an LLVM intrinsic on this vector and `others`; return its result."""
         values = [self.value, *(o.value if isinstance(o, Bits) else o for o in others)]
         signature = ir.FunctionType(self.value.type, [value.type for value in values])
         module = self.builder.module
@@ -46,6 +50,7 @@ class Bits:
 
 
 def full_adder(a: Bits, b: Bits, c: Bits) -> tuple[Bits, Bits]:
+    """Add three bits for each cell, and return the sum's low bit and the carry."""
     if a.value.type.count == 16:  # AVX-512 does any function of three inputs in one instruction
         parity, majority = (ir.Constant(ir.IntType(32), table) for table in (0x96, 0xE8))
         ternary = "llvm.x86.avx512.pternlog.d.512"
@@ -55,7 +60,7 @@ def full_adder(a: Bits, b: Bits, c: Bits) -> tuple[Bits, Bits]:
 
 
 def add(numbers: Sequence[Sequence[Bits]], largest: int) -> list[Bits]:
-    """The sum of numbers whose total is at most `largest`."""
+    """Return the sum of bit-sliced numbers, whose total must be at most `largest`."""
     total, carries = [], list[Bits]()
     for place in range(largest.bit_length()):
         column, carries = [n[place] for n in numbers if place < len(n)] + carries, []
@@ -69,7 +74,10 @@ def add(numbers: Sequence[Sequence[Bits]], largest: int) -> list[Bits]:
 
 
 def one_rule(rule: Rule, cell: Bits, total: Sequence[Bits]) -> Bits:
-    """The fewest choices that decide this rule: split on the highest bit that matters."""
+    """Write the logic for one fixed rule, and return the cells' next state.
+
+    To make the fewest choices, it splits on the highest bit that matters.
+    """
     most = len(NEIGHBOURHOODS[rule.neighbourhood])
     inputs, built = [cell, *total], dict[Truth, Bits]()
 
@@ -90,7 +98,10 @@ def one_rule(rule: Rule, cell: Bits, total: Sequence[Bits]) -> Bits:
 
 
 def any_rule(coefficient: Callable[[int], Bits], terms: int, inputs: Sequence[Bits]) -> Bits:
-    """A polynomial in XOR and AND of the cell and its total, whose coefficients are the rule."""
+    """Write the logic for a rule that is given at run time, and return the cells' next state.
+
+    It is a polynomial in XOR and AND of the cell and its total, whose coefficients are the rule.
+    """
 
     def horner(first: int, bit: int) -> Bits:
         if bit < 0:
@@ -104,7 +115,7 @@ def any_rule(coefficient: Callable[[int], Bits], terms: int, inputs: Sequence[Bi
 
 
 def coefficients(rules: Sequence[Rule]) -> Array:
-    """For each rule, `any_rule`'s coefficients as all-ones or all-zero words."""
+    """Return each rule's coefficients for `any_rule`, as a row of all-ones or all-zero words."""
     masks = np.array([(rule.birth, rule.survival << 1) for rule in rules])
     table = (masks[:, None, :] >> np.arange(32)[:, None] & 1).reshape(len(rules), 64)
     for bit in range(6):  # Moebius transform

@@ -31,4 +31,5 @@ NAMED = {
 
 
 def bare(name: str) -> str:
+    """Return a name as NAMED spells it: lower case, less spaces, `_` and any `-` after a letter."""
     return re.sub(r"[\s_]|(?<=[a-z])-", "", name.lower())

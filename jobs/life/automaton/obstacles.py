@@ -15,11 +15,18 @@ _BY_COUNTING = {1: 1, 2: 5, 3: 7, 4: 9}
 
 
 def is_searched(rule: Rule) -> bool:
-    """A seed's ships depend on which rules it draws from, so finer proofs must not change those."""
+    """Return whether the ship search draws from this rule, which counting does not rule out.
+
+    A seed's ships depend on which rules it draws from, so finer proofs must not change those.
+    """
     return obstacle(rule, by_counting=True) is None
 
 
 def obstacle(rule: Rule, by_counting: bool = False) -> str | None:
+    """Return why a rule can have no ship: `grows`, `confined` or `anchored`; or else None.
+
+    With `by_counting`, clumps are shown to exist by counting alone, which rules out fewer rules.
+    """
     if rule.birth & 2:
         return "grows"
     lowest_birth = (rule.birth & -rule.birth).bit_length() - 1
@@ -36,7 +43,10 @@ def obstacle(rule: Rule, by_counting: bool = False) -> str | None:
 
 @cache
 def _confining_birth(neighbourhood: str) -> int:
-    """More neighbours than a cell has on one side of a plane, for three independent slants."""
+    """Return the lowest birth count from which no figure can leave a bounded region.
+
+    It is more neighbours than a cell has on one side of a plane, for three independent slants.
+    """
     normals = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if any(each)])
     behind = (normals @ np.array(NEIGHBOURHOODS[neighbourhood]).T > 0).sum(axis=1)
     most = next(n for n in np.unique(behind) if np.linalg.matrix_rank(normals[behind <= n]) == 3)

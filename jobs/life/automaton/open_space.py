@@ -15,20 +15,24 @@ MAX_SPAN = 128
 
 
 class Law(NamedTuple):
-    """A rule as kernels take it."""
+    """A rule in the form that kernels take: `Rule.lives` and the offsets of the neighbours."""
 
     lives: int
     offsets: Array
 
     @classmethod
     def of(cls, rule: Rule) -> "Law":
+        """Return the law of a two-state rule."""
         offsets = np.array(NEIGHBOURHOODS[rule.neighbourhood], np.int64)
         return cls(rule.lives, offsets)
 
 
 @kernel
 def _counts_around(law: Law, cells: Array) -> Array:
-    """For the bounding box and a layer more, with ALIVE added at live cells."""
+    """Count each cell's live neighbours, in the bounding box and one layer around it.
+
+    The result is a flat array, with ALIVE added at live cells.
+    """
     x0, y0, z0 = _lowest(cells)
     x1, y1, z1 = _highest(cells)
     width, height, depth = x1 - x0 + 3, y1 - y0 + 3, z1 - z0 + 3
@@ -44,7 +48,7 @@ def _counts_around(law: Law, cells: Array) -> Array:
 
 @kernel
 def counts_met(law: Law, cells: Array, period: int) -> tuple[int, int]:
-    """The counts that occur in a cycle, laid out as `Rule.lives`, and its fewest cells."""
+    """Return the counts that occur in a cycle, laid out as `Rule.lives`, and its fewest cells."""
     met, fewest = 1, len(cells)
     for _ in range(period):
         for count in _counts_around(law, cells):
@@ -56,6 +60,7 @@ def counts_met(law: Law, cells: Array, period: int) -> tuple[int, int]:
 
 @kernel
 def next_cells(law: Law, cells: Array) -> Array:
+    """Return the live cells after one step, sorted."""
     if not len(cells):
         return cells
     x0, y0, z0 = _lowest(cells)
@@ -77,7 +82,7 @@ def next_cells(law: Law, cells: Array) -> Array:
 
 @kernel
 def tidied(cells: Array) -> Array:
-    """Sorted, and moved so that the lowest x, y and z are 0."""
+    """Return the cells sorted, and moved so that the lowest x, y and z are 0."""
     kept = next_cells(Law(1 << ALIVE, np.empty((0, 3), np.int64)), cells)
     corner = _lowest(kept)
     for index in range(len(kept)):
@@ -155,6 +160,7 @@ def _leader(leaders: Array, label: int) -> int:
 
 @inner_kernel
 def has_moved(before: Array, after: Array) -> bool:
+    """Return whether two sorted figures of the same shape lie in different places."""
     return bool(
         before[0, 0] != after[0, 0] or before[0, 1] != after[0, 1] or before[0, 2] != after[0, 2]
     )
@@ -173,6 +179,7 @@ def _same_shape(one: Array, other: Array) -> bool:
 
 @inner_kernel
 def span(cells: Array) -> int:
+    """Return the largest difference between the cells' coordinates along any one axis."""
     low, high = _lowest(cells), _highest(cells)
     return max(high[0] - low[0], high[1] - low[1], high[2] - low[2])
 

@@ -1,4 +1,4 @@
-"""Pattern files of any kind: RLE3, voxels, plaintext, slices typed by hand, or a list of x,y,z."""
+"""Reads pattern files: RLE3, voxels, plaintext, slices typed by hand, or a list of x,y,z."""
 
 import array
 import itertools
@@ -37,16 +37,18 @@ _AXIS = 2 * MAX_SIZE
 """The values that a coordinate can take, negative ones included."""
 
 Lines = Iterator[tuple[int, str]]
-"""Never a list, which would take a hundred times the memory of a file of short lines."""
+"""Numbered lines. A list would take a hundred times the memory of a file of short lines."""
 
 
 def pattern_in(file: InputFile) -> Pattern:
+    """Read the pattern in a file of any supported format, binary or text."""
     if is_vox(file.name, file.data):
         return Pattern(read_vox(file.name, file.data))
     return read_pattern(file.name, file.text())
 
 
 def read_pattern(name: str, text: str) -> Pattern:
+    """Read a pattern in any text format. An InputError names the file and the faulty line."""
     try:
         if name.lower().endswith(".cells") or text.lstrip().startswith("!"):
             return Pattern(_plaintext(text))
@@ -56,7 +58,11 @@ def read_pattern(name: str, text: str) -> Pattern:
 
 
 def placed(pattern: Pattern, name: str, size: int, position: Sequence[int] | str | None) -> Array:
-    """The pattern's cells in a world of this size."""
+    """Return the pattern's cells in a world of this size. Raise InputError if they do not fit.
+
+    `position` is where the pattern's corner goes, and any text means the centre. None means the
+    file's own position, or the centre if it has none.
+    """
     if not len(pattern.cells):
         return pattern.cells
     low, high = pattern.cells.min(axis=0).astype(int), pattern.cells.max(axis=0).astype(int)
@@ -77,7 +83,7 @@ def placed(pattern: Pattern, name: str, size: int, position: Sequence[int] | str
 
 
 def _is_rle3(text: str) -> bool:
-    """It opens with a header, or else closes with runs."""
+    """Return whether a text is RLE3: it opens with a header, or else closes with runs."""
     first = re.search(MEANT_LINE, text, re.MULTILINE)
     last = first and re.match(f"(?s).*{MEANT_LINE}", text, re.MULTILINE)
     if not first or not last:
@@ -86,7 +92,7 @@ def _is_rle3(text: str) -> bool:
 
 
 def _is_comment(line: str) -> bool:
-    """`#` is also a live cell, so a comment is a line with words after it."""
+    """Return whether a line is a comment. `#` is also a live cell, so words must follow it."""
     if not line.startswith("#") or _SLICE.fullmatch(line) or re.match(r"#\S+[!?A][,;\t]", line):
         return False
     has_a_word = re.search(r"(?i)^# +[a-z]{2}", line)
@@ -132,7 +138,7 @@ def _settings(text: str) -> tuple[Rule | None, int | None]:
 
 
 def _body(text: str) -> Lines:
-    """All but comments and settings, with one blank line for any number in a row."""
+    """Yield the numbered lines, less comments and settings. Blank lines in a row become one."""
     expected = 1
     for number, found in lines_like(r"\S.*", text):
         if number > expected:
@@ -173,7 +179,10 @@ def _listed(opening: list[tuple[int, str]], rest: Lines) -> Array:
 
 
 def _slices(text: str) -> Array:
-    """Rows of cells. Blank lines, rules like `---`, or a label like `z=3` start another slice."""
+    """Read cells that are drawn as rows of signs, one slice after another.
+
+    A blank line, a separator like `---`, or a label like `z=3` starts another slice.
+    """
     keys = array.array("q")
     y = z = width = 0
     has_dots = "." in text and any("." in line for _, line in _body(text))
@@ -203,7 +212,7 @@ def _slices(text: str) -> Array:
 
 
 def _plaintext(text: str) -> Array:
-    """The `.cells` of 2D Life: one slice, whose rows may be short, or empty."""
+    """Read the `.cells` format of 2D Life as one slice, whose rows may be short or empty."""
     keys, comments = array.array("q"), 0
     for number, found in lines_like(r"\S.*", text):
         row = found[0].rstrip()
@@ -226,7 +235,7 @@ def _key(x: int, y: int, z: int) -> int:
 
 
 def _distinct(keys: "array.array[int]") -> Array:
-    """The cells of these keys, sorted by x, then y, then z."""
+    """Return the distinct cells that these keys encode, sorted by x, then y, then z."""
     own = np.frombuffer(keys, np.int64)
     own.sort()
     is_new = np.ones(len(own), bool)

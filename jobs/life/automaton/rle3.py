@@ -1,4 +1,4 @@
-"""RLE3, Golly's 3D pattern file.
+"""Reads and writes RLE3, Golly's 3D pattern file.
 
 Runs are read and written as arrays, a piece at a time, so that memory follows the live cells.
 """
@@ -25,7 +25,7 @@ TOO_LARGE = (
 MEANT_LINE = r"^[^\S\n]*([^#\s][^\n]*)"
 """A line that is neither blank nor begins with #."""
 _TORUS_LINE = re.compile(r"(?im)^#[^\S\n]*walls[^\S\n]*=[^\S\n]*torus[^\S\n]*$")
-"""A comment to other programs."""
+"""The line that marks a torus, which other programs take for a comment."""
 _GOLLY_SIZE = 100
 _MAX_DIGITS = 9
 _PIECE = 1 << 16
@@ -33,14 +33,14 @@ _BITS, _MASK = (MAX_SIZE - 1).bit_length(), MAX_SIZE - 1
 _TOKENS = np.array(
     [["", sign, *(f"{count}{sign}" for count in range(2, MAX_SIZE + 1))] for sign in "/$bo"], "S8"
 ).view(np.uint64)
-"""By sign and count, padded with zero bytes."""
+"""The text of each run, by sign and count, padded with zero bytes."""
 _FULL_LINE = re.compile(r"(?s).{0,68}[^0-9]")
 """Whole tokens, with room for the closing ! within 70 characters."""
 _IS_SPACE = np.array([chr(code).isspace() for code in range(128)])
 
 
 class Pattern(NamedTuple):
-    """Cells from the pattern's own corner, and what its file says of the world."""
+    """A pattern's cells, measured from its own corner, and what its file says of the world."""
 
     cells: Array
     rule: Rule | None = None
@@ -51,12 +51,14 @@ class Pattern(NamedTuple):
 
 
 class LineError(Exception):
+    """A fault on one line of a pattern file. `read_pattern` adds the file's name."""
+
     def __init__(self, line: int, problem: object) -> None:
         super().__init__(f"line {line}: {str(problem).rstrip('.')}.")
 
 
 def lines_like(pattern: str, text: str) -> Iterator[tuple[int, re.Match[str]]]:
-    """Each match with its line's number. Lines in between cost no Python object."""
+    """Yield each match with its line's number. Lines in between cost no Python object."""
     number, counted = 1, 0
     for found in re.finditer(pattern, text, re.MULTILINE):
         start = found.start()
@@ -65,17 +67,20 @@ def lines_like(pattern: str, text: str) -> Iterator[tuple[int, re.Match[str]]]:
 
 
 def check_length(number: int, line: str) -> None:
+    """Raise LineError if a line has more than MAX_LINE characters."""
     if len(line) > MAX_LINE:
         raise LineError(number, f"this line has over {MAX_LINE:,} characters. Shorten it")
 
 
 def check_setting(number: int, line: str, earlier: int) -> None:
+    """Raise LineError if a setting's line is too long, or `earlier` settings reach the limit."""
     check_length(number, line)
     if earlier >= MAX_SETTINGS:
         raise LineError(number, f"over {MAX_SETTINGS} lines are settings. Delete the repeats")
 
 
 def read_rle3(text: str) -> Pattern:
+    """Read the text of an RLE3 file, whose header is optional. Raise LineError at a fault."""
     rule, size, position, generation = None, None, None, 0
     number, start = 1, len(text)
     for index, (number, found) in enumerate(lines_like(MEANT_LINE, text)):
@@ -115,7 +120,7 @@ def _world(fields: dict[str, str]) -> tuple[int, tuple[int, ...]]:
 
 
 def _cells(text: str, start: int, line: int) -> Array:
-    """The runs begin at `start`, which is on `line`."""
+    """Decode the runs into live cells. The runs begin at index `start`, which is on `line`."""
     cells: list[Array] = []
     at, total, digits, last_line = (0, 0, 0), 0, "", line
     for piece in _without_comments(text, start):
@@ -152,7 +157,7 @@ def _cells(text: str, start: int, line: int) -> Array:
 
 
 def _without_comments(text: str, start: int) -> Iterator[str]:
-    """Short pieces, with every line end kept."""
+    """Yield the text from `start` in short pieces, less its comments but with every line end."""
     for whole_lines in re.compile(rf"(?s).{{1,{_PIECE}}}[^\n]*").finditer(text, start):
         kept = re.sub(r"(?m)^[^\S\n]*#.*", "", whole_lines[0])
         for begin in range(0, len(kept), _PIECE):
@@ -160,7 +165,7 @@ def _without_comments(text: str, start: int) -> Iterator[str]:
 
 
 def _tokens(piece: str) -> tuple[Array, Array, Array, Array]:
-    """The places of all but spaces, and each token's sign, count and number of digits.
+    """Return the places of all but spaces, and each token's sign, count and number of digits.
 
     The last token has no sign: it stands for any digits whose sign is in the next piece.
     """
@@ -178,7 +183,7 @@ def _tokens(piece: str) -> tuple[Array, Array, Array, Array]:
 
 
 def _running(start: int, steps: Array, resets: Array) -> Array:
-    """A running sum that drops to 0 at each reset."""
+    """Return a running sum of `steps` from `start`, which drops to 0 at each reset."""
     sums = start + steps.cumsum()
     return np.asarray(sums - np.maximum.accumulate(sums * resets))
 
@@ -190,7 +195,7 @@ def _expanded(ends: Array, y: Array, z: Array, lengths: Array) -> Array:
 
 
 def write_rle3(cells: Array, rule: Rule, size: int, generation: int = 0) -> str:
-    """`cells` are distinct, and at their places in the world."""
+    """Return the text of an RLE3 file. The cells must be distinct, and placed in the world."""
     keys, corner, (x, y, z) = np.zeros(len(cells), np.int32), [0, 0, 0], (0, 0, 0)
     if len(cells):
         corner = [int(axis.min()) for axis in cells.T]
@@ -210,7 +215,7 @@ def write_rle3(cells: Array, rule: Rule, size: int, generation: int = 0) -> str:
 
 
 def _written(keys: Array, begin: int, end: int) -> str:
-    """The runs of `keys[begin:end]`, each after the planes, rows and dead cells that lead to it."""
+    """Encode `keys[begin:end]` as runs, each after the planes, rows and dead cells before it."""
     own = keys[begin:end]
     opens_run = (own & _MASK) == 0
     opens_run[0] = True

@@ -1,4 +1,4 @@
-"""Rules: five notations and some names in, one canonical form out, and the two families."""
+"""Reads rules in five notations or by name, writes one canonical form, and lists two families."""
 
 import contextlib
 import difflib
@@ -21,7 +21,7 @@ NEIGHBOURHOODS: dict[str, list[Offset]] = {
     "C": [step for step in _AROUND if step.count(0) == 0],
     "H": [step for step in _AROUND if step.count(0) == 2 or sum(step) == 0],
 }
-"""By Golly's suffix: all 26, faces, edges, corners, and the hexahedral 12."""
+"""The neighbours' offsets by Golly's suffix: all 26, faces, edges, corners, the hexahedral 12."""
 DEFAULT_RULE = "3/4/4/4"
 FAMILIES = {"all-2011": 25, "all-bays": 26}
 ALIVE = 32
@@ -38,17 +38,17 @@ _SUFFIXES = {"V": "F", "N": "F", "VN": "F", "M": ""}
 
 
 class Rule(NamedTuple):
-    """Bit n of a mask stands for n live neighbours."""
+    """A rule's survival and birth counts, as masks in which bit n stands for n live neighbours."""
 
     survival: int
     birth: int
     neighbourhood: str = ""
     states: int = 2
-    """Empty, alive, and any more are stages of decay."""
+    """The number of states: empty, alive, and any more as stages of decay."""
 
     @property
     def lives(self) -> int:
-        """Bit n is birth on n neighbours, and bit ALIVE + n survival."""
+        """Return both masks as one: bit n is birth on n neighbours, bit ALIVE + n survival."""
         return self.birth | self.survival << ALIVE
 
     def __str__(self) -> str:
@@ -60,10 +60,12 @@ class Rule(NamedTuple):
 
 
 def rule_of(lives: int, neighbourhood: str) -> Rule:
+    """Return the two-state rule whose `Rule.lives` is `lives`."""
     return Rule(lives >> ALIVE, lives & (1 << ALIVE) - 1, neighbourhood)
 
 
 def parse_rule(text: str) -> Rule:
+    """Read one rule, in any notation or by name. Raise InputError if it is not valid."""
     try:
         return _checked(_parse(NAMED.get(bare(text)) or "".join(text.upper().split())))
     except ValueError as error:
@@ -71,6 +73,7 @@ def parse_rule(text: str) -> Rule:
 
 
 def require_two_states(rules: Iterable[Rule], what: str) -> None:
+    """Raise InputError if any rule has over two states. `what` names the feature that needs two."""
     if rule := next((rule for rule in rules if rule.states > 2), None):
         raise InputError(
             f"{what} needs two states, and {rule} has {rule.states}. Choose another rule, or run "
@@ -79,19 +82,24 @@ def require_two_states(rules: Iterable[Rule], what: str) -> None:
 
 
 def is_one_rule(text: str) -> bool:
-    """Whether commas in this text are a rule's own, and not a sweep's."""
+    """Return whether the commas in this text belong to one rule, and not to a sweep."""
     text = "".join(text.upper().split())
     forms = (_GOLLY, _BIRTH_FIRST, _SURVIVAL_FIRST, _SOFTOLOGY)
     return any(form.fullmatch(text) for form in forms) and not re.search(r"[0-9]{4}", text)
 
 
 def parse_rules(text: str) -> list[Rule]:
-    """One rule, or a family."""
+    """Return the rules that a text stands for: one rule, or all of a family."""
     return family(text.lower()) if text.lower() in FAMILIES else [parse_rule(text)]
 
 
 @cache
 def family(name: str) -> list[Rule]:
+    """Return every rule of a family, in order of survival and then of birth.
+
+    Survival is a range of counts. Birth is one or two counts in `all-2011`, and a range in
+    `all-bays`.
+    """
     pairs = list(itertools.combinations_with_replacement(range(1, FAMILIES[name] + 1), 2))
     ranges = [_mask(range(low, high + 1)) for low, high in pairs]
     births = [_mask(pair) for pair in pairs] if name == "all-2011" else ranges
@@ -135,7 +143,10 @@ def _of_lists(survival: str, birth: str, suffix: str) -> Rule:
 
 
 def _of_b_and_s(survival: str, birth: str, suffix: str) -> Rule:
-    """In two dimensions each digit is a count, and here 23 can be one too."""
+    """Read a rule in B/S notation, and raise ValueError if it can be read in two ways.
+
+    In two dimensions each digit is a count, but in three a number such as 23 can be one too.
+    """
     is_plain = not re.search("[,.-]", survival + birth)
     readings, spelt = [], (",".join(survival), ",".join(birth))
     if is_plain and all(len(set(half)) == len(half) for half in (survival, birth)):

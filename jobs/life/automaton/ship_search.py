@@ -22,12 +22,12 @@ _ONE = np.uint64(1)
 
 
 class Briefing(NamedTuple):
-    """What earlier rounds have taught. Rules are as `Rule.lives`."""
+    """What a task is told of the earlier rounds of the search. Rules are as `Rule.lives`."""
 
     targets: Array
     """The rules to draw from, each as often as it should be tried."""
     cells: Array
-    """Of the known ships, one after another."""
+    """The cells of the known ships, one ship after another."""
     starts: Array
     groups: Array
     met: Array
@@ -35,13 +35,15 @@ class Briefing(NamedTuple):
     kinds: Array
     """Sorted: a number for each speed and range that has a ship."""
     fewest: Array
-    """Each kind's smallest ship."""
+    """The number of cells in each kind's smallest ship."""
 
 
 class Find(NamedTuple):
+    """A ship that the search found, with the rule and the seed that gave it."""
+
     figure: Figure
     cells: Array
-    """As it flew, so that `group` still holds."""
+    """The ship's cells as it flew, so that `group` still holds."""
     group: int
     rule: Rule
     seed: int
@@ -54,7 +56,10 @@ class _Symmetries(NamedTuple):
 
 
 def search(seed: int, neighbourhood: str, briefing: Briefing, seeds: range) -> list[Find]:
-    """The ships that are new, or smaller than the briefing's, in the order of their seeds."""
+    """Fly a trial for each seed, and return the ships that are new or smaller than known ones.
+
+    The briefing says which are known. The ships come in the order of their seeds.
+    """
     groups, headings = zip(*ship_symmetries(neighbourhood), strict=True)
     starts = np.cumsum([0, *map(len, groups)])
     symmetries = _Symmetries(np.concatenate(groups), starts, np.array(headings))
@@ -77,7 +82,7 @@ def search(seed: int, neighbourhood: str, briefing: Briefing, seeds: range) -> l
 
 @kernel
 def kind_of(met: int, needed: int, period: int, dx: int, dy: int, dz: int) -> np.uint64:
-    """One number for a speed, in any direction, and a range."""
+    """Return a hash of a ship's range of rules, period and shift, the same in any direction."""
     x, y, z = abs(dx), abs(dy), abs(dz)
     speed = period + (max(x, y, z) << 12) + (min(x, y, z) << 24) + (x + y + z << 36)
     return branch(branch(root(met), needed), speed)
@@ -149,7 +154,7 @@ def _try_seed(
 
 @inner_kernel
 def _rule_near(briefing: Briefing, ship: int, key: np.uint64) -> int:
-    """Of a few targets, the one that differs least from what the ship needs."""
+    """Draw a few target rules, and return the one that differs least from what the ship needs."""
     best, nearest = 0, 64
     for draw in range(12):
         lives = briefing.targets[below(branch(key, draw), len(briefing.targets))]
@@ -162,7 +167,10 @@ def _rule_near(briefing: Briefing, ship: int, key: np.uint64) -> int:
 
 @inner_kernel
 def _put_ship(box: Box, cells: Array) -> tuple[int, int, int]:
-    """With a free layer all round, where cells may be added."""
+    """Put a ship in the box, and return the sides of the block that holds it.
+
+    The block has a free layer all round, where cells may be added.
+    """
     width = height = depth = 0
     for index in range(len(cells)):
         x, y, z = cells[index, 0] + 1, cells[index, 1] + 1, cells[index, 2] + 1
@@ -173,7 +181,7 @@ def _put_ship(box: Box, cells: Array) -> tuple[int, int, int]:
 
 @inner_kernel
 def _sides_for(group: Array, key: np.uint64) -> tuple[int, int, int]:
-    """A block that the group maps onto itself."""
+    """Draw the sides of a block that the group maps onto itself."""
     is_large = fraction(branch(key, 3)) < _LARGE
     most = 3 + len(group) // 2 + is_large * (1 + len(group) // 4 % 2)
     width, height = 1 + below(branch(key, 0), most), 2 + below(branch(key, 1), most - 1)

@@ -1,4 +1,4 @@
-"""The life job's task: some rules, each on a range of soups."""
+"""The life job's task, which runs some rules, each on a range of soups."""
 
 import itertools
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ _UPDATES_A_CALL = 2e10
 
 
 class Setup(NamedTuple):
-    """Everything about a soup but its rule and its number."""
+    """The settings that soups share: everything about a soup but its rule and its number."""
 
     seed: int
     size: int
@@ -54,42 +54,51 @@ class Setup(NamedTuple):
 
     @property
     def margin(self) -> int:
+        """Return the free cells on each side of the cube: 0 unless the boundary is open."""
         return margin_for(self.size, self.boundary)
 
     @property
     def world_size(self) -> int:
+        """Return the side of the world that is stepped, which includes both margins."""
         return self.size + 2 * self.margin
 
     def engine(self, rule: Rule, soups: int) -> Engine:
+        """Return an engine for this world. `soups` decides if it is compiled for the rule."""
         return engine_for(self.world_size, self.boundary == "torus", rule, self.steps, soups)
 
     def recipe(self) -> Recipe:
+        """Return the recipe from which the random soups are drawn."""
         return recipe_for(self.seed, self.size, self.region, self.density, self.symmetry)
 
     def memory(self, states: int = 2) -> int:
+        """Estimate the bytes that a task needs, under a rule with this many states."""
         words = layers_for(states) * int(np.prod(dimensions(self.world_size + 2)))
         return 16 * 4 * words + 48 * self.steps
 
 
 def margin_for(size: int, boundary: str) -> int:
-    """The free cells on each side of an open world's cube."""
+    """Return the free cells on each side of an open world's cube, or 0 for other boundaries."""
     return max(19, size // 2) if boundary == "open" else 0
 
 
 class Wanted(NamedTuple):
+    """The optional results that a task is asked for, beside each soup's record."""
+
     series: bool
     census: bool
     finals: bool
 
 
 class Sighting(NamedTuple):
+    """A figure in the census, with how often it was seen and the first soup that left it."""
+
     figure: Figure
     times: int
     first_soup: int
 
 
 class Batch(NamedTuple):
-    """Arrays and lists are by rule, then soup."""
+    """The results of one task. Its arrays and lists are ordered by rule, then by soup."""
 
     rules: list[str]
     soups: range
@@ -100,6 +109,7 @@ class Batch(NamedTuple):
 
 
 def run_soups(setup: Setup, rules: list[Rule], soups: range, wanted: Wanted) -> Batch:
+    """Run each rule on each soup, or on the setup's pattern, and return the results."""
     records = np.zeros((len(rules), len(soups)), RECORD)
     series = np.zeros((*records.shape, (setup.steps + 1) * wanted.series), np.int64)
     batch = Batch([str(rule) for rule in rules], soups, records, series, [], [])
@@ -139,13 +149,14 @@ def run_soups(setup: Setup, rules: list[Rule], soups: range, wanted: Wanted) -> 
 
 
 def starting_cells(setup: Setup, soup: int) -> Array:
+    """Return the live cells of a random soup at step 0, at their places in the world."""
     engine = setup.engine(Rule(0, 0), 0)
     fill(engine.layout, setup.recipe(), soup, engine.start)
     return cells_of(engine.layout, engine.start, engine.layout.inside)
 
 
 def clusters_left(setup: Setup, engine: Engine, census: Census) -> list[Array]:
-    """Run `engine.start`, which this uses up, for the census."""
+    """Run `engine.start`, which this uses up, and return its ships and clusters of ash."""
     if setup.margin:
         return clusters_after(engine, census, evolve_openly(engine, census, setup.steps, NO_SERIES))
     return clusters_of(engine, census, setup.steps)
@@ -154,7 +165,10 @@ def clusters_left(setup: Setup, engine: Engine, census: Census) -> list[Array]:
 def _engines(
     setup: Setup, rules: list[Rule], soups: int, wanted: Wanted
 ) -> Iterator[tuple[Rule, Engine, Census | None]]:
-    """Rules that differ only in counts share an engine; a rule alone may get code of its own."""
+    """Yield each rule with an engine that is set to it, and a census if one is needed.
+
+    Rules that differ only in counts share an engine. A rule alone may get code of its own.
+    """
     for _, group in itertools.groupby(rules, lambda rule: (rule.neighbourhood, rule.states)):
         alike = list(group)
         engine = setup.engine(alike[0], soups * (len(alike) == 1))
@@ -165,7 +179,10 @@ def _engines(
 
 
 def _ship_period(setup: Setup, rule: Rule, engine: Engine) -> int:
-    """If the last world is one ship in flight. On a torus it may lie across the edge."""
+    """Return the period if the last world is one ship in flight, and otherwise 0.
+
+    On a torus the ship may lie across the edge.
+    """
     cells, size = cells_of(engine.layout, engine.ring[0], engine.layout.inside), setup.world_size
     if rule.states > 2 or not len(cells):
         return 0
@@ -196,7 +213,10 @@ def _run_openly(engine: Engine, census: Census, steps: int, record: Array, serie
 def _run(
     engine: Engine, recipe: Recipe, first: int, steps: int, records: Array, series: Array
 ) -> None:
-    """A recipe of no cells leaves `engine.start` as it is."""
+    """Run a soup for each record, from number `first` on, and fill in `records` and `series`.
+
+    A recipe of no cells leaves `engine.start` as it is.
+    """
     inside = engine.layout.inside
     for index in range(len(records)):
         if recipe.cells:
@@ -224,6 +244,7 @@ def _take_census(
 
 
 def merge(found: dict[str, Sighting], later: list[Sighting]) -> None:
+    """Add later sightings to `found`, by code. Counts add up, and the first soup is kept."""
     for sighting in later:
         if earlier := found.get(sighting.figure.code):
             sighting = Sighting(earlier.figure, earlier.times + sighting.times, earlier.first_soup)

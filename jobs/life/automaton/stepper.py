@@ -31,15 +31,20 @@ _BLOCK_BYTES = 1 << 17
 
 
 class Stepper(NamedTuple):
+    """The machine code for one step of a world, which `step` calls by its address."""
+
     address: int
     owner: Any
-    """The code lives as long as this does."""
+    """LLVM's engine. The code lives as long as this does."""
     operations: int
     """The vector instructions written for one vector of cells."""
 
 
 def _signature() -> Any:
-    """Not a global: LLVM's types change as they are used, and a kernel's cache key would too."""
+    """Return a stepper's LLVM function type.
+
+    It is not a global, as LLVM's types change when used, and a kernel's cache key would too.
+    """
     return ir.FunctionType(ir.IntType(64), [ir.IntType(32).as_pointer()] * 3)
 
 
@@ -62,7 +67,10 @@ def step(_: Any, address: Any, source: Any, target: Any, coefficients: Any) -> A
 def compile_stepper(
     extent: int, neighbourhood: str, rule: Rule | None, wide: bool = True
 ) -> Stepper:
-    """With no rule, the code takes any rule's coefficients. `wide` allows AVX-512."""
+    """Compile the step for a world of `extent` cells a side. `wide` allows AVX-512.
+
+    If `rule` is None, the code takes any rule's coefficients when it is called.
+    """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     features = llvm.get_host_cpu_features()
@@ -83,7 +91,7 @@ def compile_stepper(
 
 
 def _operations(listing: str) -> int:
-    """Vector logic and shifts in the innermost loop, which is the longest block."""
+    """Count the vector logic and shifts in the innermost loop, which is the longest block."""
     names = ("= and <", "= or <", "= xor <", "= shl <", "= lshr <", "@llvm.x86", "= or disjoint <")
     return max(sum(map(block.count, names)) for block in listing.split("\n\n"))
 
@@ -121,7 +129,7 @@ class _Writer:
         inside = self._inside(word, y)
 
         def plane_sum(plane: Any, dz: int) -> list[Bits]:
-            """What this plane adds to the cells that see it at `dz`."""
+            """Return what this plane adds to the totals of the cells that see it at `dz`."""
             columns = []
             for dx in (-1, 0, 1):
                 start = b.add(b.mul(plane, _I64(self._plane)), starts[dx + 1])
@@ -161,7 +169,7 @@ class _Writer:
         return any_rule(coefficient, 2 * (len(self._cells) + 1), [cell, *total])
 
     def _inside(self, word: Any, y: Any) -> Bits:
-        """The bits of this vector that are cells."""
+        """Return a mask of the bits of this vector that are cells, and not padding."""
         b = self.builder
         bits = b.sdiv(b.sub(_I64(self._extent + self._words - 1), word), _I64(self._words))
         row = self._splat(b.trunc(b.sub(b.shl(_I64(1), bits), _I64(1)), _I32))
@@ -205,7 +213,7 @@ class _Writer:
 
     @contextlib.contextmanager
     def _loop(self, start: Any, stop: Any, stride: int) -> Iterator[Any]:
-        """Runs at least once."""
+        """Write a loop around the block's code, and yield its index. It runs at least once."""
         b = self.builder
         entry, body = b.block, b.append_basic_block()
         b.branch(body)

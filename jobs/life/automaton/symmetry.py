@@ -30,14 +30,17 @@ SOUP_SYMMETRIES: dict[str, Array] = {
 
 @cache
 def symmetries_of(neighbourhood: str) -> Array:
-    """Those that map the neighbourhood onto itself, and so leave every such rule unchanged."""
+    """Return the symmetries that map a neighbourhood onto itself, and so keep all its rules."""
     offsets = NEIGHBOURHOODS[neighbourhood]
     keeps = [set(map(tuple, (offsets @ matrix.T).tolist())) == set(offsets) for matrix in _ALL]
     return np.asarray(_ALL[keeps])
 
 
 def generated(*generators: str) -> Array:
-    """Each is where x, y and z go, with a capital for a change of sign."""
+    """Return the group of matrices that these generators make.
+
+    Each generator, like `Yxz`, says where x, y and z go, with a capital for a change of sign.
+    """
     axes = np.eye(3, dtype=np.int64)
     rows = dict(zip("xyzXYZ", [*axes, *-axes], strict=True))
     members, matrices = [axes], [np.array([rows[name] for name in text]) for text in generators]
@@ -55,7 +58,7 @@ _THROUGH_A_CORNER = ["yxz", "yzx", "yzx yxz"]
 
 @cache
 def ship_symmetries(neighbourhood: str) -> list[tuple[Array, tuple[int, int, int]]]:
-    """The groups that a moving figure can have, each with a heading that it keeps."""
+    """Return the groups that a moving figure can have, each with a heading that it keeps."""
     allowed = {matrix.tobytes() for matrix in symmetries_of(neighbourhood)}
     kinds = {(0, 0, 1): _ALONG_AN_AXIS, (1, 1, 0): _ALONG_A_FACE, (1, 1, 1): _THROUGH_A_CORNER}
     groups = [(generated(*own.split()), way) for way, texts in kinds.items() for own in texts]

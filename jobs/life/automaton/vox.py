@@ -1,4 +1,7 @@
-"""MagicaVoxel's `.vox`: chunks of a name, two lengths and content. `XYZI` lists voxels."""
+"""Reads and writes MagicaVoxel's `.vox` files.
+
+A file is made of chunks, each with a name, two lengths and content. `XYZI` lists the voxels.
+"""
 
 import struct
 
@@ -10,15 +13,16 @@ _MAGIC = b"VOX "
 _CHUNK = struct.Struct("<4sII")
 _LARGEST = 256
 _BLUE = 155
-"""In the usual palette."""
+"""The index of a blue in the usual palette."""
 
 
 def is_vox(name: str, data: bytes) -> bool:
+    """Return whether a file is a `.vox`, by its first bytes or its suffix."""
     return data.startswith(_MAGIC) or name.lower().endswith(".vox")
 
 
 def read_vox(name: str, data: bytes) -> Array:
-    """A voxel of any colour is a live cell."""
+    """Return the cells of a `.vox` file with one model. A voxel of any colour is a live cell."""
     if not data.startswith(_MAGIC):
         raise InputError(f"{name} is not MagicaVoxel's kind of .vox. Export it as that.")
     models, at = [], 8
@@ -40,6 +44,7 @@ def read_vox(name: str, data: bytes) -> Array:
 
 
 def write_vox(cells: Array) -> bytes:
+    """Return a `.vox` file of these cells. Raise InputError if they are over 256 across."""
     own = cells - cells.min(axis=0) if len(cells) else cells
     sides = own.max(axis=0, initial=0) + 1
     if sides.max() > _LARGEST:

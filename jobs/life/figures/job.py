@@ -19,6 +19,8 @@ _SHIFT = re.compile(r"\(?(-?\d{1,2}), ?(-?\d{1,2}), ?(-?\d{1,2})\)?")
 
 @dataclass
 class Config:
+    """The keys of `job=figures`: the motion that is sought, and the boxes to search."""
+
     rule: str | InputFile | list[str] = key(DEFAULT_RULE, **RULE_KEY)
     period: int = key(1, "steps until the figure recurs", low=1, high=32)
     displacement: str | list[int] = key(
@@ -55,6 +57,7 @@ class Config:
                 )
 
     def motion(self) -> Motion:
+        """Return the period and shift. Raise InputError if the shift is malformed or too fast."""
         given = self.displacement
         text = given if isinstance(given, str) else ",".join(map(str, given))
         if not (found := _SHIFT.fullmatch(text)):
@@ -68,6 +71,7 @@ class Config:
         return Motion(self.period, shift)
 
     def boxes(self, motion: Motion) -> list[Box]:
+        """Return the boxes that fit a motion: those of `job.box`, or else growing cubes."""
         names = self.symmetry or (["none"] if self.box else list(SYMMETRIES))
         if not self.box:
             return ladder(dict.fromkeys(names), motion, self.freedom)
@@ -107,6 +111,7 @@ TABLES = {
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Decide each rule with the solver, and emit the figures found and a verdict for each rule."""
     names = names_of(cfg.rule)
     decided = await decide(run, [*names], cfg.motion(), cfg.boxes, cfg.conflicts, cfg.fewest)
     finds, reasons, ruled_out, undecided = map(list, zip(*decided.values(), strict=True))

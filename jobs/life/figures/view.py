@@ -19,12 +19,15 @@ _GALLERY, _MOST_ANSWERS = 24, 10
 
 
 class FiguresView(PatternsView):
+    """The view of a run of `job=figures`."""
+
     about = (
         "A figure of the 3D Game of Life that recurs is sought with a SAT solver. Each rule has "
         "one, provably has none, or is open."
     )
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield each rule's verdict, or totals if there are many, and the `top` figures."""
         results, said = self.key_results(), 0
         for point, own in results.items():
             if (said := said + 1) > _MOST_ANSWERS:
@@ -44,12 +47,14 @@ class FiguresView(PatternsView):
             )
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield the verdicts on the rule of `--rule`, or else a longer summary."""
         if choice.rule:
             yield from map(self._answer, self._about(choice.rule))
         else:
             yield from self.summary(max(choice.top, 100))
 
     def charts(self) -> Iterator[Block]:
+        """Yield a gallery, and if several verdicts share one motion, a rule finder and maps."""
         figures = self.data.rows("from figures order by cells, code, point, least_rule")
         if shown := sorted(figures, key=lambda figure: -figure["rules"])[:_GALLERY]:
             yield from gallery("Figures", shown, [*map(described, shown)], len(figures))
@@ -61,12 +66,14 @@ class FiguresView(PatternsView):
             yield from charts.verdicts(self, "figure_verdicts", ("found", "open", *reasons))
 
     def key_results(self) -> dict[int, Row]:
+        """Return, by point, how many rules have a figure, can have none, or are open."""
         names = ("found", "impossible", "open")
         counts = ", ".join(f"count_if(verdict = '{name}')::bigint as {name}" for name in names)
         rows = self.data.rows(f"select point, {counts} from figure_verdicts group by 1 order by 1")
         return {row.pop("point"): row for row in rows}
 
     def verify(self) -> Iterator[Check]:
+        """Yield a check of each point, which reruns its figures and proves each `impossible`."""
         from ..checker import faults
         from ..reasons_checker import unfounded
 
@@ -89,6 +96,7 @@ class FiguresView(PatternsView):
             yield Check(point, not wrong, said)
 
     def pick(self, choice: Choice) -> Picked:
+        """Return the figure of `--rule` or `--object`, or else the run's only one."""
         if choice.rule:
             row = min(self._about(choice.rule), key=lambda row: row.get("cells", float("inf")))
             if not row["code"]:
@@ -111,7 +119,10 @@ class FiguresView(PatternsView):
         return rows
 
     def _verdicts(self, column: str, value: object) -> list[Row]:
-        """With their figures. One shape may run differently in several ranges of rules."""
+        """Return the verdicts whose `column` has this value, each with its figure if any.
+
+        One shape may run differently in several ranges of rules, so the range must admit the rule.
+        """
         rows = self.data.rows(
             f"from figure_verdicts where {column} = ? order by point, rule", value
         )

@@ -27,6 +27,8 @@ _SYMMETRIES, _FREEDOM = ("none", "diagonal", "square", "cube"), 60
 
 @dataclass
 class Config(LifeConfig):
+    """The keys of `job=invariants`: those of `job=life`, and what to seek and for how long."""
+
     want: Literal["still", "oscillator", "spaceship"] = key("still", "the kind of figure to find")
     attempts: int = key(1_000_000, "give up after this many", low=1, high=10**10)
     strategy: Literal["auto", "tiny", "pruning", "soup"] = key(
@@ -59,6 +61,10 @@ TABLES = {
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Search each rule for one figure: by attempts, and then with the solver if they fail.
+
+    The solver first sets aside the rules that can have none. `job.conflicts=0` leaves it out.
+    """
     names, motions = cfg.names(), _MOTIONS[cfg.want] if cfg.conflicts else []
     searches: dict[Rule, dict[str, Any]] = {
         rule: {"rule": str(rule), "rule_name": name, "found": False, "attempts": 0}

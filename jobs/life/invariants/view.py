@@ -10,10 +10,13 @@ from ..wording import explained
 
 
 class InvariantsView(LifeView):
+    """The view of a run of `job=invariants`."""
+
     about = "A search in the 3D Game of Life for one figure that stays, repeats or travels."
     flags = PatternsView.flags
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield a sentence on what was found, and a table of the first `top` searches."""
         rows = self.data.rows(
             "select point, rule, s.job_want as want, found, attempts, strategy, code, cells, period"
             " from life_searches s left join life_objects using (point, rule) order by point, rule"
@@ -42,9 +45,11 @@ class InvariantsView(LifeView):
         yield Table("Searches", self.labelled(rows[:top]), len(rows))
 
     def charts(self) -> Iterator[Block]:
+        """Yield the gallery of the figures that were found."""
         return self.gallery()
 
     def key_results(self) -> dict[int, Row]:
+        """Return, by point, the number of finds and the total of attempts."""
         sql = "select point, count_if(found)::bigint as finds, sum(attempts)::bigint as attempts"
         return {
             row.pop("point"): row for row in self.data.rows(f"{sql} from life_searches group by 1")

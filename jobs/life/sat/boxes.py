@@ -31,22 +31,24 @@ SYMMETRIES = {
     "rotations": "yzx Yxz",
     "cube": "yzx yxz Xyz",
 }
-"""Each by where its generators take x, y and z, with a capital for a change of sign."""
+"""Each symmetry's generators: where they take x, y and z, with a capital for a change of sign."""
 
 
 class Motion(NamedTuple):
-    """What is sought. The same cells come back after `period` steps, moved by `shift`."""
+    """The motion sought: the same cells come back after `period` steps, moved by `shift`."""
 
     period: int = 1
     shift: Triple = (0, 0, 0)
     neighbourhood: str = ""
 
     def offset(self, phase: int) -> Array:
-        """How far the box has followed the figure."""
+        """Return how far the box has followed the figure after `phase` steps, by axis."""
         return np.asarray(np.array(self.shift) * phase // self.period)
 
 
 class Box(NamedTuple):
+    """A box in which a figure is sought, with the symmetry that the figure must have."""
+
     sides: Triple
     symmetry: str
     turn: int = 0
@@ -57,10 +59,11 @@ class Box(NamedTuple):
 
     @property
     def group(self) -> Array:
+        """Return the symmetry's matrices, in this box's orientation."""
         return _orientations(self.symmetry)[self.turn]
 
     def leaders(self, cells: Array) -> Array:
-        """For each cell, the first of its images about the box's centre."""
+        """Return, for each cell, the first of its images about the box's centre."""
         doubled = 2 * cells - np.array(self.sides) + 1
         images = (doubled @ self.group + np.array(self.sides) - 1) // 2
         first = (images @ np.array([1 << 20, 1 << 10, 1])).argmin(0)
@@ -68,7 +71,7 @@ class Box(NamedTuple):
 
     @property
     def freedom(self) -> int:
-        """The cells that can be chosen in one phase, as the others are their images."""
+        """Return how many cells can be chosen in one phase. The others are their images."""
         return _freedom(self)
 
 
@@ -79,7 +82,7 @@ def _freedom(box: Box) -> int:
 
 
 def boxes_of(sides: Triple, symmetry: str, motion: Motion) -> list[Box]:
-    """A box for each different way in which the symmetry fits the sides and the motion."""
+    """Return a box for each different way in which the symmetry fits the sides and the motion."""
     every = symmetries_of(motion.neighbourhood)
     fitting = every[(sides @ np.abs(every) == sides).all(1)]
     fitting = fitting[(motion.shift @ fitting == motion.shift).all(1)]
@@ -92,7 +95,7 @@ def boxes_of(sides: Triple, symmetry: str, motion: Motion) -> list[Box]:
 
 
 def ladder(symmetries: Iterable[str], motion: Motion, most_freedom: int) -> list[Box]:
-    """Cubes of every size that each symmetry allows."""
+    """Return each symmetry's cubes from side 3 up, with at most `most_freedom` free cells."""
 
     def rungs(symmetry: str) -> Iterator[Box]:
         cubes = (boxes_of((side,) * 3, symmetry, motion) for side in range(3, MOST_SIDE + 1))

@@ -22,6 +22,8 @@ _FIRST_BIT = 2
 
 
 class Formula:
+    """A SAT solver, with methods that state Life's step in it and read its answers."""
+
     def __init__(self, neighbourhood: str) -> None:
         self.solver = Cadical195(bootstrap_with=[[TRUE]])
         self._numbers = itertools.count(_FIRST_BIT + 2 * ALIVE)
@@ -32,15 +34,20 @@ class Formula:
         self._bits = [first + count for first in (0, ALIVE) for count in counts]
 
     def new(self) -> int:
+        """Return the number of a new variable."""
         return next(self._numbers)
 
     def add(self, *literals: int) -> None:
+        """Add the clause that one of the literals is true. TRUE and DEAD are simplified away."""
         if TRUE not in literals:
             self.solver.add_clause([each for each in literals if each != DEAD] or [DEAD])
 
     def step(self, now: World, cell: Cell, later: int) -> None:
-        """Says that the rule makes `later` of this cell. The whole block is summed where it can
-        be, as neighbours then share their sums of rows and planes."""
+        """Add clauses that make the literal `later` this cell's next state under the rule.
+
+        The whole 3 x 3 x 3 block is summed where it can be, as neighbours then share their sums
+        of rows and planes.
+        """
         is_whole, alive = len(self._steps) == 26, now(cell)
         steps = itertools.product((-1, 0, 1), repeat=3) if is_whole else self._steps
         x, y, z = cell
@@ -54,6 +61,7 @@ class Formula:
                     self.add(*unless, bit, -later)
 
     def count(self, literals: list[int]) -> list[int]:
+        """Return the unary count of the true literals. Equal sums share their variables."""
         key = tuple(sorted(each for each in literals if each != DEAD))
         if len(set(key)) <= 1:
             return list(key)
@@ -63,7 +71,10 @@ class Formula:
         return self._sums[key]
 
     def fewer_than(self, size: int, literals: list[int]) -> list[int]:
-        """What to assume for that. The literals are the same at every call."""
+        """Return the assumptions under which fewer than `size` of the literals are true.
+
+        The literals must be the same at every call.
+        """
         if size > len(self._over):
             total = ITotalizer(literals, size, self.new())
             self.solver.append_formula(total.cnf.clauses)
@@ -71,6 +82,7 @@ class Formula:
         return [-self._over[size - 1]]
 
     def differ(self, pairs: Iterable[tuple[int, int]]) -> None:
+        """Require that the two literals differ in at least one of the pairs."""
         differences = []
         for one, other in pairs:
             differences.append(differs := self.new())
@@ -79,29 +91,31 @@ class Formula:
         self.add(*differences)
 
     def rule(self, lives: int) -> list[int]:
+        """Return the assumptions that fix the rule to this `Rule.lives`."""
         return [(_FIRST_BIT + bit) * (1 if lives >> bit & 1 else -1) for bit in self._bits]
 
     def ask(self, assumed: list[int], conflicts: int) -> bool | None:
-        """None if the conflicts ran out."""
+        """Return whether the assumptions can be satisfied, or None if the conflicts ran out."""
         self.solver.conf_budget(conflicts)
         answer: bool | None = self.solver.solve_limited(assumed)
         return answer
 
     @property
     def conflicts(self) -> int:
+        """Return how many conflicts the solver has met so far, over all questions."""
         return int(self.solver.accum_stats()["conflicts"])
 
     def to_blame(self) -> int:
-        """After a no, the rule's counts that it rests on."""
+        """Return the counts that the last answer, a no, rests on, laid out as `Rule.lives`."""
         bits = (abs(literal) - _FIRST_BIT for literal in self.solver.get_core() or ())
         return sum(1 << bit for bit in set(bits) if 0 <= bit < 2 * ALIVE)
 
     def values(self, literals: Array) -> Array:
-        """After a yes."""
+        """Return which of the literals are true in the last answer, which must be a yes."""
         return np.asarray(np.array(self.solver.get_model())[np.abs(literals) - 1] == literals)
 
     def counts_met(self, world: World, cells: list[Cell]) -> int:
-        """After a yes, the rule's counts that these cells meet."""
+        """Return the counts that these cells meet in the last answer, which must be a yes."""
         model, met = self.solver.get_model(), 0
         for x, y, z in cells:
             around = (world((x + a, y + b, z + c)) for a, b, c in [(0, 0, 0), *self._steps])
@@ -110,7 +124,7 @@ class Formula:
         return met
 
     def _sum(self, one: list[int], other: list[int]) -> list[int]:
-        """A totalizer's node, exact in both directions."""
+        """Return the sum of two unary counts: a totalizer's node, exact in both directions."""
         if not (one and other):
             return one or other
         total = [self.new() for _ in range(len(one) + len(other))]

@@ -1,4 +1,4 @@
-"""The tasks. Each puts one question for a block of rules, given as an array of `Rule.lives`.
+"""The solver's tasks. Each puts one question for a block of rules, as an array of `Rule.lives`.
 
 An answer rests on only some of a rule's counts, so it crosses off every rule that shares those.
 Work is counted in the solver's conflicts, so the answers do not depend on the machine.
@@ -21,10 +21,12 @@ from .formula import DEAD, Cell, Formula, World
 
 ANY_SIZE = 1 << 30
 _FEWEST_CONFLICTS = 300
-"""For one rule, however many others wait."""
+"""The smallest budget that one rule gets, however many others wait."""
 
 
 class Find(NamedTuple):
+    """A figure that the solver found, with its range of rules and the box that held it."""
+
     figure: Figure
     rules: RuleRange
     box: Box
@@ -44,7 +46,11 @@ class Window(NamedTuple):
 def search_box(
     box: Box, motion: Motion, lives: Array, sizes: Array, is_fewest: bool, conflicts: int
 ) -> tuple[list[Find], Array]:
-    """Figures with fewer cells than `sizes`, and the rules for which the box holds no more."""
+    """Search a box for a figure under each rule, with fewer cells than its entry in `sizes`.
+
+    Returns the finds, and a mask of the rules for which the box provably holds no smaller figure.
+    With `is_fewest`, the search goes on under a rule that has a find.
+    """
     formula, cells = Formula(motion.neighbourhood), np.argwhere(np.ones(box.sides))
     literals = _recurring(formula, box, motion, cells)
     finds, sizes = [], sizes.copy()
@@ -67,7 +73,7 @@ def search_box(
 
 
 def rule_out(window: Window, neighbourhood: str, lives: Array, conflicts: int) -> Array:
-    """The rules under which no still life of any size can have a first cell."""
+    """Return a mask of the rules under which no still life of any size can have a first cell."""
     formula = Formula(neighbourhood)
 
     @cache
@@ -90,8 +96,11 @@ def rule_out(window: Window, neighbourhood: str, lives: Array, conflicts: int) -
 
 
 def _turns(formula: Formula, is_left: Array, most: int, salt: int) -> Iterator[tuple[int, int]]:
-    """A rule and its share of conflicts, for as long as the caller leaves it marked. Each box has
-    its own order, so that the same rules are not always the ones that miss their turn."""
+    """Yield a rule's index and its share of conflicts, for as long as `is_left` marks it.
+
+    It stops after `most` conflicts. Each box has its own order, so that the same rules are not
+    always the ones that miss their turn.
+    """
     for at in np.argsort((np.arange(len(is_left)) + salt) * 2654435761 % 2**32).tolist():
         while is_left[at]:
             if (left := most - formula.conflicts) <= 0:
@@ -100,7 +109,7 @@ def _turns(formula: Formula, is_left: Array, most: int, salt: int) -> Iterator[t
 
 
 def _recurring(formula: Formula, box: Box, motion: Motion, cells: Array) -> Array:
-    """Says that a figure has exactly this period. Returns the literals of its first phase."""
+    """Add clauses for a figure of exactly this motion, and return its first phase's literals."""
     _, orbit = np.unique(box.leaders(cells), axis=0, return_inverse=True)
     period, free = motion.period, range(orbit.max() + 1)
     phases = [np.array([formula.new() for _ in free])[orbit] for _ in range(period)]

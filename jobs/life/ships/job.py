@@ -31,6 +31,8 @@ _FOR_THE_SOLVER: dict[Motion, list[Triple]] = {
 
 @dataclass
 class Config:
+    """The keys of `job=ships`: the rules, and the effort of the flights and of the solver."""
+
     rule: str | InputFile | list[str] = key("all-2011", **RULE_KEY)
     seeds: int = key(2_000_000, "trial flights, for each neighbourhood", low=0, high=10**11)
     conflicts: int = key(
@@ -59,6 +61,7 @@ TABLES = {
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Seek ships by trial flights, then with the solver if asked, and emit each rule's verdict."""
     given = names_of(cfg.rule)
     reasons = {rule: obstacle(rule) for rule in given}
     codes: dict[Rule, str] = {}
@@ -99,7 +102,7 @@ async def _search(run: Run, rules: list[Rule], seeds: int) -> Catalogue:
 
 
 def _emit_ships(run: Run, rules: list[Rule], catalogue: Catalogue) -> dict[Rule, str]:
-    """Smallest first. Returns the code of each rule's first."""
+    """Emit the catalogue's ships, smallest first, and return the code of each rule's first."""
     codes, rows = np.full(len(rules), None), []
     for find, own, _ in catalogue.smallest_first():
         held = own.holds(catalogue.lives)

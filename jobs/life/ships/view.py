@@ -20,12 +20,15 @@ _GALLERY, _MOST_ANSWERS = 24, 10
 
 
 class ShipsView(PatternsView):
+    """The view of a run of `job=ships`."""
+
     about = (
         "A spaceship is a figure of the 3D Game of Life that recurs further on. Each rule here has "
         "one, provably has none, or is open."
     )
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield each point's totals of verdicts, and a table of each speed's smallest ship."""
         for point, own in list(self.key_results().items())[:_MOST_ANSWERS]:
             rules = own["rules"]
             yield Answer(
@@ -43,6 +46,7 @@ class ShipsView(PatternsView):
             yield Table("The smallest ship of each speed", _shown(ships[:top]), len(ships))
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield the ships of the rule of `--rule`, or why it has none; else a longer summary."""
         if not choice.rule:
             yield from self.summary(max(choice.top, 100))
             return
@@ -55,6 +59,7 @@ class ShipsView(PatternsView):
         yield Table("Ships, smallest first", _shown(ships[: max(choice.top, 50)]), len(ships))
 
     def charts(self) -> Iterator[Block]:
+        """Yield a gallery with a ship of each speed, a rule finder, and maps of the verdicts."""
         if ships := self._of_each_speed():
             captions = [f"{ship['speed']} · {described(ship)}" for ship in ships[:_GALLERY]]
             yield from gallery("A ship of each speed", ships[:_GALLERY], captions, len(ships))
@@ -69,6 +74,7 @@ class ShipsView(PatternsView):
         yield from charts.verdicts(self, "life_verdicts", ("ship", "open", *REASONS))
 
     def key_results(self) -> dict[int, Row]:
+        """Return, by point, the counts of rules, of each verdict, of ships and of speeds."""
         rows = self.data.rows(
             'select point, count(*) as rules, count(code) as "with a ship", count(reason) as'
             " impossible, count_if(verdict = 'open')::bigint as open from life_verdicts"
@@ -82,6 +88,7 @@ class ShipsView(PatternsView):
         return {(point := row.pop("point")): row | found.get(point, none) for row in rows}
 
     def verify(self) -> Iterator[Check]:
+        """Yield a check of each point, which flies its ships again and tests its verdicts."""
         from ..checker import faults
         from ..reasons_checker import unfounded
 
@@ -98,7 +105,7 @@ class ShipsView(PatternsView):
             )
 
     def pick(self, choice: Choice) -> Picked:
-        """A rule's smallest ship, unless a code is given."""
+        """Return the ship whose code is `--object`, or else the rule's smallest ship."""
         if choice.flags.get("soup") is not None or choice.flags.get("final") is not None:
             raise InputError("job=ships runs no soups. Give --rule R or --object CODE.")
         rule = parse_rule(choice.rule) if choice.rule else None
@@ -124,7 +131,7 @@ class ShipsView(PatternsView):
         return self.data.rows(f"from life_ships qualify {place} = 1 order by {_SMALLEST}")
 
     def _under(self, rule: Rule) -> list[Row]:
-        """Whether or not the run asked about this rule."""
+        """Return the ships that fly under a rule, whether or not the run asked about it."""
         ships: dict[str, Row] = {}
         for ship in self._all():
             own = RuleRange.between(

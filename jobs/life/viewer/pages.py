@@ -1,4 +1,7 @@
-"""`triptych view`, and the gallery. Kernels load only if a pattern file has to be read."""
+"""Builds the page of `triptych view`, and a report's gallery and rule finder.
+
+Kernels load only if a pattern file has to be read.
+"""
 
 import itertools
 import re
@@ -23,7 +26,10 @@ _FIGURE = ("code", "speed", "cells", "period", "least_rule", "greatest_rule", "r
 
 
 def gallery(title: str, rows: list[Row], captions: list[str], total: int) -> Iterator[Block]:
-    """Each row has a `code` and an `rle3`."""
+    """Yield a gallery that plays figures, and a note if fewer than `total` are drawn.
+
+    Each row has a `code` and an `rle3`. Figures that are too large are left out.
+    """
     items = [
         {"code": row["code"], "rle3": row["rle3"], "caption": caption}
         for row, caption in zip(rows, captions, strict=True)
@@ -37,7 +43,10 @@ def gallery(title: str, rows: list[Row], captions: list[str], total: int) -> Ite
 
 
 def finder(verdicts: dict[str, str], figures: list[Row], noun: str = "ship") -> Iterator[Block]:
-    """Looks a rule up. The figures come smallest first."""
+    """Yield a form in which the reader looks up a rule's verdict and figures.
+
+    The figures must come smallest first. Those past a size limit are left out, with a note.
+    """
     rules: dict[str, list[str]] = {}
     for rule, verdict in verdicts.items():
         rules.setdefault(verdict, []).append(rule)
@@ -68,6 +77,7 @@ def _page(start: dict[str, Any] | None) -> str:
 
 
 def described(figure: Row) -> str:
+    """Return a figure's caption: its kind, its period unless it is still, and its cells."""
     kind = figure.get("kind", "spaceship")
     what = "still life" if kind == "still" else f"{kind}, period {figure['period']}"
     return f"{what} · {figure['cells']} cells"
@@ -94,7 +104,7 @@ def _viewer(call: Call) -> bytes:
 
 
 def _from_file(file: InputFile, rule: str | None) -> dict[str, Any]:
-    """Any pattern file, in the one form that the viewer reads."""
+    """Return the viewer's start for any pattern file: its boundary, and its cells as RLE3."""
     import numpy as np
 
     from ..automaton.patterns import pattern_in, placed

@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class StrEnum(str, Enum):
-    """A member is its text, also when it is printed."""
+    """An enum whose members are their own text, also when they are printed."""
 
     def __str__(self) -> str:
         return str(self.value)

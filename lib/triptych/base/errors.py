@@ -33,7 +33,7 @@ class RunError(TriptychError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers a near known word, or else the known words."""
+    """Return a sentence that offers the nearest known word, or else lists the known words."""
     import difflib
 
     choices = sorted(known)
@@ -46,7 +46,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def excerpt(value: object) -> str:
-    """A user's value, quoted and short enough for a message."""
+    """Return a user's value, quoted and cut to 40 characters, for a message."""
     text = str(value)
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
@@ -58,4 +58,5 @@ def both_ends(output: str) -> str:
 
 
 def amount_of_memory(size: float) -> str:
+    """Return a number of bytes as text, in decimal GB or MB."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

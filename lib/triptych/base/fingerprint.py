@@ -30,10 +30,12 @@ class Named:
     """A large value that has a short name, which is hashed in its place."""
 
     def hashed_as(self) -> Any:
+        """Return the short value to hash in this one's place. Subclasses must define it."""
         raise NotImplementedError
 
 
 def refuse(value: Any) -> NoReturn:
+    """Raise TypeError, as a task cannot take a value of this type. It is the default stand-in."""
     raise TypeError(
         f"a task cannot take a {type(value).__name__}. Pass numbers, text, bytes, NumPy "
         "arrays and input files, or tuples, lists, dicts, sets and dataclasses of them"
@@ -41,7 +43,10 @@ def refuse(value: Any) -> NoReturn:
 
 
 def fingerprint(value: Any, stand_in: Callable[[Any], Any] = refuse) -> str:
-    """`stand_in` gives what to hash for a value of any other type, and for a value's class."""
+    """Return a value's canonical hash, as 40 hexadecimal digits.
+
+    `stand_in` gives what to hash for a value of an unknown type, and for a value's class.
+    """
     digest = hashlib.sha256()
     _feed(value, digest.update, stand_in)
     return digest.hexdigest()[:40]
@@ -79,7 +84,7 @@ def _is_an_array(kind: type) -> bool:
 
 
 def _content(value: Any, stand_in: Callable[[Any], Any]) -> Any:
-    """All that tells a value from others of its class; None if the class is not known."""
+    """Return all that tells a value from others of its class, or None if the class is unknown."""
     if isinstance(value, Named):
         return value.hashed_as()
     if (names := _field_names(value.__class__)) is not None:
@@ -106,13 +111,16 @@ def _content(value: Any, stand_in: Callable[[Any], Any]) -> Any:
 
 
 def _extras(attributes: dict[str, Any], fields: tuple[str, ...]) -> str:
-    """Attributes beside an object's declared content, which can be of any type."""
+    """Return a hash of an object's attributes beyond its declared fields, or "" if it has none.
+
+    These attributes can be of any type.
+    """
     extras = {name: value for name, value in attributes.items() if name not in fields}
     return fingerprint(extras, reduced) if extras else ""
 
 
 def reduced(value: Any) -> Any:
-    """Any object as the parts that pickle would rebuild it from."""
+    """Return any object as the parts that pickle would rebuild it from, for use as a stand-in."""
     if is_numpys(value, "ndarray"):
         return [value.shape, value.tolist()]
     if isinstance(value, type) or (callable(value) and hasattr(value, "__qualname__")):

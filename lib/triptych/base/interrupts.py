@@ -1,5 +1,7 @@
-"""Ctrl-C and SIGTERM. A job's bare `except:`, or a fork, can swallow the exception, so the signal
-also sets a flag, which the engine checks before it trusts anything.
+"""Handles Ctrl-C and SIGTERM.
+
+A job's bare `except:`, or a fork, can swallow the exception, so the signal also sets a flag, which
+the engine checks before it trusts anything.
 """
 
 import contextlib
@@ -12,12 +14,17 @@ _holds = 0
 
 
 def check() -> None:
+    """Raise KeyboardInterrupt if a signal has arrived, even one whose exception was swallowed."""
     if _was_signalled:
         raise KeyboardInterrupt
 
 
 @contextlib.contextmanager
 def handled(*numbers: int) -> Iterator[None]:
+    """Make these signals set the flag and raise KeyboardInterrupt while the block runs.
+
+    It does nothing outside the main thread, or if the first signal is already handled here.
+    """
     global _was_signalled
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(numbers[0]) is _on_signal:
@@ -37,7 +44,7 @@ def handled(*numbers: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def held() -> Iterator[None]:
-    """Tidying that a signal must not cut short."""
+    """Keep a signal from cutting the block short, as tidying needs. It still sets the flag."""
     global _holds
     _holds += 1
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def lazy_names(package: str, **homes: str) -> Callable[[str], Any]:
-    """A module's `__getattr__`, which takes each name from its home, like `JOB=".job"`."""
+    """Return a module `__getattr__` that imports each name from its home, like `JOB=".job"`."""
 
     def find(name: str) -> Any:
         if name not in homes:
@@ -18,7 +18,10 @@ def lazy_names(package: str, **homes: str) -> Callable[[str], Any]:
 
 
 def import_quietly(name: str) -> Any:
-    """In a notebook, Ray and Optuna each ask for widgets that nothing here uses."""
+    """Import and return a module, with its warnings and its logs up to INFO silenced.
+
+    In a notebook, Ray and Optuna each ask for widgets that nothing here uses.
+    """
     import logging
 
     before = logging.root.manager.disable

@@ -21,6 +21,8 @@ _SPARE = ".triptych-spare"
 
 @dataclass(frozen=True)
 class Location:
+    """A path on a pyarrow file system, with the name under which the user sees it."""
+
     system: fs.FileSystem
     path: str
     shown: str
@@ -28,6 +30,7 @@ class Location:
 
     @classmethod
     def parse(cls, text: str) -> "Location":
+        """Return the location of a local path or a URL. Raise InputError for an unusable URL."""
         if "://" not in text:
             path = Path(text).expanduser()
             whole = path.resolve() if path.name in ("", "..") else path.absolute()
@@ -55,10 +58,12 @@ class Location:
 
     @property
     def name(self) -> str:
+        """Return the last part of the path."""
         return posixpath.basename(self.path)
 
     @property
     def parent(self) -> "Location":
+        """Return the folder that holds this location."""
         if "://" in self.shown:
             url = urlsplit(self.shown)
             shown = urlunsplit(url._replace(path=posixpath.dirname(url.path.rstrip("/"))))
@@ -68,20 +73,24 @@ class Location:
 
     @property
     def is_local(self) -> bool:
+        """Return whether this is on the machine's own file system, so that `open` works."""
         return isinstance(self.system, fs.LocalFileSystem)
 
     def exists(self) -> bool:
+        """Return whether there is a file or a folder here."""
         return bool(self.system.get_file_info(self.path).type != fs.FileType.NotFound)
 
     def is_file(self) -> bool:
+        """Return whether there is a file here, and not a folder or nothing."""
         return bool(self.system.get_file_info(self.path).is_file)
 
     def folders(self) -> list["Location"]:
+        """Return the folders directly inside, sorted by name. A missing folder has none."""
         found = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
         return [self / name for name in sorted(e.base_name for e in found if not e.is_file)]
 
     def files(self) -> dict[str, int]:
-        """The size of every file below, by its relative path."""
+        """Return the size in bytes of every file at any depth below, by its relative path."""
         below = fs.FileSelector(self.path, recursive=True, allow_not_found=True)
         return {
             posixpath.relpath(f"/{entry.path}", f"/{self.path}"): entry.size
@@ -90,6 +99,7 @@ class Location:
         }
 
     def read(self) -> bytes:
+        """Return the file's bytes, from its spare copy if an unfinished write left it empty."""
         if self.is_local:
             return Path(self.path).read_bytes()
         if (data := self._download(self)) or self._uploads_whole:
@@ -100,12 +110,12 @@ class Location:
             return self._download(self)
 
     def read_range(self, offset: int, length: int) -> bytes:
-        """Less than `length` at the end of the file."""
+        """Return `length` bytes from `offset`, or fewer at the end of the file."""
         with self.system.open_input_file(self.path) as file:
             return bytes(file.read_at(max(0, min(length, file.size() - offset)), offset))
 
     def write(self, data: bytes) -> None:
-        """Write so that readers see all of it or none."""
+        """Write the file so that readers see all of it or none."""
         if self.is_local:
             write_whole(self.path, data)
         elif self._uploads_whole:
@@ -121,7 +131,10 @@ class Location:
 
     @property
     def _spare(self) -> "Location":
-        """Azure empties a file, then fills it. Meanwhile, or after a kill, this has it all."""
+        """Return where a second copy of the file is kept during a write.
+
+        Azure empties a file, then fills it. Meanwhile, or after a kill, the copy has it all.
+        """
         return self.parent / f".{self.name}{_SPARE}"
 
     def _upload(self, target: "Location", data: bytes) -> None:
@@ -133,6 +146,7 @@ class Location:
             return bytes(stream.read())
 
     def copy_to(self, target: "Location") -> None:
+        """Copy this file to `target`, on any file system. Missing local folders are made."""
         if target.is_local:
             Path(target.path).parent.mkdir(parents=True, exist_ok=True)
         if self.is_local and target.is_local:  # inside the kernel, which is several times quicker
@@ -146,23 +160,28 @@ class Location:
         )
 
     def delete_folder(self) -> None:
+        """Delete the folder and all that it holds, if it exists."""
         with contextlib.suppress(FileNotFoundError):
             self.system.delete_dir(self.path)
 
     def delete_file(self) -> None:
+        """Delete the file, if it exists."""
         with contextlib.suppress(FileNotFoundError):
             self.system.delete_file(self.path)
 
 
 def _with_single_uploads(url: str) -> str:
-    """Left alone, Arrow makes three requests to write even the smallest file to S3."""
+    """Return an S3 URL with the option that writes a small file in one request.
+
+    Left alone, Arrow makes three requests to write even the smallest file to S3.
+    """
     if not url.startswith("s3://") or "allow_delayed_open" in url:
         return url
     return f"{url}{'&' if '?' in url else '?'}allow_delayed_open=true"
 
 
 def reason(error: OSError) -> str:
-    """The operating system's words for a failure, without Python's or Arrow's wrapping."""
+    """Return the operating system's words for a failure, without Python's or Arrow's wrapping."""
     return os.strerror(error.errno) if error.errno else redact(str(error))
 
 

@@ -16,7 +16,7 @@ runs_elsewhere = ContextVar("runs_elsewhere", default=False)
 
 
 def total_memory() -> int:
-    """Bytes of memory, within the limits of any container and any Slurm job."""
+    """Return the bytes of memory, within the limits of any container and any Slurm job."""
     limits = [psutil.virtual_memory().total, *_slurm_memory()]
     for folder in _control_groups("memory"):
         for name in ("memory.max", "memory.limit_in_bytes"):
@@ -25,7 +25,7 @@ def total_memory() -> int:
 
 
 def usable_cores() -> int:
-    """Cores that this process may use, within the container's limit if there is one."""
+    """Return how many cores this process may use, within the container's limit if there is one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = [cores or 1]
     for folder in _control_groups("cpu"):
@@ -55,7 +55,10 @@ def require_memory(needed: int, what: str) -> None:
 
 
 def _control_groups(controller: str) -> Iterator[Path]:
-    """This process's group and those above it, in cgroup v2 and v1. Each can set a limit."""
+    """Yield the folders of this process's cgroup and those above it, in v2 and v1.
+
+    Each of them can set a limit.
+    """
     lines = ["0::/"]
     with contextlib.suppress(OSError):
         lines += (SYSTEM_ROOT / "proc/self/cgroup").read_text().splitlines()

@@ -12,7 +12,10 @@ Value = TypeVar("Value")
 def overlapping(
     step: Callable[[Item], Value], items: Iterable[Item], most: int = 4
 ) -> Iterator[Value]:
-    """Like `map`. Items are drawn only as they are needed, since each may be large."""
+    """Yield `step(item)` for each item in order, as `map` does, with up to `most` on threads.
+
+    Items are drawn only as they are needed, since each may be large.
+    """
     with ThreadPoolExecutor(most) as threads:
         running: deque[Future[Value]] = deque()
         for item in items:

@@ -14,7 +14,10 @@ _SEAL = b"\n<!-- Written by Triptych. SHA-256 of all above: %s -->\n"
 
 
 def sealed(data: bytes, name: str) -> bytes:
-    """What to write. A page carries its own hash; that of any other file is noted in the cache."""
+    """Return the bytes to write to the file `name`, so that `is_ours` will recognise it.
+
+    A page carries its own hash. That of any other file is noted in the cache.
+    """
     if name.endswith(".html"):
         return data + _SEAL % _hash(data)
     with contextlib.suppress(OSError):
@@ -23,6 +26,10 @@ def sealed(data: bytes, name: str) -> bytes:
 
 
 def is_ours(file: Location) -> bool:
+    """Return whether Triptych wrote this file and nobody has edited it. A link is never ours.
+
+    A report that has no seal at all also counts as ours.
+    """
     if not file.is_file() or (file.is_local and Path(file.path).is_symlink()):
         return False
     data = file.read()
@@ -34,7 +41,7 @@ def is_ours(file: Location) -> bool:
 
 
 def free_name(file: Location) -> Location:
-    """The file itself unless the user has something there; then `view-2.html` or the like."""
+    """Return the file, or if the user has something there, a name like `view-2.html` beside it."""
     stem, dot, suffix = file.name.partition(".")
     place, number = file, 1
     while (place.exists() or Path(place.path).is_symlink()) and not is_ours(place):

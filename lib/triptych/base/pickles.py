@@ -9,7 +9,10 @@ _BYTES = ("SHORT_BINBYTES", "BINBYTES")
 
 
 def strings_in(data: bytes) -> list[str]:
-    """In order, with one that is used again repeated."""
+    """Return a pickle's strings in order, with one that is used again repeated.
+
+    An empty string marks where anything else follows a string.
+    """
     found, memo, last = list[str](), list[str | None](), None
     with contextlib.suppress(ValueError):
         for step, value, _ in pickletools.genops(data):
@@ -25,6 +28,7 @@ def strings_in(data: bytes) -> list[str]:
 
 
 def with_strings_replaced(data: bytes, replace: Callable[[str], str]) -> bytes:
+    """Return the pickle with `replace` applied to each string and each ASCII bytes value."""
     steps = list(pickletools.genops(data))
     ends = [start for _, _, start in steps[1:]]
     pieces = []

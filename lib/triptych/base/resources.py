@@ -10,7 +10,7 @@ from .errors import InputError, amount_of_memory
 
 CPU, GPU, MEMORY = "CPU", "GPU", "memory"
 Amounts = Mapping[str, float]
-"""By Ray's names: those three, and the user's own."""
+"""Amounts of resources by Ray's names: CPU, GPU, memory, and the user's own."""
 _KEYS = {CPU: "cpus", GPU: "gpus"}
 
 
@@ -25,20 +25,25 @@ class Resources:
 
     @cached_property
     def amounts(self) -> Amounts:
+        """Return the amounts that are not zero, by Ray's names. The default is one CPU."""
         every = {CPU: self.cpus or 1, GPU: self.gpus, MEMORY: self.memory, **dict(self.named)}
         return {name: amount for name, amount in every.items() if amount}
 
     @property
     def threads(self) -> int:
+        """Return how many threads the task may use: its whole CPUs, and at least one."""
         return max(1, int(self.cpus or 1))
 
     def times_in(self, offer: Amounts) -> int:
-        """How many such tasks can run at once on what is offered."""
+        """Return how many such tasks can run at once on what is offered."""
         shares = (offer.get(name, 0) / amount for name, amount in self.amounts.items())
         return math.floor(min(shares) + 1e-9)
 
     def refusal(self, offers: list[Amounts], place: str, fix: str) -> InputError:
-        """Names an amount that none of the offers has, or else all that none has together."""
+        """Return the error for a task that none of the offers covers.
+
+        It names an amount that no offer has, or else all the amounts that none has together.
+        """
         for name, amount in self.amounts.items():
             if (most := max((offer.get(name, 0) for offer in offers), default=0)) < amount:
                 show = amount_of_memory if name == MEMORY else "{:g}".format
@@ -51,7 +56,7 @@ class Resources:
 
 
 def total(parts: Iterable[tuple[Amounts, int]]) -> Amounts:
-    """Each part comes with how many there are of it."""
+    """Return the sum of some amounts, each of which comes with how many there are of it."""
     whole: dict[str, float] = Counter()  # type: ignore[assignment]
     for amounts, count in parts:
         for name, amount in amounts.items():
@@ -60,4 +65,5 @@ def total(parts: Iterable[tuple[Amounts, int]]) -> Amounts:
 
 
 def covers(offer: Amounts, wanted: Amounts) -> bool:
+    """Return whether an offer has at least each wanted amount, allowing for rounding."""
     return all(amount <= offer.get(name, 0) + 1e-9 for name, amount in wanted.items())

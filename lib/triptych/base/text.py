@@ -16,7 +16,7 @@ _URL_SECRETS = re.compile(r"([?&][\w-]*(?:secret|token|password|key|sig)[\w-]*=)
 
 
 def encoding_of(data: bytes) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    """Guess the encoding of some bytes: ASCII, UTF-8, UTF-16, UTF-32 or Windows-1252."""
     import chardet
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
@@ -24,7 +24,11 @@ def encoding_of(data: bytes) -> str:
 
 
 def decode(data: bytes, encoding: str | None = None, name: str = "the file") -> str:
-    """With every kind of line end made a newline. `name` is the file's, for a message."""
+    """Return the bytes as text, with every kind of line end made a newline.
+
+    The encoding is guessed if it is not given. `name` is the file's, for the InputError that is
+    raised if decoding fails.
+    """
     encoding = encoding or encoding_of(data)
     try:
         return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
@@ -39,12 +43,12 @@ def decode(data: bytes, encoding: str | None = None, name: str = "the file") -> 
 
 
 def as_text(value: object) -> str:
-    """A parameter as it would be typed."""
+    """Return a parameter as it would be typed: text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_override(value: object) -> str:
-    """A plain value as Hydra's grammar spells it."""
+    """Return a plain value as Hydra's override grammar spells it."""
     if isinstance(value, list):
         return f"[{','.join(map(as_override, value))}]"
     if isinstance(value, dict):
@@ -81,9 +85,13 @@ def guard_cell(text: str) -> str:
 
 
 def unguard_cell(text: str) -> str:
+    """Remove the apostrophe that `guard_cell` put before CSV text, if there is one."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def say(message: str) -> None:
-    """A line about the work, which goes to stderr so that stdout holds only results."""
+    """Print a line about the work to stderr, so that stdout holds only results.
+
+    Credentials in URLs are taken out, and control characters are spelt out.
+    """
     print(printable(redact(message)), file=sys.stderr, flush=True)

@@ -12,7 +12,10 @@ _WORTH_A_FILE = 200_000
 
 
 def encoded(schema: pa.Schema, columns: Mapping[str, Any]) -> Piece | pa.Table:
-    """A dict of columns, made ready for `run.emit`. Many rows become a file of the table."""
+    """Return a dict of columns made ready for `run.emit`.
+
+    Many rows are encoded as a Parquet file of the table, and fewer stay an Arrow table.
+    """
     fitting = Columns(schema)
     length = fitting.length(columns)
     table = fitting.table(columns, 0, 1 if length is None else length)

@@ -16,7 +16,8 @@ from ..tracking.numba_internals import declare_function, keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 signed = cast(Callable[[Any], int], np.int64)
-"""For kernels, where signed with unsigned gives a float, and each constant a compilation."""
+"""Casts to int64 in a kernel, where signed with unsigned gives a float, and where each constant
+argument would cost a compilation of its own."""
 
 
 def kernel(function: Function) -> Function:
@@ -25,12 +26,15 @@ def kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """A kernel for hot loops, which makes no array and so need not count references to any."""
+    """Compile a kernel for hot loops, which is copied into each caller.
+
+    It must make no array, and so need not count references to any.
+    """
     return _compile(function, _nrt=False, forceinline=True)
 
 
 def lean_kernel(function: Function) -> Function:
-    """An inner kernel that is too large to copy into each caller."""
+    """Compile a kernel that makes no array, but is too large to copy into each caller."""
     return _compile(function, _nrt=False, nogil=True)
 
 
@@ -41,12 +45,14 @@ def _compile(function: Function, **options: bool) -> Function:
 
 
 def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
-    """An operation written in LLVM's own terms, for use inside kernels."""
+    """Make an operation that is written in LLVM's own terms callable inside kernels."""
     return cast(Callable[..., Any], intrinsic(definition))
 
 
 @primitive
 def count_bits(_: Any, word: Any) -> Any:
+    """Return the number of set bits in a word. Only kernels can call this."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.cast(builder, builder.ctpop(args[0]), word, numba.int64)
 
@@ -55,7 +61,7 @@ def count_bits(_: Any, word: Any) -> Any:
 
 @primitive
 def lowest_bit(_: Any, word: Any) -> Any:
-    """The position of a non-zero word's lowest set bit."""
+    """Return the position of a non-zero word's lowest set bit. Only kernels can call this."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         position = builder.cttz(args[0], context.get_constant(numba.boolean, False))

@@ -11,13 +11,16 @@ Value = TypeVar("Value")
 
 
 def cores() -> int:
-    """How many the running task may use, out of those that it asked for with `cores=`."""
+    """Return how many cores the running task may use, of those that it asked for with `cores=`."""
     return granted_cores.get()
 
 
 def side_by_side(actions: Iterable[Callable[[], Value]]) -> list[Value]:
-    """Their results in order. They share the task's memory, and overlap inside kernels, NumPy
-    and Arrow. Each core takes the next action as it comes free, so put long ones first."""
+    """Run the actions on threads, one for each granted core, and return their results in order.
+
+    They share the task's memory, and overlap inside kernels, NumPy and Arrow. Each core takes the
+    next action as it comes free, so put long ones first.
+    """
     if cores() == 1:
         return [action() for action in actions]
     return list(_threads(cores()).map(lambda action: action(), actions))

@@ -18,7 +18,7 @@ _DETECTORS = (
     *("AWSKey", "AzureStorageKey", "GitHubToken", "GitLabToken", "JwtToken", "Mailchimp", "Npm"),
     *("OpenAI", "PypiToken", "SendGrid", "Slack", "SquareOAuth", "Stripe", "TelegramBotToken"),
 )
-"""The rest match ordinary research data, such as gene sequences and addresses."""
+"""The detectors in use. The rest match ordinary data, such as gene sequences and addresses."""
 _URL = re.compile(r"://[^\s:/@'\"]*:([^\s@'\"{}$]+)@")
 _QUERY = re.compile(r"[?&][\w-]*(?:secret|token|password|api_?key|sig)[\w-]*=([^&\s'\"{}$]+)", re.I)
 _PRIVATE_KEY = re.compile(
@@ -34,17 +34,21 @@ _FILES = re.compile(
 
 
 def is_secret_name(name: str) -> bool:
-    """As `api_key`, `dbPassword` and `HF_TOKEN` are, and `max_tokens` and `password_file` not."""
+    """Return whether a name is that of a secret.
+
+    `api_key`, `dbPassword` and `HF_TOKEN` are, but `max_tokens` and `password_file` are not.
+    """
     spelt = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name).lower()
     return bool(re.search(rf"(?:{_names()})_?\d*$", spelt)) and not _NOT_SECRET.search(spelt)
 
 
 def is_secret_file(name: str) -> bool:
+    """Return whether a file's name, like `.env` or `id_rsa`, says that it holds credentials."""
     return bool(_FILES.fullmatch(os.path.basename(name)))
 
 
 def by_shape(text: str) -> Iterator[str]:
-    """The secrets in a text that their own form gives away, such as a URL's password."""
+    """Yield the secrets in a text that their own form gives away, such as a URL's password."""
     if len(text) < 8:
         return
     for pattern in (_URL, _QUERY, _BEARER):
@@ -57,7 +61,10 @@ def by_shape(text: str) -> Iterator[str]:
 
 
 def by_name(text: str, is_code: bool) -> Iterator[tuple[str, str]]:
-    """Each name and value in lines like `password = "..."`. Outside code, quotes are optional."""
+    """Yield the name and value of each secret in lines like `password = "..."`.
+
+    Outside code, the quotes are optional.
+    """
     lowered = text.lower()
     if len(lowered) != len(text):
         lowered = text.encode("ascii", "replace").decode().lower()
@@ -74,12 +81,13 @@ def by_name(text: str, is_code: bool) -> Iterator[tuple[str, str]]:
 
 
 def is_strong(value: str) -> bool:
-    """Whether it is unlikely to turn up as an ordinary word or number."""
+    """Return whether a value is unlikely to turn up as an ordinary word or number."""
     kinds = sum(bool(re.search(kind, value)) for kind in (r"[a-z]", r".[A-Z]", r"\d", r"[^\w .]"))
     return " " not in value.strip() and len(value) >= 8 and (kinds > 1 or len(value) >= 20)
 
 
 def is_placeholder(value: str) -> bool:
+    """Return whether a value only stands in for a secret, as `${KEY}`, `none` or a blank does."""
     is_a_word = value.lower() in ("none", "null", "true", "false")
     return is_a_word or value.startswith(("<", "${", "{", "***", "%(")) or not value.strip()
 
@@ -96,7 +104,10 @@ def _shapes() -> list[re.Pattern[str]]:
 
 @cache
 def _rules() -> Any:
-    """Importing the library takes a fifth of a second, so its rules are kept on disk."""
+    """Return the names and patterns of detect-secrets.
+
+    Importing the library takes a fifth of a second, so they are kept on disk.
+    """
     spec = find_spec("detect_secrets")
     assert spec and spec.origin
     path = (

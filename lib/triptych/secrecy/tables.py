@@ -10,7 +10,11 @@ from .vault import Vault, mapped
 
 
 def without_secrets(pieces: Iterable[Any], schema: pa.Schema, vault: Vault) -> Iterator[Any]:
-    """`pieces` are Arrow tables, or whole Parquet files in `.data`."""
+    """Yield each piece of a table, with markers in place of the vault's distinctive secrets.
+
+    `pieces` are Arrow tables, or hold whole Parquet files in `.data`. A piece that is changed
+    comes back as an Arrow table, and its column is noted in `vault.altered`.
+    """
     texts = [f.name for f in schema if "string" in str(f.type) or "binary" in str(f.type)]
     needles = [value.encode(errors="ignore") for value in vault.distinctive]
     for piece in pieces:
@@ -24,6 +28,7 @@ def without_secrets(pieces: Iterable[Any], schema: pa.Schema, vault: Vault) -> I
 
 
 def with_column_changed(table: pa.Table, name: str, change: Callable[[str], str]) -> pa.Table:
+    """Return the table with `change` applied to every text in one column, at any depth."""
     if (column := table[name]).null_count == len(column):
         return table
     changed = pa.array(mapped(column.to_pylist(), change), column.type)

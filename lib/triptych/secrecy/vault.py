@@ -17,9 +17,11 @@ _LIKE_THE_ENVIRONMENT = 5
 
 
 class Vault:
+    """Learns a run's secrets, and replaces them with markers like `<withheld NAME>`."""
+
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
-        """By value."""
+        """Each secret's name, by its value."""
         self._distinctive: set[str] = set()
         """The values that are taken out wherever they stand, even inside a word."""
         self.withheld: dict[str, None] = {}
@@ -29,7 +31,10 @@ class Vault:
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, name: str, value: str, is_certain: bool = False) -> str:
-        """Returns its marker. A second value under one name gets a number."""
+        """Remember a secret and return its marker. A second value under one name gets a number.
+
+        It is distinctive if it is strong, or if `is_certain` and it has six characters or more.
+        """
         if value not in self._names:
             name = re.sub(r"[<>=\s'\"]+", "_", name)
             taken = set(self._names.values())
@@ -42,10 +47,14 @@ class Vault:
 
     @property
     def distinctive(self) -> list[str]:
+        """Return the secrets that are taken out even inside a word, longest first."""
         return sorted(self._distinctive, key=len, reverse=True)
 
     def mask(self, key: str, value: Any, is_secret: bool | None) -> Any:
-        """A key's plain value, fit for a table. `is_secret` is None unless the job has said."""
+        """Return a key's plain value fit for a table, with its secrets remembered and replaced.
+
+        `is_secret` is None unless the job has said, and the key's name and the value then decide.
+        """
         if is_secret is False or value is None or isinstance(value, bool) or value == "":
             return value
         if isinstance(value, list):
@@ -62,7 +71,10 @@ class Vault:
         return value
 
     def blank_out(self, data: bytes) -> bytes:
-        """For a file that is not text. Its length stays, so that a pickle still loads."""
+        """Overwrite the distinctive secrets in a file that is not text with asterisks.
+
+        Its length stays the same, so that a pickle still loads.
+        """
         for value in self.distinctive:
             if (needle := os.fsencode(value)) in data:
                 self._noted(f"<withheld {self._names[value]}>")
@@ -70,6 +82,7 @@ class Vault:
         return data
 
     def learn_from_environment(self, environment: Mapping[str, str]) -> None:
+        """Remember the secrets in environment variables, found by their names or shapes."""
         for name, value in environment.items():
             if len(value) >= _SHORTEST and rules.is_secret_name(name):
                 self.add(name, value)
@@ -78,7 +91,10 @@ class Vault:
                     self.add(name, secret)
 
     def learn_from_text(self, place: str, text: str, is_code: bool = False) -> bool:
-        """Whether the text holds a secret by the rules."""
+        """Remember the secrets in a text, and return whether it holds any.
+
+        `place` is the text's file name, or a label for it.
+        """
         found = [*rules.by_name(text, is_code), *((place, each) for each in rules.by_shape(text))]
         if rules.is_secret_file(place):
             pairs = re.findall(r"""(?m)^(?:export )?(\w+) *= *['"]?([^\s'"]+)""", text)
@@ -90,7 +106,10 @@ class Vault:
         return bool(found)
 
     def learn_from_pickle(self, data: bytes, environment: Mapping[str, str]) -> None:
-        """A pickled dict, such as a function's globals, has each name just before its value."""
+        """Remember the secrets in a pickle, including values copied from the environment.
+
+        A pickled dict, such as a function's globals, has each name just before its value.
+        """
         texts = strings_in(data)
         named = {n: v for n, v in environment.items() if rules.is_secret_name(n) and len(v) > 5}
         self.learn_from_environment({n: v for n, v in named.items() if os.fsencode(v) in data})
@@ -108,7 +127,10 @@ class Vault:
                 self.add("a_global", secret)
 
     def scrub(self, text: str) -> str:
-        """Takes out every known secret. One that could be an ordinary word must stand alone."""
+        """Replace the known secrets in a text with their markers.
+
+        One that could be an ordinary word must stand alone, and very short ones are left.
+        """
         if self._pattern is None:
             values = sorted((v for v in self._names if len(v) >= _SHORTEST), key=len, reverse=True)
             choices = [
@@ -119,16 +141,19 @@ class Vault:
         return self._pattern.sub(self._marker_for, text)
 
     def scrub_distinctive(self, text: str) -> str:
-        """For results, where an ordinary word must be left as it is."""
+        """Replace only the distinctive secrets, as ordinary words in results must stay whole."""
         for value in sorted((v for v in self._distinctive if v in text), key=len, reverse=True):
             text = text.replace(value, self._noted(f"<withheld {self._names[value]}>"))
         return text
 
     def scrub_log(self, text: str) -> str:
+        """Learn any secrets that a log shows, and return it with the known ones replaced."""
         self.learn_from_text("a_log", text)
         return self.scrub(text)
 
     def scrub_pickle(self, data: bytes) -> bytes:
+        """Return a pickle with markers in place of the secrets in its strings."""
+
         def replace(text: str) -> str:
             if text in self._names and len(text) >= _SHORTEST:
                 return self._noted(f"<withheld {self._names[text]}>")
@@ -147,7 +172,7 @@ class Vault:
 
 
 def mapped(value: Any, change: Callable[[str], str]) -> Any:
-    """Plain data with every text in it changed."""
+    """Return plain data with `change` applied to every text and bytes in it, but for dict keys."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, bytes):
