@@ -1,1 +1,1 @@
-"""What runs inside the Python of the tasks. It imports nothing but the standard library."""
+"""The code that runs inside the tasks' Python. It imports nothing but the standard library."""

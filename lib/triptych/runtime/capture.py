@@ -14,13 +14,15 @@ _KEPT_AT_EACH_END = 32_000
 
 
 class Capture:
-    """A template's log. Descriptors 1 and 2 lead to it, for native code and other programs too.
+    """A template's log file.
 
-    An inline task's lead to the terminal instead, and only its Python streams are copied to it.
+    Descriptors 1 and 2 lead to it, so it holds the output of native code and other programs too.
+    An inline task's descriptors lead to the terminal instead, and only its Python streams are
+    copied to the log.
     """
 
     def __init__(self, file: int, terminal: Callable[..., Any] | None) -> None:
-        """`terminal` asks the driver to print or to prompt."""
+        """Set up the standard streams. `terminal`, if given, asks the driver to print or prompt."""
         self._file, self._flush_c = file, ctypes.CDLL(None).fflush
         self.pid = os.getpid()
         """The process whose main thread may talk to the driver."""
@@ -35,14 +37,14 @@ class Capture:
         faulthandler.enable(file, all_threads=False)
 
     def flush(self) -> None:
-        """Write out all that Python and C hold back."""
+        """Flush Python's standard streams and C's buffered output."""
         for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
             with contextlib.suppress(Exception):  # a task may have closed or replaced it
                 stream.flush()  # type: ignore[union-attr]
         self._flush_c(None)
 
     def take(self) -> str | None:
-        """Return what has come since the last call."""
+        """Return the text logged since the last call, or None if there is none. Empty the log."""
         self.flush()
         if not os.lseek(self._file, 0, os.SEEK_END):
             return None
@@ -52,7 +54,7 @@ class Capture:
 
 
 def last_words(file: int) -> str:
-    """A log file's text, or both its ends if it is long."""
+    """Return a log file's text, or only its start and end if it is long."""
 
     def text(start: int, count: int) -> str:
         return str(os.pread(file, count, start), "utf-8", "backslashreplace")
@@ -65,7 +67,7 @@ def last_words(file: int) -> str:
 
 
 class _TerminalStream:
-    """Has the driver print and prompt, which works in a terminal and in a notebook alike."""
+    """A standard stream that has the driver print and prompt, in a terminal or a notebook alike."""
 
     def __init__(self, name: str, copy: Any, ask: Callable[..., Any], capture: Capture) -> None:
         self._name, self._copy, self._ask, self._capture = name, copy, ask, capture

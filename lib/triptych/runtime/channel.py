@@ -17,7 +17,7 @@ FLAG_BYTES = 40
 
 
 class Descriptors(NamedTuple):
-    """What a watcher is started with."""
+    """The file descriptors that a watcher is started with."""
 
     driver: int
     flags: int
@@ -27,17 +27,23 @@ class Descriptors(NamedTuple):
 
 
 def flags_in(descriptor: int) -> Any:
-    """Whole numbers that the three processes share, which cost no system call to read or set."""
+    """Map a file as the flags: whole numbers that the driver, watcher and template share.
+
+    Reading or setting one costs no system call.
+    """
     return memoryview(mmap.mmap(descriptor, FLAG_BYTES)).cast("q")
 
 
 def scratch_prefix(token: str) -> str:
-    """Of a run's temporary files on this machine. Each watcher deletes them as it ends."""
+    """Return how the paths of a run's temporary files on this machine begin.
+
+    Each watcher deletes those files as it ends.
+    """
     return f"{temporary_folder()}/triptych-{token}-"
 
 
 class Channel:
-    """Pickles over a socket. Large values stream through it with no copy."""
+    """A two-way connection that sends pickles. Large values stream through it with no copy."""
 
     def __init__(self, end: socket.socket) -> None:
         self._parts: list[Any] = [end.makefile("rb"), end.makefile("wb"), end]
@@ -53,28 +59,32 @@ class Channel:
 
     @property
     def descriptor(self) -> int:
-        """The one that messages arrive at."""
+        """The file descriptor at which messages arrive."""
         return int(self._reader.fileno())
 
     def read_line(self) -> bytes:
-        """Return a line that is no message."""
+        """Read and return one line of raw bytes, rather than a pickled message."""
         return bytes(self._reader.readline())
 
     def send(self, message: Any) -> None:
+        """Pickle a message and send it at once."""
         pickle.dump(message, self._writer, 5)
         self._writer.flush()
 
     def receive(self) -> Any:
+        """Wait for the next message and return it. Raise EOFError if the sender has gone."""
         try:
             return pickle.load(self._reader)
         except pickle.UnpicklingError:  # the sender died in mid-message
             raise EOFError from None
 
     def ask(self, *message: Any) -> Any:
+        """Send the arguments as one tuple, and return the answer."""
         self.send(message)
         return self.receive()
 
     def close(self) -> None:
+        """Close both directions, ignoring errors from the system."""
         for part in self._parts:
             try:
                 part.close()
@@ -100,7 +110,7 @@ class Mailbox:
         return answer
 
     def answer(self, carry_out: Callable[..., Any]) -> None:
-        """Answer the request that has been left."""
+        """Call `carry_out` on the waiting request, and leave its result or error as the answer."""
         try:
             self._put(carry_out(*self._get()))
         except Exception as error:

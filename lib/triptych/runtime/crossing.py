@@ -20,6 +20,7 @@ class Pickler(pickle.Pickler):
     """Pickles arrays, frames and paths so that any version can load them."""
 
     def reducer_override(self, value: Any) -> Any:
+        """Return a portable way to rebuild a value, or NotImplemented to pickle it as usual."""
         return reduced(value)
 
 
@@ -49,7 +50,7 @@ def as_stream(table: Any) -> bytes:
 
 
 def from_stream(data: bytes, library: str) -> Any:
-    """Return a table of Arrow's, or of Polars' if that is asked for and installed."""
+    """Read an Arrow stream as a Polars frame if that is asked for and installed, else a table."""
     try:
         return __import__(library).read_ipc_stream(io.BytesIO(data))
     except (ImportError, AttributeError):

@@ -8,16 +8,20 @@ PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
 def cache_folder() -> str:
-    """Safe to delete. It holds compiled kernels, and outlines of source files."""
+    """Return the path of Triptych's cache folder, which is safe to delete.
+
+    It holds compiled kernels, and outlines of source files.
+    """
     return os.path.join(user_caches(), "triptych")
 
 
 def user_caches() -> str:
+    """Return the user's cache folder: `$XDG_CACHE_HOME`, or else `~/.cache`."""
     return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
 
 
 def write_whole(path: str, data: bytes) -> None:
-    """Readers see all of it or none."""
+    """Write a file atomically, so that readers see all of it or none. Make its folder if needed."""
     draft = os.path.join(os.path.dirname(path), f".{os.urandom(16).hex()}.tmp")
     try:
         if not os.path.isdir(os.path.dirname(path)):
@@ -32,4 +36,5 @@ def write_whole(path: str, data: bytes) -> None:
 
 
 def temporary_folder() -> str:
+    """Return `$TMPDIR` if that is a folder, or else `/tmp`."""
     return next(path for path in (os.environ.get("TMPDIR", ""), "/tmp") if os.path.isdir(path))

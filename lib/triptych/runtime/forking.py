@@ -17,22 +17,25 @@ CAN_FORK = sys.platform == "linux"
 """On macOS, the system's libraries crash in a fork."""
 _POLL_MILLISECONDS = 100
 _STRAYS_SECONDS = 1
-"""For what a task leaves running, such as multiprocessing's tracker, to tidy up and end."""
+"""The time for what a task leaves running, like multiprocessing's tracker, to tidy up and end."""
 
 
 class Uplink:
-    """The way to the driver. A fork's goes through the template, so its death cuts no message."""
+    """A process's channel to the driver.
+
+    A fork's goes through the template, so that the fork's death cuts no message short.
+    """
 
     def __init__(self, driver: Channel) -> None:
         self.channel = driver
 
     def ask(self, *message: Any) -> Any:
-        """Ask for one of the driver's services."""
+        """Ask the driver for one of its services, and return the answer."""
         return self.channel.ask(*message)
 
 
 class Ended(NamedTuple):
-    """How a fork ended."""
+    """How a fork ended: its function's value, its exit status and its peak memory in bytes."""
 
     value: Any
     """What its function returned; None if it died first."""
@@ -81,7 +84,7 @@ def _live_and_end(action: Callable[[], Any], uplink: Uplink) -> None:
 
 
 def _serve(fork: Channel, pid: int, uplink: Uplink) -> Any:
-    """Pass on a fork's requests, and return its last word, or None if it dies without one."""
+    """Pass on a fork's requests, and return its final value, or None if it dies without one."""
     arrival = select.poll()
     arrival.register(fork.descriptor, select.POLLIN)
     with contextlib.suppress(EOFError, ConnectionError):

@@ -27,7 +27,10 @@ _OWN_SEEDS_BELOW = 2**64
 
 
 class Hazards:
-    """What has appeared in this process since this was made, other than by importing libraries."""
+    """Finds what forks could not safely inherit, among all that has appeared since it was made.
+
+    What importing a library leaves is excused.
+    """
 
     def __init__(self) -> None:
         self._harmless = _threads_and_files()
@@ -35,12 +38,12 @@ class Hazards:
         self.open_files: list[Any] = []
         """The top level's file objects, which must be flushed."""
         self.offsets: dict[int, int] = {}
-        """Of the files that it has open for reading, which forks share."""
+        """By descriptor, the offset of each file that it has open to read. Forks share these."""
         gc.freeze()
 
     @contextlib.contextmanager
     def importing_a_library(self) -> Iterator[None]:
-        """Excuse whatever the block leaves."""
+        """Treat the threads, open files and objects that the block leaves as harmless."""
         with unwatched:
             self._look_at_new_objects()
             before = _threads_and_files()
@@ -52,11 +55,11 @@ class Hazards:
             gc.freeze()
 
     def note_temporary_file(self) -> None:
-        """Take in that the top level has made a temporary file, which the first task may delete."""
+        """Record that the top level has made a temporary file, which the first task may delete."""
         self._found = "makes a temporary file"
 
     def first(self) -> str | None:
-        """Return what the top level does that forks cannot bear, in words, or None."""
+        """Return the first hazard of the top level in words, such as "starts threads", or None."""
         self._look_at_new_objects()
         gc.freeze()  # so that no fork copies memory only to look for cycles in it
         new = _threads_and_files() - self._harmless
@@ -89,7 +92,10 @@ class Hazards:
         return False
 
     def _look_at_new_objects(self) -> None:
-        """Objects that are not frozen were made by the top level."""
+        """Note the files and random generators that the top level has made.
+
+        Its objects are those that the garbage collector has not frozen.
+        """
         sequence = getattr(sys.modules.get("numpy.random"), "SeedSequence", None)
         objects = gc.get_objects()
         kinds = set(map(type, objects))

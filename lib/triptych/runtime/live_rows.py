@@ -1,5 +1,8 @@
-"""The rows that a running task has yielded so far. They go through a file, which the executor reads
-while it waits, so they arrive even if the task then computes for an hour."""
+"""Passes on the rows that a running task has yielded so far.
+
+They go through a file, which the executor reads while it waits, so they arrive even if the task
+then computes for an hour.
+"""
 
 import io
 import os
@@ -15,12 +18,12 @@ _PLAIN = (float, int, bool, str, type(None))
 LiveRows = tuple[int, int, list[dict[str, Any]]]
 """A task's place in its bundle, the number of the first of these rows, and the rows."""
 NOTE = -1
-"""In place of that number: the one row holds a `text` for the user."""
+"""Stands in place of the first row's number when the one row holds a `text` for the user."""
 
 destination: tuple[int, int] | None = None
 """The file's descriptor, and the running task's place."""
 own_folder = "\0"
-"""The running task's, with a slash after it."""
+"""The running task's folder, with a slash after it."""
 notes: list[str] = []
 """What the running task has to tell the user."""
 
@@ -38,6 +41,7 @@ def say_at_once(text: str) -> None:
 
 
 def passed_on(items: Iterator[Any]) -> Iterator[Any]:
+    """Yield a task's items unchanged, and write the single values of each to the live rows file."""
     waiting, count, due = list[dict[str, Any]](), 0, 0.0
     for item in items:
         if destination and count < _MOST_ROWS and (row := single_values(item)):
@@ -52,10 +56,13 @@ def passed_on(items: Iterator[Any]) -> Iterator[Any]:
 
 
 class Reader:
+    """Reads the live rows that a template's tasks append to a file."""
+
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._offset = descriptor, 0
 
     def take(self) -> list[LiveRows]:
+        """Return the batches of rows that have been written in full since the last call."""
         data = os.pread(self._descriptor, 1 << 24, self._offset)
         stream, found, end = io.BytesIO(data), [], 0
         try:
@@ -68,12 +75,16 @@ class Reader:
         return found
 
     def clear(self) -> None:
-        """Between bundles."""
+        """Empty the file and start again from its beginning. Call this only between bundles."""
         os.ftruncate(self._descriptor, 0)
         self._offset = 0
 
 
 def single_values(item: Any) -> dict[str, Any]:
+    """Return an item's members that are numbers, text, booleans or None, by name.
+
+    An item that is no dict, named tuple or dataclass is a single member named `value`.
+    """
     if hasattr(item, "_asdict") or hasattr(item, "__dataclass_fields__"):
         item = item._asdict() if hasattr(item, "_asdict") else getattr(item, "__dict__", {})
     members = item if isinstance(item, dict) else {"value": item}

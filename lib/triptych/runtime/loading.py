@@ -34,7 +34,7 @@ class JobLoader:
         """The states of the global generators that the job's top level seeded or drew from."""
         self.hazards: Hazards | None = None
         self.libraries: list[LibraryImport] = []
-        """Those that were imported as the job loaded."""
+        """The libraries that were imported as the job loaded."""
         self.late_imports: list[tuple[str, str]] = []
         """What libraries have imported in the running task, each with the importer's package."""
         self.import_seconds = 0.0
@@ -44,7 +44,7 @@ class JobLoader:
         self.on_import: Callable[[], None] = lambda: None
         self.on_setting: Callable[[str], None] = lambda name: None
         self._variables: dict[str, str | None] = {}
-        """Those that the job's own code has set."""
+        """The variables that the job's own code has set."""
         self._is_loading = False
         recorder.around_library_import = self._library_import
         recorder.around_own_import = self._own_import
@@ -110,7 +110,7 @@ class JobLoader:
             action()
 
     def settle(self) -> None:
-        """Take the variables as they now stand for those that every task starts with."""
+        """Treat the variables as they stand as those that every task starts with."""
         self._variables = {}
 
     @contextlib.contextmanager
@@ -141,7 +141,10 @@ class JobLoader:
         yield
 
     def _make_way_for(self, source: sources.Source | None) -> None:
-        """Have a module's imports find the user's files, though Triptych has imported Python's."""
+        """Unload each module of Python's or a library's that would hide a user's file.
+
+        Triptych may have imported such a module already, and `source` must find the user's.
+        """
         imports = source.outline.imports if source and not source.is_triptychs else ()
         for name in {dotted.partition(".")[0] for dotted in imports}:
             if (file := file_of(sys.modules.get(name))) and not is_tracked(file):
@@ -161,7 +164,7 @@ class JobLoader:
 
 
 def name_of(function: TaskFunction) -> Any:
-    """Return what tells a task's function from the others."""
+    """Return the key that identifies a task's function: its hash, or its module and name."""
     return function.code.digest if function.code else (function.module, function.name)
 
 

@@ -1,4 +1,4 @@
-"""The watcher's life: it starts a template, traces it, and ends all that it started.
+"""The watcher's main program: it starts a template, traces it, and ends all that it started.
 
 It never waits for a task, which may open a file at any moment. It ends its descendants even if
 the driver is killed.

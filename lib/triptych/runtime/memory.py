@@ -1,4 +1,4 @@
-"""The most memory that each task has held."""
+"""Measures the most memory that each task has held."""
 
 import contextlib
 import os
@@ -12,7 +12,10 @@ last_program: resource.struct_rusage | None = None
 
 
 class PeakMemory:
-    """Linux can forget a process's peak. Elsewhere a task's figure covers the earlier ones too."""
+    """A meter of the peak memory of successive tasks in one process.
+
+    Linux can reset a process's peak. Elsewhere a task's figure covers the earlier tasks too.
+    """
 
     def __init__(self) -> None:
         self._resetter: int | None = None
@@ -21,7 +24,7 @@ class PeakMemory:
         self._children = resource.getrusage(resource.RUSAGE_CHILDREN)
 
     def take(self) -> int:
-        """Bytes in this process or its largest child, since the last call."""
+        """Return the peak bytes held by this process or its largest child since the last call."""
         global last_program
         own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _UNIT
         before, self._children = self._children, resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -1,4 +1,4 @@
-"""What travels between the driver and a template."""
+"""The messages that travel between the driver and a template."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,17 +23,17 @@ class Code(Protocol):
 
 
 class Outlet(Protocol):
-    """Gets a task's results into the store."""
+    """The means by which a task's results get into the store."""
 
     @property
     def store_folder(self) -> str | None:
-        """The store, if it is on a disk that this process shares with the driver."""
+        """The store's folder if it is on a disk shared with the driver, else None."""
 
     def live_tokens(self) -> set[str]:
         """Return the tokens of the runs that are going on in the same `out`."""
 
     def pack(self, value: Any, is_kept: bool) -> Any:
-        """Return a task's value as it travels."""
+        """Return a task's value, packed for sending. `is_kept` says whether it will be stored."""
 
     def save_file(self, path: str, size: int, sha256: str, may_move: bool) -> None:
         """Store a file that a task has left."""
@@ -53,7 +53,7 @@ class Python(NamedTuple):
     """Another Python than the driver's, in which a job's tasks run."""
 
     name: str
-    """For messages."""
+    """Its name in messages."""
     tag: str
     """Marks the facts that only this Python can check."""
     words: tuple[str, ...]
@@ -61,13 +61,13 @@ class Python(NamedTuple):
     prefix: str = ""
     """The environment to activate first."""
     folders: tuple[str, ...] = ()
-    """Those that the job is imported from."""
+    """The folders that the job is imported from."""
     variables: dict[str, str] | None = None
     """Takes the place of `RunContext.variables`."""
 
 
 class RunContext(NamedTuple):
-    """What is the same for all of a run's tasks."""
+    """The settings that are the same for all of a run's tasks."""
 
     token: str
     """Names this driver's run. A worker that finds it in the status file can write to `out`."""
@@ -86,7 +86,7 @@ class RunContext(NamedTuple):
     """None on a cluster, where each node has its own."""
     threads: int = 1
     gpus: tuple[str, ...] | None = None
-    """Those that the task may see. None leaves the choice to the environment."""
+    """The GPUs that the task may see. None leaves the choice to the environment."""
     gpu_share: float = 1.0
     variables: dict[str, str] | None = None
     """The environment that a later run will compare with, if it is not the task's own."""
@@ -150,7 +150,7 @@ class Hello(NamedTuple):
     homes: dict[str, str]
     preload: Preload
     make_outlet: Callable[[RunContext, Callable[..., Any]], Outlet]
-    """It is given a function that asks the driver."""
+    """Makes the outlet, given the context and a function that asks the driver."""
     after_import: Callable[[], None]
     """Called whenever a library has been imported."""
 
@@ -187,13 +187,13 @@ class Bundle(NamedTuple):
 
     job: JobSpec
     functions: list[TaskFunction | str]
-    """A large one is a shared value, of this name."""
+    """The tasks' functions. A large one is given as the name of a shared value."""
     calls: list[tuple[Any, ...]]
     seconds: float = 1.0
     """After this long, the tasks that have not begun are handed back."""
     cores: int = 1
     known_traces: tuple[str, ...] = ()
-    """Those that the driver need not be sent again."""
+    """The names of the traces that the driver need not be sent again."""
 
 
 class LeftFile(NamedTuple):
@@ -232,7 +232,7 @@ class Death(NamedTuple):
     """How a task's process ended before it gave a result."""
 
     status: int
-    """As `subprocess` gives it."""
+    """The exit status, as `subprocess` gives it."""
     last_words: str
 
 
@@ -244,11 +244,11 @@ class Reply(NamedTuple):
     links: dict[str, Link]
     written: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
-    """For the user, each to be said once."""
+    """Messages for the user, each to be said once."""
     death: Death | None = None
-    """That of the task after the last result."""
+    """How the task after the last result died, if it did."""
     starting_seconds: float = 0.0
-    """Spent on starting and ending the tasks' processes, imports and compiling included."""
+    """The time spent starting and ending the tasks' processes, imports and compiling included."""
     successor: Preload | None = None
     """If the template has ended: what the next one may hold."""
 
@@ -264,7 +264,7 @@ class Cause(Enum):
     MEMORY = auto()
     """Ray's memory monitor killed it."""
     KILLED = auto()
-    """Something else did, or its node was lost."""
+    """Something else killed it, or its node was lost."""
     WORKER_ENDED = auto()
     """Its Slurm job met its time limit, or was pre-empted or cancelled."""
     UNFIT_NODE = auto()
@@ -272,6 +272,8 @@ class Cause(Enum):
 
 
 class WorkerFailure(NamedTuple):
+    """An executor's report that a bundle got no reply, with the cause and what else is known."""
+
     cause: Cause
     words: str = ""
     """What the task printed last."""

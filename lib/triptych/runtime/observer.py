@@ -29,22 +29,22 @@ from .surroundings import Surroundings
 from .watcher.write_locks import WriteLocks
 
 _LINKS_SENT_AGAIN = 64
-"""In case the reply that first had them was lost."""
+"""How many earlier links a reply may repeat, in case the reply that first had them was lost."""
 
 
 class _Seen(NamedTuple):
     recorded: dict[str, Any]
     modules: list[tuple[str, str, bytes, frozenset[str] | None]]
-    """Each one's name, file and text, and the functions that ran if that is known."""
+    """Each module's name, file and text, and the functions that ran if that is known."""
 
 
 class Observer:
-    """The facts of a template, and then of the task that it or its fork is running."""
+    """Gathers the facts of a template, and then of each task that it or its fork runs."""
 
     def __init__(
         self, context: RunContext, homes: dict[str, str], watcher: Mailbox | None, flags: Any
     ) -> None:
-        """With no `watcher` the kernel is not watching, and the facts err wide."""
+        """Start to observe. With no `watcher`, the kernel is not watching, so facts err wide."""
         self._context, self._homes, self._watcher, self._flags = context, homes, watcher, flags
         files = None if watcher else FileLog(homes, context.attempt if context.is_on_a_node else "")
         self.recorder = Recorder(files, runs_tasks=True)
@@ -75,7 +75,10 @@ class Observer:
         """The process that runs the task. Its own forks report to the watcher."""
 
     def after_loading(self) -> None:
-        """Take in what loading used. What it wrote is written by every process, so is no fact."""
+        """Count what loading used as facts of every later task.
+
+        What loading wrote is written by every process, so it is no fact.
+        """
         self._add_lasting(self._take(())[0])
         self._code_link()
         self._scratch = tuple(self.recorder.temporary)
@@ -116,13 +119,13 @@ class Observer:
         return self.recorder.names.union(*(part.names for part in parts if part))
 
     def keep_journal(self, journal: Journal, heading: Any, inherited: list[Fact]) -> None:
-        """Write facts down until the task ends. `inherited` are those of its checkpoint."""
+        """Write facts to a journal until the task ends. `inherited` are its checkpoint's facts."""
         self._inherited, self._journal = inherited, journal
         journal.begin(heading, [*self._lasting, *inherited, *self._wide_facts(), *self._all_code()])
         self.ask_files("follow", journal.folder)
 
     def note_imports(self) -> None:
-        """Write down what the running task has imported, as it may be killed before it ends."""
+        """Add the running task's imports to its journal, as it may be killed before it ends."""
         if self._journal and os.getpid() == self.pid:
             with unwatched:
                 new = self._surroundings.take(Activity())
@@ -150,9 +153,9 @@ class Observer:
         return _Seen(self.recorder.seen(), modules)
 
     def take_back(self, seen: "_Seen | None", folder: str) -> None:
-        """Take over again from a fork that stood in. It has `seen` nothing if it was cut off.
+        """Become the task's process again, and add what the fork that stood in has seen.
 
-        `folder` is that of the script which it ran.
+        `seen` is None if the fork was cut off. `folder` holds the script that it ran.
         """
         self.stand_in()
         if seen is None:
@@ -170,7 +173,10 @@ class Observer:
         self.ask_files("note", Access.READ, path, False)
 
     def changed_meanwhile(self) -> tuple[str, ...]:
-        """Return a further trace for a bundle's results, if a file changed with no call to see."""
+        """Return a further trace for a bundle's results if a file changed unseen, else nothing.
+
+        A file that is kept open, for example, can be read again with no call that names it.
+        """
         changed: list[Fact] = [
             FileFact(fact.name, CHANGED_AS_READ, fact.path, fact.anchors)
             for fact, stamp in self._kept_open.items()
@@ -222,7 +228,10 @@ class Observer:
             self._journal.add(*self._surroundings.variable_facts([name]))
 
     def _take(self, args: Any) -> tuple[list[Fact], list[Fact]]:
-        """Return the facts on the files read and written since the last call. The others last."""
+        """Return the facts on the files read, and on those written, since the last call.
+
+        All other new facts count for every further task.
+        """
         activity = self._activity()
         self._add_lasting(self._surroundings.take(activity))
         self.written |= activity.written - self._all_written

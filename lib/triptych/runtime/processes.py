@@ -23,7 +23,10 @@ def die_with_parent() -> None:
 
 
 def die_at_ctrl_c(at_once: bool) -> None:
-    """Have Ctrl-C end this process, or raise as usual. Any other choice that was made stays."""
+    """Have Ctrl-C end this process at once, or else raise KeyboardInterrupt as usual.
+
+    If the signal is ignored or has a handler of its own, that stays.
+    """
     if signal.getsignal(signal.SIGINT) in (signal.SIG_DFL, signal.default_int_handler):
         signal.signal(signal.SIGINT, signal.SIG_DFL if at_once else signal.default_int_handler)
 

@@ -122,7 +122,7 @@ class _Proof:
 
 
 def _member(value: Any, following: list[dis.Instruction]) -> Any:
-    """Return what a global stands for, once the attributes that are taken of a module are."""
+    """Return the value that a global stands for, following any attributes taken of a module."""
     for step in following:
         if not (isinstance(value, ModuleType) and step.opname in _ATTRIBUTES):
             break

@@ -34,7 +34,7 @@ _LEAVES_AT_ONCE = re.compile(rb"\b_exit\b|\bos\.exec")
 
 
 class ScriptRunner:
-    """Starts one script warm."""
+    """Starts one script warm: in a fork that has already imported the script's libraries."""
 
     def __init__(
         self,
@@ -44,14 +44,14 @@ class ScriptRunner:
         observer: Observer,
         end: Callable[..., None],
     ) -> None:
-        """`end` does what Python does as it exits."""
+        """Prepare to run a script. `end` is called after it, to do what Python does as it exits."""
         self._script, self._token, self._end = script, token, end
         self._loader, self._observer = loader, observer
         self._file = os.path.join(os.getcwd(), script)
         self._folder = os.path.dirname(os.path.realpath(script))
 
     def import_ahead(self) -> None:
-        """Import the libraries with which the script begins, as far as nothing else comes first."""
+        """Import the libraries with which the script begins, up to where other code may run."""
         self._become_main()
         with contextlib.suppress(Exception, SystemExit):  # the script will meet it for itself
             with unwatched:

@@ -10,7 +10,10 @@ from .facts.places import file_of, is_source
 
 
 class Generator(NamedTuple):
-    """Each function takes the library's module first."""
+    """How to seed, save and restore one library's global random generator.
+
+    Each function takes the library's module first.
+    """
 
     seed: Callable[[Any, int], object]
     get_state: Callable[[Any], Any] | None = None
@@ -25,12 +28,15 @@ def _numpy_state(module: Any) -> Any:
 
 
 def _numbas(module: Any) -> tuple[int, int]:
-    """Compiled code has its own generators, behind `np.random` and behind `random`."""
+    """Return pointers to the generators behind `np.random` and `random` in compiled code."""
     return module.rnd_get_np_state_ptr(), module.rnd_get_py_state_ptr()
 
 
 def _seed_cupy(module: Any, seed: int) -> None:
-    """CuPy reads this variable at its first draw on each GPU. Its `seed` would start the GPU."""
+    """Seed CuPy through a variable, which it reads at its first draw on each GPU.
+
+    Its own `seed` would start the GPU.
+    """
     os.environ["CUPY_SEED"] = str(seed % 2**64)
     module.reset_states()
 
@@ -55,10 +61,10 @@ GENERATORS = {
     "cupy.random": Generator(_seed_cupy),
     "polars": Generator(lambda m, seed: m.set_random_seed(seed)),
 }
-"""By module. To seed a further library, add its row."""
+"""The generators, by module. To seed a further library, add its row."""
 _WHILE_LOADING = 0x5EED_10AD
 active_seed: int | None = None
-"""For a library that the running task has yet to import."""
+"""The seed for any library that the running task has yet to import."""
 
 
 def _library(name: str) -> Any:
@@ -68,6 +74,7 @@ def _library(name: str) -> Any:
 
 
 def seed_all(seed: int) -> None:
+    """Seed the global generators of the libraries imported so far, and of those imported later."""
     global active_seed
     active_seed = seed
     for name, generator in GENERATORS.items():
@@ -76,7 +83,7 @@ def seed_all(seed: int) -> None:
 
 
 def unseed() -> None:
-    """Leave the generators as a new Python has them, where a fork would repeat its parent's."""
+    """Seed the generators at random, as in a new Python. A fork would repeat its parent's draws."""
     global active_seed
     seed_all(int.from_bytes(os.urandom(4), "big"))
     active_seed = None
@@ -89,12 +96,14 @@ def states(but: tuple[str, ...] = ()) -> dict[str, Any]:
 
 
 def restore(saved: dict[str, Any]) -> None:
+    """Put the global generators back into the states that `states` returned."""
     for name, state in saved.items():
         GENERATORS[name].set_state(sys.modules[name], state)
 
 
 @contextlib.contextmanager
 def preserved() -> Iterator[None]:
+    """Undo the block's effect on each global generator whose state can be saved."""
     saved = states()
     try:
         yield
@@ -120,8 +129,11 @@ def importing_a_library(imported: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def loading(left_by_the_job: dict[str, Any]) -> Iterator[None]:
-    """A job's modules load under one seed, so what they draw is the same in every process. The
-    generators that they seed or use go into `left_by_the_job`, for each task to start from."""
+    """Load a job's modules under one seed, so that what they draw is the same in every process.
+
+    The states of the generators that they seed or use go into `left_by_the_job`, for each task to
+    start from.
+    """
     seed_all(_WHILE_LOADING)
     try:
         yield

@@ -15,7 +15,7 @@ _KEPT = 4
 
 
 def pack_shared(data: bytes, buffers: list[pickle.PickleBuffer]) -> bytearray:
-    """A pickle and its out-of-band buffers as one block, in which each array starts aligned."""
+    """Join a pickle and its out-of-band buffers into one block, with each array aligned."""
     pieces = [memoryview(data), *(buffer.raw() for buffer in buffers)]
     head = pickle.dumps([len(piece) for piece in pieces])
     block = bytearray(head)
@@ -34,7 +34,7 @@ class SharedValues:
         self._values: dict[str, Any] = {}
 
     def fetch(self, name: str) -> None:
-        """Have a value's bytes at hand, for this process and its forks."""
+        """Map or fetch a value's bytes, so that this process and its forks can `get` it."""
         self._blocks[name] = self._blocks.pop(name) if name in self._blocks else self._block(name)
 
     def get(self, name: str) -> Any:
@@ -44,6 +44,7 @@ class SharedValues:
         return self._values[name]
 
     def trim(self) -> None:
+        """Drop all but the few values that were fetched last, and delete the dropped files."""
         for name in list(self._blocks)[:-_KEPT]:
             del self._blocks[name]
             self._values.pop(name, None)

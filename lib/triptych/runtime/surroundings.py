@@ -15,7 +15,7 @@ from .facts.states import ABSENT
 from .messages import GPUS, ISOLATION, VISIBLE_GPU, RunContext
 
 _MOST_FILES_SEARCHED = 200
-"""For the names of variables, among those that one task read."""
+"""How many of the files that one task read are searched for the names of variables."""
 
 
 class Surroundings:
@@ -109,7 +109,10 @@ class Surroundings:
         return facts
 
     def _variables(self, activity: Activity, is_first: bool) -> list[Fact]:
-        """Other programs get a copy of the environment, so what they look up has to be inferred."""
+        """Return the facts on the variables that were read, or may have been.
+
+        Other programs get a copy of the environment, so what they look up has to be inferred.
+        """
         recorder = self._recorder
         names = self._new("variables", recorder.variables) | set(variables.OF_PYTHON * is_first)
         readers = activity.machine_code | recorder.copiers

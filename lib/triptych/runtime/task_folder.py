@@ -1,5 +1,8 @@
-"""A task's own folder: given back as it was left if its facts still hold, and emptied into the
-store when the task has finished. A checkpoint that cannot be used is set aside, not deleted."""
+"""Manages a task's own folder, which is also its checkpoint.
+
+The folder is given back as it was left if its facts still hold, and emptied into the store when the
+task has finished. A checkpoint that cannot be used is set aside, not deleted.
+"""
 
 import contextlib
 import fcntl
@@ -33,7 +36,7 @@ _running: list[Observer] = []
 
 
 def adopt(folder: str) -> None:
-    """Until the running task ends, what it does in this folder is no fact, as in its own."""
+    """Treat a further folder as the running task's own, so that what it does there is no fact."""
     _running[0].ask_files("adopt", f"{folder}/")
 
 
@@ -129,6 +132,10 @@ class TaskFolder:
         ][::-1]
 
     def collect(self) -> tuple[LeftFile, ...]:
+        """Return the files that the task left, and save those too large to travel in its result.
+
+        Raise ValueError if a file's name is not printable.
+        """
         found = []
         for path, size, mode, data, is_linked, is_alone in self._observer.call_outside(
             _survey, self.path
@@ -161,7 +168,7 @@ class TaskFolder:
 
 
 def _claim(folder: str, context: RunContext, outlet: Outlet) -> Journal | None:
-    """None if another run is computing the same task at this moment."""
+    """Lock and return a folder's journal, or None if another run is computing the same task."""
     journal = Journal(folder)
     owner = journal.owner()
     is_anothers = owner not in (None, context.token) and owner in outlet.live_tokens()
@@ -188,8 +195,11 @@ def _lock(journal: Journal, seconds: float) -> bool:
 
 
 def _survey(folder: str) -> list[tuple[str, int, int, bytes | None, bool, bool]]:
-    """For each file: its path, size, mode and, if it is small, content; then whether a link leads
-    to it, and whether it has no other name."""
+    """Return a tuple for each file in a folder.
+
+    It holds the file's path, size, mode and, if it is small, content; then whether a link leads to
+    it, and whether it has no other name.
+    """
     found, room = [], _INLINE_IN_ALL
     for path, status, is_linked in sorted(_files_in(folder)):
         size, data = status.st_size, None
@@ -204,7 +214,7 @@ def _survey(folder: str) -> list[tuple[str, int, int, bytes | None, bool, bool]]
 def _files_in(
     folder: str, is_linked: bool = False, above: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, os.stat_result, bool]]:
-    """Each file's path and status, and whether a link leads to it."""
+    """Yield the path and status of each file below a folder, and whether a link leads to it."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_file():

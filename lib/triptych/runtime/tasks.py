@@ -49,7 +49,7 @@ class TaskRunner:
         self._memory = PeakMemory()
         self._place = socket.gethostname(), os.getpid()
         self.open_files: list[Any] = []
-        """Those of the job's top level."""
+        """The files that the job's top level has opened."""
 
     def run(
         self,
@@ -130,7 +130,7 @@ class TaskRunner:
         return TaskResult(b"", words, trace, 0.0, *self._place, self._capture.take(), traces=traces)
 
     def flush(self) -> None:
-        """Write out all that is held back, which a fork would otherwise write again."""
+        """Flush the job's open files and the log, which a fork would otherwise write again."""
         for file in self.open_files:
             with contextlib.suppress(Exception):
                 file.flush()
@@ -175,7 +175,10 @@ class TaskRunner:
 
 
 def run_exit_functions() -> None:
-    """Do what Python does first as it ends. It has no public way to ask for that."""
+    """Join threads and run `atexit` functions, as Python does first as it ends.
+
+    Python has no public way to ask for that.
+    """
     with contextlib.suppress(Exception):
         threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()

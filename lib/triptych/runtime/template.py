@@ -59,7 +59,7 @@ class _Outcome(NamedTuple):
 
 
 class _Restart(Exception):
-    """This template cannot go on. Its argument says what the next one may hold."""
+    """Raised when this template cannot go on. Its first argument says what the next may hold."""
 
 
 def serve(
@@ -324,6 +324,9 @@ class _Template:
         )
 
     def _start_again_if_read(self, variable: str) -> None:
-        """A task has set a variable too late for a library that was imported ahead of it."""
+        """Ask for a new template if a task sets a variable too late for a library.
+
+        That is so if the library read the variable as it was imported ahead of the task.
+        """
         if variable in self._read_by_imports and os.getpid() == self._observer.pid:
             forking.leave(self._uplink, self._preload._replace(learns_imports=False))

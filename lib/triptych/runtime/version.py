@@ -1,1 +1,3 @@
+"""Triptych's version number."""
+
 VERSION = "1.2.0"

@@ -1,4 +1,4 @@
-"""What a template and the wrapper of a user's program know of each other."""
+"""The interface between a template and the wrapper of a user's program."""
 
 from collections.abc import Callable
 from typing import IO, Any

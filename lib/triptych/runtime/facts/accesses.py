@@ -37,7 +37,7 @@ class Access(Enum):
 
 
 class Actor(Enum):
-    """The process that made a call."""
+    """The kind of process that made a call: the task's own, another Python, or a program."""
 
     TASK = auto()
     PYTHON = auto()

@@ -78,7 +78,10 @@ def _listed(recorder: Recorder, path: Any) -> None:
 
 
 def _ran(recorder: Recorder, words: Any, folder: Any = None) -> None:
-    """Python cannot see what another program opens, but the files in its command are known."""
+    """Record a command, and count the files that it names as read.
+
+    Python cannot see what another program opens, but the files in its command are known.
+    """
     with contextlib.suppress(ValueError, OSError, TypeError):
         for text in map(os.fsdecode, words if isinstance(words, list | tuple) else [words]):
             recorder.commands.add(text)
@@ -137,7 +140,7 @@ def _made_a_temporary_file(recorder: Recorder, path: Any) -> None:
 
 
 def _forked(recorder: Recorder) -> None:
-    """A fork does not tell which functions it runs."""
+    """Record a fork by code other than Triptych's, as it does not tell which functions it runs."""
     recorder.has_forked |= not _caller().f_code.co_filename.startswith(f"{PACKAGE}/")
 
 

@@ -27,10 +27,13 @@ files: dict[str, "weakref.WeakSet[CallLog]"] = {}
 
 
 class CallLog:
-    """Which of some functions have run. Each is known by a name."""
+    """A record of which of some functions have run. Each is known by a name."""
 
     def __init__(self, is_decorated: Callable[[str], bool] = lambda name: False) -> None:
-        """Reading the signature of a function that `is_decorated` does not count as running it."""
+        """Start an empty log.
+
+        Reading the signature of a function that `is_decorated` does not count as running it.
+        """
         self._is_decorated = is_decorated
         self._ran: set[str] = set()
         self._waiting: list[tuple[str, _FirstCall]] = []

@@ -14,7 +14,10 @@ NETWORK = "network"
 
 
 class Checker:
-    """Looks at each thing once, so that a whole run is held against one state of the world."""
+    """Checks whether facts still hold.
+
+    It looks at each thing once, so that a whole run is held against one state of the world.
+    """
 
     def __init__(
         self,
@@ -25,10 +28,10 @@ class Checker:
         given: Mapping[str, str] | None = None,
         typed_names: Iterable[str] = (),
     ) -> None:
-        """`ignored` holds paths, patterns, variables' names and the word `network`.
+        """Prepare to check facts against an environment.
 
-        `given` has the state of each `GivenFact`, and `typed_names` the names that are used by
-        code which has no file.
+        `ignored` holds paths, patterns, variables' names and the word `network`. `given` has the
+        state of each `GivenFact`, and `typed_names` the names that are used by code with no file.
         """
         self.salt, self.attempt = salt, attempt
         self.environment, self.given = environment, given or {}
@@ -103,7 +106,7 @@ class Checker:
         return self._folders[anchor]
 
     def file_of(self, module: str) -> str | None:
-        """Return the file that importing a module would load: empty if it has none, or None."""
+        """Return the file that importing a module would load: "" if it has none, None if absent."""
         if module not in self._files:
             spec = find_module(module)
             self._files[module] = (spec.origin or "") if spec else None
@@ -119,7 +122,10 @@ class Checker:
         return self._outlines[module, file]
 
     def _new_functions(self, modules: list[ModuleFact]) -> list[str]:
-        """A new function matters if code that ran could find it, as when it hides a built-in."""
+        """Return, in words, the functions added to some modules that could change a result.
+
+        A new function matters if code that ran could find it, as when it hides a built-in.
+        """
         edited = [fact for fact in modules if fact.parts and fact.state(self) != fact.digest]
         if not edited:
             return []

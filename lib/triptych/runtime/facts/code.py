@@ -25,6 +25,7 @@ class CodeFact(Fact):
 
     @property
     def is_code(self) -> bool:
+        """True, since the user can vouch for an edit of code with `--keep`."""
         return True
 
 
@@ -58,10 +59,12 @@ class ModuleFact(CodeFact):
         return cls(source.module, source.outline.sha256, source.file, own, *about)
 
     def state(self, now: Present) -> str:
+        """Return the SHA-256 of the module's file as it is now, or `ABSENT` or `INSTALLED`."""
         file = self.file_now(now)
         return file if file in (ABSENT, INSTALLED) else now.outline_of(self.name, file).sha256
 
     def change(self, now: Present) -> str | None:
+        """Return what has changed, in words, or None if the parts that count are the same."""
         change = super().change(now)
         if not (change and self.parts and (outline := self.outline_now(now))):
             return change
@@ -72,7 +75,7 @@ class ModuleFact(CodeFact):
         return None
 
     def new_function(self, now: Present, names: set[str]) -> str | None:
-        """Return, in words, a function that was added since and that one of some names finds."""
+        """Return, in words, a function that has been added and that `names` could find, or None."""
         outline = self.outline_now(now)
         if outline and outline.sha256 != self.digest:
             for name in sorted(set(_named(outline, names)) - dict(self.parts).keys()):
@@ -101,7 +104,7 @@ class ModuleFact(CodeFact):
         )
 
     def file_now(self, now: Present) -> str:
-        """Return the file that its name now leads to, or a word for why there is none."""
+        """Return the file that the module's name leads to now, or `ABSENT` or `INSTALLED`."""
         if self.name != MAIN and (file := now.file_of(self.name)) is not None:
             return file if file and is_tracked(file) else INSTALLED
         # A job can add a folder to sys.path as it runs, and then only the old path leads there.
@@ -109,19 +112,20 @@ class ModuleFact(CodeFact):
         return next(filter(os.path.isfile, (moved, self.path)), ABSENT)
 
     def outline_now(self, now: Present) -> Outline | None:
-        """Return the outline of the file that its name now leads to."""
+        """Return the outline of the module's file as it is now, or None if absent or installed."""
         file = self.file_now(now)
         return None if file in (ABSENT, INSTALLED) else now.outline_of(self.name, file)
 
     @property
     def shown(self) -> str:
+        """The module's path for messages, such as `models/fit.py`, or its name if it has none."""
         if not self.path:
             return self.name
         return self.saved_as or self.path_by_name
 
     @property
     def path_by_name(self) -> str:
-        """Its path from the folder that it was imported from."""
+        """The module's path from the folder that it was imported from."""
         depth = self.name.count(".") + 1 + os.path.basename(self.path).startswith("__init__.")
         return "/".join(self.path.split("/")[-depth:])
 
@@ -146,6 +150,7 @@ class ImportFact(CodeFact):
         return cls("imports", "", tuple(sorted(found)), tuple(sorted(missing)))
 
     def change(self, now: Present) -> str | None:
+        """Return, in words, a module that a user's file hides or that has appeared, or None."""
         for name in self.found:
             if (file := now.file_of(name)) and is_source(file):
                 return f"{os.path.relpath(file)} now takes the place of the module {name}"
@@ -155,6 +160,7 @@ class ImportFact(CodeFact):
         return None
 
     def renewed(self, now: Present) -> Fact:
+        """Return the fact without the modules that have since been hidden or have appeared."""
         found = (name for name in self.found if not is_source(now.file_of(name) or "<"))
         return self.of(found, (name for name in self.missing if not now.file_of(name)))
 
@@ -173,9 +179,11 @@ class SearchFact(PathFact, CodeFact):
         return replace(fact, digest=fact.look_at(folder))
 
     def look_at(self, place: str) -> str:
+        """Return the names of the sought modules that a folder holds, or `ABSENT` if none."""
         return states.modules_among(place, self.modules)
 
     def change(self, now: Present) -> str | None:
+        """Return, in words, a module that has appeared in the folder or gone from it, or None."""
         if (state := self.state(now)) == self.digest:
             return None
         name = min((set(state.split()) ^ set(self.digest.split())) - {ABSENT}, default="")
@@ -198,6 +206,7 @@ class LibraryFact(CodeFact):
         return cls(name, libraries.running_state(name) or ABSENT)
 
     def state(self, now: Present) -> str:
+        """Return the library's installed version with a mark for any edits, or `ABSENT`."""
         home = now.folder_of(f"${self.program}") if self.program else ""
         return (
             libraries.state_of(self.name, self.site and os.path.join(home or "", self.site))
@@ -205,6 +214,7 @@ class LibraryFact(CodeFact):
         )
 
     def change(self, now: Present) -> str | None:
+        """Return what has changed, in words that give both versions, or None if the fact holds."""
         change = super().change(now)
         if change and change.endswith(" changed"):
             return f"{change} from {self.digest} to {self.state(now)}"
@@ -212,6 +222,7 @@ class LibraryFact(CodeFact):
 
     @property
     def subject(self) -> tuple[str, str]:
+        """The kind, name and folder, so that two installs of one library are told apart."""
         return self.kind, self.name + self.site
 
 
@@ -232,12 +243,17 @@ class ProgramFact(CodeFact):
         return states.content(path) if path else ABSENT
 
     def state(self, now: Present) -> str:
+        """Return the state of the program that PATH leads to now.
+
+        A node's system program is taken to be unchanged while its run is being resumed.
+        """
         if self.attempt and self.attempt == now.attempt:
             return self.digest
         return self.state_at(which(self.name, now.environment))
 
     @property
     def shown(self) -> str:
+        """The program's name in messages, such as `the program gcc`."""
         return f"the program {self.name}"
 
 

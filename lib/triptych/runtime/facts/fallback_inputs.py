@@ -1,4 +1,4 @@
-"""What code may have read where nothing could watch it. These lists err wide on purpose."""
+"""Lists what code may have read where nothing could watch it. The lists err wide on purpose."""
 
 import contextlib
 import glob
@@ -17,7 +17,10 @@ _SUFFIX = re.compile(r"\.[A-Za-z]\w{0,9}$")
 
 
 def under(folders: Iterable[str], homes: Mapping[str, str], attempt: str) -> list[Fact]:
-    """Every file and folder in these folders, through links too."""
+    """Return a fact on every file and folder in some folders, following links.
+
+    If there are too many, return one `UnknownFact` instead.
+    """
     found: dict[str, None] = {}
     waiting, entered = list(folders), set[str]()
     while waiting:
@@ -33,7 +36,7 @@ def under(folders: Iterable[str], homes: Mapping[str, str], attempt: str) -> lis
 
 
 def named_in(texts: Iterable[str], homes: Mapping[str, str], attempt: str) -> list[Fact]:
-    """The paths that some constants or arguments name, alone or inside a command or a query."""
+    """Return facts on the paths that some texts name, alone or inside a command or a query."""
     words = {word for text in texts for word in (text, *_WORDS.findall(text))}
     paths, facts = set[str](), list[Fact]()
     folders = [folder for anchor, folder in homes.items() if anchor != HOME]
@@ -82,7 +85,10 @@ class NearbyFiles:
         return [fact for fact in self._stamps if fact.name not in known]
 
     def first_change(self, written: set[str]) -> str | None:
-        """Return the name of one of those files that has changed since its fact was taken."""
+        """Return the name of a file that has changed since its fact was taken, or None.
+
+        The files in `written` are left out.
+        """
         for fact, stamp in self._stamps.items():
             is_a_file = isinstance(fact, PathFact) and not os.path.isdir(fact.path)
             if is_a_file and fact.name not in written and states.stamp_of(fact.name) != stamp:

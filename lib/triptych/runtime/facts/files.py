@@ -36,11 +36,14 @@ class FileLog:
     """The files that one task has touched so far."""
 
     def __init__(self, homes: Mapping[str, str], attempt_on_a_node: str = "") -> None:
-        """`homes` has the working folder under "", and the job's folder under its module's name."""
+        """Start an empty log.
+
+        `homes` has the working folder under "", and the job's folder under its module's name.
+        """
         self.homes, self.attempt_on_a_node = dict(homes), attempt_on_a_node
         self.activity = Activity()
         self.own_folders: tuple[str, ...] = ()
-        """The running task's. What they hold is a result, and no fact."""
+        """The running task's folders. What they hold is a result, and no fact."""
         self.journal: Journal | None = None
         self.before_writing: Callable[[str], None] = lambda path: None
         self.on_installed: Callable[[str], None] = lambda path: None
@@ -50,13 +53,13 @@ class FileLog:
         self._seen: dict[tuple[type[PathFact], str], PathFact] = {}
         self._listings: dict[str, list[str]] = {}
         self._stamps: dict[str, Stamp | None] = {}
-        """Of files before they were first read or written."""
+        """The stamps of files before they were first read or written."""
         self._written: dict[str, bool] = {}
-        """Whether each was named from the working folder."""
+        """The paths written, and whether each was named from the working folder."""
         self._made: set[str] = set()
 
     def note(self, access: Access, path: str, is_relative: bool, by: Actor = Actor.TASK) -> bool:
-        """Take in an access to an absolute path, and return whether `take` has more to tell."""
+        """Record an access to an absolute path, and return whether `take` has more to tell."""
         if access is Access.READ and ".so" in path and not is_system(path) and os.path.isfile(path):
             self.activity.machine_code.add(path)
         if site := SITE.match(path):
@@ -89,13 +92,13 @@ class FileLog:
         return True
 
     def add(self, fact: Fact) -> None:
-        """Take in a fact that is about no file."""
+        """Record a fact that is about no file."""
         if self.journal and fact not in self.activity.others:
             self.journal.add(fact)
         self.activity.others.add(fact)
 
     def follow(self, folder: str | None) -> None:
-        """From now on the task has this folder, and facts go into its journal too."""
+        """Make a folder the task's own, and copy further facts to its journal. None ends both."""
         if self.journal:
             self.journal.close()
         self.journal = Journal(folder) if folder else None
@@ -106,7 +109,7 @@ class FileLog:
         self.own_folders += (folder,)
 
     def take(self) -> Activity:
-        """Return all that has happened since the last call."""
+        """Return the task's activity since the last call, and start afresh."""
         activity, self.activity = self.activity, Activity()
         logs = numbered_logs(self._written, self._seen, self._listings)
         own_entries = self._entries_made()
@@ -195,7 +198,10 @@ class FileLog:
                 self._note_links(path, is_relative)
 
     def _note_links(self, path: str, is_relative: bool) -> None:
-        """Files in an open folder are reported by their real paths, which hides these links."""
+        """Add a fact on each link along a folder's path.
+
+        Files in an open folder are reported by their real paths, which hides these links.
+        """
         while len(path) > 1:
             if os.path.islink(path):
                 self._add(ProbeFact, path, is_relative)

@@ -17,17 +17,19 @@ _FILES_COMPARED, _BYTES_COMPARED = 100, 16_384
 
 
 class Journal:
-    """The watcher and the task process each append to the same file."""
+    """The file of facts behind a task's folder. The watcher and the task both append to it."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.descriptor = os.open(path_for(folder), os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
 
     def begin(self, heading: Any, facts: list[Fact]) -> None:
+        """Start the journal afresh, with a heading and the facts that count from the outset."""
         os.ftruncate(self.descriptor, 0)
         self._append(heading, *((fact, None) for fact in facts))
 
     def add(self, *facts: Fact) -> None:
+        """Add facts that count only if the folder changes after this."""
         state = _state_of(self.folder)
         self._append(*((fact, state) for fact in facts))
 
@@ -36,16 +38,20 @@ class Journal:
         self._append((fact, None))
 
     def add_written(self, path: str) -> None:
+        """Record that the task wrote a path, so that `read` leaves out the facts on it."""
         self._append((path, None))
 
     def owner(self) -> str | None:
-        """The token of the run that last had the folder, which ends its heading."""
+        """Return the token of the run that last had the folder, or None if there is no heading.
+
+        The token is the heading's last item.
+        """
         with contextlib.suppress(Exception), open(path_for(self.folder), "rb") as file:
             return str(pickle.load(file)[-1])
         return None
 
     def read(self) -> tuple[Any, list[Fact]]:
-        """Its heading, and the facts that the folder may rest on."""
+        """Return the heading, or None if it is lost, and the facts that the folder may rest on."""
         entries = []
         with contextlib.suppress(Exception), open(path_for(self.folder), "rb") as file:
             while True:  # to its end, or to an entry that a kill cut short
@@ -64,6 +70,7 @@ class Journal:
         ]
 
     def close(self) -> None:
+        """Close the journal's file, which stays on disk."""
         os.close(self.descriptor)
 
     def _append(self, *entries: Any) -> None:
@@ -71,11 +78,15 @@ class Journal:
 
 
 def path_for(folder: str) -> str:
+    """Return the path of a folder's journal, which lies beside the folder."""
     return f"{folder}.journal"
 
 
 def _state_of(folder: str) -> list[Any] | None:
-    """None if it has too many files to look at often."""
+    """Return the names, sizes, times and, if they are small, checksums of a folder's files.
+
+    Return None if it has too many files to look at often, or if one cannot be read.
+    """
     paths = (f"{inner}/{name}" for inner, _, names in os.walk(folder) for name in names)
     if len(first := sorted(islice(paths, _FILES_COMPARED))) == _FILES_COMPARED:
         return None

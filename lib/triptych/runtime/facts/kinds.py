@@ -38,7 +38,7 @@ class Present(Protocol):
         """Return the folder of a module, of `$program`, of `~`, or with no name the working one."""
 
     def file_of(self, module: str) -> str | None:
-        """Return the file that importing a module would load: empty if it has none, or None."""
+        """Return the file that importing a module would load: "" if it has none, None if absent."""
 
     def outline_of(self, module: str, file: str) -> Outline:
         """Return the outline of a module's file."""
@@ -49,7 +49,10 @@ class Present(Protocol):
 
 @dataclass(frozen=True)
 class Fact:
-    """How one thing stood. A subclass with a `kind` of its own can be read back from JSON."""
+    """A record of how one thing stood when a result was computed from it.
+
+    A subclass with a `kind` of its own can be read back from JSON.
+    """
 
     kind: ClassVar[str]
     name: str
@@ -79,7 +82,7 @@ class Fact:
 
     @property
     def is_code(self) -> bool:
-        """Whether the user can vouch for a change in it, with `--keep`."""
+        """Whether the fact is about code, so that the user can vouch for a change with `--keep`."""
         return False
 
     @property
@@ -89,12 +92,12 @@ class Fact:
 
     @property
     def shown(self) -> str:
-        """Its name in messages."""
+        """The name by which messages call the thing."""
         return self.name
 
     @property
     def subject(self) -> tuple[str, str]:
-        """The same for two facts about one thing, even if different nodes took them."""
+        """A key that is the same for two facts about one thing, even from different nodes."""
         return self.kind, self.name
 
     def as_json(self) -> dict[str, Any]:
@@ -112,7 +115,10 @@ class Fact:
 
 @dataclass(frozen=True)
 class PathFact(Fact):
-    """About a file or folder. Its name is relative if the job named it from the working folder."""
+    """A fact about a file or folder.
+
+    Its name is relative if the job named it from the working folder.
+    """
 
     path: str = ""
     """Where it was."""
@@ -146,6 +152,10 @@ class PathFact(Fact):
         return type(self).state_at(place)
 
     def state(self, now: Present) -> str:
+        """Return the first state that differs at a place where the code might look, or `digest`.
+
+        A node's system file is taken to be unchanged while its run is being resumed.
+        """
         if self.attempt and self.attempt == now.attempt:
             return self.digest
         for place, is_needed in self.places(now):
@@ -167,10 +177,12 @@ class PathFact(Fact):
 
     @property
     def shown(self) -> str:
+        """The path in messages, which is relative if it lies in the working folder."""
         return self.name.removeprefix(f"{os.getcwd()}/")
 
     @property
     def subject(self) -> tuple[str, str]:
+        """The kind and the path from the working folder, which is the same on every node."""
         return self.kind, dict(self.anchors).get("", self.name)
 
 
@@ -182,6 +194,7 @@ class FileFact(PathFact):
 
     @property
     def is_code(self) -> bool:
+        """Whether the file is a script or a program, so that `--keep` can vouch for an edit."""
         return bool(SCRIPT.fullmatch(self.name)) or states.is_program(self.path)
 
 
@@ -196,6 +209,7 @@ class CachedFileFact(PathFact):
     state_at = states.content
 
     def places(self, now: Present) -> Iterator[tuple[str, bool]]:
+        """Yield where the code might look for the file now. It need not be at any of them."""
         return ((place, False) for place, _ in super().places(now))
 
 
@@ -209,6 +223,7 @@ class FolderFact(PathFact):
     """The folders that the task then made in it, with `#` for a number that it counted to."""
 
     def look_at(self, place: str) -> str:
+        """Return a hash of the names in a folder, leaving out those that match `but`."""
         return states.listing(place, self.but)
 
 
@@ -219,6 +234,7 @@ class ProbeFact(PathFact):
     state_at = states.metadata
 
     def look_at(self, place: str) -> str:
+        """Return a path's metadata, with its time and permissions only if the fact has them."""
         state = states.metadata(place)
         return state if self.digest != states.undated(self.digest) else states.undated(state)
 
@@ -264,11 +280,13 @@ class VariableFact(Fact):
         return cls(name, ABSENT if value is None else variables.hashed(name, value, salt), home)
 
     def state(self, now: Present) -> str:
+        """Return the salted hash of the variable's value as it is now, or `ABSENT`."""
         environment = variables.moved(now.environment, now.folder_of("") or "", self.home)
         return self.of(self.name, environment, now.salt).digest
 
     @property
     def shown(self) -> str:
+        """The variable's name in messages, as `$NAME`."""
         return f"${self.name}"
 
 
@@ -295,10 +313,12 @@ class EnvironmentFact(Fact):
         return cls("the environment", variables.hashes_of(environment, salt), own, home)
 
     def state(self, now: Present) -> str:
+        """Return `NAME=HASH` for each variable that can matter, as the environment is now."""
         environment = variables.moved(now.environment, now.folder_of("") or "", self.home)
         return variables.hashes_of(environment, now.salt)
 
     def change(self, now: Present) -> str | None:
+        """Return, in words, a changed variable that one of the readers names, or None."""
         differing = set(self.digest.split()) ^ set(self.state(now).split())
         for name in sorted({entry.partition("=")[0] for entry in differing}):
             if not now.ignores(VariableFact(name, "")) and any(
@@ -314,6 +334,7 @@ class GivenFact(Fact):
     kind = "given"
 
     def state(self, now: Present) -> str:
+        """Return what the present run gives its tasks under this name, or `ABSENT`."""
         return now.given.get(self.name, ABSENT)
 
 
@@ -323,9 +344,11 @@ class UnknownFact(Fact):
     kind = "unknown"
 
     def state(self, now: Present) -> str:
+        """Return the present attempt, which equals `digest` only while the same run is resumed."""
         return now.attempt
 
     def change(self, now: Present) -> str | None:
+        """Return why the fact cannot be checked, or None while its run is being resumed."""
         return None if self.digest == now.attempt else self.shown
 
 
@@ -336,6 +359,7 @@ class ServerFact(UnknownFact):
 
     @property
     def shown(self) -> str:
+        """The reason that messages give for running again, which names the server."""
         return f"it connected to {self.name}"
 
 
@@ -345,6 +369,7 @@ class KeptFact(Fact):
     kind = "kept"
 
     def state(self, now: Present) -> str:
+        """Return the fact's own digest, so that it never counts as changed."""
         return self.digest
 
 

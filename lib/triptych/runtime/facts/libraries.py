@@ -119,7 +119,10 @@ def _required_in(record: str) -> list[str]:
 
 
 def _header(record: str, field: str) -> list[str]:
-    """Return a field's values. `importlib.metadata` would take up to 20 ms a library."""
+    """Return the values of a field in a library's metadata.
+
+    `importlib.metadata` would take up to 20 ms a library.
+    """
     text = _text(f"{record}/METADATA") or _text(f"{record}/PKG-INFO") or _text(record)
     return re.findall(rf"^{field}: *(\S.*)", text.partition("\n\n")[0], re.M)
 

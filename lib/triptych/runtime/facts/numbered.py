@@ -13,9 +13,10 @@ def numbered_logs(
     seen: Mapping[tuple[type[PathFact], str], PathFact],
     listings: Mapping[str, list[str]],
 ) -> dict[str, set[str]]:
-    """Return, by parent, the shapes of the folders that the task numbered by those it found.
+    """Return, by parent, the shapes of the folders that the task numbered by counting others.
 
-    Such a folder, like `logs/version_3`, is a log. Its fellows count only if one was read in.
+    Such a folder, like `logs/version_3`, is a log, and its shape is `version_#`. Other folders of
+    that shape count as inputs only if the task read a file in one.
     """
     numbered = [path for path in written if "#" in next(_shapes_above(path))[1]]
     if not (numbered := [path for path in numbered if os.path.isdir(path)]):

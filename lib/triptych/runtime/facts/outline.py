@@ -38,7 +38,7 @@ _NEVER_ON_IMPORT = ("__name__ == '__main__'", "TYPE_CHECKING", "typing.TYPE_CHEC
 _LONGEST_STRING = 1000
 _WORD = re.compile(r"[^\W\d]\w*")
 _FORM = 3
-"""Of the cached outlines. Raise it when they change."""
+"""The version of the cached outlines' format. Raise it when that changes."""
 
 
 class Part(NamedTuple):
@@ -46,7 +46,7 @@ class Part(NamedTuple):
 
     digest: str
     names: frozenset[str]
-    """Those that it uses as a variable, as an attribute, in an import or inside a string."""
+    """The names that it uses as a variable, as an attribute, in an import or inside a string."""
     is_free: bool = False
     """Whether it is a function or a class that the top level only defines, and would not miss."""
     is_decorated: bool = False
@@ -75,12 +75,12 @@ class Outline:
 
     @property
     def imports(self) -> frozenset[str]:
-        """The dotted names that any of its import statements ask for."""
+        """The dotted names that any of the module's import statements ask for."""
         return self._contents.imports
 
     @property
     def strings(self) -> frozenset[str]:
-        """Its text constants, with `*` for each gap in an f-string."""
+        """The module's text constants, with `*` for each gap in an f-string."""
         return self._contents.strings
 
     @cached_property
@@ -117,7 +117,7 @@ class Outline:
 
 
 def outline_of(module: str, file: str) -> Outline:
-    """Read a module's file as it is now."""
+    """Return the outline of a module's file as it is now, which is empty if it cannot be read."""
     try:
         with open(file, "rb") as source:
             return Outline(module, file, source.read())

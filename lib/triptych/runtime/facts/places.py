@@ -48,7 +48,10 @@ def find_module(name: str) -> ModuleSpec | None:
 
 
 def find_spec(name: str, folders: Any, target: Any = None) -> ModuleSpec | None:
-    """Ask Python's finders in turn. Triptych's own, which find nothing themselves, are passive."""
+    """Return the first spec that Python's finders give for a module, or None.
+
+    Triptych's own finders are passive: they find nothing themselves, and are not asked.
+    """
     for finder in list(sys.meta_path):
         is_asked = hasattr(finder, "find_spec") and not hasattr(type(finder), "is_passive")
         if is_asked and (spec := finder.find_spec(name, folders, target)):

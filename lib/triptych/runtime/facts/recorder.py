@@ -25,10 +25,10 @@ class Recorder:
     """The modules, variables and programs that a job has used."""
 
     def __init__(self, files: FileLog | None, runs_tasks: bool = False) -> None:
-        """`files` is None where the kernel watches them, or where they do not matter."""
+        """Start an empty record. `files` is None if the kernel watches files, or none matter."""
         self.files, self.runs_tasks = files, runs_tasks
         self.modules: set[str] = set()
-        """Those that the job was loaded from, and the editable ones that it has imported."""
+        """The modules that the job was loaded from, and the editable ones that it has imported."""
         self.names: set[str] = set()
         self.strings: set[str] = set()
         """The names and the constants of code that has no outline, such as a notebook's."""
@@ -73,7 +73,7 @@ class Recorder:
             vars(self)[name] |= value
 
     def note_search(self, name: str, folders: Any, spec: ModuleSpec | None) -> None:
-        """Take in what an import found."""
+        """Record where an import looked and what it found. `spec` is None if it found nothing."""
         if folders is None:
             self.searched.update(folder for folder in sys.path if isinstance(folder, str))
         if spec is None:
@@ -93,17 +93,17 @@ class Recorder:
             self.is_importing_a_library = False
 
     def note_variable(self, name: str) -> None:
-        """Take in a variable that was looked up by name."""
+        """Record a variable that was looked up by name."""
         self.variables.add(name)
         self.on_variable(name)
 
     def note_copy(self, file: str) -> None:
-        """Take in a copy of the environment, in which look-ups cannot be seen."""
+        """Record that the code in a file copied the environment. Look-ups in a copy are unseen."""
         self.copiers.add(file)
         self.has_shared_its_environment |= not self.is_importing_a_library
 
     def note_file(self, access: Access, given: Any, by: Actor = Actor.TASK) -> None:
-        """Take in an access to a path, as the job spelt it."""
+        """Pass an access to a path, as the job spelt it, to the log of files if there is one."""
         if self.files:
             name, folder = os.fsdecode(given or "."), os.getcwd()
             is_relative = not os.path.isabs(name) and folder == self.files.homes[""]

@@ -29,7 +29,7 @@ current: Recorder | None = None
 
 
 class recording:
-    """Adds what the block uses to a recorder."""
+    """A context manager that adds what its block uses to a recorder. It needs `hooks`."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._own = recorder
@@ -44,7 +44,7 @@ class recording:
 
 
 def import_module(name: str) -> Any:
-    """Import a module for the job."""
+    """Import and return a module, and record that the job was loaded from it."""
     __import__(name)
     if current:
         current.modules.add(name)
@@ -53,7 +53,10 @@ def import_module(name: str) -> Any:
 
 @contextlib.contextmanager
 def hooks() -> Iterator[None]:
-    """Put in what `recording` needs, and take it out again."""
+    """Install the import finder, audit hook and watch on variables that `recording` needs.
+
+    After the block only the audit hook stays, as Python cannot remove one.
+    """
     _add_audit_hook()
     sys.meta_path.insert(0, finder := _Finder())
     stop_watching = reporter.watch_variables(_note_variable)
@@ -165,7 +168,7 @@ def _note_variable(name: str | None, reader: FrameType) -> None:
 
 @cache
 def _add_audit_hook() -> None:
-    """Python cannot remove one, so outside `recording` it does nothing."""
+    """Add the audit hook, once. It cannot be removed, so outside `recording` it does nothing."""
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event in events and current:
@@ -181,7 +184,7 @@ def _add_audit_hook() -> None:
 
 
 def _executed(recorder: Recorder, code: Any) -> None:
-    """A file that is run other than by an import, as `runpy` does, counts byte for byte."""
+    """Count a source file byte for byte if it is run other than by an import, as by `runpy`."""
     file = code.co_filename if isinstance(code, CodeType) else "<"
     if file[:1] == "<" or _is_raised_by_triptych():
         return
@@ -196,13 +199,16 @@ def _executed(recorder: Recorder, code: Any) -> None:
 
 
 def _made_a_function(recorder: Recorder, code: CodeType) -> None:
-    """A function that was typed in a notebook is rebuilt from its pickle."""
+    """Follow the calls of a function typed in a notebook, as it is rebuilt from its pickle."""
     if name := recorder.typed.get(calls.place_of(code)):
         recorder.typed_calls.follow(name, code)
 
 
 def _read_an_attribute(recorder: Recorder, holder: Any, name: str) -> None:
-    """Numba, TorchScript and cloudpickle read a function, and never run it."""
+    """Count a function as run when its code is read.
+
+    Numba, TorchScript and cloudpickle read a function, and never run it.
+    """
     if type(holder) is FunctionType and calls.files and not _is_raised_by_triptych():
         is_light = sys._getframe(2).f_code.co_name.startswith(("_signature", "_has_code_flag"))
         # The driver reads signatures to find keys, and a run is checked against those anyway.
@@ -211,7 +217,7 @@ def _read_an_attribute(recorder: Recorder, holder: Any, name: str) -> None:
 
 
 def _copied_code(_: Recorder, __: Any, file: str, name: str, *rest: Any) -> None:
-    """`torch.compile` runs a rewritten copy of a function's code in its place."""
+    """Count a function as run when its code is copied, as `torch.compile` runs a rewritten copy."""
     if file in calls.files and not _is_raised_by_triptych():
         calls.note_reading(file, name, None)
 

@@ -38,6 +38,11 @@ class Regions:
         self._caches, self._hidden = f"{user_caches()}/", f"{homes.get(HOME)}/."
 
     def is_no_fact(self, access: Access, path: str, by: Actor) -> bool:
+        """Return whether an access is left out of the facts.
+
+        That is so for Python's and Triptych's own files, caches of compiled code, and the
+        machine's files other than the shared libraries that another program reads.
+        """
         if f"{path}/".startswith(self._ignored) or _NEVER.search(path):
             return True
         if is_system(path):
@@ -50,6 +55,7 @@ class Regions:
         return False
 
     def is_own_bytecode(self, path: str) -> bool:
+        """Return whether bytecode is the user's, and not Python's, Triptych's or a library's."""
         return not (path.startswith(self._ignored) or "/lib/python3" in path or libraries_of(path))
 
     def _holds_the_project(self, path: str) -> bool:
@@ -57,6 +63,7 @@ class Regions:
         return any(path.startswith(own) and own.startswith(_PREFIXES) for own in self._projects)
 
     def is_cached(self, path: str) -> bool:
+        """Return whether a path is in the user's cache folder, and not in a project kept there."""
         is_a_projects = any(
             path.startswith(p) and p.startswith(self._caches) for p in self._projects
         )

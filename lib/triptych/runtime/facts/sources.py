@@ -32,7 +32,7 @@ class Source:
         return is_triptychs(self.file)
 
     def has_changed(self) -> bool:
-        """Return whether its file now holds another text."""
+        """Return whether the file on disk differs from the text that was read."""
         return states.content(self.file) != self.outline.sha256
 
     @cached_property

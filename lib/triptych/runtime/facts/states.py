@@ -18,11 +18,14 @@ _LITTER = re.compile(r"__pycache__|\.DS_Store|\.ipynb_checkpoints|\..+\.sw.|\.#.
 
 Stamp = tuple[int, int, int, int]
 known_digests: dict[str, tuple[Stamp, str]] = {}
-"""By path. A file is hashed again only when its stamp has changed."""
+"""Each file's stamp and hash, by path. A file is hashed again only when its stamp has changed."""
 
 
 def stamp_of(path: str) -> Stamp | None:
-    """Any write changes a file's stamp, even one that puts its date back."""
+    """Return a file's inode, size and two times of change, or None if it cannot be found.
+
+    Any write changes this stamp, even one that puts the file's date back.
+    """
     try:
         return _stamp(os.stat(path))
     except (OSError, ValueError):
@@ -30,7 +33,10 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def is_settled(stamp: Stamp) -> bool:
-    """Disks keep times coarsely, so a very fresh file can change again under the same stamp."""
+    """Return whether a stamp is old enough that any further write must change it.
+
+    Disks keep times coarsely, so a very fresh file can change again under the same stamp.
+    """
     changed = stamp[3]
     return time.time_ns() - changed > (5 * 10**7 if changed % 10**6 else 2 * 10**9)
 
@@ -47,7 +53,10 @@ def _or_absent(state: Callable[..., str]) -> Callable[..., str]:
 
 @_or_absent
 def content(path: str) -> str:
-    """A file's SHA-256."""
+    """Return a file's SHA-256, or its size and time if it is very large.
+
+    A folder gives `FOLDER`, a missing path `ABSENT`, and a stream a state that never repeats.
+    """
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
         return FOLDER
@@ -66,6 +75,7 @@ def content(path: str) -> str:
 
 
 def sha256(path: str) -> str:
+    """Read a whole file, and return its SHA-256 in hexadecimal."""
     digest = hashlib.sha256()
     with open(path, "rb", buffering=0) as file:
         while block := file.read(1 << 18):
@@ -92,7 +102,7 @@ def shape_of(name: str) -> str:
 
 @_or_absent
 def modules_among(folder: str, modules: Collection[str]) -> str:
-    """Return those of some modules that a folder holds."""
+    """Return the names of those modules that a folder holds, joined by spaces, or `ABSENT`."""
     with os.scandir(folder) as found:
         named = [(entry.name.partition(".")[0], entry) for entry in found]
     wanted = set(modules)
@@ -115,7 +125,7 @@ def is_program(path: str) -> bool:
 
 
 def entries(path: str) -> list[os.DirEntry[str]]:
-    """A folder's entries, less what editors and Python leave about, and folders that hold runs."""
+    """Return a folder's entries, less what editors and Python leave about and folders of runs."""
     with os.scandir(path) as found:
         return [
             entry
@@ -127,7 +137,7 @@ def entries(path: str) -> list[os.DirEntry[str]]:
 
 @_or_absent
 def metadata(path: str) -> str:
-    """What a program learns of a path without opening it."""
+    """Return what a program learns of a path without opening it, such as its size and time."""
     status = os.lstat(path)
     if stat.S_ISLNK(status.st_mode):
         return f"a link to {os.readlink(path)}: {metadata(os.path.realpath(path, strict=True))}"
@@ -147,7 +157,7 @@ def undated(state: str) -> str:
 
 @_or_absent
 def sketch(path: str) -> str:
-    """A cheap state for something that was perhaps never read. Only small files are hashed."""
+    """Return a cheap state for a path that was perhaps never read. Only small files are hashed."""
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
         return listing(path)
@@ -157,7 +167,10 @@ def sketch(path: str) -> str:
 
 
 def matches(pattern: str) -> str:
-    """A hash of the names that match, from the pattern's first wildcard on."""
+    """Return a hash of the names that match a pattern, or `ABSENT` if none does.
+
+    Each name is taken from the part that holds the pattern's first wildcard.
+    """
     fixed = os.path.dirname(re.split(r"[*?[]", pattern)[0])
     names = sorted(name[len(fixed) :] for name in glob.glob(pattern, recursive=True))
     return hashlib.sha256(os.fsencode("\0".join(names))).hexdigest() if names else ABSENT

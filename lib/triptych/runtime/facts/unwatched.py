@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 
 class Unwatched:
-    """A block of Triptych's own work, whose files are no part of any result."""
+    """A context manager that marks Triptych's own work, whose files are no part of any result."""
 
     def __init__(self) -> None:
         self._depths: dict[int, int] = {}
-        """By thread."""
+        """How many blocks each thread is inside."""
         self.tell: Callable[[bool], None] = lambda is_inside: None
         """Lets the watcher know, for the main thread."""
 
@@ -21,7 +21,7 @@ class Unwatched:
 
     @property
     def is_inside(self) -> bool:
-        """Whether the calling thread is in such a block."""
+        """Whether the calling thread is inside an unwatched block."""
         return self._depths.get(threading.get_ident(), 0) > 0
 
     def _move(self, step: int) -> None:

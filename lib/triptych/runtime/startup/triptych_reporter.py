@@ -80,9 +80,9 @@ _note_reading._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def watch_variables(listener: Callable[[str | None, FrameType], None]) -> Callable[[], None]:
-    """Tell a listener of each look-up, with the reader's frame. None stands for a copy of all.
+    """Call a listener at each look-up of a variable, and return a function that stops this.
 
-    Return a function that ends that.
+    The listener gets the name and the reader's frame. A name of None stands for a copy of them all.
     """
     usual = _TEXTS._data
     _TEXTS._data = _BYTES._data = own = _WatchedVariables(usual.items())
@@ -113,7 +113,7 @@ def opens_source_as_data(path: Any, frame: FrameType) -> bool:
 
 
 def start() -> None:
-    """Report for the rest of this Python's life."""
+    """Report this Python's imports and look-ups of variables to the watcher, until it ends."""
     told: set[tuple[str, ...]] = set()
 
     def tell_once(*words: str) -> None:

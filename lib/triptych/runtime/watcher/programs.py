@@ -18,7 +18,7 @@ from ..startup import triptych_reporter as reporter
 
 
 class Programs:
-    """The programs that one task has started."""
+    """Turns the programs that one task has started into facts."""
 
     def __init__(self, log: FileLog, environment: Mapping[str, str], salt: str) -> None:
         self._log, self._environment, self._salt = log, environment, salt
@@ -30,7 +30,7 @@ class Programs:
         log.on_installed = self._note_package
 
     def note_start(self, path: str, called: str, is_relative: bool) -> None:
-        """Take in a program that is about to be run under the name `called`."""
+        """Record the facts on a program that is about to be run under the name `called`."""
         name, log = os.path.basename(path), self._log
         is_this_python = os.path.realpath(path) == os.path.realpath(sys.executable)
         if path == which(name, self._environment) and not (is_this_python and "/" in called):
@@ -51,7 +51,7 @@ class Programs:
                     self.note_start(os.path.abspath(runner), runner, False)
 
     def note_report(self, kind: str, *words: str) -> None:
-        """Take in what a Python says of itself."""
+        """Record a report from a Python that the task started, such as a variable that it read."""
         if kind == reporter.SOUGHT:
             self._sought.setdefault(words[0], set()).add(words[1])
         elif kind == reporter.AS_TEXT:

@@ -40,7 +40,7 @@ class Call(NamedTuple):
 
 
 class Listener(Protocol):
-    """Hears of what the traced processes do."""
+    """The receiver of the traced processes' system calls and exits."""
 
     def on_call(self, call: Call) -> None:
         """Look at a call, which goes on when this returns."""

@@ -39,7 +39,7 @@ _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _MODE_FILTER = 22, 38, 2
 
 
 def install() -> bool:
-    """Filter this thread, which must be traced already. Return whether that works."""
+    """Install the filter in this thread, which must be traced already. Return whether it works."""
     libc, word = ctypes.CDLL(None), ctypes.c_ulong
     steps = ctypes.create_string_buffer(program := _program())
     header = ctypes.create_string_buffer(

@@ -27,7 +27,7 @@ class Connections:
         """Each server, with its path, or its port if it is on this machine."""
 
     def note(self, call: Call) -> bool:
-        """Take in a call that names an address, and return whether it is a new server's."""
+        """Record a call that names an address, and return whether that is a new server's."""
         place = 4 if call.name == "sendto" else 1
         address = ptrace.read(
             call.thread, call.args[place], min(call.args[place + 1] & 0xFFFF, 128)
@@ -58,7 +58,10 @@ class Connections:
         return True
 
     def take(self) -> list[str]:
-        """Return the servers that are not its own, though it may have asked before one was up."""
+        """Return the servers that the task asked and did not start, and forget the task.
+
+        A server is the task's own even if the task asked for it before it was up.
+        """
         asked, self._asked = self._asked, {}
         own, self._own, self._bound = self._own, set(), set()
         return [server for server, place in asked.items() if place not in own]
@@ -74,7 +77,7 @@ class Connections:
 
 
 def _is_this_machine(family: int, host: str) -> bool:
-    """Only this machine's own addresses can be bound. Nothing is sent."""
+    """Return whether an address is this machine's, by trying to bind it. Nothing is sent."""
     with contextlib.suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
         probe.bind((host, 0))
         return True

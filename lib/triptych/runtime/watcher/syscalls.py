@@ -76,11 +76,11 @@ class CallReader:
         self._write_locks, self._connections = WriteLocks(context.token, self.log), Connections()
         self._programs = Programs(self.log, context.variables or dict(os.environ), context.salt)
         self._processes: dict[int, _Process] = {}
-        """By the ids of their threads."""
+        """The traced processes, by the ids of their threads."""
         self._has_containers = self._serves_files = False
 
     def on_call(self, call: Call) -> None:
-        """Look at a call. Nothing that goes wrong here may reach the process that makes it."""
+        """Record what a call is about to do. No error here may reach the process that makes it."""
         try:
             if self._note(call):
                 self._flags[HAS_NEWS] = True
@@ -95,7 +95,7 @@ class CallReader:
             self._stop_waiting_for(process)
 
     def take(self) -> Activity:
-        """Return all that has happened since the last call."""
+        """Return the task's activity since the last call, and release its write locks."""
         for process in self._processes.values():
             self._stop_waiting_for(process)
         activity = self.log.take()

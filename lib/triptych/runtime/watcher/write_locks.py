@@ -26,6 +26,7 @@ class WriteLocks:
         log.before_writing = self._hold
 
     def release(self) -> None:
+        """Release every path that is held, so that other tasks may write to them."""
         if self._held and self._file is not None:
             fcntl.lockf(self._file, fcntl.LOCK_UN)
         self._held = 0
