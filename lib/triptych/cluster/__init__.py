@@ -1,1 +1,1 @@
-"""Sending a run to a Ray or Slurm cluster, following it, and bringing it home."""
+"""Sends a run to a Ray or Slurm cluster, follows it, and fetches its folder."""

@@ -11,6 +11,11 @@ from pathlib import Path
 
 
 def main() -> None:
+    """Pack the run folder in `sys.argv[1]`, with its steps, as a tar among the head's logs.
+
+    It prints the node's id and the file's name, and deletes the file when it is stopped or after an
+    hour.
+    """
     import ray
 
     folder = Path(sys.argv[1]).expanduser()

@@ -1,4 +1,4 @@
-"""What `status`, `logs`, `stop` and `fetch` need of a place where runs are submitted."""
+"""Defines what `status`, `logs`, `stop` and `fetch` need of a place where runs are submitted."""
 
 import time
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ POLL_SECONDS = 0.5
 
 
 class State(StrEnum):
+    """The state of a submitted run, in the same words for Ray and for Slurm."""
+
     PENDING = "pending"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -20,6 +22,8 @@ class State(StrEnum):
 
 
 class Submitted(NamedTuple):
+    """A run that has been submitted to a cluster, as it stood when it was looked up."""
+
     id: str
     run: str
     folder: str
@@ -31,19 +35,23 @@ class Submitted(NamedTuple):
 
     @property
     def has_ended(self) -> bool:
+        """Return whether the submission has succeeded, failed or been stopped."""
         return self.state not in (State.PENDING, State.RUNNING)
 
 
 class Queue:
+    """A place where runs are submitted. Ray and Slurm each have a subclass."""
+
     name: str
     flags: list[str]
-    """Those that choose it on the command line."""
+    """The flags that choose this queue on the command line."""
 
     def submissions(self) -> list[Submitted]:
-        """Oldest first."""
+        """Return the runs that have been submitted here, oldest first."""
         raise NotImplementedError
 
     def stop(self, job: Submitted) -> None:
+        """Stop a submitted run."""
         raise NotImplementedError
 
     def _log_of(self, job: Submitted) -> str:
@@ -53,6 +61,10 @@ class Queue:
         raise NotImplementedError
 
     def find(self, name: str | None) -> Submitted:
+        """Return the newest submission with this id or run name; for None or "latest", of any.
+
+        Raise InputError if there is none.
+        """
         for job in reversed(self.submissions()):
             if name in (None, "latest", job.id, job.run):
                 return job
@@ -60,7 +72,7 @@ class Queue:
         raise InputError(f"{self.name} has no submission {name or 'yet'}. `{listing}` lists them.")
 
     def log(self, job: Submitted, follow: bool) -> Iterator[str]:
-        """The log's text as it grows."""
+        """Yield a run's log, with secrets redacted. With `follow`, go on until the run ends."""
         seen = 0
         while True:
             ended = not follow or self._has_ended(job)

@@ -1,4 +1,4 @@
-"""Ray's Jobs API: sending a run to a cluster, and asking after it."""
+"""Sends a run to a cluster through Ray's Jobs API, and asks after it."""
 
 import contextlib
 import json
@@ -48,6 +48,8 @@ _TIMEOUT_SECONDS = 10
 
 
 class RayQueue(Queue):
+    """The runs on one Ray cluster, reached through the URL of its dashboard."""
+
     def __init__(self, address: str) -> None:
         self.address = address = address if "://" in address else f"http://{address}"
         self.name, self.flags = address, ["--address", address]
@@ -107,8 +109,11 @@ class RayQueue(Queue):
 
     @contextlib.contextmanager
     def copy_of(self, job: Submitted) -> Iterator[Path]:
-        """A run folder from the head's disk. The Jobs API sends no files but logs, so a short job
-        packs the folder among the head's logs, and deletes that when it is stopped."""
+        """Yield a temporary copy of a run folder from the head's disk.
+
+        The Jobs API sends no files but logs, so a short job packs the folder among the head's logs,
+        and deletes that when it is stopped.
+        """
         packer = Path(__file__).with_name("packer.py").read_text()
         with self._explained():
             words = ["python", "-c", packer, job.folder]
@@ -144,6 +149,7 @@ class RayQueue(Queue):
             time.sleep(POLL_SECONDS)
 
     def submissions(self) -> list[Submitted]:
+        """Return the cluster's jobs that Triptych submitted, oldest first."""
         return [_as_submitted(job) for job in self._jobs()]
 
     def _jobs(self) -> list[Any]:
@@ -162,6 +168,7 @@ class RayQueue(Queue):
             return bool(self._client.get_job_status(job.id).is_terminal())
 
     def stop(self, job: Submitted) -> None:
+        """Ask Ray to stop a run, and wait a little for it to end."""
         with self._explained():
             self._client.stop_job(job.id)
         deadline = time.monotonic() + _TIMEOUT_SECONDS
@@ -169,7 +176,7 @@ class RayQueue(Queue):
             time.sleep(POLL_SECONDS)
 
     def _get(self, path: str, **options: Any) -> Any:
-        """With a time limit, which Ray's client does not set."""
+        """GET a path of the dashboard's API with a time limit, which Ray's client does not set."""
         import requests  # type: ignore[import-untyped,unused-ignore]
 
         url = f"{self.address.rstrip('/')}/api/{path}"
@@ -241,8 +248,11 @@ def pinned_dependencies() -> list[str]:
 
 
 def requirements(sweep: Sweep) -> list[str]:
-    """The pins hold on this machine's Python. Another may not have those versions at all, and gets
-    the newest that Triptych allows."""
+    """Return the requirements that `submit --install` has pip install for a sweep.
+
+    The pins hold on this machine's Python. Another may not have those versions at all, and gets the
+    newest that Triptych allows.
+    """
     allowed = [Requirement(line) for line in requires("triptych") or [] if "extra ==" not in line]
     bounds: dict[str, str] = {canonicalize_name(each.name): str(each) for each in allowed}
     declared, python = libraries_of(sweep, declared_only=True), version_of("python")
@@ -270,7 +280,10 @@ def _on_head(sweep: Sweep, *below: str) -> str:
 
 
 def _stage(work: Sweep | Study, sweeps: list[Sweep], scratch: Path) -> tuple[Path, list[Path]]:
-    """The working folder; and the input files, cut into packages of a size that Ray takes."""
+    """Write what a submission sends, and return its working folder and its input packages.
+
+    The input files are cut into packages of a size that Ray takes.
+    """
     folder, parts, pieces = scratch / "user", list[Path](), dict[str, list[str]]()
     requests: list[Request] = []
     for sweep in sweeps:

@@ -1,4 +1,4 @@
-"""Runs whose driver is itself a Slurm job. Each has a private folder with its command and log."""
+"""Submits runs whose driver is a Slurm job. Each has a private folder with its command and log."""
 
 import contextlib
 import json
@@ -28,6 +28,8 @@ _QUEUE_SECONDS, _REASON_SECONDS, _REFUSED = 5, 3, 2
 
 
 class SlurmQueue(Queue):
+    """This user's runs on Slurm, which are listed by links in their state folder."""
+
     name = "Slurm"
 
     def __init__(self, environment: Mapping[str, str]) -> None:
@@ -37,7 +39,10 @@ class SlurmQueue(Queue):
         """Links to the submissions' folders, so that they are found from any working folder."""
 
     def submit(self, sweep: Sweep, run: str, words: list[str]) -> Submitted:
-        """Queues `triptych WORDS`, or finds it if it is queued already."""
+        """Queue `triptych WORDS` as a driver's job, or find it if it is queued already.
+
+        Raise InputError if Slurm refuses the job, or says at once that it will never start.
+        """
         place = (sweep.out / run).path if sweep.out.is_local else str(sweep.out / run)
         asked = {"run": run, "folder": place, "words": words, "at": str(Path.cwd())}
         for job in (job for job in self.submissions() if not job.has_ended):
@@ -67,14 +72,16 @@ class SlurmQueue(Queue):
         return job
 
     def queue_driver(self, folder: Path) -> None:
-        """It starts when any earlier one has ended."""
+        """Submit a job for a folder's driver, which starts when any earlier one has ended."""
         self.slurm.submit(folder.name, folder / "job.sh", about(folder)["options"])
 
     def submissions(self) -> list[Submitted]:
+        """Return the submissions whose folders still exist, oldest first."""
         found = [self._read(link) for link in self._index.glob("*") if (link / _ABOUT).exists()]
         return sorted(found, key=lambda job: job.started)
 
     def stop(self, job: Submitted) -> None:
+        """Record a run as stopped and cancel its driver's jobs, unless it has ended."""
         if not job.has_ended:
             record_ending(self._index / job.id, State.STOPPED, None)
             self.slurm.cancel_all(job.id)
@@ -111,15 +118,18 @@ class SlurmQueue(Queue):
 
 
 def about(folder: Path) -> dict[str, Any]:
+    """Return a submission's record: its run, command, sbatch options and start time."""
     return dict(json.loads((folder / _ABOUT).read_text()))
 
 
 def ending_of(folder: Path) -> dict[str, Any] | None:
+    """Return the state, exit status and cause recorded for a submission's end, or None."""
     with contextlib.suppress(FileNotFoundError):
         return dict(json.loads((folder / _ENDING).read_text()))
     return None
 
 
 def record_ending(folder: Path, state: State, status: int | None, cause: str = "") -> None:
+    """Write how a submission ended into its folder, since Slurm soon forgets its jobs."""
     ending = {"state": state, "status": status, "cause": cause}
     write_whole(str(folder / _ENDING), json.dumps(ending).encode())

@@ -1,4 +1,4 @@
-"""Copies of the code that a cluster needs, since its nodes share no disk with us."""
+"""Copies the code that a cluster needs, since its nodes share no disk with us."""
 
 import contextlib
 import os
@@ -33,6 +33,8 @@ SENT_OF_A_KEYS_FOLDER = 100_000, PACKAGE_BYTES
 
 
 def shipment_of(sweeps: list[Sweep]) -> Shipment:
+    """Return how to stage some sweeps' code, and the modules and libraries to check on nodes."""
+
     def stage(folder: Path) -> dict[str, Any]:
         for sweep in sweeps:
             stage_job(sweep, folder / "user")
@@ -47,7 +49,10 @@ def shipment_of(sweeps: list[Sweep]) -> Shipment:
 
 
 def stage_package(folder: Path) -> Path:
-    """Triptych as one plain folder, however it is installed. A wheel would bring in pip."""
+    """Copy Triptych into a folder as one plain package, however it is installed. Return its path.
+
+    A wheel would bring in pip.
+    """
     target = folder / "triptych"
     litter = shutil.ignore_patterns("__pycache__")
     shutil.copytree(PACKAGE, target, ignore=litter)
@@ -58,7 +63,10 @@ def stage_package(folder: Path) -> Path:
 
 
 def stage_job(sweep: Sweep, target: Path) -> None:
-    """The user's code and declared files, each where the job will look for it."""
+    """Copy the user's code and declared files into `target`, each where the job will look for it.
+
+    Raise InputError if they are more than Ray can send.
+    """
     facts = _code_facts(sweep)
     contents = {"triptych.keep": b""}  # Ray refuses an empty folder
     declared, _, too_large = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)
@@ -86,7 +94,10 @@ def stage_job(sweep: Sweep, target: Path) -> None:
 
 
 def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
-    """What the jobs need, as requirements: pinned to this machine's version unless one is given."""
+    """Return the requirement for each library that the jobs need, by its canonical name.
+
+    Each is pinned to this machine's version unless one is given.
+    """
     wanted = [*sweep.settings.libraries, *(n for j in sweep.jobs.values() for n in j.job.libraries)]
     if not declared_only:
         used = (fact for fact in _code_facts(sweep) if isinstance(fact, LibraryFact))
@@ -100,7 +111,7 @@ def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
 
 
 def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
-    """The files in the working folder that a command names, or that it read when it ran here."""
+    """Return the working folder's files that a command names, or read when it ran here."""
     if not sweep.request.program:
         return {}
     values = (value for point in sweep.request.points for value in point.values())
@@ -125,7 +136,10 @@ def _code_facts(sweep: Sweep) -> set[Fact]:
 
 
 def _libraries_from_folders(facts: set[Fact]) -> dict[str, Path]:
-    """No index has one that was installed from a folder or from git, so its Python is sent."""
+    """Return the files of pure Python libraries that were installed from a folder or from git.
+
+    No index has such a library, so its files are sent.
+    """
     found: dict[str, Path] = {}
     for fact in facts:
         if isinstance(fact, LibraryFact) and REINSTALLABLE in fact.digest:
@@ -136,7 +150,10 @@ def _libraries_from_folders(facts: set[Fact]) -> dict[str, Path]:
 
 
 def _package_of(module: str) -> dict[str, Path]:
-    """A job's view, with its templates and scripts, is loaded only when the run has ended."""
+    """Return the Python and web files of the user's package that holds a job's module.
+
+    A job's view, with its templates and scripts, is loaded only when the run has ended.
+    """
     top = module.partition(".")[0]
     spec = find_module(top) if top not in ("", "triptych") else None
     if not (spec and spec.origin and spec.submodule_search_locations and is_source(spec.origin)):
@@ -154,7 +171,7 @@ def _importable(folder: Path) -> Iterator[Path]:
 
 
 def _imported_later(contents: dict[str, bytes], sweep: Sweep) -> dict[str, bytes]:
-    """Source modules named by imports inside functions, which have not run yet."""
+    """Return the source modules named by imports inside functions, which have not run yet."""
     found: dict[str, bytes] = {}
     waiting = [name for path, text in contents.items() for name in _imports_in(path, text)]
     waiting += [name for code in sweep.request.code.values() for name in code.imports]

@@ -38,8 +38,11 @@ _SEARCHED_UP_TO = 2 * 10**8
 def write_artifacts(
     folder: Path, outputs: Iterable[tuple[int, Output]], store: Location, vault: Vault
 ) -> list[dict[str, Any]]:
-    """Returns the table's rows. Each file is a copy, so that altering it cannot harm the store.
-    Equal files in the run are links to one another."""
+    """Put the tasks' files in the run folder, and return the rows of the table that lists them.
+
+    Each file is a copy, so that altering it cannot harm the store. Equal files in the run are hard
+    links to one another.
+    """
     rows, first_of, made = [], dict[tuple[str, bool], str](), set[str]()
     for point, output in outputs:
         for place, file in _placed(point, [*output.files()]):
@@ -56,7 +59,10 @@ def write_artifacts(
 
 
 def _placed(point: int, of_tasks: list[tuple[LeftFile, ...]]) -> Iterator[tuple[str, LeftFile]]:
-    """A point's tasks share its folder. If two use one name, each task gets a numbered folder."""
+    """Yield each file of a point's tasks, after its path in the run folder.
+
+    A point's tasks share its folder. If two use one name, each task gets a numbered folder.
+    """
     tops = Counter(t for own in of_tasks for t in {file.name.partition("/")[0] for file in own})
     is_crowded = any(count > 1 for count in tops.values())
     for number, own in enumerate(of_tasks):
@@ -76,7 +82,10 @@ def _without_secrets(file: LeftFile, store: Location, vault: Vault) -> LeftFile:
 
 
 def _scrubbed(data: bytes, vault: Vault) -> bytes:
-    """A zip, such as torch saves, is written again, since its members have checksums."""
+    """Return a file's bytes with the secrets taken out.
+
+    A zip, such as torch saves, is written again, since its members have checksums.
+    """
     if data.startswith(b"PK\x03\x04"):
         with (
             contextlib.suppress(zipfile.BadZipFile, RuntimeError),

@@ -1,4 +1,4 @@
-"""One job's stored results, each of which is given out only while its facts hold."""
+"""Looks up and stores a job's task results, and reuses each only while its facts hold."""
 
 import contextlib
 import pickle
@@ -17,6 +17,8 @@ _KNOWN_TRACES = 16
 
 
 class ResultCache:
+    """One job's stored results, with the traces that say whether each can be reused."""
+
     def __init__(self, job: str, store: Store, checker: Checker, force: bool) -> None:
         self.job, self.checker = job, checker
         self._store, self._log = store, store.log_of(job)
@@ -29,14 +31,15 @@ class ResultCache:
         self._for_every_task: tuple[str, ...] = ()
         self.traces_used: set[str] = set()
         self.keys_used = bytearray()
-        """The first eight bytes of each, for `clean --unused`."""
+        """The first eight bytes of each key that this run has used, for `clean --unused`."""
         self.known_traces: tuple[str, ...] = ()
 
     def trusts(self, stored_at: int) -> bool:
+        """Return whether to use what was stored at a time, in ns. `--force` rules out the past."""
         return stored_at >= self._trusted_from
 
     def recall(self, key: bytes) -> TaskResult | None:
-        """The newest stored result whose facts all hold."""
+        """Return a task's newest stored result whose facts hold and whose files exist, or None."""
         for result in self._versions(key):
             is_whole = not result.files or self._store.has_files(result.files)
             if is_whole and not any(map(self._changes_in, result.traces)):
@@ -71,7 +74,7 @@ class ResultCache:
         return {edit for name in traces for edit in self._edits[name]}
 
     def note_under(self, key: bytes, note: bytes) -> None:
-        """Store something that is no result."""
+        """Store a note, such as a function's version, under a key that is no task's."""
         self._log.put(key, pickle.dumps(Note(time.time_ns(), note), 5))
 
     def notes_under(self, key: bytes) -> list[bytes]:
@@ -79,30 +82,35 @@ class ResultCache:
         return [note.data for note in sorted(map(pickle.loads, self._log.get(key)), reverse=True)]
 
     def why_not(self, key: bytes) -> str:
+        """Return, in words, why a task has no stored result that can be reused."""
         for result in self._versions(key):
             changes = [change for name in result.traces for change in self._changes_in(name)]
             return ", ".join(list(dict.fromkeys(changes))[:3]) or "its stored result is damaged"
         return "--force" if self._trusted_from else "not computed yet"
 
     def keep(self, key: bytes, result: TaskResult) -> None:
+        """Store a task's result under its key, with the time and the job's declared facts."""
         self.touch(key)
         traces = result.traces + self._for_every_task
         self._log.put(key, pickle.dumps((time.time_ns(), *result[:-1], traces), 5))
 
     def declare(self, facts: Iterable[Fact]) -> None:
-        """These count for every result that is kept from now on."""
+        """Set the facts that the job declares, which count for every result kept after this."""
         self._for_every_task = (self._add(Link.of("", facts)),)
         self.traces_used.update(self._for_every_task)
 
     @property
     def declared(self) -> str:
+        """Return the name of the trace that holds the declared facts, or "" if there are none."""
         return "".join(self._for_every_task)
 
     def new_facts_in(self, reply: Reply) -> list[Fact]:
+        """Return the facts of those links in a reply that this run has not learnt yet."""
         new = (link for name, link in reply.links.items() if name not in self._learnt)
         return [fact for link in new for fact in link.facts]
 
     def learn(self, reply: Reply) -> None:
+        """Store a reply's new links, and note its traces among the recently known ones."""
         for name in reply.links.keys() - self._learnt:
             self._log.put(bytes.fromhex(name), pickle.dumps(reply.links[name], 5))
             self._links[name] = reply.links[name]
@@ -112,14 +120,18 @@ class ResultCache:
             self.known_traces = (*new, *self.known_traces)[:_KNOWN_TRACES]
 
     def check_again(self) -> None:
-        """A task has written a file that was looked at before."""
+        """Forget which traces hold, since a task has written a file that was checked before."""
         self._changes.clear()
 
     def touch(self, key: bytes) -> None:
+        """Record that this run uses a key, so that `clean --unused` spares it."""
         self.keys_used += key[:8]
 
     def facts(self) -> set[Fact]:
-        """Of every result that the job's plans have been given."""
+        """Return the facts behind every result that the job's plans have been given.
+
+        Raise RunError if a trace is missing from the store.
+        """
         found, seen = set[Fact](), {""}
         for name in self.traces_used:
             if (facts := self._facts_of(name, seen)) is None:
@@ -158,8 +170,11 @@ class ResultCache:
         return [TaskResult(*record[1:]) for record in records if record[0] >= self._trusted_from]
 
     def _changes_in(self, name: str) -> tuple[str, ...]:
-        """What a task process has reported in this run is not checked again: its node may have
-        other files than the driver."""
+        """Return what has changed among a trace's facts, in words; nothing if they all hold.
+
+        What a task process has reported in this run is not checked again: its node may have other
+        files than the driver.
+        """
         unchecked, earlier = [], name
         while earlier and earlier not in self._changes and earlier not in self._learnt:
             if (link := self._link(earlier)) is None:

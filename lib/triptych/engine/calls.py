@@ -22,7 +22,7 @@ class Calls:
     """Makes the keys and the packed arguments of one job's tasks."""
 
     def __init__(self, loaded: LoadedJob, python: str) -> None:
-        """`python` is the tag of the one that runs them, unless that is the driver's."""
+        """Take the job, and the tag of the Python that runs its tasks ("" for the driver's)."""
         self.python = python
         set_up = (
             loaded.code.get(name) for name in (prelude_for(loaded.module), by_hand(loaded.module))
@@ -35,6 +35,10 @@ class Calls:
         self._has_typed_classes = False
 
     def task_function(self, function: Callable[..., Any]) -> TaskFunction:
+        """Return a function in the form that travels to workers, and work out its key prefix.
+
+        Raise InputError if workers could not find it.
+        """
         if id(function) not in self._functions:
             target = _sendable(function)
             code = target.code
@@ -60,7 +64,7 @@ class Calls:
         return bytes.fromhex(fingerprint((prefix, *args), self._stand_in))
 
     def pack(self, task: Task) -> None:
-        """Leaves gaps where shared values go."""
+        """Pickle a task's arguments into `task.packed`, leaving gaps where shared values go."""
         args: Any = task.args
         if gaps := [place for place, arg in enumerate(args) if type(arg) is Shared]:
             task.shared = tuple(args[place] for place in gaps)
@@ -72,7 +76,10 @@ class Calls:
             task.packed = dumps((args, gaps)) if may_be_typed else pickle.dumps((args, gaps), 5)
 
     def _stand_in(self, value: Any) -> str:
-        """An argument's class, by its code if it has no file."""
+        """Return a hash to stand in a key for a class or an OmegaConf value, and refuse others.
+
+        A class that has no file is hashed by its code.
+        """
         if type(value).__module__.startswith("omegaconf."):
             return CodeHash(into_files=False).of(value)
         if not isinstance(value, type):

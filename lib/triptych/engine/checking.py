@@ -25,7 +25,10 @@ class RunChecker(Checker):
         environment: Environment,
         *settings: Any,
     ) -> None:
-        """`as_compared` turns an environment into the one that the tasks' variables are held to."""
+        """Take the run's other Pythons, and the driver's environment and settings.
+
+        `as_compared` turns an environment into the one that the tasks' variables are held to.
+        """
         super().__init__(as_compared(environment), *settings)
         self._pythons = {python.spec.tag: python for python in pythons}
         self.environments = {
@@ -35,12 +38,14 @@ class RunChecker(Checker):
         self._begun: dict[tuple[str, str], str] = {}
 
     def change(self, fact: Fact) -> str | None:
+        """Return what has changed, in words, or None if the fact holds in its own Python."""
         if not fact.python:
             return super().change(fact)
         change: str | None = self._ask(fact.python, _GONE, "change", fact)
         return change
 
     def changes(self, facts: Iterable[Fact]) -> list[str]:
+        """Return the distinct changes among some facts, asking each Python about its own."""
         groups = _by_python(facts)
         found = super().changes(groups.pop("", ()))
         for tag, own in groups.items():
@@ -48,12 +53,14 @@ class RunChecker(Checker):
         return list(dict.fromkeys(found))
 
     def renewed(self, fact: Fact) -> Fact:
+        """Return a fact as it stands now in its own Python, or unchanged if that Python is gone."""
         if not fact.python:
             return super().renewed(fact)
         renewed: Fact = self._ask(fact.python, fact, "renewed", fact)
         return replace(renewed, python=fact.python)
 
     def vouched_for(self, facts: Iterable[Fact], edit: str = "") -> list[Fact] | None:
+        """Return facts as they stand after an edit of code, or None if anything else changed."""
         groups = _by_python(facts)
         found = super().vouched_for(groups.pop("", ()), edit)
         for tag, own in groups.items():
@@ -63,6 +70,7 @@ class RunChecker(Checker):
         return found
 
     def look_again(self, written: Iterable[str]) -> bool:
+        """Have every Python forget how these paths stood. Return whether any had been checked."""
         paths = list(written)
         elsewhere = [self._ask(tag, False, "look_again", paths) for tag, _ in [*self._begun]]
         return super().look_again(paths) or any(elsewhere)

@@ -1,4 +1,4 @@
-"""A plan's saved state and rows, which hold only while all that went into them does."""
+"""Saves and restores a plan's state and rows, which hold only while all their facts do."""
 
 import itertools
 import pickle
@@ -28,10 +28,11 @@ class Checkpoints:
         self._due = 0.0
         job.cache.touch(key)
         self.why_not = ""
-        """Why the last one could not be restored."""
+        """Why the last checkpoint could not be restored."""
         self.kept_across: set[str] = set()
 
     def save(self, state: Any, seconds: float, final: bool) -> None:
+        """Store a plan's state, rows and task seconds, if a checkpoint is due or `final`."""
         if time.monotonic() < self._due and not final:
             return
         output, store = self._output, self._store
@@ -49,7 +50,10 @@ class Checkpoints:
         self._due = now + _SPACING * (now - started)
 
     def restore(self) -> tuple[Any, float] | None:
-        """The state and its task seconds. Its rows take the place of those emitted so far."""
+        """Return the saved state and its task seconds, or None if no checkpoint can be used.
+
+        The checkpoint's rows take the place of those emitted so far.
+        """
         output, cache = self._output, self._cache
         if (saved := self._usable()) is None:
             return None

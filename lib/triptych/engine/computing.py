@@ -1,4 +1,4 @@
-"""Takes a sweep's points to their results: a wave at a time."""
+"""Computes the results of a sweep's points, a wave at a time."""
 
 import time
 from contextlib import closing
@@ -35,8 +35,10 @@ from .waves import Waves
 
 
 class Computation:
+    """The running of one sweep's plans, whether for real or as a dry run."""
+
     def __init__(self, sweep: Sweep, display: Display) -> None:
-        """Refuses a search that cannot work, before anything is written."""
+        """Set up the waves, and refuse a search that cannot work before anything is written."""
         self._sweep, self._display, self._waves = sweep, display, Waves(sweep.points)
         self._jobs: dict[tuple[str, str | None], JobState] = {}
         self._schemas = sweep.tables
@@ -51,7 +53,7 @@ class Computation:
             self._waves = Precision(sweep)
 
     def rehearse(self, checker: RunChecker) -> list[PointResult]:
-        """With no executor, each point stops at its first task that is not stored."""
+        """Return the points' results in a dry run, where each stops at its first unstored task."""
         with closing(Spool(self._sweep.out, scratch=True)) as spool:
             store, status = Store(self._sweep.out, read_only=True), Status(self._sweep.size)
             self._open_jobs(store, spool, checker, Consistency(checker, self._display.say))
@@ -63,6 +65,10 @@ class Computation:
     def compute(
         self, context: RunContext, checker: RunChecker, spool: Spool, status: Status, pool: Pool
     ) -> Waiting[Computed]:
+        """Run every wave on the pool, and return the results with their facts, ready to write.
+
+        Raise RunError if an input changed during the run.
+        """
         sweep, display, started = self._sweep, self._display, time.monotonic()
         store, consistency = Store(sweep.out), Consistency(checker, display.say_once)
         executor = Share(pool)
@@ -140,7 +146,10 @@ class Computation:
         return results
 
     def _once_each(self, points: list[Point], scheduler: Scheduler) -> Waiting[list[PointResult]]:
-        """Points that differ only in keys that do not matter share the first one's rows."""
+        """Run a wave's points, and return their results in order.
+
+        Points that differ only in keys that do not matter share the first one's rows.
+        """
         firsts: dict[str, Point] = {}
         twins = [firsts.setdefault(p.question, p) if p.inactive_keys else p for p in points]
         own = [point for point, twin in zip(points, twins, strict=True) if twin is point]
@@ -155,8 +164,11 @@ class Computation:
         return [results[point.index] for point in points]
 
     def _apart(self, points: list[Point], scheduler: Scheduler) -> Waiting[list[PointResult]]:
-        """Plans run side by side in this process. If they turn out to change their module's
-        objects, the points are run again one at a time, each with the job loaded afresh."""
+        """Run some points so that no plan affects another, and return their results.
+
+        Plans run side by side in this process. If they turn out to change their module's objects,
+        the points are run again one at a time, each with the job loaded afresh.
+        """
         if not self._plans_share_state:
             jobs = self._sweep.jobs.values() if self._sweep.size > 1 else ()
             before = {loaded: loaded.state_of_plan() for loaded in jobs if not loaded.is_function}

@@ -21,6 +21,8 @@ from ..runtime.facts.states import ABSENT, content, stamp_of, undated
 
 
 class Consistency:
+    """A check that all of a run's tasks saw the same code, files and libraries."""
+
     def __init__(self, checker: Checker, say: Callable[[str], None]) -> None:
         self._checker, self._say = checker, say
         self._started = time.time_ns()
@@ -31,7 +33,10 @@ class Consistency:
         """Each file's path and hash. A plan's tasks may pass files to one another."""
 
     def take(self, facts: Iterable[Fact], host: str, has_a_plan: bool) -> None:
-        """New facts from a task process. Raises before their results are kept."""
+        """Check new facts from a task process against the run's code and its earlier facts.
+
+        A conflict raises RunError before their results are kept, and a lesser one gives a warning.
+        """
         for fact in facts:
             if isinstance(fact, ModuleFact) or (
                 type(fact) is LibraryFact and fact.name in ("python", "triptych")
@@ -48,7 +53,10 @@ class Consistency:
                 self._compare(fact)
 
     def finish(self, facts: Iterable[Fact]) -> None:
-        """All of the run's facts, those of stored results too."""
+        """Check all of the run's facts at its end, including those of stored results.
+
+        Raise RunError if tasks saw two versions of an input, or if a file has changed since.
+        """
         folders = {path.rpartition("/")[0] for path in self.written}
         for fact in facts:
             if isinstance(fact, OutputFact | LibraryFact):
@@ -106,12 +114,18 @@ class Consistency:
 
 
 def _subject(fact: Fact) -> tuple[str, ...]:
-    """Each Python has its own libraries, and each container may have its own files."""
+    """Return what a fact is about, as the key under which facts are compared.
+
+    Each Python has its own libraries, and each container may have its own files.
+    """
     is_its_own = isinstance(fact, LibraryFact) or fact.is_contained
     return *fact.subject, fact.python if is_its_own else ""
 
 
 def _is_not_comparable(fact: Fact) -> bool:
-    """A pipe differs at each reading, and the system's own programs may differ between nodes."""
+    """Return whether a fact may rightly differ between tasks.
+
+    A pipe differs at each reading, and the system's own programs may differ between nodes.
+    """
     is_systems = isinstance(fact, PathFact) and is_installed_by_the_system(fact)
     return is_systems or fact.digest.startswith("a stream")

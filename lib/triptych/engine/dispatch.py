@@ -1,4 +1,4 @@
-"""The queue of tasks to compute. Short ones travel in bundles, sized from their measured time."""
+"""Queues the tasks to compute, and sends short ones in bundles sized from their measured time."""
 
 import heapq
 import itertools
@@ -51,6 +51,8 @@ class _Sent:
 
 
 class Dispatcher:
+    """The queue in front of an executor, which bundles tasks and retries lost ones."""
+
     def __init__(
         self, executor: Executor, sender: Sender, say: Callable[[str], None], has_several_jobs: bool
     ) -> None:
@@ -69,28 +71,33 @@ class Dispatcher:
         self._held: list[Task] = []
         """A function's first task may be compiling. Meanwhile, other jobs' tasks go first."""
         self._alone: list[Task] = []
-        """Those that wait until no other task runs."""
+        """The tasks that wait until no other task runs."""
         self.starting_seconds = 0.0
 
     @property
     def free(self) -> int:
+        """Return how many more bundles the executor has room for."""
         return self._executor.capacity - len(self._sent)
 
     @property
     def wants_more(self) -> bool:
+        """Return whether the queue is short enough that further points should be started."""
         return len(self._queue) < self.free * self._last_size and len(self._held) < _MOST_HELD
 
     @property
     def must_wait(self) -> bool:
+        """Return whether bundles are out, and no unsent task's failure is ready to collect."""
         return bool(self._sent) and not self._unsent
 
     def window(self, function: TaskFunction) -> int:
+        """Return how many of a stream's tasks to have under way, given their function."""
         window = self._executor.capacity * self._sizes.get(function, 1)
         if self._executor.can_grow and (cost := self._costs.get(function)):
             return max(window, min(_LOOK_AHEAD + window, int(_LOOK_AHEAD_BYTES / (cost.size + 1))))
         return window
 
     def add(self, task: Task) -> None:
+        """Queue a task, behind those of earlier points, or set it aside if it must run alone."""
         if task.runs_alone:
             self._alone.append(task)
             return
@@ -99,9 +106,14 @@ class Dispatcher:
         heapq.heappush(self._queue, (task.plan.priority, next(self._arrivals), task))
 
     def notice_cancelling(self) -> None:
+        """Note that tasks were cancelled, so that the next `launch` abandons unwanted bundles."""
         self._has_cancelled = True
 
     def launch(self, points_to_come: int) -> None:
+        """Send bundles while the executor has room, and tell one that can grow how much work waits.
+
+        `points_to_come` counts the plans that are yet to start or resume, and so may add tasks.
+        """
         if self._has_cancelled:
             self._abandon_cancelled()
         while self._alone and not self._sent:
@@ -121,6 +133,7 @@ class Dispatcher:
             self._executor.show_demand({self._last_demand: len(self._sent) + waiting})
 
     def collect(self) -> Iterator[tuple[Task, TaskResult]]:
+        """Yield each task that has ended, with its result. Queue again those to be retried."""
         if self._unsent:
             unsent, self._unsent = self._unsent, []
             yield from unsent
@@ -135,14 +148,21 @@ class Dispatcher:
                 yield from self._replied(sent, answer)
 
     def yielded(self) -> Iterator[tuple[Task, int, list[dict[str, Any]]]]:
-        """The rows that running tasks have yielded since the last call, each lot with its start."""
+        """Yield each lot of rows that running tasks have sent since the last call.
+
+        Each comes as the task, the number of the lot's first row (or `NOTE`), and the rows.
+        """
         for submission, sent in self._sent.items():
             while submission.rows:
                 place, start, rows = submission.rows.popleft()
                 yield from ((task, start, rows) for task in sent.tasks[place : place + 1])
 
     def slow(self) -> Iterator[tuple[Task, float, float]]:
-        """Tasks that are out far longer than their fellows, running or waiting for a worker."""
+        """Yield each task that has been out far longer than others of its function.
+
+        It may be running or waiting for a worker. With it come the seconds since it was sent, and
+        the usual seconds of one task.
+        """
         for sent in itertools.islice(self._sent.values(), self._executor.workers):
             task, spent = sent.tasks[0], time.monotonic() - sent.at
             cost = self._costs[task.function]
@@ -153,12 +173,15 @@ class Dispatcher:
 
     @property
     def _bundle_seconds(self) -> float:
-        """Long enough that the driver spends little on each, and a kill still loses little."""
+        """Return the seconds of work to put in a bundle.
+
+        That is long enough that the driver spends little on each, and a kill still loses little.
+        """
         return min(1.0, max(0.1, 0.002 * self._executor.workers))
 
     @property
     def _is_clearing(self) -> bool:
-        """Whether a task must run alone, now or when those under way have ended."""
+        """Return whether a task must run alone, now or when those under way have ended."""
         return bool(self._alone) or any(sent.tasks[0].runs_alone for sent in self._sent.values())
 
     def _is_on_trial(self, function: TaskFunction) -> bool:
@@ -233,7 +256,7 @@ class Dispatcher:
                 sent.had_company = True
 
     def _demand(self, cores: int | None, memory: int) -> Resources:
-        """The run's own, with what a plan asks for a task."""
+        """Return the run's demand, with the cores and memory that a plan asks for a task."""
         asked = self._sender.demand
         cpus = asked.cpus or (None if cores == 1 else cores)
         is_same = (cpus, memory) == (asked.cpus, asked.memory)
@@ -282,7 +305,10 @@ class Dispatcher:
             self._measure(function, total)
 
     def _measure(self, function: TaskFunction, total: _Cost) -> None:
-        """An estimate rises at once and falls slowly, and a bundle grows with what is known."""
+        """Update a function's estimated cost and its bundle size from tasks that have ended.
+
+        An estimate rises at once and falls slowly, and a bundle grows with what is known.
+        """
         cost = self._costs[function]
         seconds, size = total.seconds / total.count, total.size / total.count
         cost.seconds = max(seconds, (cost.seconds + seconds) / 2)
@@ -293,7 +319,10 @@ class Dispatcher:
         self._sizes[function] = self._last_size
 
     def _lost(self, sent: _Sent, loss: WorkerFailure) -> Iterator[tuple[Task, TaskResult]]:
-        """Where it is not known which task is to blame, they all go again one by one."""
+        """Queue a lost bundle's tasks again, and yield a failure for one that is out of tries.
+
+        Where it is not known which task is to blame, they all go again one by one.
+        """
         tasks = sent.tasks
         if loss.cause is Cause.MEMORY and not sent.is_abandoned:
             name = tasks[0].function.name

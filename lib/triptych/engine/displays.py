@@ -15,6 +15,7 @@ _PLAIN_SECONDS = 5
 
 @contextlib.contextmanager
 def display_here() -> Iterator[Display]:
+    """Yield the display that suits this process: a notebook's, a terminal's, or plain lines."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     if hasattr(shell, "kernel"):
         yield NotebookBar()
@@ -29,6 +30,8 @@ def display_here() -> Iterator[Display]:
 
 
 class PlainLines(Display):
+    """A display that prints progress as lines on stderr, for when that is no terminal."""
+
     def __init__(self) -> None:
         super().__init__()
         self._started = time.monotonic()
@@ -36,6 +39,7 @@ class PlainLines(Display):
         self._has_slow = False
 
     def update(self, status: Status) -> None:
+        """Print a line of counts every few seconds, when a task turns slow, and at the end."""
         is_newly_slow, self._has_slow = bool(status.slow) > self._has_slow, bool(status.slow)
         if time.monotonic() >= self._next_line or status.is_last or is_newly_slow:
             self._next_line = time.monotonic() + _PLAIN_SECONDS
@@ -43,16 +47,20 @@ class PlainLines(Display):
             say(" | ".join([_counts(status, self._started), *status.slow, *notes]))
 
     def say(self, message: str) -> None:
+        """Print a message on stderr."""
         say(message)
 
 
 class LiveDisplay(Display):
+    """A display that redraws a progress bar in the terminal, using Rich."""
+
     def __init__(self, live: Any) -> None:
         super().__init__()
         self._live = live
         self._started = time.monotonic()
 
     def update(self, status: Status) -> None:
+        """Redraw the bar, the counts, the slow tasks and the running points."""
         from rich.console import Group
         from rich.progress_bar import ProgressBar
         from rich.text import Text
@@ -66,16 +74,21 @@ class LiveDisplay(Display):
         self._live.update(Group(bar, Text(_counts(status, self._started)), *slow, *points))
 
     def say(self, message: str) -> None:
+        """Print a message above the bar, with its secrets redacted."""
         self._live.console.print(printable(redact(message)), markup=False, highlight=False)
 
     def make_way(self) -> None:
+        """Remove the bar and stop drawing, since a task is about to prompt."""
         self._live.stop()
 
 
 class NotebookBar(PlainLines):
+    """A display that shows an HTML progress bar in a notebook's cell."""
+
     _shown: Any = None
 
     def update(self, status: Status) -> None:
+        """Show the bar and the counts, in place of those shown before."""
         lines = [_counts(status, self._started), *status.slow]
         bar = f'<progress value="{status.fraction:.3f}"></progress> '
         output = {"text/html": bar + "<br>".join(map(html.escape, lines)), "text/plain": lines[0]}

@@ -1,7 +1,7 @@
-"""The names that a task had before its function was edited, or gained a parameter.
+"""Finds the names that a task had before its function was edited, or gained a parameter.
 
-A file's functions are covered by facts, so editing them leaves a task's name alone. A new
-parameter changes it, and so does a script's setting. `--keep` then looks under the earlier names.
+A file's functions are covered by facts, so editing them leaves a task's name alone. A new parameter
+changes it, and so does a script's setting. `--keep` then looks under the earlier names.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ _VERSIONS_TRIED = 16
 
 
 class _Version(NamedTuple):
-    """A function as one run had it."""
+    """A function's key prefix and parameter names, as one run had them."""
 
     prefix: str
     parameters: tuple[str, ...]

@@ -14,7 +14,10 @@ from .progress import Status
 
 @contextlib.contextmanager
 def beating(out: Location, name: str, about: dict[str, Any], status: Status) -> Iterator[None]:
-    """The file stays afterwards, marked as ended, until the run is published."""
+    """Rewrite a run's status file at regular intervals, from a thread, until the block ends.
+
+    The file stays afterwards, marked as ended, until the run is published.
+    """
     file, ended = status_file(out, name), threading.Event()
 
     def write() -> None:

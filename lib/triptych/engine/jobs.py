@@ -1,4 +1,4 @@
-"""What the points of one job share during a run, if they run in the same Python."""
+"""Holds what the points of one job share during a run, if they run in the same Python."""
 
 import fnmatch
 from collections.abc import Callable
@@ -19,6 +19,8 @@ from .earlier_keys import EarlierKeys
 
 
 class JobState:
+    """One job's loaded code, stored results and facts, for the points that use one Python."""
+
     def __init__(
         self,
         loaded: LoadedJob,
@@ -50,10 +52,11 @@ class JobState:
         return [replace(fact, python=self.calls.python) if fact.python else fact for fact in facts]
 
     def new_output(self) -> Output:
+        """Return an empty output for one point's rows, with the job's declared columns."""
         return Output(self._spool, self._columns)
 
     def learn(self, reply: Reply, say: Callable[[str], None]) -> None:
-        """Takes in what a task process read and wrote."""
+        """Check and store what a task process read and wrote, and pass its notes to `say`."""
         self._consistency.written |= reply.written
         if reply.written and self.cache.checker.look_again(reply.written):
             self.cache.check_again()
@@ -65,7 +68,7 @@ class JobState:
             say(note)
 
     def facts(self) -> set[Fact]:
-        """Of the job's own code in the driver, and of every result that it has been given."""
+        """Return the facts of the job's code in the driver, and of every result it was given."""
         checker: Checker = self.cache.checker
         # A guess at what the driver read is dropped where it turns out to be the run's own output.
         written = self._consistency.written

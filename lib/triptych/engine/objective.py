@@ -1,4 +1,4 @@
-"""The one number that a search or a precision goal takes from a point: TABLE.COLUMN, or SQL."""
+"""Computes the one number that a search or a precision goal takes from a point."""
 
 import math
 import re
@@ -23,8 +23,10 @@ from .waves import Schemas, table_of
 
 
 class Objective:
+    """A goal's expression, either TABLE.COLUMN or SQL, which gives one number for each point."""
+
     def __init__(self, key: str, text: str, tables: Mapping[str, Any]) -> None:
-        """`key` is the one that gave the text, for messages."""
+        """Parse a goal's text. `key` names the config key that gave it, for messages."""
         self.key, self.text = key, text
         self._connection = connect(may_read_files=False, threads=1)  # so that sums repeat exactly
         self.table, self.column, self._sql = "", "", text
@@ -43,7 +45,7 @@ class Objective:
         self._sql = f"select avg({identifier(self.column)}::double) from {identifier(self.table)}"
 
     def check(self, schemas: Schemas, parameters: dict[str, Any]) -> None:
-        """Against the tables' columns, and the parameters of any one point."""
+        """Raise InputError unless the goal fits the tables' columns and one point's parameters."""
         if self.table and self.column not in (names := schemas[self.table].names):
             hint = suggest(self.column, names)
             raise InputError(f"{self.key}: {self.table} has no column {self.column}. {hint}")
@@ -55,7 +57,7 @@ class Objective:
             raise InputError(f"{self.key}: {error}") from None
 
     def of(self, point: Point, result: PointResult, schemas: Schemas) -> float:
-        """Raises a ValueError if the point has none."""
+        """Return the goal's value for a point. Raise ValueError if the point has none."""
         used = (name for name in schemas if name in self._sql.lower())
         tables = {name: table_of(name, schemas[name], point, result) for name in used}
         if self.table and (end := self._end(tables[self.table], point)) is not None:
@@ -67,7 +69,10 @@ class Objective:
         return float(value)
 
     def _end(self, table: pa.Table, point: Point) -> float | None:
-        """Of its curve. None if its rows only repeat one measurement."""
+        """Return the last value of the column's curve.
+
+        Return None if the column is not numeric, or if the rows only repeat one measurement.
+        """
         column, is_function = self.column, point.loaded.is_function
         if not is_number(kind := table.field(column).type):
             return None
@@ -92,7 +97,10 @@ class Objective:
     def _rows(
         self, tables: dict[str, pa.Table], given: dict[str, Any], verb: str = ""
     ) -> list[Any]:
-        """The tables have the point's parameters joined, as in `triptych query`."""
+        """Run the goal's SQL and return its rows. Raise ValueError if it fails.
+
+        The tables have the point's parameters joined, as in `triptych query`.
+        """
         names = sql_names([name.replace(".", "_") for name in given])
         values = dict(zip(names, map(plain, given.values()), strict=True))
         try:

@@ -22,7 +22,7 @@ class StepOrder:
     """Makes each step need those whose files it reads, as far as their runs show that."""
 
     def __init__(self, study: Study, out: Location) -> None:
-        """It starts from the runs that the study made last time."""
+        """Order the steps by the files that the study's last runs read and wrote."""
         self._study, self._out = study, out
         self._retried: set[str] = set()
         self._declared = {name: list(step.needs) for name, step in study.steps.items()}

@@ -1,4 +1,4 @@
-"""How a point ended."""
+"""Records how a point ended."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from ..runs.states import PointState
 
 @dataclass(slots=True)
 class PointResult:
+    """A point's final state and rows, with its error if it failed."""
+
     state: PointState
     output: Output
     error: str | None = None
@@ -22,5 +24,6 @@ class PointResult:
     """The edits of code that the user vouched for."""
 
     def fail(self, error: str, traceback: str | None = None) -> None:
+        """Mark the point as failed, and drop all its rows but those of the table `tasks`."""
         self.state, self.error, self.traceback = PointState.FAILED, error, traceback
         self.output.keep_only("tasks")

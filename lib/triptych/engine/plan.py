@@ -1,4 +1,4 @@
-"""The `Run` that a job's plan is given."""
+"""Implements the `Run` that a job's plan is given."""
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from functools import cached_property
@@ -28,7 +28,7 @@ class Plan(Run):
         self.fraction, self.note = 0.0, ""
         self.is_running, self.is_partial, self.is_pruned = True, False, False
         self.keys_out: set[bytes] = set()
-        """Of the tasks that it waits for."""
+        """The keys of the tasks that it waits for."""
         self.kept_across: set[str] = set()
         self._queue = queue
         self._tasks_made = 0
@@ -41,6 +41,7 @@ class Plan(Run):
         keep: bool = True,
         cores: int = 1,
     ) -> Value:
+        """Run one task, or take it from the store, and return its value."""
         task = self._task(
             self.job.calls.task_function(function), Needs(int(memory), cores, keep), args
         )
@@ -59,6 +60,7 @@ class Plan(Run):
         keep: bool = True,
         cores: int = 1,
     ) -> AsyncIterator[Value]:
+        """Run a task for each call, and yield the values in order. Closing it cancels the rest."""
         target, needs = self.job.calls.task_function(function), Needs(int(memory), cores, keep)
         stream = Stream(self._queue, target, lambda a: self._task(target, needs, a), calls, split)
         try:
@@ -71,6 +73,7 @@ class Plan(Run):
             stream.cancel()
 
     def shared(self, function: Callable[..., Value], *args: Any, memory: int = 0) -> Shared[Value]:
+        """Return a handle on a value, which is computed only if a task that takes it must run."""
         calls = self.job.calls
         producer = self._task(calls.task_function(function), Needs(int(memory), 1, False), args)
         key = calls.key(producer.function, args)
@@ -78,23 +81,32 @@ class Plan(Run):
         return Shared(key, producer)
 
     def emit(self, table: str, rows: Any) -> None:
+        """Add rows to one of the point's tables."""
         self.output.add(table, rows)
 
     def progress(self, done: float, total: float, note: str = "") -> None:
+        """Set the point's fraction done and its note, for the progress display."""
         self.fraction, self.note = min(1.0, done / total) if total else 0.0, note
 
     def say(self, message: str) -> None:
+        """Tell the user something, once for all points."""
         self._queue.say(message)
 
     def out_of_time(self, limit: float | None) -> bool:
+        """Return whether the point has used `limit` task seconds. If so, it ends as `partial`."""
         met = limit is not None and self.seconds >= limit
         self.is_partial |= met
         return met
 
     def checkpoint(self, state: Any, *, final: bool = False) -> None:
+        """Save `state` and the rows so far, if a checkpoint is due or this is the `final` one."""
         self.checkpoints.save(state, self.seconds, final)
 
     def restore(self) -> Any:
+        """Return the last checkpoint's state, and bring back its rows and task seconds.
+
+        Return None if there is no usable one, and tell the user why if its facts have changed.
+        """
         if (restored := self.checkpoints.restore()) is None:
             if why := self.checkpoints.why_not:
                 self.say(on_unused_checkpoint(why))
@@ -106,6 +118,7 @@ class Plan(Run):
 
     @cached_property
     def checkpoints(self) -> Checkpoints:
+        """Return the point's checkpoints, which are keyed by its job, its config and its Python."""
         loaded = self.job.loaded
         job = loaded.module, loaded.typed, loaded.declared_as, self.job.calls.python
         key = fingerprint((*job, self.point.question))

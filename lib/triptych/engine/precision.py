@@ -13,7 +13,7 @@ from .outcomes import PointResult
 from .waves import Schemas, Waves
 
 _FIRST_SEEDS = 10
-"""With fewer, an interval can be narrow by luck."""
+"""The seeds that each setting gets at least. With fewer, an interval can be narrow by luck."""
 
 
 @dataclass
@@ -24,6 +24,8 @@ class _Setting:
 
 
 class Precision(Waves):
+    """Waves that add seeds to each setting until its mean is precise enough, up to `max_seeds`."""
+
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(list(sweep.points))
         self._sweep, self._config = sweep, sweep.precision
@@ -32,6 +34,10 @@ class Precision(Waves):
         self._is_checked = False
 
     def waves(self) -> Iterator[list[Point]]:
+        """Yield the sweep's points, and then waves of further seeds while any setting needs them.
+
+        At the end, the settings whose intervals are still too wide are listed in `findings`.
+        """
         wave = self._points
         while wave:
             yield wave
@@ -46,6 +52,7 @@ class Precision(Waves):
     def take(
         self, points: list[Point], results: list[PointResult], schemas: Schemas
     ) -> Iterator[tuple[Point, PointResult]]:
+        """Record each point's value under its setting. Fail and yield the points that have none."""
         for point, result in zip(points, results, strict=True):
             name = repr([pair for pair in point.parameters.items() if pair[0] != "seed"])
             setting = self._settings.setdefault(name, _Setting(point))
@@ -62,7 +69,7 @@ class Precision(Waves):
                 yield point, result
 
     def _excess(self, setting: _Setting) -> float:
-        """Its interval's half-width, over the one that was asked for."""
+        """Return the half-width of a setting's interval, divided by the one that was asked for."""
         mean, margin = (found := estimate(setting.values)).mean, found.margin
         if mean is None or margin is None or len(setting.values) < len(setting.seeds):
             return math.inf
@@ -70,7 +77,11 @@ class Precision(Waves):
         return margin / wanted if wanted else math.inf if margin else 0
 
     def _further_seeds(self, setting: _Setting) -> int:
-        """An interval narrows as the root of the seeds. A wave at most doubles them."""
+        """Return how many seeds the next wave should add to a setting.
+
+        An interval narrows as the root of the seeds. A wave at most doubles them, once there are
+        `_FIRST_SEEDS`.
+        """
         count = len(setting.seeds)
         if len(setting.values) < count:  # more seeds would only hide the failure
             return 0

@@ -1,4 +1,4 @@
-"""The run that a folder holds already: whether it answers, or may be replaced, and what changed."""
+"""Decides whether the run already in a folder is up to date or may go, and says what changed."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def find(folder: Location) -> Manifest | None:
+    """Return the manifest of the run in a folder, or None. Raise InputError if it is unreadable."""
     try:
         return existing_manifest(folder)
     except OSError as error:
@@ -28,7 +29,10 @@ def find(folder: Location) -> Manifest | None:
 def reasons_to_run(
     folder: Location, previous: Manifest, wanted: Manifest, declared: Iterable[Fact], now: Checker
 ) -> Iterator[str]:
-    """Nothing, if the folder answers what is `wanted`. The cheap checks come first."""
+    """Yield, in words, each reason why a folder's run is not the one that is `wanted`.
+
+    It yields nothing if the run is up to date. The cheap checks come first.
+    """
     if previous["identity"] != wanted["identity"]:
         yield "the config is another"
         return
@@ -66,6 +70,10 @@ def reasons_to_run(
 def keep_the_better(
     folder: Location, previous: Manifest, computed: "Computed", may_overwrite: bool
 ) -> None:
+    """Raise RunError if an incomplete run would replace one that has more points done.
+
+    With `may_overwrite`, a partial run may do so, but a failed one may not.
+    """
     state = computed.state
     is_meant = may_overwrite and state != RunState.FAILED
     is_worse = computed.points_done < min(previous["points_done"], len(computed.points))
@@ -82,8 +90,11 @@ def keep_the_better(
 def succession(
     folder: Location, previous: Manifest | None, draft: Location, why: str | None, force: bool
 ) -> dict[str, Any]:
-    """The new run's `version`, and what it `replaced`. An unfinished run that is only being made
-    whole is no version of its own. One with an altered file is: the user may have edited it."""
+    """Return the manifest fields `version` and `replaced` for the new run in `draft`.
+
+    An unfinished run that is only being made whole is no version of its own. One with an altered
+    file is: the user may have edited it.
+    """
     if previous is None:
         return {"version": 1, "replaced": None}
     same = {"version": version_of(previous), "replaced": previous.get("replaced")}
@@ -111,7 +122,7 @@ def succession(
 
 
 def _asked(manifest: Manifest, wanted: Manifest) -> str:
-    """Its points' keys, but for those that only set the effort."""
+    """Return a run's points' keys as text to compare, less those that only set the effort."""
     first = len(wanted["config"]["points"]) if wanted["precision"] else None
     effort = {name: set(job["effort"]) for name, job in wanted["jobs"].items()}
     return repr(

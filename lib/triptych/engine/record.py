@@ -49,17 +49,18 @@ _COLUMN_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 @dataclass(frozen=True)
 class Computed:
-    """What the engine hands over for writing."""
+    """A run's results, schemas and facts, as the engine hands them over for writing."""
 
     points: list[PointResult]
     schemas: Mapping[str, pa.Schema]
     facts: Mapping[str, set[Fact]]
-    """By job."""
+    """The facts behind the results, by job."""
     seconds: float
     waves: Waves
 
     @property
     def state(self) -> RunState:
+        """Return the run's state: failed if any point is, else partial if any is, else complete."""
         states = {point.state for point in self.points}
         if PointState.FAILED in states:
             return RunState.FAILED
@@ -67,11 +68,15 @@ class Computed:
 
     @property
     def points_done(self) -> int:
+        """Return how many points are done or were pruned."""
         return sum(point.state in FINISHED for point in self.points)
 
     @cached_property
     def all_facts(self) -> list[Fact]:
-        """Tasks reach different parts of a module, and here each module has one fact for all."""
+        """Return the facts of all the run's jobs.
+
+        Tasks reach different parts of a module, and here each module has one fact for all.
+        """
         others, modules = [], dict[tuple[str, ...], ModuleFact]()
         for fact in in_order(set[Fact]().union(*self.facts.values())):
             if isinstance(fact, ModuleFact):
@@ -91,7 +96,10 @@ def write_run(
     environment: Mapping[str, str],
     store: Location,
 ) -> Manifest:
-    """`about` is the config's part of the manifest, and `kinds` has each key's declared types."""
+    """Write a run's tables and its tasks' files into a folder, and return its manifest.
+
+    `about` is the config's part of the manifest, and `kinds` has each key's declared types.
+    """
     outputs = [(index, point.output) for index, point in enumerate(computed.points)]
     rows = {"points": 0}
     for name, schema in computed.schemas.items():

@@ -1,4 +1,4 @@
-"""One run from start to finish: reuse its folder, or replay its plans and publish."""
+"""Takes one run from start to finish: reuses its folder, or replays its plans and publishes."""
 
 import contextlib
 import secrets
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Finished:
+    """A run's results, with whether they were reused and how many tasks they took."""
+
     results: Results
     reused: bool
     """The folder already held this run, and nothing was computed."""
@@ -50,7 +52,10 @@ class Finished:
 
 @contextlib.contextmanager
 def execute(sweep: Sweep, display: Display) -> Iterator[Finished]:
-    """A run that was computed keeps its folder from other runs until the block ends."""
+    """Compute or reuse a sweep's run, and yield the outcome.
+
+    A run that was computed keeps its folder from other runs until the block ends.
+    """
     with contextlib.ExitStack() as held:
         with closing(pool_for([sweep], display)) as pool:
             finished = to_the_end(stages(sweep, display, pool, held), pool)
@@ -60,7 +65,11 @@ def execute(sweep: Sweep, display: Display) -> Iterator[Finished]:
 def stages(
     sweep: Sweep, display: Display, pool: Pool, held: contextlib.ExitStack
 ) -> Waiting[Finished]:
-    """If it computes, it leaves the lock on its folder in `held`."""
+    """Return the existing run if it is up to date, else compute and publish a new one.
+
+    Meanwhile it yields how long it can wait. If it computes, it leaves the lock on its folder in
+    `held`.
+    """
     run = _Run(sweep, display)
     settle(sweep.folder)
     if finished := run.answer_from_its_folder():
@@ -73,6 +82,8 @@ def stages(
 
 
 def pool_for(sweeps: list[Sweep], display: Display) -> Pool:
+    """Return a pool for some sweeps to share, which makes their executor when it is needed."""
+
     def shipment() -> Shipment:
         from ..cluster.staging import shipment_of
 
@@ -90,8 +101,11 @@ def pool_for(sweeps: list[Sweep], display: Display) -> Pool:
 
 
 def rehearse(sweep: Sweep) -> tuple[list[str | None], list[str]]:
-    """For each point, why it would be computed, or None; and why the folder would be replaced.
-    Writes nothing to `out`."""
+    """Do a dry run of a sweep, which writes nothing to `out`.
+
+    Return two lists: for each point, why it would be computed, or None; and the reasons why the
+    folder would be replaced.
+    """
     from .computing import Computation
 
     run = _Run(sweep, Display())
@@ -113,7 +127,10 @@ class _Run:
         self.checker = self._new_checker()
 
     def reasons_to_run(self) -> Iterator[str]:
-        """Looks at the folder afresh. Nothing if it answers, or holds no run."""
+        """Read the folder afresh, and yield each reason to replace its run.
+
+        It yields nothing if the run is up to date, or if the folder holds none.
+        """
         sweep = self._sweep
         self.previous = earlier.find(self._folder)
         typed_names = set[str]().union(*(loaded.recorder.names for loaded in sweep.jobs.values()))
@@ -127,7 +144,10 @@ class _Run:
             )
 
     def answer_from_its_folder(self) -> Finished | None:
-        """The folder as it is, if that will do. Refuses if it will not, and may not be replaced."""
+        """Return the existing run if it is up to date, else None.
+
+        Raise an error if it is out of date and may not be replaced.
+        """
         self._why, previous = next(self.reasons_to_run(), None), self.previous
         if previous is None:
             return None
@@ -268,7 +288,7 @@ class _Run:
         return ""
 
     def _attempt(self) -> str:
-        """That of the unfinished run which this one resumes, or else a new one."""
+        """Return the attempt id of the unfinished run that this one resumes, or else a new one."""
         unfinished = read_status(self._out, self._name)
         if not unfinished and self.previous and self.previous["state"] != RunState.COMPLETE:
             unfinished = self.previous
@@ -276,7 +296,10 @@ class _Run:
 
     @contextlib.contextmanager
     def _announced(self, status: Status, context: RunContext) -> Iterator[None]:
-        """The run is the latest from its start, so that `show` tells of it if it is killed."""
+        """Mark the run as the latest, and keep its status file up to date during the block.
+
+        The run is the latest from its start, so that `show` tells of it if it is killed.
+        """
         out, name = self._out, self._name
         before, is_published = latest_name(out), False
         command, jobs = self._wanted["command"], [*self._wanted["jobs"]]

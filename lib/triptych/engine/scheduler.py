@@ -36,6 +36,8 @@ _MANY_STARTS = 8
 
 
 class Scheduler:
+    """The loop that advances the points' plans, and the queue to which they hand their tasks."""
+
     def __init__(
         self,
         jobs: dict[tuple[str, str | None], JobState],
@@ -47,7 +49,7 @@ class Scheduler:
         sender: Sender,
         live: LiveWriter | None,
     ) -> None:
-        """With no executor it is a dry run: a task that is not stored fails, and says why."""
+        """Set up a run. With no executor it is a dry run: an unstored task fails, saying why."""
         self._jobs, self._executor, self._store, self._display = jobs, executor, store, display
         self._is_debugged, self._keeps_edits = (
             sender.context.is_debugged,
@@ -63,6 +65,10 @@ class Scheduler:
         self._next_report = 0.0
 
     def run(self, points: Iterable[Point]) -> Waiting[list[PointResult]]:
+        """Run some points' plans to their ends, and return their results in the same order.
+
+        Between turns it yields the seconds for which it can wait on the executor.
+        """
         unstarted, dispatcher = deque(points), self._dispatcher
         indices = [point.index for point in unstarted]
         try:
@@ -84,6 +90,7 @@ class Scheduler:
         return [self._results.pop(index) for index in indices]
 
     def request(self, task: Task) -> None:
+        """Answer a task from the store, or queue it. Equal tasks under way are computed once."""
         job = task.plan.job
         if task.key and (stored := job.cache.recall(task.key)) and self._reuse(task, stored):
             return
@@ -110,6 +117,7 @@ class Scheduler:
         self._queue_when_ready(task)
 
     def cancel(self, task: Task) -> None:
+        """Cancel an unfinished task. If other plans wait for an equal one, theirs is queued."""
         if task.result is None and not task.cancelled:
             task.cancelled = True
             task.listeners.clear()
@@ -117,9 +125,11 @@ class Scheduler:
             self._hand_over(task)
 
     def window(self, function: TaskFunction) -> int:
+        """Return how many of a stream's tasks to have under way, given their function."""
         return self._dispatcher.window(function)
 
     def say(self, message: str) -> None:
+        """Tell the user something, once for all points."""
         self._display.say_once(message)
 
     def remark_on_starting(self, seconds: float) -> None:
@@ -194,6 +204,7 @@ class Scheduler:
         self.note_failure(run.point, ended)
 
     def note_failure(self, point: Point, ended: PointResult) -> None:
+        """Count a failed point, and tell the user its error if it is among the first few."""
         self.status.failed += 1
         if self.status.failed <= _FAILURES_SAID:
             label = self._label(point)
@@ -212,7 +223,7 @@ class Scheduler:
         return True
 
     def _hand_over(self, task: Task) -> None:
-        """Others may be waiting for the result of a task that its own plan no longer wants."""
+        """Queue another plan's equal task, if one is waiting, in place of a cancelled task."""
         alike = self._computing.get(task.key)
         if alike and alike[0] is task:
             del self._computing[task.key]

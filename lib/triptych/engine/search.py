@@ -1,4 +1,4 @@
-"""A search for the best config: Optuna's TPE proposes trials a wave at a time."""
+"""Searches for the best config, with Optuna's TPE proposing trials a wave at a time."""
 
 import math
 import warnings
@@ -46,6 +46,8 @@ class _Trial:
 
 
 class Search(Waves):
+    """Waves of the trials that Optuna proposes, each chosen from the results of those before."""
+
     def __init__(self, sweep: Sweep) -> None:
         super().__init__([])
         self._sweep, self._config, goals = sweep, sweep.search, sweep.search.goals.values()
@@ -63,6 +65,11 @@ class Search(Waves):
             self._check(sweep.tables)
 
     def waves(self) -> Iterator[list[Point]]:
+        """Yield the points of each wave of trials, and tell Optuna how they went.
+
+        At the end, several goals give the table of the Pareto front. One goal with several seeds
+        gives a last wave, which runs the winner again on new seeds.
+        """
         trials: list[_Trial] = []
         while left := self._config.trials - len(trials):
             # Until some trials have ended nothing can be pruned, so the first waves are small.
@@ -91,6 +98,7 @@ class Search(Waves):
     def take(
         self, points: list[Point], results: list[PointResult], schemas: Schemas
     ) -> Iterator[tuple[Point, PointResult]]:
+        """Record each point's objectives in its trial. Fail and yield the points that lack one."""
         if not self._is_checked and any(each.state is not PointState.FAILED for each in results):
             self._check(schemas)
         for point, result in zip(points, results, strict=True):
@@ -133,7 +141,10 @@ class Search(Waves):
             self._study.tell(trial.proposal, trial.means if trial.is_whole else worst)
 
     def _confirm(self, winner: _Trial) -> Iterator[list[Point]]:
-        """The winner's own mean is too good, since it was chosen for it."""
+        """Yield a wave that runs the winner on new seeds, and put its values in `findings`.
+
+        The winner's own mean is too good, since it was chosen for it.
+        """
         again, first = _Trial(winner.number, None, winner.chosen), max(self._seeds) + 1
         yield self._points_of([again], list(range(first, first + len(self._seeds))))
         for _, result in again.points:
@@ -145,7 +156,10 @@ class Search(Waves):
         }
 
     def _front(self, trials: list[_Trial]) -> pa.Table:
-        """The trials that no other matches on every objective and beats on one."""
+        """Return the table of the Pareto front.
+
+        It has the trials that no other matches on every objective and beats on one.
+        """
         costs = {
             trial.points[0][0].index: [s * v for s, v in zip(self._signs, trial.means, strict=True)]
             for trial in trials
@@ -202,7 +216,10 @@ def _new_study(directions: list[str], seed: int) -> Any:
 
 
 def _distribution(dimension: Dimension) -> Any:
-    """Choices go by their places, since Optuna takes only plain values."""
+    """Return Optuna's distribution for one dimension of the search.
+
+    Choices go by their indices, since Optuna takes only plain values.
+    """
     from optuna import distributions
 
     low, high, is_log = dimension.low, dimension.high, dimension.is_log

@@ -1,4 +1,4 @@
-"""Many tasks at once, whose results come back in task order."""
+"""Runs many tasks at once, and gives their results back in task order."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -36,17 +36,22 @@ class Stream:
         self._last_key = b""
 
     def front(self) -> Task | None:
-        """The next task. Nothing behind it starts unless it has to be computed."""
+        """Start and return the next task, or None at the end.
+
+        Nothing behind it starts unless it has to be computed.
+        """
         task = self._start(0)
         if task and task.result is None:
             self._run_ahead()
         return task
 
     def pop(self) -> None:
+        """Remove the front task, once it has finished."""
         self._line.popleft()
         self._settled = max(0, self._settled - 1)
 
     def cancel(self) -> None:
+        """Cancel the unfinished tasks, and drop the calls that have not started."""
         for entry in self._line:
             if isinstance(entry, Task):
                 self._queue.cancel(entry)
@@ -100,7 +105,10 @@ class Stream:
 
 
 def _arguments(call: Any) -> Call:
-    """A plain tuple is a call's arguments; anything else, a NamedTuple too, is its only one."""
+    """Return a call's arguments: a plain tuple as it is, or anything else as the only one.
+
+    A NamedTuple counts as one argument.
+    """
     return call if type(call) is tuple else (call,)
 
 

@@ -24,6 +24,8 @@ from .runner import Finished, pool_for, rehearse, stages
 
 @dataclass
 class StepResult:
+    """The outcome of one step of a study: its state, its run if it has one, and any error."""
+
     state: StepState
     finished: Finished | None = None
     error: str | None = None
@@ -31,11 +33,12 @@ class StepResult:
 
     @property
     def is_cut_short(self) -> bool:
-        """Whether it began, and then stopped with no run to show."""
+        """Return whether the step began, and then stopped with no run to show."""
         return self.state is StepState.FAILED and self.finished is None
 
     @property
     def work(self) -> str:
+        """Return a few words on what the step took, such as "left alone" or "computed"."""
         if self.finished is None:
             return "not run"
         if self.finished.reused:
@@ -47,7 +50,10 @@ class StepResult:
 def run_study(
     study: Study, display: Display, finish: Callable[[Sweep, Finished], None]
 ) -> tuple[Results, dict[str, StepResult]]:
-    """`finish` is called for each step while its folder is still held."""
+    """Run a study's steps and write its folder. Return its results, and each step's outcome.
+
+    `finish` is called for each step while its folder is still held.
+    """
     outlines = outlines_of(study)
     check_place((out := outlines[0].out) / study.name)
     with claim(out, study.name, display.say), closing(pool_for(outlines, display)) as pool:
@@ -60,7 +66,7 @@ def run_study(
 
 
 def rehearse_study(study: Study) -> Iterator[tuple[str, str | None]]:
-    """Each step, and why it would be computed, or None."""
+    """Yield each step's name with why it would be computed, or with None if it is up to date."""
     runs: dict[str, FinishedStep] = {}
     for name, step in StepOrder(study, outlines_of(study)[0].out).steps():
         if changing := [each for each in step.needs if each not in runs]:
@@ -121,7 +127,7 @@ def _run_steps(
 
 
 def _advance(running: dict[str, Waiting[StepResult]], ended: dict[str, StepResult]) -> list[float]:
-    """Gives each step a turn, and returns how long each can wait."""
+    """Give each running step a turn, and return how many seconds each can wait."""
     waits = []
     for name, stage in list(running.items()):
         try:
@@ -169,7 +175,7 @@ def _is_here(settings: dict[str, Any]) -> bool:
 
 
 def _without_secrets(command: list[str], outlines: list[Sweep]) -> list[str]:
-    """Drops each override of a secret key, and withholds a secret inside any other."""
+    """Return a command without overrides of secret keys, and with secrets in others withheld."""
     masked = (sweep.masked(point) for sweep in outlines for point in sweep.request.points)
     secret = {key for point in masked for key, value in point.items() if "<withheld" in str(value)}
     words = []

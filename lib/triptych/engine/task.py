@@ -1,4 +1,4 @@
-"""A task as the driver tracks it."""
+"""Defines a task as the driver tracks it, and the values that tasks share."""
 
 import io
 import pickle
@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 
 class TaskError(Exception):
-    """A task raised, or its workers kept dying."""
+    """The error that a plan gets when its task raised, or the task's workers kept dying."""
 
     def __init__(self, message: str, traceback: str) -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ class TaskError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Needs:
-    """What a plan said of a task: its bytes and cores, and whether to store its result."""
+    """A plan's options for a task: its bytes and cores, and whether to store its result."""
 
     memory: int
     cores: int
@@ -37,6 +37,8 @@ class Needs:
 
 @dataclass(eq=False, slots=True)
 class Task:
+    """One call of a function, from its request to its result. A plan awaits it."""
+
     plan: Any
     """The `Plan` that asked for it."""
     function: TaskFunction
@@ -75,6 +77,7 @@ class Shared(public.Shared[Value], Named):
     """What its producer read, which the tasks that take it depend on too."""
 
     def hashed_as(self) -> bytes:
+        """Return the producer's key, which stands for the value in the keys of other tasks."""
         return self.key
 
 
@@ -87,15 +90,16 @@ def shared_block(value: Any, is_crossing: bool = False) -> SharedBlock:
 
 
 class TaskQueue(Protocol):
-    """Where a plan hands in its tasks."""
+    """The queue to which a plan hands its tasks, which in practice is the scheduler."""
 
     def request(self, task: Task) -> None:
         """Answer a task from the store, or queue it."""
 
-    def cancel(self, task: Task) -> None: ...
+    def cancel(self, task: Task) -> None:
+        """Cancel a task, unless it has finished."""
 
     def window(self, function: TaskFunction) -> int:
-        """How many of a stream's tasks to have under way."""
+        """Return how many of a stream's tasks to have under way."""
 
     def say(self, message: str) -> None:
-        """Once for all points."""
+        """Tell the user something, once for all points."""

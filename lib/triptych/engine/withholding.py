@@ -18,7 +18,7 @@ _FILES_SEARCHED, _BYTES_SEARCHED = 200, 100_000
 def learn_secrets(
     vault: Vault, facts: list[Fact], pickles: Iterable[bytes], environment: Mapping[str, str]
 ) -> None:
-    """From the variables and the small files that the job read, and from its typed code."""
+    """Show the vault the variables and small files that the job read, and its typed code."""
     read = {fact.name for fact in facts if isinstance(fact, VariableFact)}
     vault.learn_from_environment({k: v for k, v in environment.items() if k in read})
     small = (fact for fact in facts if isinstance(fact, FileFact) and _is_small(fact.path))
@@ -30,6 +30,7 @@ def learn_secrets(
 
 
 def in_words(withheld: dict[str, Any]) -> str:
+    """Return the message that tells the user what was withheld, and which files that altered."""
     names = summed_up([*withheld["secrets"], *withheld["files"]]).replace(";", ",")
     altered = summed_up(withheld["altered"]).replace(";", ",")
     return f"Withheld from the run folder, as secret: {names}." + (

@@ -1,1 +1,1 @@
-"""Where task processes run: on this machine, or under Ray."""
+"""Runs task processes on this machine, or under Ray, on a cluster or in Slurm jobs."""

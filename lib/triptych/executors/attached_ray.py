@@ -1,4 +1,4 @@
-"""Joining a Ray cluster that is already running, and checking its nodes before work starts."""
+"""Joins a Ray cluster that is already running, and checks its nodes before work starts."""
 
 import contextlib
 import os
@@ -33,6 +33,8 @@ _DEMAND_SECONDS, _MOST_DEMAND = 1, 10_000
 
 
 class AttachedRayExecutor(RayExecutor):
+    """An executor that ships the code to the Ray cluster at `executor.address`, and runs there."""
+
     can_grow = True
 
     def __init__(
@@ -49,12 +51,16 @@ class AttachedRayExecutor(RayExecutor):
         self.workers = self.capacity = config.workers or usable_cores()
 
     def start(self) -> None:
+        """Join the cluster on the first call, and refuse a demand that no node could meet."""
         if not self._ray:
             super().start()
             self._refuse_what_no_node_can_meet()
 
     def show_demand(self, bundles: Mapping[Resources, int]) -> None:
-        """Only two bundles a core are ever pending, which no autoscaler would grow for."""
+        """Ask the autoscaler for room for these bundles, if the counts have changed and it is due.
+
+        Only two bundles a core are ever pending, which no autoscaler would grow for.
+        """
         most = self._config.workers or _MOST_DEMAND
         asked = {demand: min(count, most) for demand, count in bundles.items()}
         has_leapt = sum(asked.values()) > 2 * sum(self._asked.values())
@@ -64,6 +70,7 @@ class AttachedRayExecutor(RayExecutor):
             self._ask_the_autoscaler(asked)
 
     def close(self) -> None:
+        """Withdraw the request to the autoscaler, clear the posted rows, and leave the cluster."""
         if self._ray:
             with contextlib.suppress(Exception):  # the cluster may be gone
                 if self._asked:
@@ -89,7 +96,10 @@ class AttachedRayExecutor(RayExecutor):
             self._say(str(too_large(submission, largest, "It waits until a larger node joins")))
 
     def _refuse_what_no_node_can_meet(self) -> None:
-        """Nodes that an autoscaler may add count too. Their memory is often not stated."""
+        """Raise RunError if one of the run's demands fits no node.
+
+        Nodes that an autoscaler may add count too. Their memory is often not stated.
+        """
         offers = self._nodes.offers + [{MEMORY: float("inf"), **each} for each in planned_nodes()]
         for demand in self._demands:
             if offers and not any(map(demand.times_in, offers)):
@@ -126,7 +136,10 @@ def _attached_ray(address: str, shipment: Shipment) -> Iterator[None]:
 
 
 def check_reachable(address: str, place_and_advice: str) -> None:
-    """Ray itself keeps trying for minutes."""
+    """Raise InputError if nothing accepts a connection at `host:port` within a few seconds.
+
+    Ray itself would keep trying for minutes.
+    """
     host, _, port = address.rpartition(":")
     try:
         socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
@@ -166,4 +179,5 @@ def _check_it_is_ray(address: str) -> None:
 
 
 def wrong_token(place: str) -> str:
+    """Return the message for a cluster that has rejected this shell's token."""
     return f"the cluster at {place} and this shell disagree on the token. {TOKEN_ADVICE}."

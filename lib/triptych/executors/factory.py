@@ -11,15 +11,19 @@ from .offers import Machine
 
 
 class Terminal(Protocol):
-    def say_once(self, message: str) -> None: ...
+    """The part of the progress display that an executor uses."""
+
+    def say_once(self, message: str) -> None:
+        """Show a message, unless it has been shown already."""
 
     def make_way(self) -> None:
-        """Stops drawing, since a task is about to prompt."""
+        """Stop drawing, since a task is about to prompt."""
 
 
 def executor_for(
     sweeps: list[Sweep], terminal: Terminal, shipment: Callable[[], Shipment]
 ) -> Executor:
+    """Return the executor that the first sweep's config names, sized for every sweep's demand."""
     config, say = sweeps[0].executor, terminal.say_once
     demands = list(dict.fromkeys(sweep.demand for sweep in sweeps))
     if config.kind == "slurm":

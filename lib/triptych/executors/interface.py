@@ -1,4 +1,4 @@
-"""What the dispatcher needs of any executor."""
+"""Defines what the dispatcher needs of any executor."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ Deliver = Callable[[str, int, Any, bool], None]
 
 
 class Sender(NamedTuple):
-    """The run that a bundle is of."""
+    """The run that sends a bundle: its context, its way to store files, and its demand."""
 
     context: RunContext
     deliver: Deliver
@@ -52,13 +52,13 @@ class Submission:
 
     @property
     def services(self) -> dict[str, Callable[..., Any]]:
-        """For a task process on this machine."""
+        """Return the callbacks by which a local task gets shared values and stores files."""
         return {"shared": lambda name: self.shared[name].data, "deliver": self.sender.deliver}
 
 
 @dataclass(frozen=True)
 class Shipment:
-    """What a cluster's nodes need in order to run a job."""
+    """The code to send to a cluster's nodes, and the modules and libraries that they must have."""
 
     stage: Callable[[Path], dict[str, Any]]
     """Copies the code into an empty folder, and gives the `runtime_env` that sends it."""
@@ -72,6 +72,7 @@ Answer = tuple[Submission, Reply | WorkerFailure]
 def too_large(
     submission: Submission, offered: float, fix: str = "Choose a smaller size, or a larger machine"
 ) -> InputError:
+    """Return the error for a bundle that needs more than the largest node's `offered` bytes."""
     return InputError(
         f"{submission.label} needs {amount_of_memory(submission.demand.memory)}, and the largest "
         f"node offers {amount_of_memory(offered)}. {fix}."
@@ -87,26 +88,30 @@ class Executor:
     cores_of_a_node = 1
     can_grow = False
     note = ""
-    """For the progress display."""
+    """A line about the workers, for the progress display."""
 
     def check(self) -> None:
-        """Refuses a demand that it cannot meet, if that is known without starting anything."""
+        """Refuse a demand that cannot be met, if that is known without starting anything."""
 
     def start(self) -> None:
-        """Called before each bundle, so that nothing starts where everything is stored."""
+        """Start the workers, unless they have been started.
+
+        It is called before each bundle, so that nothing starts where everything is stored.
+        """
 
     def submit(self, submission: Submission) -> None:
+        """Accept a bundle to run. Its answer comes from a later `wait`."""
         raise NotImplementedError
 
     def wait(self, seconds: float) -> list[Answer]:
-        """The bundles that have ended. Returns when there is one, or after about `seconds`."""
+        """Return the bundles that have ended, once there is one or after about `seconds`."""
         raise NotImplementedError
 
     def abandon(self, submission: Submission) -> None:
-        """Nobody needs these tasks any more. `wait` still reports their end."""
+        """Give up on a bundle that nobody needs any more. `wait` still reports its end."""
 
     def show_demand(self, bundles: Mapping[Resources, int]) -> None:
-        """This many of each could run at once, if there were the workers."""
+        """Hear how many bundles of each demand could run at once, if there were the workers."""
 
     def close(self) -> None:
         """End whatever was started."""

@@ -1,4 +1,4 @@
-"""Task processes on this machine, with no Ray. They start at once."""
+"""Runs task processes on this machine. They start at once, since there is no Ray to start."""
 
 import contextlib
 import queue
@@ -18,7 +18,10 @@ from .offers import Gpus, Machine
 
 
 class LocalExecutor(Executor):
-    """A thread waits on each running bundle. Bundles start in order, when what they ask is free."""
+    """An executor that starts bundles on this machine in order, when what they ask for is free.
+
+    A thread waits on each running bundle.
+    """
 
     def __init__(self, machine: Machine, demands: list[Resources]) -> None:
         self._machine, self._demands = machine, demands
@@ -35,6 +38,7 @@ class LocalExecutor(Executor):
         self._unanswered = 0
 
     def submit(self, submission: Submission) -> None:
+        """Queue a bundle. Raise InputError if it needs more memory than the machine offers."""
         if submission.demand.memory > self._machine.offer[MEMORY]:
             raise too_large(submission, self._machine.offer[MEMORY])
         self._unanswered += 1
@@ -46,6 +50,10 @@ class LocalExecutor(Executor):
             self._threads[-1].start()
 
     def wait(self, seconds: float) -> list[Answer]:
+        """Return the bundles that have ended, waiting up to `seconds` for the first.
+
+        It also kills abandoned bundles whose grace has run out.
+        """
         for submission, deadline in list(self._abandoned.items()):
             if time.monotonic() > deadline:
                 self._kill(submission)
@@ -63,6 +71,7 @@ class LocalExecutor(Executor):
         return answers
 
     def abandon(self, submission: Submission) -> None:
+        """Drop a bundle that is waiting, or give a running one `GRACE_SECONDS` to end."""
         with self._changed:
             if submission in self._waiting:
                 self._waiting.remove(submission)
@@ -71,6 +80,7 @@ class LocalExecutor(Executor):
                 self._abandoned[submission] = time.monotonic() + GRACE_SECONDS
 
     def close(self) -> None:
+        """Kill the running bundles, and end every thread and task process."""
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
@@ -128,7 +138,11 @@ class LocalExecutor(Executor):
         return self._machine.gpus_for(submission.demand.gpus, taken, liked)
 
     def _slot_for(self, gpus: Gpus) -> Slot:
-        """An idle process keeps its memory on a GPU, so it serves again or it ends."""
+        """Return an idle slot that has these GPUs, or else a new one.
+
+        An idle process keeps its memory on a GPU, so one that has any of these GPUs either serves
+        again or is ended.
+        """
         slot = next((each for each in reversed(self._idle) if each.gpus == gpus), None) or Slot()
         self._idle = [each for each in self._idle if each is not slot]
         for other in self._idle:

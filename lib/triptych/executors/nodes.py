@@ -1,4 +1,4 @@
-"""A cluster's nodes as they come and go. No result is taken from one that has not been checked."""
+"""Follows a cluster's nodes as they come and go. No result is taken from an unchecked one."""
 
 import time
 from collections.abc import Callable
@@ -13,14 +13,19 @@ from .ray_worker import inspector
 
 _NEEDED = ("numpy", "pyarrow", "triptych.runtime.main")
 _MUST_MATCH = ("numpy", "numba")
-"""Where a job imports them."""
+"""Libraries of which a node must have the driver's version, if the job imports them."""
 _SURVEY_SECONDS = 2
 _ADVICE = "Install it there, or use `triptych submit --install`"
 
 
 class Nodes:
+    """A Ray cluster's live nodes, and whether each is fit to run the job."""
+
     def __init__(self, ray: Any, shipment: Shipment | None, say: Callable[[str], None]) -> None:
-        """With no `shipment` the nodes use this machine's own Python and files, and are all fit."""
+        """Check the nodes that are there, and raise RunError if one is unfit.
+
+        With no `shipment` the nodes use this machine's own Python and files, and are all fit.
+        """
         self._ray, self._shipment, self._say = ray, shipment, say
         self.alive: dict[str, Any] = {}
         self._checks: dict[str, Any] = {}
@@ -36,15 +41,16 @@ class Nodes:
 
     @property
     def offers(self) -> list[Amounts]:
-        """Of each node that takes tasks."""
+        """Return the total resources of each node that takes tasks."""
         return [node["Resources"] for key, node in self.alive.items() if key not in self.unfit]
 
     def free(self) -> dict[str, Amounts]:
-        """What each of those is not using."""
+        """Return the unused resources of each node that takes tasks, by its id."""
         every = free_resources()
         return {key: every.get(key, {}) for key in self.alive if key not in self.unfit}
 
     def is_checked(self, node: str) -> bool:
+        """Return whether a node is known to be fit or unfit. Start the check of a new one."""
         if node not in self._fit and node not in self.unfit and node not in self._checks:
             self.survey()
             if node not in self.alive:  # it has gone, unchecked
@@ -52,7 +58,7 @@ class Nodes:
         return node in self._fit or node in self.unfit
 
     def follow(self) -> bool:
-        """Whether anything may have changed."""
+        """Read the finished checks, and survey if that is due. Return whether it surveyed."""
         for problem in self._read_checks():
             self._say(f"The late {problem}, so it gets no tasks. {_ADVICE}.")
             self._next_survey = 0
@@ -62,6 +68,7 @@ class Nodes:
         return True
 
     def survey(self) -> None:
+        """List the live nodes that have CPUs afresh, and start a check on each new one."""
         self._next_survey = time.monotonic() + _SURVEY_SECONDS
         nodes = [node for node in self._ray.nodes() if node["Alive"]]
         self.alive = {node["NodeID"]: node for node in nodes if node["Resources"].get("CPU")}

@@ -1,4 +1,4 @@
-"""What this machine offers to tasks, and which of its GPUs each one gets."""
+"""Works out what this machine offers to tasks, and which of its GPUs each one gets."""
 
 import math
 import os
@@ -13,11 +13,11 @@ Gpus = tuple[str, ...]
 Taken = Iterable[tuple[Gpus, float | None]]
 """Each running task's GPUs, and the amount that it asked for."""
 _SHARE_OF_MEMORY = 0.7
-"""For tasks that declare theirs."""
+"""The share of the machine's memory that is offered to tasks which declare theirs."""
 
 
 def local_gpus() -> list[str]:
-    """Those that the environment allows, or else all that NVIDIA's driver lists."""
+    """Return the GPUs that the environment allows, or else all that NVIDIA's driver lists."""
     if (visible := os.environ.get(VISIBLE_GPUS)) is not None:
         names = (name.strip() for name in visible.split(","))
         return [name for name in names if name not in ("", "-1", "NoDevFiles")]
@@ -29,8 +29,13 @@ def local_gpus() -> list[str]:
 
 
 class Machine:
+    """The cores, memory, GPUs and named resources that this machine offers to tasks."""
+
     def __init__(self, workers: int | None, named: Amounts, demands: list[Resources]) -> None:
-        """Refuses a demand that it cannot meet. It looks for GPUs only if one is asked for."""
+        """Size the offer, and refuse a demand that it cannot meet.
+
+        It looks for GPUs only if one is asked for.
+        """
         self.cores = workers or usable_cores()
         self.gpus = local_gpus() if any(demand.gpus for demand in demands) else []
         memory = int(_SHARE_OF_MEMORY * total_memory())
@@ -44,9 +49,10 @@ class Machine:
             raise demand.refusal([self.offer], "this machine", fix)
 
     def gpus_for(self, wanted: float | None, taken: Taken, liked: Gpus) -> Gpus | None:
-        """None if the run leaves GPUs to its tasks. Fewer than wanted if too few are free.
+        """Return the GPUs to give a task, or None if the run leaves GPUs to its tasks.
 
-        A share goes to the fullest GPU that has room, which keeps whole ones for other tasks.
+        There are fewer than `wanted` if too few are free. A share goes to the fullest GPU that has
+        room, which keeps whole ones for other tasks. Ties go to those that are `liked`.
         """
         if wanted is None and not self.gpus:
             return None

@@ -1,4 +1,4 @@
-"""Tasks on Ray, which starts only when the first one has to be computed."""
+"""Runs tasks on Ray, which starts only when the first one has to be computed."""
 
 import contextlib
 import pickle
@@ -45,10 +45,11 @@ class RayExecutor(Executor):
         self._abandoned: dict[Submission, float] = {}
         self._held: deque[Submission] = deque()
         self._out: Counter[Resources] = Counter()
-        """Of the bundles that Ray has."""
+        """How many bundles of each demand Ray has."""
         self._has_room: dict[Resources, bool] = {}
 
     def start(self) -> None:
+        """Start or join Ray on the first call, and check its nodes. Raise RunError on failure."""
         if self._ray:
             return
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
@@ -73,12 +74,17 @@ class RayExecutor(Executor):
         self._follow_nodes()
 
     def submit(self, submission: Submission) -> None:
+        """Queue a bundle, and send it to Ray when its turn comes."""
         if not self._fits_a_node(submission.demand):
             self._lacks_room(submission)
         self._held.append(submission)
         self._send_in_order()
 
     def wait(self, seconds: float) -> list[Answer]:
+        """Return the bundles that have ended on checked nodes, waiting up to `seconds` for one.
+
+        It also takes in live rows, follows the nodes, stops abandoned bundles and sends held ones.
+        """
         self._stop_abandoned()
         if time.monotonic() > self._next_rows:
             self._take_rows()
@@ -114,21 +120,23 @@ class RayExecutor(Executor):
         return ended
 
     def abandon(self, submission: Submission) -> None:
+        """Have `wait` drop a bundle that is held, or cancel a sent one after `GRACE_SECONDS`."""
         self._abandoned[submission] = time.monotonic() + GRACE_SECONDS
 
     def close(self) -> None:
+        """Shut down or leave Ray, and forget the bundles that are still out."""
         self._session.close()
         self._submitted.clear()
 
     def _open(self) -> None:
-        """Starts or joins its Ray, for as long as `_session` lasts."""
+        """Start or join this executor's Ray, for as long as `_session` lasts."""
         raise NotImplementedError
 
     def _lacks_room(self, submission: Submission) -> None:
-        """No node can take it. It waits for one, unless this raises."""
+        """Deal with a bundle that no node can take. It waits for one, unless this raises."""
 
     def _labels_for(self, demand: Resources) -> dict[str, str]:
-        """Those that a node must have to take it."""
+        """Return the labels that a node must have to take a demand."""
         return {}
 
     def _offers_for(self, demand: Resources) -> list[Amounts]:
@@ -146,8 +154,11 @@ class RayExecutor(Executor):
             self._send(self._held.popleft())
 
     def _may_go(self, demand: Resources) -> bool:
-        """Ray lets small tasks keep their workers while a large one waits. So where demands differ,
-        a bundle goes only when there is room for it, and none passes it."""
+        """Return whether a bundle with this demand may be sent to Ray now.
+
+        Ray lets small tasks keep their workers while a large one waits. So where demands differ, a
+        bundle goes only when there is room for it, and none passes it.
+        """
         out = {each: count for each, count in self._out.items() if self._fits_a_node(each)}
         if out.keys() <= {demand} or not self._fits_a_node(demand):
             return True
@@ -183,8 +194,10 @@ class RayExecutor(Executor):
         self._out[demand] += 1
 
     def _shrink_to_a_node(self, submission: Submission) -> float | None:
-        """A task that was only seen to use more than any node has gets a whole node. For one that
-        declared so much, it gives the largest node's memory."""
+        """Cut a bundle's memory to the largest node's, if it was only seen to use more.
+
+        If it declared more than any node has, return the largest node's memory, and else None.
+        """
         largest = max((offer.get(MEMORY, 0) for offer in self._nodes.offers), default=0)
         if submission.declared_memory > largest or not largest:
             return largest if submission.demand.memory else None
@@ -215,7 +228,7 @@ class RayExecutor(Executor):
         return list(ready)
 
     def _follow_nodes(self) -> None:
-        """A second bundle waits at each worker."""
+        """Recount the workers from the nodes, with room for a second bundle to wait at each."""
         offers, self._has_room = self._nodes.offers, {}
         self.workers = max(1, *(sum(map(each.times_in, offers)) for each in self._demands))
         self.cores_of_a_node = int(max((offer[CPU] for offer in offers), default=1))
@@ -237,6 +250,8 @@ class RayExecutor(Executor):
 
 
 class PrivateRayExecutor(RayExecutor):
+    """An executor that starts a Ray of its own on this machine, for `executor=ray`."""
+
     def __init__(
         self, machine: Machine, demands: list[Resources], say: Callable[[str], None]
     ) -> None:
@@ -255,7 +270,10 @@ class PrivateRayExecutor(RayExecutor):
 
 
 def whole_run(error: TriptychError) -> RunError:
-    """Without a cluster no point can run, so this must not fail just one of them."""
+    """Return an error as a RunError with the same exit status, so that it stops the whole run.
+
+    Without a cluster no point can run, so the error must not fail just one of them.
+    """
     stop = RunError(str(error))
     stop.exit_status = error.exit_status
     return stop

@@ -35,7 +35,7 @@ INIT_ARGUMENTS: dict[str, Any] = {
 
 
 def guard_environment(home: Path) -> dict[str, str]:
-    """The environment of Ray's processes, given a private folder to use as their home."""
+    """Return the environment of Ray's processes, and prepare a private folder as their home."""
     # Ray asks the metadata services where it runs unless it finds this file in its home.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
@@ -66,7 +66,10 @@ def guarded() -> Iterator[Path]:
 
 @contextlib.contextmanager
 def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Iterator[None]:
-    """With a `host`, it listens for the nodes that know the `token`, and else on 127.0.0.1."""
+    """Run a Ray head of our own, with the resources in `offer`, until the block ends.
+
+    With a `host`, it listens there for the nodes that know the `token`, and else on 127.0.0.1.
+    """
     user_home = str(Path.home())
     with guarded(), authenticated(token or secrets.token_hex(32)), own_signals():
         import ray
@@ -85,11 +88,15 @@ def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Ite
 
 
 def authenticated(token: str) -> contextlib.AbstractContextManager[None]:
+    """Return a context in which Ray's processes use this token, and libraries use one thread."""
     return environment({**ONE_THREAD, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token})
 
 
 def node_arguments(offer: Amounts) -> dict[str, Any]:
-    """Every size is given, since Ray would take its own from the memory that happens to be free."""
+    """Return the arguments that give a Ray node the resources in `offer`.
+
+    Every size is given, since Ray would take its own from the memory that happens to be free.
+    """
     named = {name: amount for name, amount in offer.items() if name not in (CPU, GPU, MEMORY)}
     return {
         "num_cpus": int(offer.get(CPU, 0)),
@@ -101,12 +108,16 @@ def node_arguments(offer: Amounts) -> dict[str, Any]:
 
 
 def store_bytes(total: int, available: int) -> int:
-    """Ray refuses over 2 GiB on macOS. What does not fit goes to disk."""
+    """Return the size for Ray's object store, given the total and available bytes of memory.
+
+    Ray refuses over 2 GiB on macOS. What does not fit goes to disk.
+    """
     return max(_SMALLEST_STORE, min(total // 4, available // 3, 2 * 2**30))
 
 
 @contextlib.contextmanager
 def environment(values: Mapping[str, str]) -> Iterator[None]:
+    """Set some environment variables for the block, and put back their old values afterwards."""
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:

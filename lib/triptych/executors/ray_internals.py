@@ -1,4 +1,4 @@
-"""Every use of Ray's private parts. These are why its version is bounded."""
+"""Holds every use of Ray's private parts, which are why its version is bounded."""
 
 import contextlib
 import os

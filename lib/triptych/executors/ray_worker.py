@@ -1,5 +1,8 @@
-"""What Ray runs. The first two are nested functions, which travel by value, so that they can report
-on a node that cannot even import Triptych."""
+"""Holds the functions that Ray's workers run.
+
+`performer` and `inspector` return nested functions, which travel by value, so that they can report
+on a node that cannot even import Triptych.
+"""
 
 import json
 import os
@@ -24,8 +27,10 @@ _releases: list[threading.Timer] = []
 
 
 def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
+    """Return the function that Ray calls on a worker for each bundle."""
+
     def perform_on_ray(message: bytes, *blocks: Any) -> tuple[str, Any, list[Any]]:
-        """The node, an answer or a traceback, and the pieces for the driver to store."""
+        """Run a bundle. Return the node's id, an answer or a traceback, and the pieces to store."""
         import traceback
 
         import ray
@@ -42,7 +47,11 @@ def performer() -> Callable[..., tuple[str, Any, list[Any]]]:
 
 
 def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | WorkerFailure, list[Any]]:
-    """A Ray worker only passes bundles on to its task process."""
+    """Pass a pickled bundle on to this Ray worker's task process, and wait for it to end.
+
+    Return its answer, and the pieces of files for the driver to store. `blocks` holds the bundle's
+    shared values.
+    """
     import ray
 
     context, bundle, names, rows_prefix, number = pickle.loads(message)
@@ -71,7 +80,10 @@ def run_bundle(message: bytes, blocks: tuple[Any, ...]) -> tuple[Reply | WorkerF
 
 
 def _assigned_gpus() -> tuple[str, ...]:
-    """In the node's order. Ray's own order is that of a set, so it differs between workers."""
+    """Return the GPUs that Ray has given this worker, in the node's order.
+
+    Ray's own order is that of a set, so it differs between workers.
+    """
     import ray
 
     named = ray_internals.gpus_of_this_node()
@@ -97,6 +109,11 @@ def _node_environment() -> dict[str, str]:
 
 
 def inspector() -> Callable[[list[str], dict[str, str], list[str]], str | None]:
+    """Return the function that checks a node's modules, versions and libraries.
+
+    That function returns the first problem in words, or None if the node is fit.
+    """
+
     def inspect(modules: list[str], versions: dict[str, str], libraries: list[str]) -> str | None:
         import importlib
         import importlib.metadata

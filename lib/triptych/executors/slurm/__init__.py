@@ -1,1 +1,1 @@
-"""Ray workers as Slurm jobs."""
+"""Runs Ray workers as Slurm jobs."""

@@ -1,4 +1,4 @@
-"""Slurm's own commands: sbatch, squeue, scancel and sinfo."""
+"""Wraps Slurm's sbatch, squeue, scancel and sinfo, and writes the files that its jobs need."""
 
 import os
 import re
@@ -40,10 +40,12 @@ _ANSWER_SECONDS, _LEAVING_SECONDS = 120, 15
 
 
 class SlurmError(RunError):
-    """Holds Slurm's own message."""
+    """A refusal or a failure of Slurm's, which holds Slurm's own message."""
 
 
 class Job(NamedTuple):
+    """A Slurm job as squeue lists it."""
+
     id: str
     state: str
     reason: str
@@ -51,10 +53,12 @@ class Job(NamedTuple):
 
     @property
     def is_pending(self) -> bool:
+        """Return whether the job is still waiting to start."""
         return self.state in _WAITING
 
     @property
     def hopelessness(self) -> str:
+        """Return a message if the job is pending for a reason that waiting cannot mend, else ""."""
         # With several partitions, the reason is only the last one's.
         if not (self.is_pending and _NEVER.fullmatch(self.reason)) or "," in self.partitions:
             return ""
@@ -65,17 +69,23 @@ class Job(NamedTuple):
 
     @property
     def has_ended(self) -> bool:
+        """Return whether the job is neither waiting nor running."""
         return self.state not in _WAITING + _GOING
 
     @property
     def may_go_on(self) -> bool:
-        """Whether it has not ended, or is in its epilog, after which Slurm may queue it again."""
+        """Return whether the job has not ended, or is in its epilog and so may be queued again."""
         return not self.has_ended or self.state == "COMPLETING"
 
 
 class Slurm:
+    """A client that runs Slurm's commands, and raises SlurmError if one fails."""
+
     def __init__(self, environment: Mapping[str, str]) -> None:
-        """Inside a job, that job's own variables must not pass to the ones that it submits."""
+        """Set the commands' environment. Raise InputError if there is no sbatch on its PATH.
+
+        Inside a job, that job's own variables must not pass to the ones that it submits.
+        """
         self.environment = _without(environment, (*_OF_A_JOB, *_FILTERS))
         if not shutil.which("sbatch", path=environment.get("PATH")):
             raise InputError(
@@ -83,7 +93,11 @@ class Slurm:
             )
 
     def submit(self, name: str, script: Path, options: Sequence[str]) -> str:
-        """The new job's id. The name comes last, since all else is found and cancelled by it."""
+        """Submit a script with sbatch, and return the new job's id.
+
+        The name comes after the options, so that none overrules it: jobs are found and cancelled by
+        it.
+        """
         try:
             said = self._ask("sbatch", "--parsable", *options, f"--job-name={name}", str(script))
         except SlurmError as error:
@@ -92,23 +106,24 @@ class Slurm:
         return said.strip().rpartition("\n")[2].partition(";")[0]
 
     def jobs(self, name: str) -> dict[str, Job]:
-        """By id. Slurm remembers one that has ended for a few minutes."""
+        """Return this user's jobs of a name, by id. Slurm lists an ended one for a few minutes."""
         listed = self._queue("--states=all", *own_jobs(name), "-o", "%i|%T|%r|%P")
         rows = (line.split("|", 3) for line in listed.splitlines() if line.count("|") > 2)
         return {row[0]: Job(*row) for row in rows}
 
     def cancel(self, ids: Iterable[str]) -> None:
+        """Cancel the jobs that have these ids, without waiting for them to end."""
         self._ask("scancel", "--quiet", *ids)
 
     def cancel_all(self, name: str) -> None:
-        """And waits a little for them to leave the queue."""
+        """Cancel this user's jobs of a name, and wait a little for them to leave the queue."""
         self._ask("scancel", "--quiet", *own_jobs(name))
         deadline = time.monotonic() + _LEAVING_SECONDS
         while self._queue(*own_jobs(name)).strip() and time.monotonic() < deadline:
             time.sleep(0.2)
 
     def seconds_left(self, job: str) -> int | None:
-        """None for a job with no time limit."""
+        """Return the seconds until a job's time limit, or None if it has no limit."""
         days, _, clock = self._queue("-j", job, "-o", "%L").strip().rpartition("-")
         if not clock[:1].isdigit():
             return None
@@ -116,7 +131,7 @@ class Slurm:
         return 86400 * int(days or 0) + sum(int(part) * int(60**place) for place, part in parts)
 
     def own_address(self, partition: str | None) -> str:
-        """The one from which this machine reaches the nodes. No packet is sent to find it."""
+        """Return the address from which this machine reaches the nodes. No packet is sent."""
         only = f"--partition={partition}" if partition else "--all"
         nodes = self._ask("sinfo", "-h", "-N", only, "-o", "%o").split()
         for node in [*nodes[:20], socket.gethostname()]:
@@ -129,7 +144,7 @@ class Slurm:
         raise InputError("no route leads to Slurm's nodes. Give this machine's as executor.host.")
 
     def _queue(self, *options: str) -> str:
-        """Without `--all`, only root sees the jobs of a hidden partition."""
+        """Return squeue's output. Without `--all`, only root sees a hidden partition's jobs."""
         return self._ask("squeue", "--all", "--noheader", *options)
 
     def _ask(self, *words: str) -> str:
@@ -152,11 +167,15 @@ class Slurm:
 
 
 def own_jobs(name: str) -> list[str]:
+    """Return the options of squeue and scancel that select this user's jobs of a name."""
     return [f"--name={name}", f"--user={os.getuid()}"]
 
 
 def options_of(config: ExecutorConfig, more: Sequence[str] = ()) -> list[str]:
-    """Where two options disagree, sbatch takes the later."""
+    """Return sbatch's options for a config: partition, account and time, `options`, then `more`.
+
+    Where two options disagree, sbatch takes the later.
+    """
     named = {"partition": config.partition, "account": config.account, "time": config.time}
     words = [f"--{name}={value}" for name, value in named.items() if value]
     try:
@@ -166,11 +185,15 @@ def options_of(config: ExecutorConfig, more: Sequence[str] = ()) -> list[str]:
 
 
 def log_option(path: Path) -> str:
+    """Return sbatch's option for a job's log. Only the file's name may hold a pattern like %j."""
     return f"--output={str(path.parent).replace('%', '%%')}/{path.name}"
 
 
 def private_folder(out: Location, label: str) -> Path:
-    """A new one that the nodes can see and other users cannot. Its name is also its jobs' name."""
+    """Make and return a folder that the nodes can see and other users cannot.
+
+    Its name is also the name of its jobs.
+    """
     home = Path(out.path, SLURM) if out.is_local else Path(cache_folder(), "slurm")
     with writing_to(out):
         home.mkdir(parents=True, exist_ok=True)
@@ -179,13 +202,18 @@ def private_folder(out: Location, label: str) -> Path:
 
 
 def write_private(path: Path, text: str) -> Path:
+    """Write a new file that only this user can read, and return its path. It must not exist."""
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         file.write(text)
     return path
 
 
 def write_script(folder: Path, module: str, setup: Sequence[str] = ()) -> Path:
-    """Runs a module of Triptych's in this same Python, on the folder. A line that fails ends it."""
+    """Write a folder's `job.sh`, and return its path.
+
+    The script runs the `setup` lines, and then a module of Triptych's in this same Python, with the
+    folder as its argument. A line that fails ends it.
+    """
     # Under `-m`, a `random.py` in the working folder would take the place of Python's.
     start = (
         f"import sys; del sys.path[0]; import runpy; runpy.run_module({module!r}, {{}}, '__main__')"
@@ -196,8 +224,11 @@ def write_script(folder: Path, module: str, setup: Sequence[str] = ()) -> Path:
 
 
 def environment_of_results(environment: Mapping[str, str], setup: Sequence[str]) -> dict[str, str]:
-    """What the variables that tasks read are compared with. It is the same in each of a driver's
-    jobs, and it changes with the set-up lines and the files that they name."""
+    """Return the environment with which the variables that tasks read are compared.
+
+    It is the same in each of a driver's jobs, and it changes with the set-up lines and the files
+    that they name.
+    """
     words = (word.strip("'\";") for line in setup for word in line.split())
     paths = (os.path.expanduser(os.path.expandvars(word)) for word in words)
     digest = fingerprint([*setup, *(content(path) for path in paths if os.path.isfile(path))])

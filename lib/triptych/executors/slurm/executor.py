@@ -28,6 +28,8 @@ _ADJUST_SECONDS = 0.2
 
 
 class SlurmExecutor(RayExecutor):
+    """An executor whose Ray workers are Slurm jobs, submitted and cancelled as the work demands."""
+
     can_grow = True
 
     def __init__(
@@ -44,6 +46,7 @@ class SlurmExecutor(RayExecutor):
         self._next_adjustment = 0.0
 
     def check(self) -> None:
+        """Ask Slurm whether it would take a worker for each demand. Raise InputError if not."""
         fleet = self._prepare()
         for demand in self._demands:
             try:
@@ -52,12 +55,14 @@ class SlurmExecutor(RayExecutor):
                 raise InputError(f"Slurm refused a worker: {error}") from None
 
     def show_demand(self, bundles: Mapping[Resources, int]) -> None:
+        """Record how many bundles could run, and grow or shrink the fleet if that is due."""
         self._wanted = Counter(bundles)
         if self._ray and self._fleet and time.monotonic() > self._next_adjustment:
             self._next_adjustment = time.monotonic() + _ADJUST_SECONDS
             self._adjust(self._fleet)
 
     def wait(self, seconds: float) -> list[Answer]:
+        """Return the bundles that have ended, blaming a kill on Slurm if it just ended a worker."""
         answers = super().wait(seconds)
         for index, (submission, answer) in enumerate(answers):
             is_killed = isinstance(answer, WorkerFailure) and answer.cause is Cause.KILLED
@@ -66,7 +71,10 @@ class SlurmExecutor(RayExecutor):
         return answers
 
     def _open(self) -> None:
-        """Workers are asked for first: they start meanwhile, and a refusal comes at once."""
+        """Submit the first workers, and then start the Ray head.
+
+        In that order they start meanwhile, and a refusal comes at once.
+        """
         fleet = self._prepare()
         try:
             fleet.adjust(self._wanted, {}, set())
@@ -105,7 +113,10 @@ class SlurmExecutor(RayExecutor):
         self.note = fleet.note
 
     def _admit_workers(self) -> None:
-        """Each learns Ray's address, and keeps the connection: its end means that we have gone."""
+        """Accept the workers that have connected, and send each Ray's address.
+
+        Each keeps the connection, whose end tells it that the driver has gone.
+        """
         with contextlib.suppress(OSError):
             while True:
                 worker = self._session.enter_context(self._door.accept()[0])
@@ -128,7 +139,10 @@ def _listening(config: ExecutorConfig, slurm: Slurm) -> socket.socket:
 
 @contextlib.contextmanager
 def _cancelled_at_the_end(slurm: Slurm, folder: Path) -> Iterator[None]:
-    """A small shell waits for this process to end, however it does, and then tidies up."""
+    """Cancel a folder's jobs and delete the folder when the block or this process ends.
+
+    A small shell waits for this process to end, however it does, and then tidies up.
+    """
     tidying = 'trap "" TERM HUP; read _; scancel --quiet "$1" "$2"; rm -rf -- "$0"'
     with subprocess.Popen(
         ["sh", "-c", tidying, folder, *own_jobs(folder.name)],

@@ -25,27 +25,35 @@ _SUBMITTED_AT_ONCE = 20
 
 
 def kind_of(demand: Resources) -> str:
-    """A task runs only on a worker of its kind, so none keeps a GPU from those that need it."""
+    """Return a label for the resources that a demand names besides cores and memory.
+
+    A task runs only on a worker of its kind, so none keeps a GPU from those that need it.
+    """
     return fingerprint(sorted(demand.amounts.keys() - {CPU, MEMORY}))[:12]
 
 
 @dataclass
 class Worker:
+    """A Slurm job that is, or will be, a node of the driver's Ray."""
+
     job: Job
     demand: Resources
     """What it was asked for."""
     offer: Amounts
-    """As expected until it joins, and then as it is."""
+    """Its resources: as expected until it joins, and then as they are."""
     has_joined: bool = False
     needed_at: float = field(default_factory=time.monotonic)
     seen_at: float = 0.0
     """When Ray last listed it."""
 
     def takes(self, demand: Resources) -> bool:
+        """Return whether this worker is of a demand's kind, and large enough for it."""
         return kind_of(demand) == kind_of(self.demand) and demand.times_in(self.offer) > 0
 
 
 class Fleet:
+    """A driver's Slurm workers, which it submits, follows and cancels."""
+
     def __init__(
         self,
         slurm: Slurm,
@@ -66,10 +74,12 @@ class Fleet:
 
     @property
     def is_starting(self) -> bool:
+        """Return whether some worker's job has started and has not yet joined Ray."""
         return any(not (w.has_joined or w.job.is_pending) for w in self._workers.values())
 
     @property
     def note(self) -> str:
+        """Return a line that counts the running, starting and pending workers, or "" for none."""
         workers = self._workers.values()
         pending = [worker.job.reason for worker in workers if worker.job.is_pending]
         running = sum(worker.has_joined for worker in workers)
@@ -83,7 +93,7 @@ class Fleet:
         return f"Slurm workers: {', '.join(parts)}" if parts else ""
 
     def check(self, demand: Resources) -> None:
-        """Asks Slurm whether it would take such a job, and submits none."""
+        """Raise SlurmError if Slurm would refuse a worker for a demand. No job is submitted."""
         self._slurm.submit(self.name, self._script, ["--test-only", *self._options(demand)])
 
     def adjust(
@@ -92,7 +102,11 @@ class Fleet:
         offers: Mapping[str, Amounts],
         busy: set[str],
     ) -> None:
-        """`offers` has the workers that have joined Ray, and `busy` those that have a task."""
+        """Cancel spare workers, and submit more for the `wanted` bundles that none can take.
+
+        `offers` has the workers that have joined Ray, and `busy` those that have a task, both by
+        job id.
+        """
         for name in offers.keys() & self._workers.keys():
             if not self._workers[name].has_joined:
                 self._join(self._workers[name], offers[name])
@@ -109,14 +123,14 @@ class Fleet:
             unmet[demand] -= self._add(demand)
 
     def recent_end(self) -> str | None:
-        """How a worker has just been ended by Slurm, if one has."""
+        """Return Slurm's state or reason for a worker that has just ended, or None if none has."""
         if time.monotonic() - self._last_end[0] > 1:
             self._poll()
         at, state = self._last_end
         return state if time.monotonic() - at < _RETRY_SECONDS else None
 
     def _share_out(self, wanted: Mapping[Resources, int], busy: set[str]) -> Counter[Resources]:
-        """Marks the workers that are needed, and gives the bundles that none of them could take."""
+        """Mark the workers that are needed, and return the bundles that none of them could take."""
         unmet, workers = Counter(wanted), self._workers.values()
         for worker in sorted(workers, key=lambda w: (w.job.id not in busy, not w.has_joined)):
             fitting = [demand for demand in +unmet if worker.takes(demand)]
@@ -144,7 +158,10 @@ class Fleet:
                 self._workers = {n: w for n, w in self._workers.items() if n not in spare}
 
     def _add(self, demand: Resources) -> int:
-        """How many such tasks the new worker will take."""
+        """Submit a worker for a demand, and return how many such tasks it will take at once.
+
+        If Slurm refuses, return 0, or raise SlurmError if no other worker takes the demand.
+        """
         options, offer = self._options(demand), self._shape(demand)
         try:
             name = self._slurm.submit(self.name, self._script, options)
@@ -160,8 +177,11 @@ class Fleet:
         return demand.times_in(expected)
 
     def _shape(self, demand: Resources) -> Amounts:
-        """A worker for such tasks. Memory that only a plan declares is asked for once a worker
-        has turned out to have too little, and is rounded up so that other tasks fit too."""
+        """Return the resources to ask of Slurm for a worker that takes a demand.
+
+        Memory that only a plan declares is asked for once a worker has turned out to have too
+        little, and is rounded up so that other tasks fit too.
+        """
         sharing = max(1, *(int(1 / (share or 1) + 1e-9) for share in (demand.gpus, demand.cpus)))
         count = self._config.tasks_per_worker or sharing
         if not any(0 < demand.memory == each.memory for each in self._demands):
@@ -194,7 +214,10 @@ class Fleet:
         worker.job = worker.job._replace(state="RUNNING")
 
     def _poll(self) -> None:
-        """Often after a change and seldom otherwise, as the controller serves everyone."""
+        """Read the workers' states from Slurm's queue, and set the time of the next look.
+
+        That is soon after a change and seldom otherwise, as the controller serves everyone.
+        """
         now = time.monotonic()
         self._next_poll = now + min(_SLOWEST_POLL_SECONDS, 1 + (now - self._changed_at) / 10)
         try:

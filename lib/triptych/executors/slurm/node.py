@@ -1,4 +1,4 @@
-"""What a worker's Slurm job runs: a node of the driver's Ray, for as long as the driver lasts."""
+"""Runs in a worker's Slurm job, as a node of the driver's Ray for as long as the driver lasts."""
 
 import json
 import os
@@ -23,6 +23,7 @@ _CONNECT_SECONDS = 60
 
 
 def main(folder: Path) -> None:
+    """Serve the driver that a private folder names. Once it has gone, cancel all its workers."""
     for_tasks, slurm = dict(os.environ), Slurm(os.environ)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
