@@ -242,7 +242,10 @@ def _as_submitted(job: Any) -> Submitted:
 
 
 def pinned_dependencies() -> list[str]:
-    """This machine's versions of what Triptych needs, less Ray, which the cluster runs."""
+    """Return Triptych's dependencies, pinned to this machine's versions.
+
+    Ray is left out, since the cluster runs it.
+    """
     needed = [Requirement(line) for line in requires("triptych") or [] if "extra ==" not in line]
     return [f"{each.name}=={version_of(each.name)}" for each in needed if each.name != "ray"]
 
