@@ -1,4 +1,4 @@
-"""Computational experiments: Hydra configs in, Ray workers, Parquet out."""
+"""Triptych runs computational experiments: Hydra configs in, Ray workers, Parquet out."""
 
 from typing import TYPE_CHECKING
 

@@ -1,3 +1,5 @@
+"""Starts the command line for `python -m triptych`."""
+
 import sys
 
 from .cli.main import main

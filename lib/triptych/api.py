@@ -1,4 +1,4 @@
-"""Running and loading, for Python and for the command line alike."""
+"""Runs sweeps and studies and loads their results, for Python and the command line alike."""
 
 import contextlib
 import signal
@@ -96,7 +96,8 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
 def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
     """Open a run: a folder, a URL, a name under `out` (by default `results`), or `latest`.
 
-    With `@1` after it, its first version. A run that is still going is given as far as it has got.
+    Add `@1` after it to open its first version. A run that is still going is given as far as it has
+    got.
     """
     # A job's result would be stored, so a job is given only runs that have ended.
     is_in_a_job = getattr(sys.modules.get("triptych.runtime.facts.recording"), "current", None)
@@ -113,6 +114,10 @@ def prepare(
     config_dir: str | PathLike[str] | None,
     given: Callable[[], Any] = lambda: None,
 ) -> "Sweep":
+    """Expand overrides to points, check them, and return the sweep without running it.
+
+    `given` is called inside the session, and returns the values that come from Python, or None.
+    """
     from .config import executor
     from .config.request import expand
     from .config.session import session
@@ -128,7 +133,7 @@ def prepare(
 def prepare_study(
     overrides: Sequence[str], config_dir: str | None, force: bool, partial: bool, keep: bool
 ) -> "Study | None":
-    """None unless the overrides name an experiment that has steps."""
+    """Return the study that the overrides name, or None if they name no experiment with steps."""
     if "--" in overrides or not any(
         word.lstrip("+").startswith("experiment=") for word in overrides
     ):
@@ -144,7 +149,10 @@ def prepare_study(
 
 @contextlib.contextmanager
 def for_a_cluster() -> Iterator[None]:
-    """This machine's memory says nothing about a config that will run elsewhere."""
+    """Mark the configs that are checked in this block as ones that will run elsewhere.
+
+    This machine's memory says nothing about such a config.
+    """
     before = runs_elsewhere.set(True)
     try:
         yield
@@ -154,7 +162,10 @@ def for_a_cluster() -> Iterator[None]:
 
 @contextlib.contextmanager
 def compute(sweep: "Sweep") -> Iterator[Results]:
-    """No other run can take the folder until the block ends."""
+    """Run a sweep, write its report if one is wanted, and yield its results.
+
+    No other run can take the folder until the block ends.
+    """
     from .engine.displays import display_here
     from .engine.runner import execute
 
@@ -167,7 +178,7 @@ def compute(sweep: "Sweep") -> Iterator[Results]:
 
 
 def compute_study(study: "Study") -> tuple[Results, dict[str, str]]:
-    """The study's own run, and for each step what was done."""
+    """Run a study's steps. Return the study's own run, and what was done for each step."""
     from .analysis.views import Views
     from .engine.displays import display_here
     from .engine.study import run_study
@@ -203,6 +214,10 @@ def _report_on(results: Results) -> None:
 
 
 def raise_if_failed(results: Results) -> None:
+    """Raise RunError if a point failed, or if a study's step failed or was stopped.
+
+    The error carries the run as its `results`.
+    """
     if "steps" in results.manifest:
         for step in (s for s in results.manifest["steps"] if s["state"] in ("failed", "stopped")):
             cause = step["error"] or f"see `triptych show {step['run']}`."

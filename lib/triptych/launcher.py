@@ -53,7 +53,7 @@ _JOB_NUMBER = re.compile(
 
 
 class Launch(Callback):
-    """All the batches of one `--multirun`. Several make one run when they have ended."""
+    """Runs the batches of one `--multirun`. Several batches make one run when they have ended."""
 
     def __init__(self, options: dict[str, Any], context: Any, function: Any, config: Any) -> None:
         self._options, self._context, self._function, self._config = (
@@ -78,6 +78,7 @@ class Launch(Callback):
         return config
 
     def run(self, batch: Sequence[Sequence[str]], first: int) -> list[JobReturn]:
+        """Run one batch of jobs, numbered from `first`, and return Hydra's record of each."""
         setup_globals()
         jobs = []
         for number, overrides in enumerate(batch, first):
@@ -94,6 +95,7 @@ class Launch(Callback):
         return returns
 
     def on_multirun_end(self, config: Any, **_: Any) -> None:
+        """Gather the jobs of all the batches into one run, unless Hydra sends only one batch."""
         jobs, self._jobs = self._jobs, []
         if jobs and not self._is_one_batch:
             with self._swept(jobs, is_final=True):
@@ -103,7 +105,10 @@ class Launch(Callback):
     def _swept(
         self, jobs: list[tuple[Sequence[str], Any]], is_final: bool
     ) -> Iterator[tuple[Results, list[int]]]:
-        """The run, and each job's point in it."""
+        """Run some jobs as a sweep, and yield the run and the number of each job's point in it.
+
+        Unless the run `is_final`, its folder is deleted when the block ends.
+        """
         try:
             with session(), interrupts.handled(signal.SIGINT):
                 sweep, rows = self._prepare(jobs, is_final)
@@ -178,7 +183,10 @@ class Launch(Callback):
 
 
 def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[str, Any]:
-    """The composed config travels whole, and is known by the `settings` beside it."""
+    """Return the row of `points` for one Hydra job.
+
+    The composed config travels whole, and is identified by the `settings` beside it.
+    """
     own = {key: OmegaConf.select(config.hydra, key) for key in _OF_HYDRA}
     settings = {
         "config": _resolved(_raw(config), config),
@@ -210,7 +218,11 @@ def _raw(config: Any) -> dict[Any, Any]:
 
 
 def _resolved(raw: Any, node: Any) -> Any:
-    """What a resolver gives, such as a variable, counts. The time and Hydra's paths do not."""
+    """Pair each resolver's text in `raw` with its value, in place, and return `raw`.
+
+    What a resolver gives, such as a variable, counts towards the job's identity. The time and
+    Hydra's paths do not.
+    """
     places = list(raw) if isinstance(raw, dict) else range(len(raw))
     for place, own in zip(places, node.keys() if isinstance(raw, dict) else places, strict=False):
         own = own if isinstance(raw, list) or str(own) == place else place
@@ -229,7 +241,7 @@ def _resolved(raw: Any, node: Any) -> Any:
 
 
 def _sources(target: str, given: FromPython) -> Iterator[str]:
-    """Of the script, and of the user's modules that it can reach."""
+    """Yield the source text of the script, and of the user's modules that it can reach."""
     loaded = load_job(target, [], given.code)
     yield from (os.fsdecode(source.text) for source in loaded.own_sources())
     with contextlib.suppress(OSError, UnicodeError, AttributeError):
@@ -242,7 +254,10 @@ def _parser() -> OverridesParser:
 
 
 def _returns(results: Results, points: list[int], configs: list[Any]) -> Iterator[JobReturn]:
-    """Also fills the output folders of the jobs that were stored, or that ran on another node."""
+    """Yield Hydra's record of each job, with its return value or its error.
+
+    This also fills the output folders of the jobs that were stored, or that ran on another node.
+    """
     errors = {row["point"]: row["error"] for row in unfinished_points(results)}
     files: dict[int, dict[str, Location]] = {}
     for batch in (

@@ -1,1 +1,1 @@
-"""Overrides and experiments become validated points. Hydra is used here alone."""
+"""Turns overrides and experiments into validated points. Hydra composes them here alone."""

@@ -1,4 +1,4 @@
-"""The arguments of `triptych.run` and `triptych.sweep`, as overrides and values."""
+"""Turns the arguments of `triptych.run` and `triptych.sweep` into overrides and values."""
 
 import inspect
 import os
@@ -33,6 +33,7 @@ _SETTINGS = {
 
 
 def from_run(overrides: Any, points: Any) -> tuple[list[str], FromPython]:
+    """Split the arguments of `triptych.run` into overrides and rows of points."""
     if hasattr(overrides, "columns"):
         overrides, points = [], overrides
     items = [overrides] if isinstance(overrides, str | Mapping) else list(overrides)
@@ -40,6 +41,8 @@ def from_run(overrides: Any, points: Any) -> tuple[list[str], FromPython]:
 
 
 class SweepCall:
+    """The arguments of one call of `triptych.sweep`, sorted into overrides, settings and axes."""
+
     def __init__(self, function: Any, overrides: Sequence[Any], values: dict[str, Any]) -> None:
         if not callable(function):
             raise InputError(f"sweep takes a function first, and not {excerpt(function)}.")
@@ -66,10 +69,17 @@ class SweepCall:
         self._target = ""
 
     def own_option(self, name: str) -> Any:
-        """A keyword that is Triptych's, unless the function has a parameter of that name."""
+        """Remove a keyword that is meant for Triptych, and return its value.
+
+        Return None if it was not given, or if the function has a parameter of that name.
+        """
         return None if name in self._parameters else self._values.pop(name, None)
 
     def given(self) -> FromPython:
+        """Load the function as a job, and return its code, the axes, the settings and the rows.
+
+        This puts `job=` at the front of `words`, and must be called inside a session.
+        """
         self._target, self._given.code = target_of(self._function)
         if prelude := prelude_of_the_caller():
             self._given.code[prelude_for(self._target)] = prelude
@@ -81,7 +91,7 @@ class SweepCall:
         return self._given
 
     def command(self, words: list[str]) -> list[str]:
-        """The nearest command line, for the record."""
+        """Return the command line that is nearest to this call, for the run's record."""
         module, _, function = self._target.partition(":")
         if module != TYPED and "." not in module:
             file = os.path.relpath(str(sys.modules[module].__file__))
@@ -107,7 +117,10 @@ def _split(items: Sequence[Any], points: Any) -> tuple[list[str], FromPython]:
 def _dotted(
     values: Mapping[str, Any], keys: Mapping[str, Key], prefix: str = ""
 ) -> Iterator[tuple[str, Any]]:
-    """A dict for a nested config is taken apart, so that its own lists are swept."""
+    """Yield each keyword's dotted name and its value.
+
+    A dict for a nested config is taken apart, so that its own lists are swept.
+    """
     for name, value in values.items():
         if isinstance(value, Mapping) and prefix + name not in keys:
             yield from _dotted(value, keys, f"{prefix}{name}.")

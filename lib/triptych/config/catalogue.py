@@ -17,6 +17,10 @@ _TARGET = re.compile(r"""^[ {]*["']?_target_["']? *: *["']?([\w.:/-]+)""", re.M)
 
 
 def config_folder(given: str | Path | None) -> Path | None:
+    """Return `--config-dir` as an absolute path, or None if it is not given.
+
+    Raise InputError if it is not a folder.
+    """
     folder = Path(given).expanduser().resolve() if given else None
     if folder and not folder.is_dir():
         raise InputError(f"--config-dir {given} is not a folder. Give the one that holds it.")
@@ -25,7 +29,7 @@ def config_folder(given: str | Path | None) -> Path | None:
 
 @functools.cache
 def plugins() -> dict[str, Path]:
-    """Each plug-in's folder, by the name of its package. One that is broken is left out."""
+    """Return each plug-in's folder, by the name of its package. A broken one is left out."""
     found = {}
     for entry in sorted(entry_points(group=ENTRY_POINT), key=lambda entry: entry.value):
         with contextlib.suppress(ImportError, ValueError):
@@ -35,13 +39,18 @@ def plugins() -> dict[str, Path]:
 
 
 class Catalogue:
+    """Finds config files in Triptych's folder, then the plug-ins', then the user's."""
+
     def __init__(self, config_dir: str | Path | None = None) -> None:
         self.config_dir = config_folder(config_dir)
         self.plugins = plugins()
         self.homes = [CONF, *self.plugins.values(), *filter(None, [self.config_dir])]
 
     def options(self, group: str) -> dict[str, Path]:
-        """A group's files by the names that choose them. The first home to have a name keeps it."""
+        """Return a group's files, by the names that choose them.
+
+        If several folders have a name, the first keeps it.
+        """
         found: dict[str, Path] = {}
         for home in self.homes:
             for path in sorted((home / group).rglob("*.yaml")):
@@ -49,11 +58,15 @@ class Catalogue:
         return found
 
     def source_of(self, path: Path) -> str:
+        """Return where a config file is from: a plug-in's name, `triptych` or `--config-dir`."""
         owners = (name for name, home in self.plugins.items() if home in path.parents)
         return next(owners, "triptych" if CONF in path.parents else "--config-dir")
 
     def targets(self) -> dict[str, str]:
-        """The module that each job's file names. Reading a run imports no module but these."""
+        """Return the module that each job's file names, by the job's name.
+
+        Reading a run imports no module but these.
+        """
         found = {}
         for name, path in self.options("job").items():
             with contextlib.suppress(OSError):

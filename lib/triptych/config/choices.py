@@ -1,4 +1,4 @@
-"""Which files the config groups choose. Hydra composes each combination only once."""
+"""Works out which files the config groups choose. Hydra composes each combination only once."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,14 +25,17 @@ class Variant:
     values: dict[str, Any]
     swept: dict[str, Any]
     own_keys: list[str]
-    """Those that were written for this job alone, so that it must have them."""
+    """The keys that were written for this job alone, so that it must have them."""
 
 
 def is_function(job: str) -> bool:
+    """Return whether a value of `job=` names Python code, and not a job's YAML file."""
     return ":" in job or job.endswith(".py")
 
 
 class Choices:
+    """The experiments, jobs and executor that the overrides choose, and their files' values."""
+
     def __init__(
         self,
         typed: Mapping[str, Assignment],
@@ -45,7 +48,7 @@ class Choices:
         self._composed: dict[tuple[tuple[str, str | None], ...], Composed] = {}
         self._inner = {n: g for n in typed if (g := self._inner_group(n))}
         self.names = {*GROUPS, *self._inner}
-        """Of the overrides that choose files."""
+        """The names of the overrides that choose files."""
         self._jobs = self._chosen("job") or listed_jobs
         self._experiments = self._chosen("experiment")
         self._executor, *more = self._chosen("executor") or [""]
@@ -59,11 +62,13 @@ class Choices:
             self._experiments = [TOUR]
 
     def label(self, job_names: Sequence[str]) -> str:
+        """Return the start of the run's default name: its experiments, or else its jobs."""
         has_functions = any(map(is_function, self._jobs))
         jobs = list(dict.fromkeys(job_names)) if has_functions else self._jobs
         return "+".join(self._experiments or jobs).replace("/", "-")[:100]
 
     def for_the_run(self) -> dict[str, Any]:
+        """Return the values that the executor's file and the first experiment give the run."""
         experiment = self._experiments[0] if self._experiments else None
         executor = self._executor or self._base(experiment).values.get("executor")
         chosen = {"executor": str(executor)} if executor else {}
@@ -72,6 +77,7 @@ class Choices:
         return values | ({"executor.kind": own.get("executor.kind", "auto")} if executor else {})
 
     def variants(self) -> Iterator[Variant]:
+        """Yield a variant for each experiment, sweep entry, job and choice of the job's groups."""
         experiments: Sequence[Any] = self._experiments or [None]
         for experiment in experiments:
             base, is_found = self._base(experiment), False
@@ -96,7 +102,7 @@ class Choices:
                 )
 
     def keys_in_experiments(self) -> dict[str, str]:
-        """Each key that an experiment itself sets, and the experiment."""
+        """Return each key that an experiment itself sets, with the name of that experiment."""
         found: dict[str, str] = {}
         for name in self._experiments:
             base = self._base(name)
@@ -106,6 +112,7 @@ class Choices:
         return found
 
     def files(self) -> dict[str, str]:
+        """Return the paths of the files read from `--config-dir`, by their names inside it."""
         read = {path for composed in self._composed.values() for path in composed.files}
         home = self.catalogue.config_dir
         return {
@@ -113,6 +120,7 @@ class Choices:
         }
 
     def check_multirun(self, typed: Assignment, values: Sequence[Any]) -> None:
+        """Raise InputError if an override has several values and `-m` was not given."""
         if len(values) > 1 and not self._multirun:
             name, text = typed.key, typed.text
             raise InputError(
@@ -154,7 +162,10 @@ class Choices:
         return self._composed[key]
 
     def _inner_group(self, name: str) -> str | None:
-        """A group inside a job, chosen as `job/solver=fast` or as `job.solver=fast`."""
+        """Return the group inside a job that an override chooses from, or None.
+
+        Such a group is chosen as `job/solver=fast` or as `job.solver=fast`.
+        """
         group = name.replace(".", "/") if name.startswith("job.") else name
         if name.startswith("job.") and self._typed[name].text.startswith("{"):
             return None

@@ -1,4 +1,4 @@
-"""A command line as a job."""
+"""Makes a job of a command line."""
 
 import keyword
 import os
@@ -22,12 +22,12 @@ from ..tracking.portable import Portable
 from .settings import ReadConfig, section
 
 COMMAND = "<command>:"
-"""In place of a job's name."""
+"""What stands in place of a job's name when the job is a command."""
 KEYS = ("command", TEMPLATE, "read.format", "read.pattern", "read.file")
 
 
 def command_job(values: Mapping[str, Any], files: InputFiles) -> tuple[str, dict[str, Portable]]:
-    """Its target and its code, from the values of `KEYS`."""
+    """Check a command, and return its job's target and code, from the values of `KEYS`."""
     words = words_of(values["command"])
     read = build(ReadConfig, section(dict(values), "read."), "read.", files)
     template = None
@@ -58,6 +58,7 @@ def command_job(values: Mapping[str, Any], files: InputFiles) -> tuple[str, dict
 
 
 def words_of(command: Any) -> list[str]:
+    """Return the words of a command, which is a list, or text to split as a shell would."""
     try:
         words = shlex.split(command) if isinstance(command, str) else [*map(str, command)]
     except (ValueError, TypeError) as error:
@@ -68,5 +69,5 @@ def words_of(command: Any) -> list[str]:
 
 
 def _is_the_users(word: str) -> bool:
-    """Whether it is a file inside the working folder, which can be saved and sent."""
+    """Return whether a word is a file inside the working folder, which can be saved and sent."""
     return not os.path.isabs(word) and ".." not in word.split("/") and os.path.isfile(word)

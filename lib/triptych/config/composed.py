@@ -1,4 +1,4 @@
-"""What the files of the config groups come to."""
+"""Holds the result of composing the files of the config groups."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +19,8 @@ _HYDRAS_OWN = {
 
 @dataclass(frozen=True)
 class Composed:
+    """The values, sweeps and steps that one combination of config files gives, by dotted key."""
+
     values: dict[str, Any]
     swept: dict[str, Any] = field(default_factory=dict)
     """`hydra.sweeper.params`."""
@@ -27,11 +29,14 @@ class Composed:
     steps: dict[str, dict[str, Any]] = field(default_factory=dict)
     job: str | None = None
     files: tuple[Path, ...] = ()
-    """The user's, that were read."""
+    """The user's files that were read."""
 
     @classmethod
     def of(cls, tree: dict[Any, Any], chosen: list[Path]) -> "Composed":
-        """`chosen` are the files that it came from, for messages."""
+        """Build one from a config tree, from which `sweeps` and `steps` are removed.
+
+        `chosen` are the files that the tree came from, for messages.
+        """
         entries, steps = tree.pop("sweeps", None) or [], tree.pop("steps", None) or {}
         if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
             example = "`- {job: NAME, job.n: 9}`"
@@ -45,6 +50,7 @@ class Composed:
 
 
 def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Return a nested dict's values by dotted key, less any leading `+` and any null group."""
     flat = {}
     for name, value in tree.items():
         if isinstance(value, dict):
@@ -55,5 +61,6 @@ def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def no_such_setting(name: str) -> InputError:
+    """Return the error for one of Hydra's own settings, with advice on what to do instead."""
     advice = _HYDRAS_OWN.get(name, "Drop it")
     return InputError(f"{name} is a setting of Hydra's own, which has no effect here. {advice}.")

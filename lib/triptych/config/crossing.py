@@ -21,6 +21,11 @@ class ArgumentPickler(CrossingPickler):
     """Pickles the values of keys too, for a Python that has none of Triptych's libraries."""
 
     def reducer_override(self, value: Any) -> Any:
+        """Reduce an `InputFile` or a stand-in so that the other Python can rebuild it.
+
+        A text file gets its encoding, which that Python cannot detect, and a table loses its
+        source.
+        """
         if type(value) is InputFile and not (value.encoding or value.data.startswith(_BINARY)):
             return InputFile, (value.name, value.sha256, value.data, None, encoding_of(value.data))
         if type(value) is InputFile and value.source:

@@ -9,7 +9,10 @@ from .validation import validate
 
 
 def alone(sweep: Sweep, index: int, parameters: dict[str, Any]) -> Sweep:
-    """`parameters` are the point's, from the manifest of the run that this sweep made."""
+    """Return a sweep of just the point `index`, marked to be debugged.
+
+    `parameters` are the point's, from the manifest of the run that this sweep made.
+    """
     kept = {k: v for k, v in sweep.request.settings.items() if not k.startswith(ADAPTIVE)}
     request = replace(
         sweep.request,

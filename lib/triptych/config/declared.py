@@ -16,7 +16,10 @@ from .loading import LoadedJob
 def declared_paths(
     names: Sequence[str], jobs: Iterable[LoadedJob], files: InputFiles
 ) -> dict[str, Path]:
-    """Each file or folder, by the name that it was given or matched."""
+    """Return each declared file or folder, by the name that it was given or matched.
+
+    A name that matches nothing raises InputError.
+    """
     declared = dict(files.declared)
     for loaded in jobs:
         for name, patterns in _patterns(names, loaded):
@@ -29,7 +32,7 @@ def declared_paths(
 def watch_files(
     loaded: LoadedJob, names: Sequence[str], files: InputFiles, points: list[Mapping[str, Any]]
 ) -> None:
-    """Notes how the job's declared and named files stand, before any task reads them."""
+    """Note on `loaded` the state of its declared and named files, before any task reads them."""
     assert loaded.recorder.files
     homes = loaded.recorder.files.homes
 
@@ -53,7 +56,10 @@ def watch_files(
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """A file itself, or the files in a folder, through links too. Folders of runs are left out."""
+    """Yield a file itself, or the files in a folder, following links.
+
+    Folders of runs are left out.
+    """
     return filter(Path.is_file, _walk(path))
 
 
@@ -65,7 +71,7 @@ def _walk(path: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
 
 
 def _patterns(names: Sequence[str], loaded: LoadedJob) -> Iterator[tuple[str, list[Path]]]:
-    """Each name, and the places where it is looked for."""
+    """Yield each declared name, with the places where it is looked for."""
     for name in names:
         yield name, [Path(name).expanduser()]
     for name in map(str, loaded.job.files):

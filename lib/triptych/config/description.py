@@ -14,7 +14,10 @@ from .sweep import Sweep
 
 
 def description_of(sweep: Sweep) -> Manifest:
-    """A search's has the points that it has tried so far."""
+    """Return the fields of a run's manifest that come from its config.
+
+    For a search, the points are those that it has tried so far.
+    """
     space = {name: dataclasses.asdict(each) for name, each in sweep.request.space.items()}
     search = {"space": space, "goals": sweep.search.goals}
     return {
@@ -39,7 +42,7 @@ def description_of(sweep: Sweep) -> Manifest:
 
 
 def pythons_of(sweep: Sweep) -> dict[str, dict[str, Any]]:
-    """Return, by their tags, the Pythons that a run's tasks used. The driver's own has none."""
+    """Return, by their tags, the Pythons that a run's tasks used. The driver's tag is empty."""
     every = (each for loaded in sweep.jobs.values() for each in loaded.pythons.values())
     by_tag = {each.spec.tag if each else "": each for each in every}
     found = {}
@@ -50,7 +53,10 @@ def pythons_of(sweep: Sweep) -> dict[str, dict[str, Any]]:
 
 
 def declared_kinds(sweep: Sweep) -> dict[str, set[Any] | None]:
-    """The columns of the table `points` in order, each with the types that the jobs give it."""
+    """Return the columns of the table `points` in order, each with the types that jobs give it.
+
+    A column whose type no job declares has None.
+    """
     declared: dict[str, set[Any]] = {"job": {str}, "seed": {int}}
     for loaded in sweep.jobs.values():
         for name, key in keys_of(loaded.job.config).items():

@@ -30,7 +30,10 @@ Row = dict[str, Any]
 
 
 def rows_given(points: Any) -> list[Row]:
-    """From a list of dicts, a data frame or an Arrow table."""
+    """Return the rows of a list of dicts, a data frame or an Arrow table.
+
+    The null cells of a frame or a table are left out.
+    """
     if hasattr(points, "iloc"):
         points = pa.Table.from_pandas(points, preserve_index=False)
     if hasattr(points, "__arrow_c_stream__"):
@@ -43,7 +46,10 @@ def rows_given(points: Any) -> list[Row]:
 
 
 def rows_in(file: InputFile, keys: Mapping[str, Key]) -> list[Row]:
-    """A blank cell leaves its key as it is. A column that is no key is a label."""
+    """Return the rows of a file of points, which is Parquet or a spreadsheet.
+
+    A blank cell leaves its key as it is. A column that is no key is a label.
+    """
     from ..sheets.reading import read_sheet
 
     if not file.data.strip():
@@ -86,7 +92,10 @@ def _is_a_key(column: str, keys: Mapping[str, Key]) -> bool:
 
 
 def _label_names(file: str, headings: Sequence[str], keys: Mapping[str, Key]) -> dict[str, str]:
-    """Each heading's column in the table `points`."""
+    """Return the column of the table `points` for each heading that is no key.
+
+    A heading that looks like a misspelt key raises InputError.
+    """
     names, bare = {}, [name.removeprefix("job.").lower() for name in keys]
     for heading in headings:
         name = "_".join(re.findall(r"\w+", heading.lower())) or "label"
@@ -106,7 +115,7 @@ def _labelled(row: Row, labels: Mapping[str, str]) -> Row:
 
 
 def _without_its_total(sheet: "Sheet", keys: Mapping[str, Key]) -> "Sheet":
-    """A spreadsheet's last row may sum the others up."""
+    """Return a sheet without its last row, if that row is a total of the others."""
     import numpy as np
 
     for name, cells in sheet.columns.items():
@@ -119,6 +128,7 @@ def _without_its_total(sheet: "Sheet", keys: Mapping[str, Key]) -> "Sheet":
 
 
 def zipped(axes: Mapping[str, list[Any]]) -> list[Row]:
+    """Return a row for each position in some keys' values, which must be equally many."""
     if len({len(values) for values in axes.values()}) > 1 or not all(axes.values()):
         counts = ", ".join(f"{name} has {len(values)}" for name, values in axes.items())
         raise InputError(f"zip needs keys with as many values each, and {counts}.")
@@ -126,6 +136,7 @@ def zipped(axes: Mapping[str, list[Any]]) -> list[Row]:
 
 
 def sampled(space: Mapping[str, Dimension], config: SampleConfig) -> list[Row]:
+    """Return `config.points` rows, drawn by Sobol's sequence or a Latin hypercube."""
     if not space:
         raise InputError("there is nothing to sample. Give a key like 'job.x=interval(0,1)'.")
     import numpy as np
@@ -171,7 +182,7 @@ def _values(sheet: "Sheet", name: str, declared: Key | None) -> list[Any]:
 
 
 def full_name(column: str, keys: Mapping[str, Key]) -> str:
-    """`n`, `job.n` and `job_n` all mean job.n."""
+    """Return the dotted key that a column stands for: `n`, `job.n` and `job_n` all mean job.n."""
     spellings = {name.replace(".", "_"): name for name in keys}
     if column in ("job", "seed") or column.startswith("job."):
         return column
@@ -179,7 +190,7 @@ def full_name(column: str, keys: Mapping[str, Key]) -> str:
 
 
 def meeting(condition: str, rows: list[Row], keys: Mapping[str, Key]) -> list[bool]:
-    """For each row of parameters, whether it meets an SQL condition."""
+    """Return, for each row of parameters, whether it meets an SQL condition."""
     from ..runs.database import sql_names
     from ..runs.sql import connect
 

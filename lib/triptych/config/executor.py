@@ -17,6 +17,8 @@ _OTHER_SPELLINGS = {"mem": "memory", "ram": "memory", "cores": "cpus", "threads"
 
 @dataclass
 class ExecutorConfig:
+    """The `executor.` keys, which say where tasks run and on how many workers."""
+
     kind: Literal["auto", "local", "ray", "inline", "slurm"] = key(
         "auto", "what runs the tasks; executor= sets it"
     )
@@ -63,6 +65,8 @@ class ExecutorConfig:
 
 @dataclass
 class ResourcesConfig:
+    """The `resources.` keys for the cores, memory and GPUs that each task asks for."""
+
     cpus: float | None = key(None, "cores for each task", low=0.01, high=10_000, usual="1")
     memory: str | None = key(None, "memory to set aside for each task, like 4GB")
     gpus: float | None = key(None, "GPUs for each task, or a share of one", low=0, high=1024)
@@ -77,16 +81,21 @@ NAMED = {
     "resources.": "how much of a resource of your own each task needs",
     "executor.resources.": "how much of it this machine has",
 }
-"""Any name can follow these."""
+"""The prefixes that any resource's name can follow, each with its help."""
 AMOUNT = keys_of(_Amount)["NAME"]
 
 
 def is_named(name: str) -> bool:
+    """Return whether a key is the amount of a user's own resource, like `resources.licence`."""
     prefix, _, last = name.rpartition(".")
     return f"{prefix}." in NAMED and last.isidentifier() and last not in keys_of(ResourcesConfig)
 
 
 def named_amounts(settings: Mapping[str, Any], prefix: str) -> dict[str, float]:
+    """Return the amounts of the user's own resources that are set under `prefix`, by name.
+
+    A name that looks like a misspelling of `cpus`, `memory` or `gpus` raises InputError.
+    """
     amounts, files, usual = {}, InputFiles(None, {}), keys_of(ResourcesConfig)
     for whole in sorted(name for name in settings if is_named(name) and name.startswith(prefix)):
         name = whole.removeprefix(prefix)
@@ -101,6 +110,7 @@ def named_amounts(settings: Mapping[str, Any], prefix: str) -> dict[str, float]:
 
 
 def demand_of(settings: Mapping[str, Any]) -> Resources:
+    """Check the `resources.` settings, and return what each task asks for."""
     usual = {name: settings.get(f"resources.{name}") for name in keys_of(ResourcesConfig)}
     asked = build(ResourcesConfig, usual, "resources.", InputFiles(None, {}))
     if asked.gpus and (asked.gpus < 0.01 or (asked.gpus > 1 and not asked.gpus.is_integer())):
@@ -112,6 +122,7 @@ def demand_of(settings: Mapping[str, Any]) -> Resources:
 
 
 def runs_elsewhere(settings: Mapping[str, Any]) -> bool:
+    """Return whether the settings send tasks to a running Ray cluster or to Slurm."""
     return bool(settings.get("executor.address")) or settings.get("executor.kind") == "slurm"
 
 

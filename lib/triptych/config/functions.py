@@ -20,7 +20,7 @@ RESULTS = "results"
 
 @dataclass(frozen=True)
 class FunctionTask:
-    """What a plan passes as a task's function."""
+    """A bare function's packed code, which its plan passes as the task's function."""
 
     name: str
     code: Portable

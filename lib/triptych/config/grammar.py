@@ -21,7 +21,7 @@ from .space import MAX_POINTS, Form, Parsed, range_of
 
 
 def parse(text: str) -> Parsed | None:
-    """None if it is not in the grammar."""
+    """Parse the right side of an override, or return None if it is not in the grammar."""
     try:
         override = _parser().parse_override(f"key={text}")
     except HydraException as error:
@@ -48,7 +48,10 @@ def _unquoted(value: Any) -> Any:
 
 
 def _sort(*args: Any, sweep: Any = None, list: Any = None, reverse: bool = False) -> Any:
-    """Hydra's own turns a range round by its ends, and so gives values that were never in it."""
+    """Sort values as Hydra's `sort()` does, but list a range's values first.
+
+    Hydra's own turns a range round by its ends, and so gives values that were never in it.
+    """
     given = sweep or (args[0] if len(args) == 1 else None)
     if isinstance(given, RangeSweep):
         return ChoiceSweep(

@@ -1,4 +1,4 @@
-"""From each key's values to the points of a sweep."""
+"""Crosses the values of the keys to make the points of a sweep."""
 
 import itertools
 import math
@@ -33,6 +33,7 @@ class Grid:
     """The values of the keys that move together, or that are sampled."""
 
     def defaults(self) -> dict[str, Any]:
+        """Return the plain default of each key that has one."""
         return {
             k: plain(key.default) for k, key in self.keys.items() if key.default is not REQUIRED
         }
@@ -50,6 +51,10 @@ class Crossing:
     searched: Collection[str]
 
     def points(self, grids: list[Grid]) -> Iterator[tuple[Grid, dict[str, Any]]]:
+        """Yield each point with its grid, with references like `${job.n}` resolved.
+
+        Too many points raise InputError before any is made.
+        """
         listed = [self._listed(grid, grids) for grid in grids]
         sizes = [
             len(r) * len(g.tied) * math.prod(map(len, g.axes.values()))
@@ -70,7 +75,7 @@ class Crossing:
                 yield grid, point
 
     def _listed(self, grid: Grid, grids: list[Grid]) -> list[dict[str, Any]]:
-        """This job's rows of `points`; one empty row if there is no such list."""
+        """Return this job's rows of `points`, or one empty row if there is no such list."""
         every_key = {name: key for each in grids for name, key in each.keys.items()}
         rows, place = self.rows, "points"
         if file := self.settings.get("points"):
@@ -99,6 +104,10 @@ class Crossing:
     def meeting_the_condition(
         self, points: list[tuple[Grid, dict[str, Any]]]
     ) -> list[tuple[Grid, dict[str, Any]]]:
+        """Return the points that meet `where=`, or all if it is not set.
+
+        Raise InputError if none meets it, or if too many do.
+        """
         if not (condition := self.settings.get("where")):
             return points
         grids = {id(grid): grid for grid, _ in points}
@@ -122,7 +131,7 @@ class Crossing:
 
 
 def is_among(name: str, keys: Mapping[str, Key]) -> bool:
-    """As a key, a part of one, or a group of them."""
+    """Return whether a name is one of the keys, a part of one, or a group of them."""
     if name in keys or not name.startswith("job."):
         return name in keys
     own = {key.name: key for dotted, key in keys.items() if dotted.startswith("job.")}

@@ -13,7 +13,7 @@ from .composed import Composed
 
 
 def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed:
-    """A choice of None takes the group out."""
+    """Compose the files that the groups choose. A choice of None takes the group out."""
     chosen = [_find(group, name, catalogue) for group, name in choices.items() if name]
     is_shipped = all(CONF in path.parents for path in chosen)
     if is_shipped and choices.keys() <= {"executor"}:  # each of those files only names its kind
@@ -28,7 +28,7 @@ def compose(choices: Mapping[str, str | None], catalogue: Catalogue) -> Composed
 
 
 def _lone_study(path: Path) -> Composed | None:
-    """A file of steps that asks nothing of Hydra."""
+    """Read a file of steps without Hydra, or return None if it has none or may need Hydra."""
     text = path.read_bytes()
     if b"steps" not in text or re.search(rb"defaults|hydra|@package|\$\{", text):
         return None
@@ -37,12 +37,14 @@ def _lone_study(path: Path) -> Composed | None:
 
 
 def refers(value: Any) -> bool:
+    """Return whether a value, or anything inside it, holds a reference like `${job.n}`."""
     if isinstance(value, list | dict):
         return any(map(refers, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and "${" in value
 
 
 def interpolate(values: Mapping[str, Any], wanted: list[str]) -> dict[str, Any]:
+    """Return the `wanted` values with their references resolved. This imports Hydra."""
     from . import hydra_compose
 
     return hydra_compose.interpolate(values, wanted)

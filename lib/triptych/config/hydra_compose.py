@@ -1,4 +1,4 @@
-"""Hydra's composition of the config groups, flattened to dotted keys."""
+"""Composes the config groups with Hydra, and flattens the result to dotted keys."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -27,10 +27,15 @@ _HARMLESS = ("hydra.sweeper.params", "hydra.mode", "hydra.searchpath")
 
 @cache
 def compose_shipped(choices: tuple[tuple[str, str | None], ...]) -> Composed:
+    """Compose choices among Triptych's own files, once in a process for each combination."""
     return compose(dict(choices), [], [])
 
 
 def compose(choices: Mapping[str, str | None], chosen: list[Path], homes: list[Path]) -> Composed:
+    """Have Hydra compose some choices, and turn its errors into InputError.
+
+    `chosen` are the choices' files, for messages. `homes` are the further folders to search.
+    """
     overrides = [
         f"{'experiment@_global_' if group == 'experiment' else group}={_quoted(name)}"
         if name
@@ -97,7 +102,10 @@ def _refuse_hydras_settings(path: Path, tree: dict[Any, Any]) -> None:
 
 @contextmanager
 def _own_hydra(files: dict[Path, None]) -> Iterator[None]:
-    """Hydra is a singleton, and the calling program may have its own."""
+    """Set up a Hydra of Triptych's own for a block, and note in `files` the user's files read.
+
+    Hydra is a singleton, and the calling program may have its own, which is put back afterwards.
+    """
     usual_load = OmegaConf.load
 
     def load(file: Any) -> Any:

@@ -93,14 +93,17 @@ class LoadedJob:
 
     @property
     def is_function(self) -> bool:
+        """Whether it is named as `module:function`, and not as a module with a `JOB`."""
         return ":" in self.module
 
     @property
     def typed(self) -> str:
+        """The hashes of its code that no file holds, joined; empty if there is none."""
         return "".join(each.digest for each in self.code.values())
 
     @property
     def folder(self) -> Path:
+        """The folder of its module's file, or the working folder if it has no file."""
         files = (
             f.path for f in self.described if type(f) is ModuleFact and f.name == self.importable
         )
@@ -108,6 +111,7 @@ class LoadedJob:
 
     @property
     def spec(self) -> JobSpec:
+        """What a template needs in order to import this job and set it up for tasks."""
         before, after = self.code.get(prelude_for(self.module)), self.code.get(by_hand(self.module))
         return JobSpec(
             self.job.name,
@@ -127,6 +131,7 @@ class LoadedJob:
 
     @property
     def can_be_loaded_afresh(self) -> bool:
+        """Whether it can be imported again, as the caller had imported none of its own modules."""
         return current().modules.isdisjoint(source.module for source in self.own_sources())
 
     def keys_in_words(self) -> str:
@@ -208,6 +213,7 @@ class LoadedJob:
         return state
 
     def afresh(self) -> "LoadedJob":
+        """Unload the user's modules, and return the job as a new import of them makes it."""
         sources.unload([source.module for source in self.own_sources()])
         with recording(self.recorder), _as_if_run_alone():
             return _load(self.module, [], self.code, self.recorder)
@@ -225,12 +231,15 @@ def prelude_for(target: str) -> str:
 
 
 def by_hand(target: str) -> str:
-    """The name, in a request's code, of the members that were set by hand for a job."""
+    """Return the name, in a request's code, of the members that were set by hand for a job."""
     return f"{target} by hand"
 
 
 def target_of(function: Any) -> tuple[str, dict[str, Portable]]:
-    """The name by which `load_job` finds a function, and the function if no name will do."""
+    """Return the target by which `load_job` finds a function, and the code to give with it.
+
+    The code holds the packed function if no file does, and is otherwise empty.
+    """
     if has_a_file(function):
         return f"{function.__module__}:{function.__qualname__}", {}
     target = f"{TYPED}:{name_of(function)}"
@@ -238,7 +247,10 @@ def target_of(function: Any) -> tuple[str, dict[str, Portable]]:
 
 
 def load_job(target: str, folders: Sequence[str], code: Mapping[str, Portable]) -> LoadedJob:
-    """`target` is resolved. A job is loaded once for each command or call."""
+    """Load a job in the driver, once for each command or call, and record what its code uses.
+
+    `target` must be resolved already.
+    """
     jobs = current().jobs
     if target not in jobs:
         for folder in reversed(folders):
@@ -325,7 +337,10 @@ def _importing_a_library(*_: Any) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _as_if_run_alone() -> Iterator[None]:
-    """A module may parse its arguments or change the working folder as it is imported."""
+    """Hide the command line's arguments in a block, and restore the working folder after it.
+
+    A module may parse its arguments or change the working folder as it is imported.
+    """
     arguments, folder = sys.argv, os.getcwd()
     sys.argv = sys.argv[:1]
     try:
@@ -336,7 +351,7 @@ def _as_if_run_alone() -> Iterator[None]:
 
 
 def view_of(target: str, config_dir: str | Path | None) -> Any:
-    """The job's own view, or None."""
+    """Return the `VIEW` of a job's module, or None if it has none or the job is a function."""
     with session(), recording(Recorder(None)), _as_if_run_alone():
         module, folders = resolve(target, Path(config_dir) if config_dir else None)
         with explained(module, "view"):
@@ -344,7 +359,10 @@ def view_of(target: str, config_dir: str | Path | None) -> Any:
 
 
 def view_facts(loaded: LoadedJob, config_dir: str | None) -> dict[str, bool]:
-    """Whether a job has a view, and checks. A view that does not load may have some."""
+    """Return whether a job has a view, and whether that view has checks.
+
+    A view that does not load may have checks, so it counts as having them.
+    """
     if loaded.is_function or not loaded.importable:
         return {"view": False, "checks": False}
     from ..views.view import View

@@ -43,7 +43,7 @@ _functions_given_out: WeakKeyDictionary[ModuleType, WeakSet[FunctionType]] = Wea
 
 
 def refresh(roots: Iterable[str]) -> None:
-    """Loads again those of these modules, and of what they import, that are out of date."""
+    """Reload those of these modules, and of what they import, that are out of date."""
     started, again = time.time(), set[str]()
     names = _live_modules(roots)
     if not names or (fresh := _survey(names)) is None:
@@ -68,7 +68,7 @@ def refresh(roots: Iterable[str]) -> None:
 
 
 def set_by_hand(roots: Iterable[str]) -> Members:
-    """The members of these modules, and of what they import, that their files do not make."""
+    """Return the members of these modules and their imports that their files do not make."""
     names = _live_modules(roots)
     if not names or (fresh := _survey(names)) is None:
         return {}
@@ -84,7 +84,10 @@ def set_by_hand(roots: Iterable[str]) -> Members:
 
 
 def forget_cached_calls(modules: Iterable[str]) -> None:
-    """For a plan, which runs in this process: they may hold a file that has changed since."""
+    """Clear the caches of the functions in those of these modules that the caller had imported.
+
+    A plan runs in this process, where a cache may hold a file that has changed since.
+    """
     for name in current().modules.intersection(modules):
         for value in list(vars(sys.modules[name]).values()) if name in sys.modules else ():
             if hasattr(type(value), "cache_clear") and value.__module__ == name:
@@ -92,7 +95,10 @@ def forget_cached_calls(modules: Iterable[str]) -> None:
 
 
 def _live_modules(roots: Iterable[str]) -> tuple[str, ...]:
-    """Each comes after those that it imports, which is the order of `sys.modules`."""
+    """Return the user's modules, among these and their imports, that the caller had imported.
+
+    Each comes after those that it imports, which is the order of `sys.modules`.
+    """
     own = (each.module for each in sources.with_their_imports(roots)[0] if not each.is_triptychs)
     wanted = {
         name for name in current().modules.intersection(own) if not is_interactive_module(name)
@@ -101,7 +107,10 @@ def _live_modules(roots: Iterable[str]) -> tuple[str, ...]:
 
 
 def _survey(names: tuple[str, ...]) -> _Survey | None:
-    """None if they cannot be imported afresh. Their tasks will then fail, and say why."""
+    """Return the hashes of what some modules' files make, from a fresh import in a task process.
+
+    Return None if they cannot be imported afresh. Their tasks will then fail, and say why.
+    """
     known = _surveys.get(names)
     if known is None or Checker(environment=current().environment).changes(known.facts):
         _surveys.pop(names, None)
@@ -117,7 +126,10 @@ def _lacks(live: ModuleType, members: dict[str, str]) -> bool:
 
 
 def _imported_at(live: ModuleType) -> float:
-    """At the earliest: after Python started, and after it saved the module's bytecode."""
+    """Return when a module was last checked, or else the earliest time it can have been imported.
+
+    That is after Python started, and after it saved the module's bytecode.
+    """
     import psutil
 
     bytecode = getattr(live, "__cached__", None) or ""
@@ -144,7 +156,10 @@ def _run_again(live: ModuleType) -> None:
 
 
 def _update_functions(before: dict[str, Any], live: ModuleType) -> None:
-    """A notebook may hold the old ones, from `from helper import function`."""
+    """Give a reloaded module's old functions the code and defaults of the new ones.
+
+    A notebook may hold the old ones, from `from helper import function`.
+    """
     held = _functions_given_out.setdefault(live, WeakSet())
     held.update(
         value

@@ -1,4 +1,4 @@
-"""An override's text, turned into the values that its key takes."""
+"""Turns an override's text into the values that its key takes."""
 
 import math
 import os
@@ -18,9 +18,9 @@ _PLAIN_TEXT_KEYS = (
     *("executor.address", "search.minimize", "search.maximize", "precision.of"),
     *("executor.partition", "executor.time", "executor.host"),
 )
-"""Taken as typed: a URL or SQL breaks the grammar, and a name like 1e3 is no number."""
+"""Keys taken as typed: a URL or SQL breaks the grammar, and a name like 1e3 is no number."""
 _SHELL_KEYS = ("executor.setup", "executor.options", "executor.driver_options")
-"""Taken as typed too, unless they are lists."""
+"""Keys that are taken as typed too, unless their values are lists."""
 _CALL = re.compile(
     r"(choice|range|interval|tag|sort|shuffle|glob|logspace|linspace|int|float|str)\("
 )
@@ -34,13 +34,14 @@ _WHOLE = r"-?(?:0|[1-9][0-9]{0,17})"
 
 @dataclass(frozen=True)
 class Assignment:
-    """`key=text`, not yet parsed, since the job decides what some commas mean."""
+    """An override `key=text`, not yet parsed, since the job decides what some commas mean."""
 
     key: str
     text: str
 
     @classmethod
     def split(cls, argument: str) -> "Assignment":
+        """Split an argument at its first `=`, dropping any leading `+`. A `~key` stays whole."""
         key, equals, text = argument.partition("=")
         if key.startswith("~"):
             return cls(argument, "")
@@ -53,13 +54,17 @@ class Assignment:
 
     @property
     def removes(self) -> str | None:
-        """The key that `~key` puts back to its default."""
+        """The key that `~key` puts back to its default, or None for any other override."""
         return self.key[1:].partition("=")[0] if self.key.startswith("~") else None
 
     def values(
         self, declared: Key | None = None, options: Sequence[str] | None = None
     ) -> list[Any]:
-        """`options` are a config group's, for `glob()` to choose from."""
+        """Parse the text, and return its values: one, or several for a sweep.
+
+        `declared` is the key, if it is known. `options` are a config group's, for `glob()` to
+        choose from.
+        """
         form, sweep = self._parse(declared, is_text=options is not None)
         if form is Form.VALUE:
             return [sweep]
@@ -88,7 +93,10 @@ class Assignment:
         return values
 
     def dimension(self, declared: Key | None) -> Dimension | None:
-        """What a search tries, spelt as Hydra's Optuna sweeper spells it. None for one value."""
+        """Return what a search may try for this key, or None if the text is one value.
+
+        The text is spelt as Hydra's Optuna sweeper spells it.
+        """
         form, sweep = self._parse(declared, is_text=False)
         if form is Form.VALUE:
             return None
@@ -144,7 +152,10 @@ class Assignment:
 
 
 def parse_simple(text: str) -> Parsed | None:
-    """The commonest forms, as Hydra reads them. Importing it takes longer than a small sweep."""
+    """Parse the commonest forms as Hydra would, or return None for any other.
+
+    Importing Hydra takes longer than a small sweep.
+    """
     if found := re.fullmatch(rf"range\((?:({_WHOLE}),)?({_WHOLE})\)", text):
         return Parsed(Form.RANGE, (int(found[1] or 0), int(found[2]), 1))
     values: list[Any] = []
@@ -175,6 +186,6 @@ def _depths(text: str) -> list[int]:
 
 
 def _as_text(word: re.Match[str]) -> str:
-    """Quotes what Hydra would take for a number or a truth."""
+    """Return a word in quotes, so that Hydra does not take it for a number or a boolean."""
     is_kept = word[0][0] in "'\"$" or word[0].strip().lower() in ("null", "")
     return word[0] if is_kept else f"'{word[0].strip()}'"

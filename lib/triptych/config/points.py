@@ -1,4 +1,4 @@
-"""A point: one job's config, checked."""
+"""Makes points, each of which is one job with a checked config and a seed."""
 
 import copy
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ names a step. A key with no such text is not shown."""
 
 @dataclass(frozen=True)
 class Point:
+    """One job with one checked config and one seed."""
+
     index: int
     loaded: LoadedJob
     seed: int
@@ -69,12 +71,16 @@ class Point:
 
     @property
     def identity(self) -> str:
+        """A hash of its job, seed, values and Python, which goes into the run's identity.
+
+        Keys of effort are left out, and so are added keys at their defaults.
+        """
         asked = self._asked(by_content=True)
         return fingerprint((self._job_name, self.seed, asked, *filter(None, [self.python])))
 
     @property
     def question(self) -> str:
-        """The same for two points only if they must give the same rows."""
+        """A hash that is the same for two points only if they must give the same rows."""
         asked = [self._asked(by_content, self.inactive_keys) for by_content in (True, False)]
         files = [each.sha256 for each in _flat(self.values.values()) if hasattr(each, "sha256")]
         return fingerprint((self._job_name, self.seed, asked, files, self.python))
@@ -94,6 +100,10 @@ class Point:
 
 
 def make_point(index: int, loaded: LoadedJob, asked: dict[str, Any], files: InputFiles) -> Point:
+    """Build and check a job's config from the values that were asked for, and return its point.
+
+    A key that does not matter is put back to its default. A refused config raises InputError.
+    """
     seed = asked.get("seed", 0)
     if type(seed) is not int or not 0 <= seed < 2**32:
         seed = build(Seed, {"seed": seed}, "", files).seed
@@ -124,6 +134,7 @@ def make_point(index: int, loaded: LoadedJob, asked: dict[str, Any], files: Inpu
 
 
 def job_values(asked: dict[str, Any]) -> dict[str, Any]:
+    """Return the values of a point's `job.` keys without that prefix, less the target."""
     return {k[4:]: v for k, v in asked.items() if k.startswith("job.") and k != TARGET}
 
 
@@ -135,17 +146,18 @@ def _readers(config: Any) -> tuple[dict[str, Any], list[Any]]:
 
 @cache
 def _secrecy(config: Any) -> dict[str, tuple[str, bool | None, bool]]:
-    """For each key: its dotted name, its `secret`, and whether even a number may be one."""
+    """Return each key's dotted name, its `secret`, and whether even a number may be secret."""
     keys = keys_of(config).items()
     return {n: (f"job.{n}", key.secret, bool(key.secret) or "pass" in n.lower()) for n, key in keys}
 
 
 def _group(config: Any, declared: Key) -> Any:
-    """The dataclass that has this key as a field."""
+    """Return the part of a config, or the config itself, that has this key as a field."""
     return reduce(getattr, declared.name.split(".")[:-1], config)
 
 
 def dotted(name: str, value: Any) -> dict[str, Any]:
+    """Flatten a value to dotted keys under `name`. Anything but a non-empty dict stays whole."""
     if not isinstance(value, dict) or not value:
         return {name: value}
     return {

@@ -192,7 +192,10 @@ class _Reader:
     def _take_assignment(
         self, target: ast.expr, scope: Mapping[str, Any], at_the_top: bool
     ) -> None:
-        """Whatever was assigned, and whenever, tasks get the value that the option has now."""
+        """Keep an assignment to a library's option, to be replayed in tasks.
+
+        Whatever was assigned, and whenever, tasks get the option's present value.
+        """
         if isinstance(target, ast.Attribute | ast.Subscript) and self._library_of(target) not in (
             None,
             "sys",

@@ -1,4 +1,4 @@
-"""Overrides and config files, expanded to the plain values of every point.
+"""Expands overrides and config files to the plain values of every point.
 
 Later wins: a job's defaults, its YAML, the experiment, its sweep, the command line.
 """
@@ -38,7 +38,7 @@ _GOALS = ("search.minimize", "search.maximize")
 
 @dataclass
 class FromPython:
-    """What a call can give that no override could spell."""
+    """The values that a call from Python can give, and that no override could spell."""
 
     axes: dict[str, list[Any]] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -54,6 +54,10 @@ def expand(
     config_dir: str | Path | None,
     given: FromPython | None = None,
 ) -> Request:
+    """Return the request that some overrides make, with its points listed but not yet checked.
+
+    The words after `--` are a command to run as the job.
+    """
     given, words = given or FromPython(), list(overrides)
     overrides, rest = (
         (words[: words.index("--")], words[words.index("--") :]) if "--" in words else (words, [])
@@ -110,6 +114,7 @@ class _Expansion:
         self._placement = Placement(str(Path.cwd()), active, is_for_ray)
 
     def request(self, command: list[str]) -> Request:
+        """Cross every variant's values to points, refuse unknown keys, and return the request."""
         grids = [self._grid(variant) for variant in self._choices.variants()]
         for name in sorted(
             {*self._typed, *self._removed, *self._given.axes, *self._given.swept} - self._known
@@ -159,7 +164,10 @@ class _Expansion:
         return values | {name: ",".join(values[name]) for name in goals}
 
     def _resolved_settings(self, points: list[tuple[Grid, dict[str, Any]]]) -> dict[str, Any]:
-        """`name=n${job.n}` works where it comes to the same for every point."""
+        """Return the run's settings, with references like `name=n${job.n}` resolved.
+
+        Each must come to the same for every point, or InputError is raised.
+        """
         settings = self._settings
         if not (wanted := [name for name, value in settings.items() if refers(value)]):
             return settings
@@ -180,7 +188,7 @@ class _Expansion:
         return settings | (first or {})
 
     def _grid(self, variant: Variant) -> Grid:
-        """For one sweep entry and job, every key's values."""
+        """Load the job of one variant, and return it with every key's values."""
         target = variant.job if is_function(variant.job) else variant.values.get(TARGET)
         if typed := self._typed.get(TARGET):
             target = typed.text
@@ -230,7 +238,7 @@ class _Expansion:
         return axes
 
     def _command(self, variant: Variant) -> tuple[str, Variant]:
-        """Its target, and the variant less the keys that describe the command."""
+        """Return a command's target, and the variant less the keys that describe the command."""
         own = {f"job.{key}": key for key in commands.KEYS if f"job.{key}" in variant.values}
         values = {key: unmarked(variant.values[name], True) for name, key in own.items()}
         values |= self._of_the_command
@@ -245,7 +253,7 @@ class _Expansion:
     def _axis(
         self, name: str, declared: Key | None, layer: Mapping[str, Any], variant: Variant
     ) -> dict[str, list[Any]]:
-        """Empty if the key is searched or sampled."""
+        """Return a key's values in one layer, by its name; empty if it is searched or sampled."""
         written = layer[name]
         if layer is variant.values:
             return {
@@ -300,14 +308,20 @@ class _Expansion:
 
 
 def _whole(values: list[Any], declared: Key | None) -> list[Any]:
-    """1e3 is 1000 in a name or a condition too."""
+    """Return an int key's values with whole floats as ints.
+
+    So 1e3 is 1000 in a name or a condition too.
+    """
     if declared is None or declared.kind is not int:
         return values
     return [int(v) if type(v) is float and v.is_integer() and abs(v) < 2**62 else v for v in values]
 
 
 def _in_a_sweep(name: str, written: Any, declared: Key | None) -> Assignment | list[Any]:
-    """A value of a sweep in a file: text is Hydra's grammar, and a list is a sweep if it can be."""
+    """Return a value from a file's sweep, as an override to parse or as a list of values.
+
+    Text is in Hydra's grammar, and a list is a sweep unless the key takes lists.
+    """
     value = unmarked(written, bool(declared and declared.is_text))
     if isinstance(value, str):
         return Assignment(name, value)

@@ -1,4 +1,4 @@
-"""A request as a file, which `rerun` and a cluster's head start from."""
+"""Writes and reads a request as a file, which `rerun` and a cluster's head start from."""
 
 import base64
 import gzip
@@ -31,13 +31,17 @@ _RECORDS = {
 
 
 def packed(work: Request | Study, vault: Vault | None = None) -> bytes:
+    """Return a request or a study as gzipped JSON. With a `vault`, its secrets are withheld."""
     return gzip.compress(json.dumps(_encoded(work, vault)).encode(), 1, mtime=0)
 
 
 def movable_request(
     sweep: Sweep, shipped: dict[str, str], vault: Vault | None, **settings: Any
 ) -> Request:
-    """To be run with its folder as the working one. With a `vault`, its secrets are withheld."""
+    """Return a copy of a sweep's request, to be run with its saved folder as the working one.
+
+    With a `vault`, the secrets in its points are withheld.
+    """
     asked = sweep.request
     kept = {name: v for name, v in asked.settings.items() if name not in ("files", "out")}
     files = [name for name in sweep.settings.files if not Path(name).is_absolute()]
@@ -55,7 +59,7 @@ def movable_request(
 
 
 def pickles_in(value: Any) -> Iterator[bytes]:
-    """The typed code and the objects that a request holds."""
+    """Yield the pickles of the typed code and the objects that a request holds."""
     if isinstance(value, Portable):
         yield from () if value.is_a_repeat else [value.data]
     elif isinstance(value, Request | Dimension | Given | list | dict):
@@ -66,7 +70,10 @@ def pickles_in(value: Any) -> Iterator[bytes]:
 
 
 def read_request(folder: Path, secrets: Mapping[str, str]) -> Request | Study:
-    """It can hold pickles, so only a command that runs the saved code calls this."""
+    """Read the request or study that is saved in a folder, and put `secrets` back into it.
+
+    The file can hold pickles, so only a command that runs the saved code calls this.
+    """
 
     def supplied(text: str) -> str:
         return MARKER.sub(lambda found: secrets.get(found[1], found[0]), text)

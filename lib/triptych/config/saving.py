@@ -26,11 +26,14 @@ from .sweep import Sweep
 INPUTS = "triptych-inputs"
 SAVED_UP_TO = 10**7
 _SAVED_OF_A_KEYS_FOLDER = 1000, 5 * SAVED_UP_TO
-"""Files and bytes. A `Path` key may name a whole data set."""
+"""The most files and bytes saved of a `Path` key's folder, which may be a whole data set."""
 
 
 def sources(facts: Iterable[Fact]) -> dict[str, bytes]:
-    """The user's modules as they were run, each where its name will find it."""
+    """Return the text of the user's modules as they were run, by the path to save each at.
+
+    Each path is one where the module's name will find it.
+    """
     found, now = {}, Checker({})
     for fact in facts:
         if isinstance(fact, ModuleFact) and fact.path and not fact.is_triptychs:
@@ -43,6 +46,7 @@ def sources(facts: Iterable[Fact]) -> dict[str, bytes]:
 
 
 def config_files(sweep: Sweep) -> Iterator[tuple[str, Path]]:
+    """Yield the name to save and the path of each of the user's config files that still exists."""
     for name, path in sweep.request.config_files.items():
         if Path(path).is_file():
             yield name, Path(path)
@@ -57,15 +61,20 @@ def config_digests(sweep: Sweep) -> dict[str, str]:
 
 
 def place_of_input(name: str, sha256: str) -> str:
+    """Return where an input file goes in a saved folder, given its name and a hash."""
     return f"{INPUTS}/{sha256[:16]}/{Path(name).name.replace(':', '-')}"
 
 
 def declared_files(
     sweep: Sweep, limits: tuple[int, int] = _SAVED_OF_A_KEYS_FOLDER
 ) -> tuple[dict[str, Path], dict[str, str], list[str]]:
-    """Each file by the place where the job will look for it. Then, for a function or for a path in
-    a config that is outside the project, the name that stands in for it. Last, the folders in
-    `Path` keys that hold more files or bytes than `limits`, and are left where they are."""
+    """Return the declared files to save, the names that stand in for others, and what is too big.
+
+    The first holds each file by the place where the job will look for it. The second holds, for a
+    function or for a path in a config that is outside the project, the name that stands in for it.
+    The third lists the folders in `Path` keys that hold more files or bytes than `limits`, and are
+    left where they are.
+    """
     homes = [Path.cwd(), *map(Path, sweep.request.folders)]
     placed, moved, too_large = dict[str, Path](), dict(sweep.files.functions), list[str]()
     for name, path in sweep.declared.items():
@@ -85,7 +94,10 @@ def declared_files(
 
 
 class SavedFiles:
-    """What goes into a run folder's `_source`. Making it teaches the vault their secrets."""
+    """The files that go into a run folder's `_source`.
+
+    Making it teaches the vault their secrets.
+    """
 
     def __init__(self, sweep: Sweep, facts: list[Fact], vault: Vault) -> None:
         self._sweep, self._vault = sweep, vault
@@ -110,7 +122,7 @@ class SavedFiles:
         self.in_request: list[str] = []
 
     def write(self, folder: Path) -> dict[str, str]:
-        """Returns each file's SHA-256."""
+        """Write the files and the request without their secrets, and return each one's SHA-256."""
         vault = self._vault
         earlier, vault.withheld = vault.withheld, {}
         known = [value.encode(errors="ignore") for value in vault.distinctive]
@@ -138,13 +150,17 @@ class SavedFiles:
 
 
 def write_files(contents: dict[str, bytes], folder: Path) -> None:
+    """Write each file at its relative path under `folder`, making folders as needed."""
     for name, data in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
 
 def origin_of(sweep: Sweep) -> dict[str, Any]:
-    """What only the machine that the user typed on can know."""
+    """Return the runs' tables that a sweep reads, and the state of git, for the manifest.
+
+    Only the machine that the user typed on can know these, so a submitted request carries them.
+    """
     if sweep.request.origin:
         return sweep.request.origin
     own = [job.folder for job in sweep.jobs.values() if not job.is_triptychs]
@@ -153,7 +169,10 @@ def origin_of(sweep: Sweep) -> dict[str, Any]:
 
 
 def _git_state(folder: Path | None, out: str) -> dict[str, Any] | None:
-    """Of the repository that holds the user's job, or else the working folder."""
+    """Return the commit and whether the tree is clean, or None if git cannot say.
+
+    The repository is the one that holds the user's job, or else the working folder.
+    """
     import subprocess
 
     words = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-z"]

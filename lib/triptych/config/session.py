@@ -1,4 +1,4 @@
-"""One command, or one call from Python. When it ends, the process is as it was found."""
+"""Keeps the state of one command or call, and afterwards leaves the process as it was found."""
 
 import contextlib
 import importlib
@@ -18,15 +18,17 @@ from .catalogue import plugins
 
 @dataclass
 class Session:
+    """The state of one command or call: how it found the process, and what it has loaded."""
+
     environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
-    """As it was before any job was loaded. Tasks start from this."""
+    """The environment as it was before any job was loaded. Tasks start from this."""
     path: list[str] = field(default_factory=lambda: list(sys.path))
     modules: frozenset[str] = field(default_factory=lambda: frozenset(sys.modules))
-    """Those that the calling program had imported."""
+    """The modules that the calling program had imported."""
     jobs: dict[str, Any] = field(default_factory=dict)
-    """Those that have been loaded, by their targets."""
+    """The jobs that have been loaded, by their targets."""
     pythons: dict[Any, Any] = field(default_factory=dict)
-    """Those other than this one that have been started."""
+    """The other Pythons that have been started."""
     at_the_end: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     is_a_command: bool = False
     """Whether the command line began it. A call from Python has its environment already."""
@@ -36,12 +38,17 @@ _open: list[Session] = []
 
 
 def current() -> Session:
+    """Return the open session. It is an IndexError to call this outside one."""
     return _open[-1]
 
 
 @contextlib.contextmanager
 def session() -> Iterator[Session]:
-    """Inside another session, it is that one."""
+    """Open a session for a block, or yield the one that is open already.
+
+    When a new one ends, the user's modules that it imported are unloaded, and `sys.path` and the
+    environment are restored.
+    """
     if _open:
         yield _open[-1]
         return
@@ -60,6 +67,7 @@ def session() -> Iterator[Session]:
 
 
 def set_environment(values: dict[str, str]) -> None:
+    """Make `os.environ` hold exactly these variables."""
     for name in os.environ.keys() - values.keys():
         del os.environ[name]
     os.environ.update({name: v for name, v in values.items() if os.environ.get(name) != v})
@@ -82,7 +90,11 @@ def _notice_changes_on_disk() -> None:
 
 
 def _unload_the_users_modules(ended: Session) -> None:
-    """So that the next call imports them as their files, and the files that they read, then are."""
+    """Unload the user's modules that a session imported, except those of native packages.
+
+    The next call then imports them afresh, and sees any change to their files or to the files that
+    they read.
+    """
     native = sources.native_packages(sys.modules.keys() - ended.modules)
     own = [name for name, source in sources.loaded.items() if not source.is_triptychs]
     sources.unload(n for n in own if n in sources.imported and n.partition(".")[0] not in native)

@@ -12,6 +12,8 @@ from .executor import AMOUNT, ExecutorConfig, ResourcesConfig, is_named
 
 @dataclass
 class Settings:
+    """The run's own keys that have no prefix, such as `out`, `name` and `where`."""
+
     out: str = key("results", "where runs and the task store go: a folder or a pyarrow.fs URL")
     name: str | None = key(
         None, "the run's folder under out", usual="experiment or job, and a hash"
@@ -53,6 +55,8 @@ class Settings:
 
 @dataclass
 class Seed:
+    """The key `seed`, which every point has."""
+
     seed: int = key(0, "the root of every random draw", low=0)
 
 
@@ -70,6 +74,8 @@ class PythonConfig:
 
 @dataclass
 class SearchConfig:
+    """The `search.` keys, which give a search its goals and its number of trials."""
+
     minimize: str | None = key(None, "what a search lowers: table.column, several in [...], or SQL")
     maximize: str | None = key(None, "what a search raises")
     trials: int = key(50, "points that a search tries", low=1, high=10_000)
@@ -78,7 +84,7 @@ class SearchConfig:
 
     @property
     def goals(self) -> dict[str, tuple[str, str]]:
-        """Each one's direction and text, by its column in the table `points`."""
+        """Each goal's direction and text, by the name of its column in the table `points`."""
         goals = []
         for way, text in (("minimize", self.minimize), ("maximize", self.maximize)):
             is_a_list = re.fullmatch(r"\[?\s*\w+\.\w+(\s*,\s*\w+\.\w+)*\s*\]?", text or "")
@@ -94,6 +100,8 @@ class SearchConfig:
 
 @dataclass
 class ReadConfig:
+    """The `read.` keys, which say how to find a command's results."""
+
     format: Literal["auto", "pairs", "json", "csv", "none"] = key(
         "auto", "how a command prints its results"
     )
@@ -112,6 +120,8 @@ class ReadConfig:
 
 @dataclass
 class SampleConfig:
+    """The `sample.` keys, which draw points from the keys' intervals."""
+
     points: int | None = key(
         None, "draw this many points from the keys' intervals", low=1, high=10**5
     )
@@ -121,6 +131,8 @@ class SampleConfig:
 
 @dataclass
 class PrecisionConfig:
+    """The `precision.` keys, which add seeds until a mean is precise enough."""
+
     of: str | None = key(None, "add seeds until this mean is precise: table.column, or SQL")
     within: float | None = key(None, "the half-width that its 95% interval may have", low=0)
     relative: bool = key(False, "whether `within` is a share of the mean")
@@ -149,10 +161,11 @@ RUN_KEYS = {
 
 
 def run_keys(names: Iterable[str]) -> dict[str, Key]:
-    """With a key for each of these names that is of a named resource."""
+    """Return the run's keys, with one more for each of these names that is a named resource."""
     return RUN_KEYS | dict.fromkeys(filter(is_named, names), AMOUNT)
 
 
 def section(values: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """Return the values directly under a prefix like `search.`, with the prefix removed."""
     own = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
     return {name: value for name, value in own.items() if "." not in name}

@@ -13,6 +13,8 @@ MAX_POINTS = 100_000
 
 
 class Form(Enum):
+    """What the right side of an override is: one value, or one of the kinds of sweep."""
+
     VALUE = auto()
     CHOICE = auto()
     RANGE = auto()
@@ -21,7 +23,7 @@ class Form(Enum):
 
 
 class Parsed(NamedTuple):
-    """The right side of an override."""
+    """The right side of an override, parsed into its form and its content."""
 
     form: Form
     content: Any
@@ -29,7 +31,7 @@ class Parsed(NamedTuple):
 
 @dataclass(frozen=True)
 class Dimension:
-    """What a search may try for one key."""
+    """The values that a search may try for one key: an interval, or a list of choices."""
 
     low: float = 0
     high: float = 0
@@ -41,13 +43,14 @@ class Dimension:
 
     @property
     def ends(self) -> list[Any]:
-        """Values to check before the search starts."""
+        """The values to check before a search starts: both ends, or every unordered choice."""
         if self.choices is None:
             return [self.low, self.high]
         return [self.choices[0], self.choices[-1]] if self.is_ordered else self.choices
 
 
 def check_point_count(count: int, keys: Sequence[str], limit: int = MAX_POINTS) -> None:
+    """Raise an InputError that names the swept keys if `count` points are over the limit."""
     if count > limit:
         raise InputError(
             f"the sweep over {', '.join(keys)} has {count:,} points, and the limit is "
@@ -56,7 +59,11 @@ def check_point_count(count: int, keys: Sequence[str], limit: int = MAX_POINTS) 
 
 
 def range_of(ends: tuple[Any, Any, Any], key: str, text: str) -> list[Any]:
-    """In decimal arithmetic, where 0.1 + 0.2 is 0.3."""
+    """Return the values of a range, given its start, stop and step.
+
+    It uses decimal arithmetic, where 0.1 + 0.2 is 0.3. An empty or overlong range raises
+    InputError.
+    """
     start, stop, step = (Decimal(str(number)) for number in ends)
     steps_forward = all(number.is_finite() for number in (start, stop, step)) and step != 0
     count = math.ceil((stop - start) / step) if steps_forward else 0

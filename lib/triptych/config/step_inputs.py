@@ -36,7 +36,10 @@ class FinishedStep(NamedTuple):
 
 
 def sweep_of(step: Step, made: Mapping[str, FinishedStep], is_here: bool) -> Sweep:
-    """Unless its tasks run `is_here`, on this machine, files travel with them."""
+    """Return a step's sweep, with the tables, files and points of earlier steps filled in.
+
+    Unless its tasks run on this machine (`is_here`), files travel with them.
+    """
     request, tables = step.request, dict[str, InputFile]()
     earlier = {name: _Earlier(name, *made[name]) for name in step.needs}
     source = earlier[step.each] if step.each else None
@@ -72,18 +75,22 @@ class _Earlier:
 
     @cached_property
     def _keys(self) -> list[str]:
-        """Those that it swept."""
+        """The keys that this step swept, including `seed` if it had several."""
         parameters = self._run.parameters
         has_seeds = len({own["seed"] for own in parameters}) > 1
         return ["seed"] * has_seeds + swept_keys(parameters)
 
     def lacks(self) -> Iterator[str]:
+        """Yield, in words, what this step and those before it left unfinished."""
         yield from self._sweep.request.lacks
         if count := len(self._states) - self._run.manifest["points_done"]:
             yield f"{count:,} of the {len(self._states):,} points of {self._name} did not finish"
 
     def points(self, top: int | None) -> list[int]:
-        """Those that are done, or one for each of a search's best configs."""
+        """Return the numbers of the points that are done.
+
+        With `top`, return one for each of that many of a search's best configs.
+        """
         done = [n for n, row in enumerate(self._states) if row["state"] == PointState.DONE]
         if top:
             search, best = self._run.manifest["search"], dict[str, int]()
@@ -101,8 +108,10 @@ class _Earlier:
     def passed_to(
         self, point: dict[str, Any], number: int, step: Step, tables: dict[str, InputFile]
     ) -> dict[str, Any]:
-        """A point of a later step, with the keys that it leaves unset as this one's point had them.
-        A swept key that it does not take becomes a label."""
+        """Return a later step's point, with the keys it leaves unset taken from point `number`.
+
+        A swept key that the later step does not take becomes a label.
+        """
         request, own = step.request, self._run.parameters[number]
         keys = keys_of(job_of(request, point).job.config)
         # The manifest has only the text of a secret, or of another step's file.
@@ -125,7 +134,10 @@ class _Earlier:
         return given | {LABELS: labels, SHOWN: shown}
 
     def table(self, name: str, point: int | None, shown: str) -> InputFile:
-        """With the swept keys joined, and no other column of Triptych's."""
+        """Return one of its tables as a Parquet input file, whole or for one point.
+
+        The swept keys are joined to it, and no other column of Triptych's.
+        """
         import numpy as np
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -151,7 +163,10 @@ class _Earlier:
         return InputFile(shown, hashlib.sha256(data).hexdigest(), data, Source.of(self._run, name))
 
     def path(self, name: str, point: int | None, is_here: bool, is_for_a_task: bool) -> Any:
-        """A file or folder of one point, or with no name the folder that holds every point's."""
+        """Return a file or folder of one point, or with no name the folder of every point's.
+
+        It comes as a path, or as `GivenFiles` if the task cannot reach that path.
+        """
         if point is None and len(self._states) == 1:
             point = 0
         if point is None and name:

@@ -33,7 +33,10 @@ _REFERENCE = re.compile(r"([A-Za-z][\w-]*)(?:[:/](.*))?")
 
 
 def study_in(overrides: Sequence[str], config_dir: str | None) -> Study | None:
-    """None unless the experiment has steps. Every step is checked as far as it can be."""
+    """Return the study that the overrides name, or None unless their experiment has steps.
+
+    Every step is checked as far as it can be before any has run.
+    """
     typed = {each.key: each for each in map(Assignment.split, overrides)}
     experiment, catalogue = typed.pop("experiment", None), Catalogue(config_dir)
     if not experiment or experiment.text not in catalogue.options("experiment"):
@@ -81,8 +84,10 @@ def study_in(overrides: Sequence[str], config_dir: str | None) -> Study | None:
 def references(
     request: Request, steps: Mapping[str, Any], point: Mapping[str, Any]
 ) -> Iterator[tuple[str, str, str, bool]]:
-    """For each key of a point that names a step: the key, the step, the table or file in it, and
-    whether the key takes a table."""
+    """Yield each key of a point that names a step.
+
+    Each item holds the key, the step, the table or file in it, and whether the key takes a table.
+    """
     keys = keys_of(job_of(request, point).job.config)
     for name, key in keys.items():
         value = point.get(f"job.{name}", key.default)
@@ -95,11 +100,12 @@ def references(
 
 
 def outlines_of(study: Study) -> list[Sweep]:
+    """Return a sweep for each of a study's steps, with its jobs and files but no points yet."""
     return [_outline_of(step, study.steps) for step in study.steps.values()]
 
 
 def _outline_of(step: Step, steps: Mapping[str, Step]) -> Sweep:
-    """A step's jobs and files with no points yet. Checks every value that names no step."""
+    """Return a step's sweep with no points yet, and check every value that names no step."""
     request = step.request
     sweep = validate(replace(request, space={}, points=[], settings=_without_search(request)))
     sweep.request = request
@@ -217,14 +223,14 @@ def _without_search(request: Request) -> dict[str, Any]:
 
 
 def _is_a_stray(value: Any, request: Request) -> bool:
-    """Whether it looks like a step's name, and is no file."""
+    """Return whether a value looks like a step's name, and is no file."""
     homes = filter(None, (".", request.config_dir))
     is_a_word = isinstance(value, str) and bool(_NAME.fullmatch(value))
     return is_a_word and not any(Path(home, value).exists() for home in homes)
 
 
 def _text(value: Any) -> str:
-    """A value of a YAML file or of the command line, as an override's text."""
+    """Return a value from a YAML file or the command line as an override's text."""
     if isinstance(value, Assignment):
         return value.text
     value = unmarked(value, True)

@@ -7,12 +7,14 @@ from .sweep import Request
 
 @dataclass
 class Step:
+    """One step of a study: its request, and how it depends on other steps."""
+
     request: Request
-    """Its points still name other steps."""
+    """The step's request, whose points still name other steps."""
     each: str | None = None
     """The step that it runs once for each point of."""
     top: int | None = None
-    """If so, only for this many of that search's best trials."""
+    """With `each`, how many of that search's best trials it runs for; None for all points."""
     needs: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     """Those of its needs that it only waits for, since it reads what they write."""
@@ -20,16 +22,20 @@ class Step:
 
 @dataclass
 class Study:
+    """An experiment with steps, each of which is an ordinary run."""
+
     name: str
     command: list[str]
     steps: dict[str, Step]
-    """Each comes after those that it needs."""
+    """The steps by name, each after those that it needs."""
     is_partial: bool = False
     """Whether a step may go on from one that has failed points."""
 
     @property
     def requests(self) -> list[Request]:
+        """The request of each step, in the order of `steps`."""
         return [step.request for step in self.steps.values()]
 
     def run_name(self, step: str) -> str:
+        """Return the name of a step's run, which is `STUDY-STEP`."""
         return f"{self.name}-{step}"

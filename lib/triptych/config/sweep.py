@@ -1,4 +1,4 @@
-"""A request with every point validated: what the pipeline runs."""
+"""`Request` is a run as data. `Sweep` is a request with every point validated, ready to run."""
 
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
@@ -42,10 +42,10 @@ class Request:
     command: list[str]
     settings: dict[str, Any]
     points: list[dict[str, Any]]
-    """For a search, one: the values that all its trials share."""
+    """Each point's values. A search has one entry: the values that all its trials share."""
     config_dir: str | None = None
     folders: list[str] = field(default_factory=list)
-    """To import the jobs from."""
+    """The folders to import the jobs from."""
     code: dict[str, Portable] = field(default_factory=dict)
     space: dict[str, Dimension] = field(default_factory=dict)
     left_out: int = 0
@@ -56,12 +56,12 @@ class Request:
     """The paths of a Hydra app's own YAML files."""
     shipped_files: dict[str, str] = field(default_factory=dict)
     origin: dict[str, Any] = field(default_factory=dict)
-    """For the manifest, from the machine that submitted it."""
+    """What the machine that submitted it knows for the manifest."""
     force: bool = False
     keep: bool = False
     """Whether the user vouches that stored results hold across any edit of code."""
     seeds: list[int] = field(default_factory=list)
-    """Those that each trial of a search gets, if there are several."""
+    """The seeds that each trial of a search gets, if there are several."""
     study: str | None = None
     """The name of the study that it is a step of."""
     lacks: list[str] = field(default_factory=list)
@@ -74,6 +74,8 @@ class Request:
 
 @dataclass
 class Sweep:
+    """A request whose settings and points have been checked, and whose jobs are loaded."""
+
     request: Request
     settings: Settings
     executor: ExecutorConfig
@@ -84,7 +86,7 @@ class Sweep:
     """The named resources that this machine has."""
     jobs: dict[str, LoadedJob]
     points: list[Point]
-    """A search adds to them as it goes."""
+    """The checked points. A search adds to them as it goes."""
     files: InputFiles
     declared: dict[str, Path]
     """The files and folders that the jobs say they open."""
@@ -97,7 +99,7 @@ class Sweep:
 
     @property
     def pythons(self) -> list[OtherPython]:
-        """Those other than the driver's that its tasks run in."""
+        """The Pythons that its tasks run in, other than the driver's."""
         return [each for job in self.jobs.values() for each in job.pythons.values() if each]
 
     @property
@@ -107,6 +109,7 @@ class Sweep:
 
     @cached_property
     def identity(self) -> str:
+        """A hash of what the run asks: its points, or a search's fixed values, space and goals."""
         if not self.request.space:
             return fingerprint([point.identity for point in self.points])
         (loaded,), (asked,) = self.jobs.values(), self.request.points
@@ -124,7 +127,10 @@ class Sweep:
 
     @cached_property
     def given(self) -> dict[str, str]:
-        """What its tasks are given beside their arguments, as facts have it."""
+        """What its tasks are given beside their arguments, by the names that facts use.
+
+        That is GPUs, shared isolation, and the hashes of the function bodies that travel with them.
+        """
         gpus = self.demand.gpus
         is_here = not (self.executor.address or self.executor.kind == "slurm")
         sees_one = bool(gpus) if gpus is not None or not is_here else has_a_gpu()
@@ -136,6 +142,10 @@ class Sweep:
 
     @cached_property
     def tables(self) -> dict[str, pa.Schema | None]:
+        """The schema of each of its jobs' tables, or None where the columns are inferred.
+
+        Two jobs that give one table different columns raise InputError.
+        """
         tables: dict[str, pa.Schema | None] = {}
         for loaded in self.jobs.values():
             for name, schema in loaded.job.tables.items():
@@ -146,18 +156,22 @@ class Sweep:
 
     @cached_property
     def out(self) -> Location:
+        """The folder or URL that holds the runs and the task store."""
         return Location.parse(self.settings.out)
 
     @cached_property
     def name(self) -> str:
+        """The run's name: `name=`, or else its label and the start of its identity."""
         return self.settings.name or f"{self.request.label}-{self.identity[:8]}"
 
     @property
     def folder(self) -> Location:
+        """The run's own folder, under `out`."""
         return self.out / self.name
 
     @property
     def inputs(self) -> dict[str, str]:
+        """The SHA-256 of each input file that its keys have opened, by the file's name."""
         return {name: file.sha256 for name, file in self.files.opened.items()}
 
     @cached_property
@@ -197,7 +211,7 @@ class Sweep:
         return words
 
     def masked(self, asked: dict[str, Any]) -> dict[str, Any]:
-        """One of the request's points, with secrets withheld."""
+        """Return one of the request's points, with secrets withheld."""
         loaded = next(each for each in self.jobs.values() if each.module == asked[TARGET])
         keys, vault = keys_of(loaded.job.config), self.files.vault
         return asked | {
@@ -208,21 +222,28 @@ class Sweep:
         }
 
     def varying(self, point: Point) -> dict[str, Any]:
+        """Return a point's job, and those of its parameters that are not in `common`."""
         shared = self.common[point.loaded.job.name]
         return {k: v for k, v in point.parameters.items() if k == "job" or k not in shared}
 
     def label(self, point: Point) -> str:
-        """The overrides that tell this point from the others."""
+        """Return, as one line, the overrides that tell this point from the others."""
         return " ".join(f"{name}={as_text(value)}" for name, value in self.varying(point).items())
 
     def afresh(self, point: Point) -> Point:
-        """The same point, with its job's modules run again."""
+        """Return the same point, with its job's modules run again.
+
+        A function's point, or a refused one, comes back as it is.
+        """
         if point.refusal or point.loaded.is_function:
             return point
         return make_point(point.index, point.loaded.afresh(), point.asked, self.files)
 
     def asked_for(self, index: int, parameters: dict[str, Any]) -> dict[str, Any]:
-        """What a point of its run was made from. `parameters` are from the run's manifest."""
+        """Return the values that a point of its run was made from.
+
+        `parameters` are the point's, from the run's manifest.
+        """
         seed = {"seed": parameters["seed"]}
         if not self.request.space:  # a later point is an earlier one with a further seed
             alike = (point for point in self.points if point.parameters | seed == parameters)
@@ -237,13 +258,17 @@ class Sweep:
         return asked
 
     def add_point(self, asked: dict[str, Any]) -> Point:
+        """Check a further point, add it at the end, and return it."""
         loaded = next(each for each in self.jobs.values() if each.module == asked[TARGET])
         self.points.append(make_point(len(self.points), loaded, asked, self.files))
         vars(self).pop("common", None)
         return self.points[-1]
 
     def add_trial(self, chosen: dict[str, Any], limits: Any = None) -> Point:
-        """A config that the job refuses is a trial that fails."""
+        """Add and return the point for the values that a search has chosen.
+
+        A config that the job refuses becomes a point with a `refusal`, which is a trial that fails.
+        """
         (loaded,), asked = self.jobs.values(), self.request.points[0] | chosen
         try:
             point = replace(make_point(len(self.points), loaded, asked, self.files), limits=limits)

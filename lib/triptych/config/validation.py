@@ -29,7 +29,10 @@ from .sweep import Request, Sweep
 
 
 def validate(request: Request, tables: Mapping[str, InputFile] | None = None) -> Sweep:
-    """`tables` are input files that are open already."""
+    """Check a request's settings and points, and return its sweep, or raise InputError.
+
+    Points with the same parameters become one. `tables` are input files that are open already.
+    """
     config_dir = Path(request.config_dir) if request.config_dir else None
     settings, executor, search, _, _, precision = (
         build(kind, section(request.settings, prefix), prefix, InputFiles(None, {}))

@@ -13,7 +13,10 @@ _NOT_TEXT = ("int", "float", "bool")
 
 
 def read(path: Path) -> Any:
-    """A value like 1.10, 12:30 or yes comes as marked text, until its key's type is known."""
+    """Return a YAML file's mapping, or raise an InputError that says what is wrong with it.
+
+    A value like 1.10, 12:30 or yes comes as marked text, until its key's type is known.
+    """
     import yaml
     from omegaconf._utils import get_yaml_loader
 
@@ -44,6 +47,7 @@ def read(path: Path) -> Any:
 
 
 def unmarked(value: Any, keep_text: bool) -> Any:
+    """Return a value with `read`'s marked text as written if `keep_text`, else as YAML reads it."""
     if isinstance(value, list):
         return [unmarked(item, keep_text) for item in value]
     if isinstance(value, dict):
@@ -57,7 +61,10 @@ def unmarked(value: Any, keep_text: bool) -> Any:
 
 
 def _check_size(path: Path, text: str) -> None:
-    """Counts what the aliases would come to, from the events alone."""
+    """Raise InputError if a file would have too many values, or is nested too deep.
+
+    It counts what the aliases would come to from the parser's events alone.
+    """
     import yaml
 
     sizes: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""A config's dataclass, built from the values that were asked for."""
+"""Builds a config's dataclass from the values that were asked for."""
 
 import copy
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from .kinds import as_fields, plain
 
 
 def key_for(name: str, keys: Mapping[str, Key]) -> Key | None:
-    """The key of this name, or the one that it is a part of."""
+    """Return the key of this name, or the key that it is a part of, or else None."""
     whole = name
     while whole not in keys and "." in whole:
         whole = whole.rpartition(".")[0]
@@ -24,7 +24,10 @@ def key_for(name: str, keys: Mapping[str, Key]) -> Key | None:
 def checked_values(
     config: type, values: Mapping[str, Any], prefix: str, files: InputFiles
 ) -> dict[str, Any]:
-    """By key, or an InputError that names the key."""
+    """Return the values by key, each in its key's type.
+
+    A bad value or an unknown key raises an InputError that names the key, after `prefix`.
+    """
     keys = keys_of(config)
     checked = {}
     gathered = values if values.keys() <= keys.keys() else _by_key(values, keys, prefix)
@@ -38,7 +41,7 @@ def checked_values(
 
 
 def _by_key(values: Mapping[str, Any], keys: Mapping[str, Key], prefix: str) -> dict[str, Any]:
-    """Takes a whole group apart into its keys, and puts a dict together from its parts."""
+    """Return the values by key, with groups taken apart and dicts put together from parts."""
     gathered: dict[str, Any] = {}
     for name, value in values.items():
         members, declared = as_fields(value), key_for(name, keys)
@@ -64,7 +67,7 @@ def _with_part(whole: Any, parts: list[str], value: Any) -> Any:
 
 
 def build(config: type, values: Mapping[str, Any], prefix: str, files: InputFiles) -> Any:
-    """An instance of the dataclass `config`, or an InputError that names the key."""
+    """Return an instance of the dataclass `config`, or raise an InputError that names the key."""
     checked = checked_values(config, _usual_paths(config) | dict(values), prefix, files)
     for name, declared in keys_of(config).items():
         if declared.default is REQUIRED and name not in checked:
@@ -75,7 +78,7 @@ def build(config: type, values: Mapping[str, Any], prefix: str, files: InputFile
 
 @cache
 def _usual_paths(config: Any) -> dict[str, Any]:
-    """A path is declared even where it is left at its default."""
+    """Return the defaults of the `Path` keys, since a path is declared even at its default."""
     keys = keys_of(config).values()
     paths = (key for key in keys if Path in (key.kind, key.item_kind))
     return {key.name: key.default for key in paths if key.default not in (REQUIRED, None)}
@@ -101,4 +104,5 @@ def _groups_of(config: Any) -> dict[str, Any]:
 
 
 def unknown_key(name: str, known: list[str]) -> InputError:
+    """Return the error for a key that does not exist, with a suggestion from those `known`."""
     return InputError(f"there is no key {name}. {suggest(name, known)}")

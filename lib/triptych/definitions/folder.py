@@ -15,7 +15,10 @@ class Folder(PosixPath):
 
 
 def folder_parameter(function: Callable[..., Any]) -> tuple[str, int | None] | None:
-    """The name of the parameter of type `Folder`, and its position unless it is keyword-only."""
+    """Return the name and position of a function's `Folder` parameter, or None if it has none.
+
+    The position is None if the parameter is keyword-only.
+    """
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

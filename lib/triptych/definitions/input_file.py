@@ -20,13 +20,14 @@ class InputFile(Named):
     source: "Source | None" = field(default=None, repr=False, compare=False)
     """Where it is from, if it is a table of a run."""
     encoding: str | None = field(default=None, repr=False, compare=False)
-    """Set for a task in another Python, which cannot detect it."""
+    """The text's encoding, set for a task in another Python, which cannot detect it."""
 
     def text(self) -> str:
+        """Return the content as text, detecting its encoding unless `encoding` is set."""
         return decode(self.data, self.encoding, self.name)
 
     def table(self) -> Any:
-        """Parquet or CSV, as an Arrow table."""
+        """Read the content, which is Parquet or CSV, and return it as an Arrow table."""
         import pyarrow as pa
         from pyarrow import csv, parquet
 
@@ -38,4 +39,5 @@ class InputFile(Named):
         return csv.read_csv(pa.BufferReader(text.encode()), parse_options=dialect)
 
     def hashed_as(self) -> list[str]:
+        """Return the name and the SHA-256, which stand for the file in a fingerprint."""
         return [self.name, self.sha256]

@@ -1,4 +1,4 @@
-"""Users' input files. Each is read once, so that its hash and its content always agree."""
+"""Reads users' input files, each only once, so that its hash and its content always agree."""
 
 import contextlib
 import glob
@@ -36,18 +36,21 @@ class InputFiles:
         self._texts_seen: set[str] = set()
         self.opened: dict[str, InputFile] = {}
         self.places: dict[str, Path] = {}
-        """Where those that were opened are."""
+        """The path of each file that was opened, by its name."""
         self.declared: dict[str, Path] = {}
         """Files and folders that a task will open by itself."""
         self.paths: dict[str, Path] = {}
         """The values of keys that are paths."""
         self.sources: dict[str, Source] = {}
         self.functions: dict[str, str] = {}
-        """Those that keys name, each as `module:name`."""
+        """The functions that keys name, each as `module:name`."""
 
     def open(self, name: str, many: bool = False, table: str | None = None) -> InputFile:
-        """If it may be `many`, a folder or a glob comes as a zip of its files. With a `table`, a
-        run's name stands for that table of it."""
+        """Return the file of this name, reading it only the first time.
+
+        With `many`, a folder or a glob comes as a zip of its files. With a `table`, a run's name
+        stands for that table of the run.
+        """
         if name not in self.opened:
             found = None if name in self._shipped else table_named(name, self._out, table)
             data = table_as_parquet(*found, MAX_INPUT_BYTES) if found else self._read(name, many)
@@ -58,6 +61,7 @@ class InputFiles:
         return self.opened[name]
 
     def function(self, name: str) -> Function:
+        """Import the function that a key names as `FILE.py:NAME` or `module:name`, and pack it."""
         target, folders = resolve(self._shipped.get(name, name), self._config_dir)
         module, _, own = target.partition(":")
         with explained(name, "function"):
@@ -67,6 +71,7 @@ class InputFiles:
         return Function(name, portable(found, own))
 
     def path(self, name: str) -> Path:
+        """Return the path that a key names, and note it as declared if it exists."""
         path = Path(self._shipped.get(name, name)).expanduser()
         self.note_if_a_table(name)
         self.paths[name] = path
@@ -75,7 +80,10 @@ class InputFiles:
         return path
 
     def note_if_a_table(self, text: str) -> None:
-        """Text that is the folder of a run's table will be opened, perhaps where no hook sees."""
+        """Note a text as a declared input if it is the folder of a run's table.
+
+        Such a folder will be opened, perhaps where no hook sees it.
+        """
         if "/" in text and "://" not in text and text not in self._texts_seen:
             self._texts_seen.add(text)
             with contextlib.suppress(InputError, OSError, ValueError):
@@ -101,7 +109,10 @@ class InputFiles:
             raise InputError(f"cannot read {name}: {reason(error)}.") from None
 
     def _gather(self, path: Path) -> list[Path]:
-        """Sorted as people number files, with 10 after 9. The runs in `out` are no input."""
+        """Return the files of a folder or a glob, sorted as people number them, with 10 after 9.
+
+        The runs in `out` are left out, unless the path is itself inside `out`.
+        """
         files = files_matching(path)
         if not path.resolve().is_relative_to(out := Path(self._out).resolve()):
             files = [file for file in files if not file.resolve().is_relative_to(out)]
@@ -109,7 +120,7 @@ class InputFiles:
 
 
 def files_matching(path: Path) -> list[Path]:
-    """Of a folder or a glob."""
+    """Return the files that are in a folder, at any depth, or that match a glob."""
     pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
     return list(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))  # noqa: PTH207
 
@@ -119,7 +130,10 @@ def _with_numbers_padded(path: Path) -> tuple[str, Path]:
 
 
 def _zipped(files: list[Path]) -> bytes:
-    """The same files give the same bytes, wherever they are and whenever they were saved."""
+    """Return a zip of some files.
+
+    The same files give the same bytes, wherever they are and whenever they were saved.
+    """
     whole, top = io.BytesIO(), os.path.commonpath([file.parent for file in files])
     with zipfile.ZipFile(whole, "w") as archive:
         for file in files:

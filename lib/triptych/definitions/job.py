@@ -1,4 +1,4 @@
-"""What a job is."""
+"""`Job`: the definition of a job that has a config, a plan and tables."""
 
 import dataclasses
 import inspect

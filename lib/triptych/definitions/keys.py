@@ -61,6 +61,8 @@ def key(
 
 @dataclass(frozen=True)
 class Key:
+    """One key of a config: its dotted name, its type, its default and the options of `key()`."""
+
     name: str
     default: Any
     kind: Any
@@ -90,11 +92,13 @@ class Key:
 
     @property
     def is_text(self) -> bool:
+        """Whether its values are written as text, as strings, paths and functions' names are."""
         is_loose_text = self.kind is object and isinstance(self.default, str)
         return is_loose_text or (self.kind or self.item_kind) in (str, InputFile, Path, Function)
 
     @property
     def takes_lists(self) -> bool:
+        """Whether a list can be one value of this key, and so need not mean a sweep."""
         kinds = {typing.get_origin(each) or each for each in options_of(self.hint)}
         is_loose_list = self.kind is object and isinstance(self.default, list | tuple)
         is_list = bool(kinds & {list, tuple, set, frozenset, Sequence})
@@ -106,7 +110,7 @@ class Key:
         return self.hint is not None or self.kind is object
 
     def check(self, value: Any, files: "InputFiles") -> Any:
-        """The value in this key's type."""
+        """Return a value in this key's type, or raise an InputError that says what is wrong."""
         if is_numpys(value, "generic"):
             value = value.item()
         if value is None and self.has_own_default:
@@ -132,7 +136,10 @@ class Key:
         return value
 
     def _like_default(self, value: Any, files: "InputFiles") -> Any:
-        """With no annotation any value goes."""
+        """Return the value of a key that has no annotation, and so accepts anything.
+
+        An int becomes a float, and a list a tuple, if the default is one.
+        """
         usual = type(self.default)
         if isinstance(value, Path):
             return files.path(str(value))
@@ -167,7 +174,7 @@ class Key:
         return checked
 
     def _function(self, value: Any, files: "InputFiles") -> Any:
-        """One of the key's choices, or the user's own."""
+        """Return the value if it is one of the key's choices, else the user's own `Function`."""
         if isinstance(value, Given):
             return Function(value.label, value.code)
         if value in self.choices:
@@ -198,6 +205,7 @@ class Key:
 
     @property
     def shown_default(self) -> str:
+        """The default as the help shows it, or `required` if there is none."""
         if self.default is REQUIRED:
             return "required"
         if self.default is None or plain(self.default) == []:
@@ -207,6 +215,7 @@ class Key:
 
     @property
     def meaning(self) -> str:
+        """The help text, followed by the choices, or by the range if it has both ends."""
         if self.choices:
             own = ", or FILE.py:FUNCTION" * (Function in (self.kind, self.item_kind))
             return f"{self.help} ({', '.join(map(str, self.choices))}{own})"
@@ -241,7 +250,10 @@ def _member(kind: Any, value: Any) -> Any:
 
 @cache
 def keys_of(config: Any) -> dict[str, Key]:
-    """By their dotted names: a field that is a dataclass gives a key for each of its own."""
+    """Return a config's keys by their dotted names.
+
+    A field that is a dataclass gives a key for each of its own fields.
+    """
     keys = {}
     for name, (field, hint) in fields_of(config).items():
         default = default_of(field)
@@ -262,6 +274,10 @@ def keys_of(config: Any) -> dict[str, Key]:
 
 @cache
 def fields_of(config: Any) -> dict[str, tuple[dataclasses.Field[Any], Any]]:
+    """Return a dataclass's fields by name, each with its resolved type.
+
+    A field that has `init=False` and no plain default is left out.
+    """
     try:
         hints = typing.get_type_hints(config)
     except NameError as error:
@@ -278,6 +294,7 @@ def default_of(field: dataclasses.Field[Any]) -> Any:
 
 
 def is_group(hint: Any) -> bool:
+    """Return whether a type is a dataclass whose fields are keys of their own."""
     return (
         isinstance(hint, type)
         and dataclasses.is_dataclass(hint)

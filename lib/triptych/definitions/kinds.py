@@ -29,6 +29,7 @@ class Given(Named):
 
     @classmethod
     def of(cls, value: Any) -> "Given":
+        """Pack an object for tasks, and label it with its name and the start of its hash."""
         from ..tracking.pickling import portable  # another Python may lack cloudpickle
 
         name = getattr(value, "__name__", None) or type(value).__name__
@@ -36,24 +37,27 @@ class Given(Named):
         return cls(f"<{name} {code.digest[:8]}>", code)
 
     def hashed_as(self) -> str:
+        """Return the hash of the packed object, which stands for it in a fingerprint."""
         return self.code.digest
 
 
 class GivenFiles(Given):
-    """Stands for a path, and carries what is there."""
+    """A value that stands for a path, and carries the files that are there."""
 
 
 def options_of(hint: Any) -> tuple[Any, ...]:
+    """Return the members of a union type, or a tuple of just the type if it is no union."""
     is_union = typing.get_origin(hint) in (Union, types.UnionType)
     return typing.get_args(hint) if is_union else (hint,)
 
 
 def is_subclass(hint: Any, base: type) -> bool:
+    """Return whether a type hint is a subclass of `base`. One like `list[int]` never is."""
     return isinstance(hint, type) and not typing.get_origin(hint) and issubclass(hint, base)
 
 
 def as_fields(value: Any) -> Mapping[str, Any] | None:
-    """The members of a dict or of a dataclass's instance."""
+    """Return the members of a mapping or of a dataclass's instance, or None for other values."""
     if isinstance(value, Mapping):
         return value
     if dataclasses.is_dataclass(value) and not isinstance(value, type | Named):
@@ -62,7 +66,10 @@ def as_fields(value: Any) -> Mapping[str, Any] | None:
 
 
 def plain(value: Any, by_content: bool = False) -> Any:
-    """As JSON holds it. A file stands as its name, or `by_content` as its hash."""
+    """Return a value as plain data that JSON can hold.
+
+    A file, a function or a given object stands as its name, or with `by_content` as its hash.
+    """
     if type(value) in PLAIN:
         return value
     if isinstance(value, InputFile):
@@ -86,7 +93,7 @@ def plain(value: Any, by_content: bool = False) -> Any:
 
 
 def is_data(value: Any) -> bool:
-    """Whether `plain` loses nothing that tells this value from another."""
+    """Return whether `plain` keeps everything that tells this value from another."""
     if (
         type(value) in PLAIN
         or isinstance(value, enum.Enum | PurePath | Named)
@@ -101,7 +108,7 @@ def is_data(value: Any) -> bool:
 
 
 def checked_by_pydantic(hint: Any, value: Any) -> Any:
-    """For tuples, dicts, and whatever else is made of other types."""
+    """Return a value converted to a compound type, such as a tuple or dict, or raise InputError."""
     import pydantic
 
     try:
@@ -123,7 +130,10 @@ def _adapter(hint: Any) -> Any:
 
 
 def _with_enums(hint: Any, value: Any) -> Any:
-    """Hydra spells an enum's member by its name, and pydantic by its value."""
+    """Return a value with the names of enums' members replaced by the members.
+
+    Hydra spells a member by its name, and pydantic by its value.
+    """
     if isinstance(value, list):
         return [_with_enums(hint, item) for item in value]
     if isinstance(value, dict):

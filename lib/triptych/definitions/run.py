@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 MAX_TASKS = 10_000_000
-"""In one point."""
+"""The most tasks that one point may have."""
 
 
 class Shared(Generic[Value]):
@@ -34,7 +34,7 @@ class Run(ABC):
         keep: bool = True,
         cores: int = 1,
     ) -> Value:
-        """Run one task."""
+        """Run one task, `function(*args)`, and return its result."""
 
     @abstractmethod
     def stream(
@@ -55,7 +55,10 @@ class Run(ABC):
 
     @abstractmethod
     def shared(self, function: Callable[..., Value], *args: Any, memory: int = 0) -> Shared[Value]:
-        """A task's result, to pass to other tasks by reference. Each node gets one copy."""
+        """Return a reference to a task's result, to pass to other tasks.
+
+        Each node gets one copy of the result.
+        """
 
     @abstractmethod
     def emit(self, table: str, rows: Any) -> None:
@@ -63,7 +66,7 @@ class Run(ABC):
 
     @abstractmethod
     def progress(self, done: float, total: float, note: str = "") -> None:
-        """Feed the progress display."""
+        """Tell the progress display that this point has done `done` of `total`."""
 
     @abstractmethod
     def say(self, message: str) -> None:
@@ -71,12 +74,15 @@ class Run(ABC):
 
     @abstractmethod
     def out_of_time(self, limit: float | None) -> bool:
-        """Whether the point has used `limit` task seconds; if so, it ends as `partial`."""
+        """Return whether the point has used `limit` task seconds; if so, it ends as `partial`."""
 
     @abstractmethod
     def checkpoint(self, state: Any, *, final: bool = False) -> None:
-        """Save `state` and the rows so far in place of the last checkpoint, if one is due."""
+        """Save `state` and the rows so far in place of the last checkpoint.
+
+        Nothing is saved unless a checkpoint is due or this is the `final` one.
+        """
 
     @abstractmethod
     def restore(self) -> Any:
-        """The last checkpoint's state, with its rows emitted again; None if there is none."""
+        """Return the last checkpoint's state and emit its rows again, or None if there is none."""

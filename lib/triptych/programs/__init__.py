@@ -1,1 +1,1 @@
-"""Other people's programs as jobs. These modules run in the task process."""
+"""Runs other people's programs as jobs. These modules run in the task process."""

@@ -39,7 +39,7 @@ class Command(warm_start.Wrapper):
     pattern: str | None = None
     result_file: str | None = None
     template: tuple[str, str] | None = None
-    """Its file's name, and its text."""
+    """The template file's name, and its text."""
     files: tuple[str, ...] = ()
     """The program and its scripts, where they are the user's own."""
 
@@ -49,6 +49,10 @@ class Command(warm_start.Wrapper):
 
     @property
     def gaps(self) -> list[str]:
+        """The names in `{braces}` in the words, the result file's name and the template.
+
+        Each comes once, in the order in which it first appears.
+        """
         texts = (*self.words, self.result_file or "", self.template[1] if self.template else "")
         return list({gap[2]: None for text in texts for gap in GAP.finditer(text) if gap[2]})
 
@@ -98,7 +102,10 @@ class Command(warm_start.Wrapper):
             )
 
     def _lines(self, words: list[str], fed: Path | None, ends: dict[int, bytes]) -> Any:
-        """Its standard output as it comes. Both streams go to the log, and their ends to `ends`."""
+        """Run the program, and yield the lines of its standard output as they come.
+
+        Both streams go to the log, and their last bytes to `ends`. A failure raises InputError.
+        """
         if words[0] in self.files and not os.access(words[0], os.X_OK):
             with contextlib.suppress(OSError):  # a copy may have lost this
                 Path(words[0]).chmod(0o755)

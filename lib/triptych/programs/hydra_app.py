@@ -1,4 +1,4 @@
-"""One job of a Hydra app, run as Hydra's own launcher would run it."""
+"""Runs one job of a Hydra app, as Hydra's own launcher would run it."""
 
 import functools
 import os
@@ -30,6 +30,7 @@ class HydraState(Named):
     data: bytes
 
     def hashed_as(self) -> str:
+        """Return a constant, so that the state never changes a fingerprint."""
         return "Hydra's state"
 
 
@@ -58,7 +59,11 @@ class App(warm_start.Wrapper):
                 grammar_parser.parse(text)
 
     def __call__(self, settings: Any, config: Any, out: Folder) -> Any:
-        """`settings` are all in `config` that the result can depend on."""
+        """Run one job, link the files that it wrote into `out`, and return its value.
+
+        `settings` are all in `config` that the result can depend on. A value that cannot be made
+        into rows comes back as its `repr`.
+        """
         from hydra.core.utils import JobStatus, run_job
         from hydra.types import HydraContext
 
@@ -94,7 +99,7 @@ class App(warm_start.Wrapper):
 
 
 def output_folder(config: Any) -> Path:
-    """The job's output folder."""
+    """Return the output folder that a Hydra job's config names."""
     from hydra.core.hydra_config import HydraConfig
 
     usual = HydraConfig.instance().cfg

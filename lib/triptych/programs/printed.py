@@ -27,7 +27,10 @@ _TAKEN = ("point", "run")
 
 
 def rows_in(lines: Iterable[str], form: str, pattern: str | None) -> Iterator[Row]:
-    """With `auto`, JSON is looked for first, then a table, then pairs."""
+    """Yield the rows of results in a program's output, found by `pattern` or else by `form`.
+
+    With the form `auto`, JSON is looked for first, then a table, then pairs.
+    """
     plain = (_COLOUR.sub("", line).rstrip() for line in lines)
     if pattern:
         found = re.compile(pattern)
@@ -66,7 +69,7 @@ def _any_form(lines: Iterable[str]) -> Iterator[Row]:
 
 
 def _json(lines: Iterable[str]) -> Iterator[Row]:
-    """An object on a line, or an indented one, or a list of them."""
+    """Yield the JSON objects in some lines: each on one line, or indented, or in a list."""
     opened: list[str] = []
     for line in lines:
         if opened or line in ("{", "["):
@@ -84,7 +87,11 @@ def _json(lines: Iterable[str]) -> Iterator[Row]:
 
 
 def _table(lines: Iterable[str]) -> Iterator[Row]:
-    """A line of names, and the lines after it that have as many cells and a number among them."""
+    """Yield the rows of a printed table.
+
+    A table is a line of names, and the lines after it that have as many cells and a number among
+    them.
+    """
     names, separator, has_rows = list[str](), ",", False
     for line in lines:
         cells = _cells(line, separator)
@@ -133,7 +140,7 @@ def _is_figures(text: str) -> bool:
 
 
 def _gathered(lines: Iterable[list[tuple[str, Any]]]) -> Iterator[Row]:
-    """A line that repeats a name starts a new row."""
+    """Gather each line's pairs into rows. A line that repeats a name starts a new row."""
     row: Row = {}
     for pairs in lines:
         if any(name in row for name, _ in pairs):
