@@ -1,4 +1,4 @@
-"""The fewest cells to whiten so that no p blacks line up."""
+"""The grid job, which finds the fewest cells to whiten so that no p blacks line up."""
 
 from triptych.sdk import lazy_names
 

@@ -24,7 +24,7 @@ _NEVER = 1 << 40
 
 
 def whites_in(pictures: list[str], rows: int, cols: int, p: int) -> list[int]:
-    """Each grid's number of whites. Raises ValueError unless they all solve the puzzle."""
+    """Return each grid's number of whites. Raise ValueError unless all solve the puzzle."""
     black = _black(pictures, rows, cols)
     for cells in _runs(rows, cols, p):
         if np.logical_and.reduce([black[:, y, x] for y, x in cells]).any():
@@ -35,7 +35,11 @@ def whites_in(pictures: list[str], rows: int, cols: int, p: int) -> list[int]:
 def whites_in_relative(
     pictures: list[str], rows: int, cols: int, shapes: Any, is_torus: bool, symmetry: str
 ) -> list[int]:
-    """As `whites_in`, for forbidden shapes that are lists of (row, column)."""
+    """Return each grid's number of whites, for a relative of the puzzle.
+
+    The forbidden shapes are lists of (row, column). Raise ValueError if a grid has one in black, or
+    lacks the symmetry.
+    """
     grids = _black(pictures, rows, cols)
     for black in grids:
         if any(not np.array_equal(black, image) for image in _images(black, symmetry)):
@@ -74,7 +78,10 @@ def _black(pictures: list[str], rows: int, cols: int) -> NDArray[Any]:
 
 
 def certified_bound(kind: str, width: int | None, data: bytes, rows: int, cols: int, p: int) -> int:
-    """The fewest whites that this certificate proves necessary, whatever numbers it holds."""
+    """Return how many whites a certificate proves necessary, whatever numbers it holds.
+
+    Raise ValueError if it is malformed.
+    """
     rows, cols = max(rows, cols), min(rows, cols)
     numbers = np.frombuffer(data, "<i2").astype(np.int64)
     if kind == "packing":
@@ -88,7 +95,7 @@ def certified_bound(kind: str, width: int | None, data: bytes, rows: int, cols: 
 
 
 def _runs(rows: int, cols: int, p: int) -> list[list[tuple[slice, slice]]]:
-    """For each direction, the slices that hold the 1st, 2nd, ... p-th cell of all its runs."""
+    """Return, by direction, the slices that hold the 1st, 2nd, ... p-th cell of its runs."""
     found = []
     for down, right in _STEPS:
         height, length = rows - (p - 1) * down, cols - (p - 1) * abs(right)
@@ -99,7 +106,7 @@ def _runs(rows: int, cols: int, p: int) -> list[list[tuple[slice, slice]]]:
 
 
 def _packing_bound(runs: NDArray[Any], rows: int, cols: int, p: int) -> int:
-    """Runs that share no cell need a white each."""
+    """Return the number of runs, once they are seen to share no cell. Each needs a white."""
     y, x = (runs[:, [axis]] + runs[:, [axis + 2]] * np.arange(p) for axis in (0, 1))
     is_straight = {(down, right) for down, right in runs[:, 2:].tolist()} <= set(_STEPS)
     is_inside = ((y >= 0) & (y < rows) & (x >= 0) & (x < cols)).all()
@@ -109,7 +116,10 @@ def _packing_bound(runs: NDArray[Any], rows: int, cols: int, p: int) -> int:
 
 
 def _block_bound(blocks: NDArray[Any], rows: int, cols: int) -> int:
-    """Any two cells of a 2 x 2 block make a run of two, so all but one are white."""
+    """Return the whites that disjoint blocks of up to 2 x 2 need, for p = 2.
+
+    Any two cells of such a block make a run of two, so all but one are white.
+    """
     covered = np.zeros((rows, cols), np.int64)
     for y, x, height, width in blocks:
         covered[y : y + height, x : x + width] += 1
@@ -119,7 +129,10 @@ def _block_bound(blocks: NDArray[Any], rows: int, cols: int) -> int:
 
 
 def _strip_bound(prices: NDArray[Any], width: int, cols: int, p: int) -> int:
-    """Each strip's cheapest filling, added up. Prices are by row, pair of strips and overlap."""
+    """Return the sum of the strips' cheapest fillings, rounded up to whole whites.
+
+    Prices are by row, pair of strips and overlap.
+    """
     patterns, strips = 1 << width, cols - width + 1
     states = _all_patches(p - 1, width)  # a state is the last p-1 rows
     # By the row that leaves the state, the rows that stay, and the row that enters.
@@ -140,19 +153,22 @@ def _strip_bound(prices: NDArray[Any], width: int, cols: int, p: int) -> int:
 
 
 def _all_patches(height: int, width: int) -> NDArray[Any]:
-    """Patch i spells i in binary, in reading order, with 1 for white."""
+    """Return every patch of a size.
+
+    Patch i spells i in binary, in reading order, with 1 for white.
+    """
     bits = np.arange(1 << height * width)[:, None] >> np.arange(height * width)[::-1] & 1
     return bits.reshape(-1, height, width)
 
 
 def _numbers(patches: NDArray[Any]) -> NDArray[Any]:
-    """Each patch's place in `_all_patches`."""
+    """Return each patch's place in `_all_patches`."""
     bits = patches.reshape(len(patches), -1)
     return np.asarray(bits @ (1 << np.arange(bits.shape[1])[::-1]))
 
 
 def _has_run(states: NDArray[Any], width: int, p: int) -> NDArray[Any]:
-    """By the row above a state, and the state: whether those p rows hold a black run."""
+    """Return, by the row above a state and the state, whether those p rows hold a black run."""
     black = np.ones((1 << width, len(states), p, width), bool)
     black[:, :, 0], black[:, :, 1:] = _all_patches(1, width) == 0, states == 0
     found = np.zeros(black.shape[:2], bool)
@@ -162,7 +178,10 @@ def _has_run(states: NDArray[Any], width: int, p: int) -> NDArray[Any]:
 
 
 def shares_of(strip: int, strips: int, width: int) -> list[int]:
-    """What a strip pays for a white in each of its columns. A column's shares add up to UNIT."""
+    """Return what a strip pays for a white in each of its columns.
+
+    A column's shares add up to UNIT.
+    """
     shares = []
     for col in range(strip, strip + width):
         covering = range(max(0, col - width + 1), min(col, strips - 1) + 1)

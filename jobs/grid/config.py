@@ -16,11 +16,13 @@ Symmetry = Literal[
 _SOLVERS = {"highs": "HiGHS", "core": "CP-SAT"}
 _WIDEST_DOLL = 13
 _MOST_ENTRIES = 2_000_000
-"""In an integer program."""
+"""The most entries that the matrix of an integer program may have."""
 
 
 @dataclass
 class Config:
+    """The grid job's keys: the board, what is forbidden on it, and how to search."""
+
     n: int = key(9, "rows", low=1, high=4096)
     cols: int | None = key(None, "columns", low=1, high=4096, usual="n")
     p: int = key(4, "the length of the forbidden run of blacks", low=1, high=4096)
@@ -70,24 +72,32 @@ class Config:
 
     @property
     def board(self) -> Board:
+        """Return the board, turned so that it is no wider than tall."""
         return Board.upright(self.n, self.cols or self.n, self.p)
 
     @property
     def puzzle(self) -> Puzzle:
+        """Return the puzzle as forbidden shapes, on the board the way up that was asked for."""
         shapes = orientations(shapes_in(self.shapes)) if self.shapes else lines(self.p, self._steps)
         return Puzzle(self.n, self.cols or self.n, shapes, self.boundary == "torus", self.symmetry)
 
     @property
     def is_relative(self) -> bool:
+        """Return whether this is a relative of the plain puzzle.
+
+        A relative has a torus, a symmetry, its own shapes or other directions.
+        """
         is_plain = (self.boundary, self.symmetry, self.shapes) == ("plane", "none", None)
         return not is_plain or set(self._steps) != set(DIRECTIONS)
 
     @property
     def is_large(self) -> bool:
+        """Return whether the board's shorter side is too long to search."""
         return self.board.cols > MAX_SHORT_SIDE
 
     @property
     def search(self) -> str:
+        """Return the search method, with `auto` resolved unless the board is large."""
         if self.method != "auto" or self.is_large:
             return self.method
         if self.is_relative:

@@ -1,4 +1,4 @@
-"""Grids as SVG and TikZ, and sequences as OEIS b-files."""
+"""Writes grids as SVG and TikZ, and sequences as OEIS b-files."""
 
 import itertools
 import re
@@ -16,6 +16,7 @@ TERMS = Flag(
 
 
 def check_choice(choice: Choice) -> None:
+    """Raise InputError if the export's suffix or `--terms` is not one that grids support."""
     if choice.suffix not in ("", ".txt", ".zip", *DRAWINGS):
         raise InputError(
             f"grids cannot be written as {choice.suffix}. Use .zip for a proof, .txt for a b-file, "
@@ -26,6 +27,7 @@ def check_choice(choice: Choice) -> None:
 
 
 def drawing(picture: str, suffix: str) -> bytes:
+    """Return a grid as SVG or TikZ, by the suffix. Raise InputError if it is too large."""
     lines = picture.split("/")
     rows, cols = len(lines), len(lines[0])
     if (runs := sum(1 for _ in _black_runs(lines))) > _MOST_RUNS[suffix]:
@@ -55,7 +57,10 @@ def drawing(picture: str, suffix: str) -> bytes:
 
 
 def b_file(minima: dict[int, int], choice: Choice) -> bytes:
-    """From the first proved n up to the first gap, which a b-file may not have."""
+    """Return the proved minima, given by n, as an OEIS b-file.
+
+    It runs from the first proved n up to the first gap, which a b-file may not have.
+    """
     if not minima:
         raise InputError("the run proves no square, so there is no sequence. Use .zip or .svg.")
     sizes = list(itertools.takewhile(minima.__contains__, itertools.count(min(minima))))

@@ -1,4 +1,4 @@
-"""The fewest cells to whiten so that no p blacks line up."""
+"""The grid job, which finds the fewest cells to whiten so that no p blacks line up."""
 
 import json
 
@@ -16,6 +16,7 @@ from .tables import BOARD_TABLES
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Solve one board, and emit its bounds, its best grids and its certificate."""
     if cfg.is_large:
         await _large(cfg, run)
         return
@@ -48,7 +49,10 @@ async def _large(cfg: Config, run: Run) -> None:
 
 
 def _unsolved(cfg: Config) -> Standing:
-    """A relative has no certificate. Its forbidden shapes are kept there, for `verify`."""
+    """Return the starting point for a relative: an all-white grid, and a lower bound of 0.
+
+    A relative has no certificate. Its forbidden shapes are kept in that place, for `verify`.
+    """
     shapes = json.dumps(cfg.puzzle.shapes).encode()
     return Standing(to_masks(np.ones(cfg.board[:2], bool)), 0, Certificate("none", 0, None, shapes))
 

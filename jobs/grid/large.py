@@ -1,4 +1,4 @@
-"""A board too wide to search. A stretched grid and certificate settle it, or a lattice does."""
+"""Settles a board too wide to search, by a stretched grid and certificate or by a lattice."""
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from .stretching import stretch, survey
 
 
 async def settle_large(run: Run, board: Board) -> tuple[Array, Certificate]:
+    """Return a large board's white cells, and a certificate whose bound may fall short.
+
+    They are stretched from a smaller board where possible, and otherwise constructed.
+    """
     rows, cols, p = board
     if p in WINDOWS:
         known = await survey(run, p)

@@ -27,6 +27,8 @@ _TURNS = {
 
 
 class Solver:
+    """The search of one point, which narrows the bounds in its `Standing` and stores grids."""
+
     def __init__(self, cfg: Config, run: Run, standing: Standing) -> None:
         self.cfg = cfg
         self.run = run
@@ -43,6 +45,7 @@ class Solver:
         self._earlier: tuple[Array, int, str] | None = None
 
     async def search(self) -> None:
+        """Run the config's method. Under a time limit, keep better bounds from earlier runs."""
         if self.cfg.time_limit is not None:
             spent = self.run.seconds
             self._earlier = self.run.restore()
@@ -52,6 +55,10 @@ class Solver:
             self._keep_best_bounds()
 
     async def by_highs(self) -> None:
+        """Close the gap with HiGHS, splitting each task that it does not finish.
+
+        A local search comes first, and under `auto` so do short turns of both solvers.
+        """
         await self._begin(_TURNS[self.cfg.is_relative] if self.cfg.method == "auto" else ())
         standing, puzzle, effort = self.standing, self.cfg.puzzle, self._effort(_TASK_SECONDS)
         if standing.is_proved or self._stops():
@@ -71,9 +78,11 @@ class Solver:
                 return
 
     async def by_core(self) -> None:
+        """Close the gap with CP-SAT, after a local search. Each turn is four times longer."""
         await self._begin(("core", 4**turn) for turn in itertools.count(1))
 
     async def by_strips(self) -> None:
+        """Tune the strips' prices in rounds, then search row by row under their bound."""
         board, standing, memory = self.board, self.standing, strips.memory_needed(self.board)
         last = best = None
         for number, effort in enumerate(rounds.SCHEDULE):
@@ -97,7 +106,10 @@ class Solver:
         await self._count(rows, bounds)
 
     async def by_doll(self) -> None:
-        """Each suffix needs as many whites as the one before, or one more."""
+        """Solve every suffix of the board, shortest first: the Russian doll search.
+
+        Each suffix needs as many whites as the one before, or one more.
+        """
         board, standing = self.board, self.standing
         floors = np.zeros(board.rows * board.cols + 1, np.int32)
         white = np.zeros((board.rows, board.cols), bool)
@@ -120,6 +132,7 @@ class Solver:
         await self._count(cells, cells.Suffix(0, 0, floors, looks_ahead=True))
 
     async def by_baseline(self) -> None:
+        """Search by the 1999 method: try 0, 1, 2, ... whites until a grid is found."""
         whole = cells.Suffix(0, 0, row_floors(self.board), looks_ahead=False)
         budget = 0
         while (grid := await self._first(cells, whole, budget, f"(trying {budget})")) is None:
@@ -143,7 +156,7 @@ class Solver:
         self.stored += len(pictures)
 
     async def _begin(self, turns: Iterable[tuple[str, float]]) -> None:
-        """A local search, and then solvers by turns, each from the start for so many seconds."""
+        """Run a local search, then solvers by turns, each from the start for its seconds."""
         standing, puzzle, limit = self.standing, self.cfg.puzzle, self.cfg.time_limit
         if not (standing.is_proved or self._stops()):
             self._take(await self.run.one(swapping.good_grid, puzzle, standing.lower))
@@ -161,7 +174,10 @@ class Solver:
             standing.improve(lower=lower)
 
     def _effort(self, most: float) -> list[float]:
-        """Of a task for HiGHS."""
+        """Return the work, and perhaps the seconds, allowed to a task for HiGHS.
+
+        The task should last about `most` seconds, or the time limit if that is shorter.
+        """
         limit = self.cfg.time_limit
         seconds = most if limit is None else min(most, limit)
         effort: list[float] = [self.cfg.batch or int(seconds * program.WORK_A_SECOND)]
@@ -175,7 +191,10 @@ class Solver:
             self.standing.improve(to_masks(white.T if is_wide else white))
 
     def _keep_best_bounds(self) -> None:
-        """So that a shorter time limit never loosens what a longer one found."""
+        """Merge an earlier run's bounds with these, and save them as a checkpoint.
+
+        So a shorter time limit never loosens what a longer one found.
+        """
         standing = self.standing
         if self._earlier and not standing.is_proved:
             grid, lower, method = self._earlier
@@ -193,7 +212,7 @@ class Solver:
             self.standing.improve(grid, budget + (grid is None))
 
     async def _first(self, method: Any, guide: Any, budget: int, note: str) -> Array | None:
-        """The first grid within a budget. None means that there is none, unless time is up."""
+        """Return the first grid within a budget, or None if there is none or time is up."""
         if not self._stops(note):
             async for harvest in self._search(method, guide, budget, count_all=False):
                 if harvest.grids:

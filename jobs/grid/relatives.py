@@ -22,6 +22,7 @@ _MOST_SHAPES, _LARGEST_SHAPE = 200, 16
 
 
 def directions_of(names: list[str]) -> tuple[tuple[int, int], ...]:
+    """Return the (down, right) steps that names stand for. An unknown name raises InputError."""
     steps: list[tuple[int, int]] = []
     for name in names or [""]:
         if (known := name.lower().strip().removesuffix("s")) not in _NAMES:
@@ -34,7 +35,10 @@ def directions_of(names: list[str]) -> tuple[tuple[int, int], ...]:
 
 
 def shapes_in(file: InputFile) -> list[Shape]:
-    """`#` is a cell of the shape, and `.` any cell. A blank line ends a shape."""
+    """Return the shapes that are drawn in a file, or raise InputError.
+
+    `#` is a cell of the shape, and `.` any cell. A blank line ends a shape.
+    """
     shapes: list[list[tuple[int, int]]] = []
     row = 0
     for number, line in enumerate(file.text().splitlines(), 1):

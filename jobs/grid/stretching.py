@@ -16,10 +16,12 @@ from .stretch.small import Solved, solve_small
 
 _LARGEST_PERIOD, _ROUND = 24, 6
 _GRID_TRIES = 3
-"""Boards for a residue, each a period larger than the last."""
+"""How many boards are tried for a residue, each a period larger than the last."""
 
 
 class Survey(NamedTuple):
+    """What the small squares show for one p: where a formula starts, and how it repeats."""
+
     p: int
     first_n: int
     modulus: int
@@ -28,17 +30,21 @@ class Survey(NamedTuple):
     solved: dict[Board, Solved]
 
     def square(self, n: int) -> Solved:
+        """Return the solution of the n x n board, which must have been solved."""
         return self.solved[Board(n, n, self.p)]
 
     def frame_for(self, rows: int, cols: int, period: int) -> Frame:
-        """The smallest that stretches to this board, and leaves its prices room to change."""
+        """Return the smallest frame that stretches to this board and gives its prices room."""
         least = max(self.first_n, 2 * sum(WINDOWS[self.p]) - 2)
         height, width = (least + (side - least) % period for side in (rows, cols))
         return Frame(self.p, height, width, period)
 
     @property
     def short_period(self) -> int:
-        """Prices often repeat sooner than grids, and then serve several residues."""
+        """Return the divisor of the period to try first for the prices.
+
+        Prices often repeat sooner than grids, and then serve several residues.
+        """
         periods = range(self.modulus, self.period + 1, self.modulus)
         return next(p for p in periods if self.period % p == 0 and p >= min(self.p, self.period))
 
@@ -61,7 +67,10 @@ async def survey(run: Run, p: int) -> Survey:
 
 
 async def _in_rounds(run: Run, boards: list[Board]) -> AsyncIterator[Solved]:
-    """The first take milliseconds and the last minutes, so one stream would run far ahead."""
+    """Solve the boards a few at a time, and yield the solutions in order.
+
+    The first take milliseconds and the last minutes, so one stream would run far ahead.
+    """
     for first in range(0, len(boards), _ROUND):
         own = boards[first : first + _ROUND]
         async for solved in run.stream(solve_small, zip(own), memory=strips.memory_needed(own[-1])):
@@ -69,7 +78,7 @@ async def _in_rounds(run: Run, boards: list[Board]) -> AsyncIterator[Solved]:
 
 
 async def stretch(run: Run, frames: list[Frame], known: Survey) -> list[Piece]:
-    """A piece for each frame's family, unless none of its best grids repeats."""
+    """Return a piece for each frame's family, unless none of its best grids repeats."""
     grids, pieces = await _grids(run, frames, known), list[Piece]()
     for is_last_try in (False, True):
         homes = {
@@ -91,6 +100,7 @@ async def stretch(run: Run, frames: list[Frame], known: Survey) -> list[Piece]:
 
 
 async def solve_all(run: Run, boards: list[Board], known: Survey) -> None:
+    """Solve the boards that the survey lacks, and add them to it."""
     new = [board for board in dict.fromkeys(boards) if board not in known.solved]
     memory = max(map(strips.memory_needed, new), default=0)
     found = [solved async for solved in run.stream(solve_small, zip(new), memory=memory)]
@@ -98,7 +108,11 @@ async def solve_all(run: Run, boards: list[Board], known: Survey) -> None:
 
 
 async def _grids(run: Run, frames: list[Frame], known: Survey) -> dict[Frame, Stretchable]:
-    """Each is best both with its bands and without them. The frames are no wider than tall."""
+    """Return, by frame, a grid that is best both with its bands and without them.
+
+    A frame with no such grid is grown and tried again, and at last left out. The frames must be no
+    wider than tall.
+    """
     grids = {}
     for _ in range(_GRID_TRIES):
         pairs = {own: (_board(own), _board(own.grown(own.period))) for own in frames}

@@ -24,14 +24,17 @@ from .proof import bundle, check
 _OPTIMA = "point, rows, cols, p, min_white, lower_bound, proved, grids, classes, method"
 _GALLERY_CELLS = 4_000_000
 _SHOWN_CELLS = 150_000
-"""In the terminal."""
+"""The most cells that are drawn in the terminal."""
 
 
 class GridView(View):
+    """The view of a grid run."""
+
     about, columns, headings = wording.PUZZLE, wording.COLUMNS, wording.HEADINGS
     flags = (export.TERMS,)
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield the finding for the largest board, a proved one if any, and tables of optima."""
         optima = self._optima()
         proved = [row for row in optima if row["proved"]]
         largest = max(proved or optima, key=lambda row: (row["rows"] * row["cols"], row["p"] or 0))
@@ -54,10 +57,12 @@ class GridView(View):
             )
 
     def details(self, choice: Choice) -> Iterator[Block]:
+        """Yield the summary of every point, and pictures of the grids."""
         yield from self.summary(len(self.points))
         yield from self._gallery(choice.top if len(self.points) == 1 else 1, _SHOWN_CELLS)
 
     def charts(self) -> Iterator[Block]:
+        """Yield charts of the whites and their share against size, and pictures of grids."""
         optima = sorted(self._optima(), key=lambda row: (row["p"] or 0, row["rows"], row["cols"]))
         sizes = {side: len({row[side] for row in optima}) for side in ("rows", "cols")}
         along, fixed = ("cols", "rows") if sizes["cols"] > sizes["rows"] else ("rows", "cols")
@@ -79,10 +84,12 @@ class GridView(View):
         yield from self._gallery(max(1, 24 // len(self.points)), _GALLERY_CELLS)
 
     def key_results(self) -> dict[int, Row]:
+        """Return each point's bounds, whether they meet, and its counts."""
         names = ("min_white", "lower_bound", "proved", "grids", "classes")
         return {row["point"]: {name: row[name] for name in names} for row in self._optima()}
 
     def verify(self) -> Iterator[Check]:
+        """Yield a check of each point's stored grids and certificate."""
         for point in self.points:
             try:
                 yield Check(point, True, self._verdict(point))
@@ -90,6 +97,7 @@ class GridView(View):
                 yield Check(point, False, str(error))
 
     def export(self, choice: Choice) -> bytes:
+        """Return a proof for `.zip`, a drawing of one grid, or a b-file of proved squares."""
         export.check_choice(choice)
         if choice.suffix == ".zip":
             return bundle.zipped(map(self._claim, self.points), [])
@@ -122,7 +130,7 @@ class GridView(View):
         return str(row["one"])
 
     def _puzzle(self, row: Row) -> str:
-        """What is asked of a board, apart from its size."""
+        """Return, in words, what is asked of a board apart from its size."""
         asked = self.parameters(row["point"])
         changes = [
             f"{name} = {', '.join(value) if isinstance(value, list) else value}"
@@ -136,7 +144,7 @@ class GridView(View):
         return rows if is_plain else [row | {"puzzle": self._puzzle(row)} for row in rows]
 
     def _rectangles(self, optima: list[Row], top: int) -> Iterator[Block]:
-        """A table of rows by columns, where both are swept."""
+        """Yield a table of rows by columns for each puzzle in which both are swept."""
         for puzzle, group in itertools.groupby(sorted(optima, key=self._puzzle), self._puzzle):
             cells = {(row["rows"], row["cols"]): _range(row) for row in group}
             heights, widths = (sorted(set(sides)) for sides in zip(*cells, strict=True))
@@ -155,7 +163,7 @@ class GridView(View):
         return f"{size} needs {counted(row['min_white'], 'white')}{ways}"
 
     def _verdict(self, point: int) -> str:
-        """Raises ValueError at the first thing that does not hold."""
+        """Recheck a point and return the verdict. Raise ValueError at the first flaw."""
         asked = self.parameters(point)
         p = None if asked.get("job.shapes") else asked["job.p"]
         shape = {"rows": asked["job.n"], "cols": asked["job.cols"], "p": p}
@@ -222,7 +230,7 @@ class GridView(View):
 
 
 def _what_is_checked(optimum: Row, kind: str, bound: int) -> str:
-    """The verdict on a sound result. It names each claim that only the search stands behind."""
+    """Return the verdict on a sound result, naming each claim that rests on the search alone."""
     best, lower = optimum["min_white"], optimum["lower_bound"]
     if bound == best:
         verdict = f"{best} is optimal, by the {kind} certificate alone"

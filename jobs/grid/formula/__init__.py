@@ -1,4 +1,4 @@
-"""The grid puzzle for every n at once."""
+"""The grid_formula job, which solves the grid puzzle for every n at once."""
 
 from triptych.sdk import lazy_names
 

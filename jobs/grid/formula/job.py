@@ -1,4 +1,4 @@
-"""The fewest whites for every n at once, with a proof."""
+"""Finds formulas for the fewest whites on an n x n board, and their proofs."""
 
 from dataclasses import dataclass
 
@@ -18,11 +18,17 @@ Firsts = list[tuple[int, int]]
 
 @dataclass
 class Config:
+    """The grid_formula job's keys."""
+
     p: int = key(3, "the length of the forbidden run of blacks", low=1, high=13)
     every_n: bool = key(False, "prove the squares before each formula begins, too", added=True)
 
 
 async def plan(cfg: Config, run: Run) -> None:
+    """Emit a formula for each residue of n, with the grids and certificates behind it.
+
+    With `every_n`, the squares before each formula begins get a grid and a certificate too.
+    """
     firsts = await (_by_prices if cfg.p in WINDOWS else _by_packing)(run, cfg.p)
     sizes = sorted(n for first, step in firsts for n in range(first - step, 0, -step))
     boards = [Board(n, n, cfg.p) for n in sizes if cfg.every_n]

@@ -1,4 +1,4 @@
-"""Formulas for every n, their check, and their proof as a file."""
+"""Shows the formulas for every n, checks them, and exports their proof."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,11 +15,14 @@ _LAST_TERM = 1000
 
 
 class FormulaView(View):
+    """The view of a grid_formula run."""
+
     about = f"{wording.PUZZLE} This job finds and proves a formula for every n."
     columns = wording.COLUMNS
     flags = (export.TERMS,)
 
     def summary(self, top: int) -> Iterator[Block]:
+        """Yield how much is settled for each p, and a table of its formulas."""
         for point in self.points:
             formulas, p = self._formulas(point), self.parameters(point)["job.p"]
             proved, modulus = [row for row in formulas if row["proved"]], formulas[0]["modulus"]
@@ -51,6 +54,7 @@ class FormulaView(View):
         )
 
     def charts(self) -> Iterator[Block]:
+        """Yield pictures of the grids that stretch."""
         sql = "select p, rows, period, picture from grid_proofs where period > 0 order by p, rows"
         caption = "p = {p}, n = {n}, with bands of {period}"
         rows = self.data.rows(sql)
@@ -60,12 +64,14 @@ class FormulaView(View):
         yield Pictures("Grids that stretch", items)
 
     def key_results(self) -> dict[int, Row]:
+        """Return, by point, how many residues are proved and how many there are."""
         sql = "select point, count_if(proved)::bigint as proved, max(modulus) as residues"
         return {
             row.pop("point"): row for row in self.data.rows(f"{sql} from grid_formulas group by 1")
         }
 
     def verify(self) -> Iterator[Check]:
+        """Yield a check of each point's grids, certificates and formulas."""
         for point in self.points:
             try:
                 yield Check(point, True, self._verdict(point))
@@ -73,6 +79,7 @@ class FormulaView(View):
                 yield Check(point, False, str(flaw))
 
     def export(self, choice: Choice) -> bytes:
+        """Return the proof for `.zip`, or else a b-file of the minima. Drawings are refused."""
         export.check_choice(choice)
         if choice.suffix == ".zip":
             stated = ("p", "first_n", "modulus", "a", "b", "c")

@@ -17,13 +17,18 @@ Row = Mapping[str, Any]
 
 
 class Claim(NamedTuple):
+    """A statement of `claims.json`, with the grid and the certificate that prove it."""
+
     statement: dict[str, Any]
     picture: str
     certificate: bytes
 
 
 def claim_of(row: Row) -> Claim:
-    """From the columns of `grid_proofs`. Certificates are for the board no wider than tall."""
+    """Return the claim for a row of `grid_proofs`.
+
+    A wide board is turned on its side, since certificates are for the board no wider than tall.
+    """
     rows, cols, lines = row["rows"], row["cols"], row["picture"].split("/")
     if rows < cols:
         rows, cols, lines = cols, rows, list(map("".join, zip(*lines, strict=True)))
@@ -42,7 +47,7 @@ def claim_of(row: Row) -> Claim:
 
 
 def single_claim(certificate: Row, picture: str) -> Claim:
-    """From a row of `grid_certificates`."""
+    """Return the claim for one board, from its row of `grid_certificates` and a grid."""
     bounds = {"whites": picture.count("."), "lower_bounds": certificate["certified_bound"]}
     terms = {name: [value, 0, 0, 0] for name, value in bounds.items()}
     return claim_of(
@@ -51,6 +56,7 @@ def single_claim(certificate: Row, picture: str) -> Claim:
 
 
 def zipped(claims: Iterable[Claim], formulas: Sequence[Row]) -> bytes:
+    """Return a zip file of the claims and formulas, with the checker and its README."""
     whole, statements = io.BytesIO(), {}
     with zipfile.ZipFile(whole, "w") as archive:
 
@@ -95,7 +101,7 @@ def _numbers(row: Row, rows: int, cols: int) -> bytes:
 
 
 def _paid(cols: int, width: int, height: int) -> Any:
-    """By cut and overlap: the shares of its newest whites that the strips on its left have paid."""
+    """Return, by cut and overlap, what the strips on its left have paid of its newest whites."""
     strips = cols - width + 1
     white = np.arange(1 << height * (width - 1))[:, None] >> np.arange(width - 1)[::-1] & 1
     shares, paid = np.zeros(cols, int), np.zeros((strips - 1, len(white)), "<i4")

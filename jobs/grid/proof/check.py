@@ -17,12 +17,13 @@ MOST_CASES = 2_000_000
 
 
 def require(holds: Any, flaw: str) -> None:
+    """Raise ValueError with the flaw unless the condition holds."""
     if not holds:
         raise ValueError(flaw)
 
 
 def runs(cells: Any, p: int) -> list[Any]:
-    """For each direction, the 1st, 2nd, ... p-th cells of all its runs, as p arrays."""
+    """Return, by direction, the 1st, 2nd, ... p-th cells of all its runs, as p arrays."""
     found = []
     for down, right in STEPS:
         height, width = cells.shape[0] - (p - 1) * down, cells.shape[1] - (p - 1) * abs(right)
@@ -33,7 +34,7 @@ def runs(cells: Any, p: int) -> list[Any]:
 
 
 def whites(claim: Any, picture: str) -> list[int]:
-    """The terms of the grid's whites, once each way of stretching it is seen to be legal."""
+    """Return the four terms of the grid's whites, after checking that it stretches legally."""
     p, period, (top, left) = claim["p"], claim["period"], claim["bands"]
     grid, counts = np.array([list(line) for line in picture.split()]) != ".", {}
     require(period == 0 or period >= p - 1, "the bands are too narrow")
@@ -57,6 +58,7 @@ def whites(claim: Any, picture: str) -> list[int]:
 
 
 def packing_bound(claim: Any, numbers: Any) -> list[int]:
+    """Return the four terms of the lower bound from runs that share no cell."""
     pieces = numbers.reshape(-1, 4)
     p, rows, cols, period = (claim[name] for name in ("p", "rows", "cols", "period"))
     y, x = (pieces[:, [axis]] + pieces[:, [axis + 2]] * np.arange(p) for axis in (0, 1))
@@ -68,7 +70,7 @@ def packing_bound(claim: Any, numbers: Any) -> list[int]:
 
 @cache
 def strip_tables(p: int, height: int, width: int) -> tuple[Any, Any, Any, Any]:
-    """Which steps are barred; and by state its newest row, and its left and right overlaps."""
+    """Return which steps are barred, and each state's newest row and left and right overlaps."""
     windows, places = (
         np.arange(1 << (height + 1) * width),
         1 << np.arange((height + 1) * width)[::-1],
@@ -86,6 +88,7 @@ def strip_tables(p: int, height: int, width: int) -> tuple[Any, Any, Any, Any]:
 
 
 def strips_bound(claim: Any, numbers: Any) -> list[int]:
+    """Return the four terms of the lower bound from the strips' cheapest fillings."""
     rows, cols, period, top, first, height, width, unit = numbers[:8].tolist()
     require(unit > 0 and 0 < width <= cols and period >= 0 and 0 <= top <= rows, "bad layout")
     barred, newest, left, right = strip_tables(claim["p"], height, width)
@@ -129,7 +132,10 @@ def strips_bound(claim: Any, numbers: Any) -> list[int]:
 
 
 def cases_bound(claim: Any, numbers: Any) -> list[int]:
-    """Splits into cases, a few cells at a time, until each costs as much as is claimed."""
+    """Prove one board's claimed lower bound by cases, and return its four terms.
+
+    It splits into cases, a few cells at a time, until each costs as much as is claimed.
+    """
     rows, cols, period, _, _, height, width, unit = numbers[:8].tolist()
     is_single = (rows, cols, period, 0) == (claim["rows"], claim["cols"], 0, claim["period"])
     require(is_single and unit > 0 and 0 < width <= cols, "bad layout")
@@ -159,6 +165,7 @@ def cases_bound(claim: Any, numbers: Any) -> list[int]:
 
 
 def check_claim(claim: Any, picture: str, certificate: bytes) -> str:
+    """Check a claim's grid and certificate, and return it in words. A flaw raises an error."""
     require(
         hashlib.sha256(certificate).hexdigest() == claim["sha256"], "the certificate is changed"
     )
@@ -184,7 +191,7 @@ def check_claim(claim: Any, picture: str, certificate: bytes) -> str:
 
 
 def squares(p: int, claims: list[Any]) -> dict[int, Any]:
-    """The claims that settle a square, by its side."""
+    """Return the claims that settle a square, by its side."""
     return {
         own["rows"]: own
         for own in claims
@@ -193,7 +200,10 @@ def squares(p: int, claims: list[Any]) -> dict[int, Any]:
 
 
 def check_formula(formula: Any, claims: list[Any]) -> str:
-    """Claims settle the first sizes one by one, and then all the rest."""
+    """Check that a formula follows from the claims, and return the theorem in words.
+
+    Claims settle the first sizes one by one, and then one that stretches settles all the rest.
+    """
     p, n, modulus = formula["p"], formula["first_n"], formula["modulus"]
     a, b, c = (Fraction(formula[name]) for name in "abc")
     tight = squares(p, claims)
@@ -218,6 +228,7 @@ def check_formula(formula: Any, claims: list[Any]) -> str:
 
 
 def coverage(p: int, formulas: list[Any], claims: list[Any]) -> str:
+    """Return a sentence on which n the formulas and claims for p cover."""
     own = [formula for formula in formulas if formula["p"] == p]
     modulus = own[0]["modulus"]
     firsts = {f["first_n"] % modulus: f["first_n"] for f in own if f["modulus"] == modulus}
@@ -230,6 +241,7 @@ def coverage(p: int, formulas: list[Any], claims: list[Any]) -> str:
 
 
 def main(folder: Path) -> int:
+    """Check and print all that a folder claims. Return 0, or 1 at the first flaw."""
     name = "claims.json"
     try:
         proof = json.loads(

@@ -1,1 +1,1 @@
-"""The fewest cells to whiten so that no p blacks line up."""
+"""The searches and bounds that find the fewest whites for one board."""

@@ -1,4 +1,4 @@
-"""A good grid, fast: keep only the most promising prefixes of each length."""
+"""Finds a good grid fast, by keeping only the most promising prefixes of each length."""
 
 from typing import NamedTuple
 
@@ -18,13 +18,14 @@ _CHILD = np.dtype([("bound", "i8"), ("frontier", "u8"), ("parent", "i8"), ("row"
 
 
 class Beam(NamedTuple):
-    """Prefixes, best first."""
+    """The prefixes that are kept, best first, each with its lower bound."""
 
     grids: Array
     bounds: Array
 
 
 def beam_search(board: Board, bounds: Bounds, width: int) -> Array:
+    """Return the best grid found by keeping at most `width` prefixes at each row."""
     bounds.rest.flags.writeable = bounds.offsets.flags.writeable = False
     beam = Beam(np.zeros((1, board.rows), np.uint64), np.array([bounds.root]))
     for row in range(board.rows):

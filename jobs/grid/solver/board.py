@@ -11,7 +11,7 @@ DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
 class Board(NamedTuple):
-    """Always upright: no wider than it is tall, so that a row fits a word."""
+    """A board's size and its p. It is never wider than tall, so that a row fits a word."""
 
     rows: int
     cols: int
@@ -19,19 +19,23 @@ class Board(NamedTuple):
 
     @classmethod
     def upright(cls, rows: int, cols: int, p: int) -> "Board":
+        """Return the board of this size, turned if it is wider than tall."""
         return cls(max(rows, cols), min(rows, cols), p)
 
 
 def to_masks(white: Array) -> Array:
+    """Return an array of white cells as a grid of one uint64 a row."""
     places = np.arange(white.shape[1], dtype=np.uint64)[::-1]
     return np.asarray((white.astype(np.uint64) << places).sum(axis=1, dtype=np.uint64))
 
 
 def to_cells(grid: Array, cols: int) -> Array:
+    """Return a grid of one uint64 a row as an array that is True at the white cells."""
     return np.asarray((grid[:, None] >> np.arange(cols, dtype=np.uint64)[::-1]) & 1, dtype=bool)
 
 
 def count_whites(grid: Array) -> int:
+    """Return the number of white cells in one grid."""
     return int(whites_in(grid))
 
 
@@ -42,11 +46,12 @@ def whites_in(grids: Array) -> Array:
 
 
 def picture(grid: Array, rows: int, cols: int) -> str:
-    """The grid as text, turned back to the shape that was asked for."""
+    """Return the grid as text, turned back to the shape that was asked for."""
     white = to_cells(grid, min(rows, cols))
     return drawn(white.T if rows < cols else white)
 
 
 def drawn(white: Array) -> str:
+    """Return white cells as text: `.` for white, `#` for black, and `/` between rows."""
     signs = np.where(white, np.uint8(ord(".")), np.uint8(ord("#")))
     return "/".join(row.tobytes().decode() for row in signs)

@@ -1,4 +1,4 @@
-"""The rows that can follow a prefix within a bound, in order, without ever listing the others.
+"""Finds, in order, the rows that can follow a prefix within a bound, and never lists the others.
 
 Strips overlap in all columns but one, so a row is a walk: a pattern for the first strip, then one
 more cell for each strip after it. A pass from the right finds the cheapest way to end each walk.
@@ -48,7 +48,10 @@ def survey(board: Board, bounds: Bounds, grid: Array, row: int, walks: Array) ->
 
 @inner_kernel
 def next_child(walks: Array, slack: int, previous: Row, is_first: bool) -> tuple[Row, int]:
-    """The first row after `previous` that costs at most `slack`, and its cost; -1 if none."""
+    """Return the first row after `previous` that costs at most `slack`, and its cost.
+
+    The cost is -1 if there is none. With `is_first`, `previous` is ignored.
+    """
     count, patterns = walks.shape
     first = 0
     if not is_first:

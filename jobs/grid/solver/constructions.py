@@ -15,7 +15,7 @@ Run = tuple[int, int, int, int]
 
 
 def packing(board: Board) -> Array:
-    """Runs that share no cell. Each needs a white of its own.
+    """Return runs that share no cell, so that each needs a white of its own.
 
     Whole bands of runs leave a corner, which is filled plainly or as a pinwheel:
 
@@ -36,22 +36,27 @@ def packing(board: Board) -> Array:
 
 
 def blocks(board: Board) -> Array:
-    """For p = 2: blocks of up to 2 x 2, as (row, col, height, width). Each has one black."""
+    """Return blocks of up to 2 x 2 that tile the board, as (row, col, height, width).
+
+    For p = 2, each can hold only one black.
+    """
     rows, cols, _ = board
     corners = itertools.product(range(0, rows, 2), range(0, cols, 2))
     return np.array([(y, x, min(2, rows - y), min(2, cols - x)) for y, x in corners], np.int16)
 
 
 def construction(board: Board) -> Array:
-    """The best grid among the lattices and the greedy fill."""
+    """Return the best grid among the lattices and the greedy fill."""
     return to_masks(min(best_lattice(board), _greedy(board), key=np.count_nonzero))
 
 
 def best_lattice(board: Board) -> Array:
+    """Return the white cells of the lattice with the fewest, or all cells if none fits."""
     return min(_lattices(board), key=np.count_nonzero, default=np.ones(board[:2], bool))
 
 
 def lattice_period(p: int) -> int:
+    """Return the largest number up to p that neither 2 nor 3 divides."""
     return max(m for m in range(1, p + 1) if math.gcd(m, 6) == 1)
 
 
@@ -64,7 +69,11 @@ def _down(top: int, left: int, height: int, width: int, p: int) -> list[Run]:
 
 
 def _lattices(board: Board) -> Iterator[Array]:
-    """Whites where row + slope * col is a multiple of m, which meets every line every m cells."""
+    """Yield, for each slope that suits, the lattice with the fewest whites.
+
+    Its whites are where row + slope * col has one residue modulo m, which meets every line every m
+    cells.
+    """
     rows, cols, p = board
     m = lattice_period(min(p, rows))
     row, col = np.indices((rows, cols))

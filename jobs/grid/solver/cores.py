@@ -11,11 +11,14 @@ from triptych.sdk import Array
 from .puzzle import Puzzle, forbidden_sets, orbits
 
 WORK_A_SECOND = 2.0
-"""Roughly, in the solver's own count, which does not depend on the machine."""
+"""Roughly a second's work, in the solver's own count, which does not depend on the machine."""
 
 
 def solve(puzzle: Puzzle, upper: int, work: float) -> tuple[Array | None, int]:
-    """A grid, if one is found, and a lower bound. It stops when that reaches `upper`."""
+    """Return a grid with fewer than `upper` whites, or None, and a lower bound.
+
+    It stops when the bound reaches `upper`, or after `work` in the solver's own count.
+    """
     from ortools.sat.python import cp_model
 
     numbers, model = orbits(puzzle), cp_model.CpModel()

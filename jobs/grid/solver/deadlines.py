@@ -23,6 +23,8 @@ _ONE_OF_EACH = _ONE_LINE[1] + _ONE_LINE[2] + _ONE_LINE[3]
 
 
 class Lines(NamedTuple):
+    """The deadlines of a board's lines, and the tables that keep them up to date."""
+
     line_of: Array
     """By direction and cell."""
     deadline_after: Array
@@ -34,7 +36,7 @@ class Lines(NamedTuple):
 
 
 def lines_from(board: Board, start: int) -> Lines:
-    """The deadlines before any white is placed, with the cells before `start` left out."""
+    """Return the deadlines before any white is placed, without the cells before `start`."""
     rows, cols, p = board
     past_the_board, cell = rows * cols, np.arange(rows * cols)
     row, col = np.divmod(cell, cols)
@@ -70,6 +72,7 @@ def whiten(lines: Lines, cell: int, undo: Array, depth: int) -> None:
 
 @inner_kernel
 def blacken(lines: Lines, cell: int, undo: Array, depth: int) -> None:
+    """Undo `whiten`: restore the deadlines of a cell's lines from `undo[depth]`."""
     for direction in range(4):
         _swap_deadline(lines, direction, cell, undo[depth, direction])
 
@@ -78,10 +81,11 @@ def blacken(lines: Lines, cell: int, undo: Array, depth: int) -> None:
 def find_crowding(
     board: Board, floors: Array, lines: Lines, first: int, spare: int, crowded_at: Array
 ) -> None:
-    """For each direction but rows, the first cell by which too many lines are due.
+    """Set `crowded_at`, for each direction but rows, to the first cell with too many lines due.
 
-    Parallel lines need a white each, on top of the floor of the cells after them. Once that is
-    more than `spare`, the whites left after the next, the next must lie on one of those lines.
+    Parallel lines that are due by a cell need a white each, on top of the floor of the cells after
+    them. Once that is more than `spare`, the whites left after the next, the next must lie on one
+    of those lines.
     """
     cells = board.rows * board.cols
     crowded_at[:] = cells
@@ -102,7 +106,7 @@ def find_crowding(
 
 @inner_kernel
 def relieves_crowding(lines: Lines, cell: int, crowded_at: Array) -> bool:
-    """Whether the cell lies on one of the crowded lines, in every direction that has any."""
+    """Return whether the cell lies on a crowded line, in every direction that has any."""
     relieves = True
     for direction in range(1, 4):
         line = lines.line_of[direction, np.uint64(cell)]

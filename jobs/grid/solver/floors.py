@@ -8,13 +8,13 @@ from .board import DIRECTIONS, Board
 
 
 def row_floors(board: Board) -> Array:
-    """The 1999 bound: each whole row that remains needs cols // p whites."""
+    """Return the floors of the 1999 method: each whole row left needs cols // p whites."""
     cells = np.arange(board.rows * board.cols, -1, -1)
     return (cells // board.cols * (board.cols // board.p)).astype(np.int32)
 
 
 def stacked_floor(board: Board, floors: Array, solved_from: int) -> int:
-    """A bound for the whole board, from copies of the bands of rows solved so far."""
+    """Return a bound for the whole board, from copies of the bands of rows solved so far."""
     solved = (board.rows * board.cols - solved_from) // board.cols
     of_band = floors[::-1][:: board.cols]
     heights = range(1, solved + 1)
@@ -23,7 +23,7 @@ def stacked_floor(board: Board, floors: Array, solved_from: int) -> int:
 
 
 def completes_a_run(board: Board, white: Array, cell: int) -> bool:
-    """Whether a black at this cell would start a run among the cells after it."""
+    """Return whether a black at this cell would start a run among the cells after it."""
     row, col = divmod(cell, board.cols)
     steps = np.arange(1, board.p)
     return any(

@@ -21,28 +21,33 @@ GRIDS, CLASSES, NODES = range(3)
 
 
 class Goal(NamedTuple):
+    """What a search task looks for, how many grids it keeps, and how long it may go on."""
+
     budget: int
     """The most whites that a grid may have."""
     count_all: bool
-    """Otherwise the search ends at the first grid."""
+    """Whether to count every grid. Otherwise the search ends at the first."""
     keep: int
     allowance: int
     """After this many nodes a task stops descending, and hands back its open prefixes."""
 
 
 class Basket(NamedTuple):
-    """Where a kernel puts its finds."""
+    """The arrays that a kernel fills: the grids kept, and totals of grids, classes and nodes."""
 
     kept: Array
     totals: Array
 
     @classmethod
     def empty(cls, board: Board, goal: Goal) -> "Basket":
+        """Return an empty basket, with room for the grids that one task may keep."""
         room = min(goal.keep, _GRIDS_A_TASK) if goal.count_all else 1
         return cls(np.zeros((room, board.rows), np.uint64), np.zeros(3, np.int64))
 
 
 class Harvest(NamedTuple):
+    """A search task's result: its counts, its first grids, and the prefixes left to search."""
+
     grids: int
     classes: int
     kept: Array
@@ -50,7 +55,10 @@ class Harvest(NamedTuple):
     open_prefixes: list[Array]
 
     def batches(self) -> Iterator[list[Array]]:
-        """The last prefixes are the shortest and hold most of the work, so they go alone."""
+        """Yield the open prefixes in order, in a batch for each new task.
+
+        The last prefixes are the shortest and hold most of the work, so they go alone.
+        """
         rest = self.open_prefixes[:-_ALONE]
         size = max(1, -(-len(rest) // _BATCHES))
         yield from (rest[start : start + size] for start in range(0, len(rest), size))
@@ -60,7 +68,10 @@ class Harvest(NamedTuple):
 def search_below(
     board: Board, goal: Goal, prefixes: list[Array], descend: Callable[[Array, Basket], list[Array]]
 ) -> Harvest:
-    """One task. `descend` searches below a prefix, and returns what it leaves open."""
+    """Search below each prefix in turn until the task is spent, and return its harvest.
+
+    `descend` searches below one prefix, and returns what it leaves open.
+    """
     basket, open_prefixes = Basket.empty(board, goal), []
     for prefix in prefixes:
         open_prefixes += [prefix] if is_spent(basket, goal) else descend(prefix, basket)
@@ -71,6 +82,7 @@ def search_below(
 
 @inner_kernel
 def collect(basket: Basket, board: Board, grid: Array) -> None:
+    """Count a grid, and its class if it is the first of it. Keep the grid if there is room."""
     if basket.totals[GRIDS] < len(basket.kept):
         for row in range(board.rows):
             basket.kept[basket.totals[GRIDS], row] = grid[row]
@@ -80,7 +92,7 @@ def collect(basket: Basket, board: Board, grid: Array) -> None:
 
 @inner_kernel
 def is_spent(basket: Basket, goal: Goal) -> bool:
-    """Whether the task should hand back the rest."""
+    """Return whether the task should hand back the rest: its basket is full or nodes used up."""
     room, grids = len(basket.kept), basket.totals[GRIDS]
     is_full = grids >= room and (room < goal.keep or not goal.count_all)
     return bool(is_full or basket.totals[NODES] >= goal.allowance)

@@ -40,6 +40,8 @@ class Heading(NamedTuple):
 
 
 class Model(NamedTuple):
+    """The weights, price factors and messages that the sweeps share while prices are tuned."""
+
     weights: Array
     """exp(-beta * share of the whites), by strip and row pattern."""
     factors: Array
@@ -50,6 +52,7 @@ class Model(NamedTuple):
 
 @cache
 def heading_of(cols: int, p: int, upwards: bool) -> Heading:
+    """Return the tables by state for a sweep up or down a board of this width."""
     strips = strips_of(cols, p)
     width, state = strips.width, np.arange(len(strips.left))
     full, oldest = (1 << width) - 1, (p - 2) * width
@@ -62,7 +65,7 @@ def heading_of(cols: int, p: int, upwards: bool) -> Heading:
 
 
 def at_the_edge(heading: Heading, strips: int, upwards: bool) -> Array:
-    """What a sweep carries into its first row. Any state may end a strip."""
+    """Return the weights that a sweep carries into its first row. Any state may end a strip."""
     states = len(heading.predecessors)
     carried = np.ones((strips, states))
     if not upwards:  # the rows above the board are white
@@ -95,7 +98,7 @@ def cross_row(heading: Heading, model: Model, row: int, carried: Array) -> None:
 
 @kernel
 def _sum_over_supersets(values: Array, bits: int) -> None:
-    """Each entry becomes the sum of those with the same or more of its high bits set."""
+    """Replace each entry by the sum of those with the same or more of its high bits set."""
     for bit in range(1, bits + 1):
         half = len(values) >> bit
         for start in range(0, len(values), 2 * half):

@@ -17,23 +17,27 @@ from triptych.sdk import Array
 from .puzzle import Puzzle, forbidden_sets, orbits
 
 WORK_A_SECOND = 30_000_000
-"""Roughly. Work is the times that HiGHS offers to stop, by the square of its rows."""
+"""Roughly a second's work: how often HiGHS offers to stop, times the square of its rows."""
 _OFFERS_BEFORE_A_BOUND = 2
 _TOLERANCE = 1e-4
 
 
 class Prefix(NamedTuple):
+    """A part of the search: the variables that are fixed white, and those fixed black."""
+
     white: tuple[int, ...] = ()
     black: tuple[int, ...] = ()
 
 
 class Outcome(NamedTuple):
+    """What HiGHS found below a prefix, and the prefixes into which the rest is split."""
+
     prefix: Prefix
     white: Array | None
     """A grid, if one has fewer whites than was asked."""
     upper: int
     lower: int
-    """Below this prefix, and at most `upper`."""
+    """A lower bound for the grids below this prefix. It is at most `upper`."""
     children: list[Prefix]
 
 
@@ -86,6 +90,7 @@ def _model(sizes: Array, sets: list[tuple[int, ...]], prefix: Prefix) -> Any:
 
 
 def quiet_highs() -> Any:
+    """Return a new HiGHS solver that prints nothing and uses one thread."""
     # HiGHS refuses one thread if anything in this process has solved with more.
     highspy.Highs.resetGlobalScheduler(True)
     solver = highspy.Highs()  # type: ignore[no-untyped-call]

@@ -10,7 +10,7 @@ from triptych.sdk import Array
 from .board import DIRECTIONS
 
 Shape = tuple[tuple[int, int], ...]
-"""Rows and columns, from 0."""
+"""A shape's cells as (row, column), counted from 0."""
 _MOVES: dict[str, Callable[[Array], Array]] = {
     "|": np.fliplr,
     "-": np.flipud,
@@ -27,10 +27,12 @@ SYMMETRIES = {
     "quarter_turn": ["q"],
     "full": ["|", "\\"],
 }
-"""Each by the moves that generate it."""
+"""The moves that generate each symmetry."""
 
 
 class Puzzle(NamedTuple):
+    """A board, the shapes that may not be all black on it, and its boundary and symmetry."""
+
     rows: int
     cols: int
     shapes: tuple[Shape, ...]
@@ -39,21 +41,24 @@ class Puzzle(NamedTuple):
 
 
 def lines(p: int, directions: tuple[tuple[int, int], ...] = DIRECTIONS) -> tuple[Shape, ...]:
+    """Return a run of p cells in each direction, as shapes."""
     return tuple(_cornered(np.outer(np.arange(p), step)) for step in directions)
 
 
 def orientations(shapes: list[Shape]) -> tuple[Shape, ...]:
+    """Return every distinct rotation and reflection of the shapes."""
     signs = [(1, 1), (1, -1), (-1, 1), (-1, -1)]
     images = (np.array(own)[:, ::way] * each for own in shapes for way in (1, -1) for each in signs)
     return tuple(sorted(set(map(_cornered, images))))
 
 
 def needs_a_square(symmetry: str) -> bool:
+    """Return whether only a square board can have this symmetry."""
     return any(move in "\\q" for moves in SYMMETRIES[symmetry] for move in moves)
 
 
 def orbits(puzzle: Puzzle) -> Array:
-    """For each cell, the number of the set of cells that must share its colour."""
+    """Return each cell's orbit: the number of the set of cells that must share its colour."""
     leaders = np.arange(puzzle.rows * puzzle.cols).reshape(puzzle.rows, puzzle.cols)
     for moves in SYMMETRIES[puzzle.symmetry] * 4:
         image = leaders
@@ -64,7 +69,7 @@ def orbits(puzzle: Puzzle) -> Array:
 
 
 def forbidden_sets(puzzle: Puzzle) -> list[tuple[int, ...]]:
-    """Of orbits, without repeats, in reading order."""
+    """Return each set of orbits that may not be all black, once, in reading order."""
     numbers, found = orbits(puzzle), set[tuple[int, ...]]()
     for shape in puzzle.shapes:
         height, width = (0, 0) if puzzle.is_torus else np.max(shape, axis=0)

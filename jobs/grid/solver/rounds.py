@@ -16,6 +16,8 @@ from .tuning import tune
 
 
 class Effort(NamedTuple):
+    """How hard one round works at tuning, at the beam search and at the exact search."""
+
     beta: float
     sweeps: int
     beam_width: int
@@ -39,6 +41,8 @@ TIGHTENING_ROUNDS = 5
 
 
 class Round(NamedTuple):
+    """A round's result: the tuned prices, the bounds that they give, and the best grid found."""
+
     prices: Array
     root: int
     certified: int
@@ -48,6 +52,7 @@ class Round(NamedTuple):
 
 
 def play_round(board: Board, prices: Array | None, effort: Effort) -> Round:
+    """Tune the prices, find a grid by beam search, and try a short search to close the gap."""
     prices = tune(board, no_prices(board) if prices is None else prices, effort.beta, effort.sweeps)
     bounds = freeze(board, prices)
     grid, lower = beam_search(board, bounds, effort.beam_width), bounds.whites()
@@ -63,7 +68,10 @@ def play_round(board: Board, prices: Array | None, effort: Effort) -> Round:
 
 
 def certify(board: Board, prices: Array, bound: int) -> Certificate:
-    """Rounder prices compress better, so take the roundest that still prove the bound."""
+    """Return a certificate of the bound, with the roundest prices that still prove it.
+
+    Rounder prices compress better.
+    """
     for step in (64, 16, 4) if shape(board)[0] > 1 else ():
         rounded = ((prices + step // 2) // step * step).astype(np.int16)
         if freeze(board, rounded).whites() == bound:

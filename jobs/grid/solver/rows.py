@@ -30,6 +30,7 @@ ROOT = [np.array([_ALL], np.uint64)]
 
 
 def search(board: Board, bounds: Bounds, goal: Goal, prefixes: list[Array]) -> Harvest:
+    """Search row by row below each prefix, for grids within the goal's budget."""
     walks = np.empty((board.rows, bounds.rest.shape[1], 1 << bounds.width), np.int32)
     bounds.rest.flags.writeable = False  # as it arrives through Ray: one type, compiled once
     bounds.offsets.flags.writeable = False
@@ -78,7 +79,7 @@ def _descend(
 
 @kernel
 def _groups(walks: Array, slack: int, grid: Array, row: int, choices: int) -> list[Array]:
-    """Prefixes for up to `choices` rows, from `grid[row]` on.
+    """Return prefixes for up to `choices` rows, from `grid[row]` on.
 
     They go in groups of 1, 1, 2, 4, 8..., so that few prefixes hold any number of them.
     """

@@ -10,6 +10,8 @@ from .constructions import blocks, construction, packing
 
 
 class Certificate(NamedTuple):
+    """The evidence for a lower bound, as it is stored for a checker to read."""
+
     kind: str
     certified_bound: int
     strip_width: int | None
@@ -18,30 +20,37 @@ class Certificate(NamedTuple):
 
 @dataclass
 class Standing:
+    """A board's best grid so far, its lower bound, and a certificate that may prove less."""
+
     grid: Array
     lower: int
     certificate: Certificate
 
     @property
     def upper(self) -> int:
+        """Return the number of whites in the best grid."""
         return count_whites(self.grid)
 
     @property
     def is_proved(self) -> bool:
+        """Return whether the best grid meets the lower bound."""
         return self.lower >= self.upper
 
     def improve(self, grid: Array | None = None, lower: int = 0) -> None:
+        """Take the grid if it has fewer whites, and the lower bound if it is higher."""
         if grid is not None and count_whites(grid) < self.upper:
             self.grid = grid
         self.lower = max(self.lower, lower)
 
 
 def construct(board: Board) -> Standing:
+    """Return what is known without a search: a constructed grid, and disjoint pieces."""
     certificate = disjoint_pieces(board)
     return Standing(construction(board), certificate.certified_bound, certificate)
 
 
 def disjoint_pieces(board: Board) -> Certificate:
+    """Return a certificate of pieces that share no cell: blocks for p = 2, or else runs."""
     kind, pieces = ("blocks", blocks(board)) if board.p == 2 else ("packing", packing(board))
     bound = board.rows * board.cols - len(pieces) if board.p == 2 else len(pieces)
     return Certificate(kind, bound, None, pieces.astype("<i2").tobytes())

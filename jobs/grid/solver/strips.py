@@ -28,7 +28,10 @@ _NEVER = 1 << 40
 
 
 class Strips(NamedTuple):
-    """A state holds its oldest row in the highest bits. Arrays are by state unless noted."""
+    """The tables that describe the strips of a board.
+
+    A state holds its oldest row in the highest bits. Arrays are by state unless noted.
+    """
 
     width: int
     left: Array
@@ -41,6 +44,8 @@ class Strips(NamedTuple):
 
 
 class Bounds(NamedTuple):
+    """The strips' least costs under fixed prices. `root` is their sum for the whole board."""
+
     width: int
     rest: Array
     """By row, strip and state: this row's cost and the best after it, less the least such."""
@@ -49,28 +54,31 @@ class Bounds(NamedTuple):
     root: int
 
     def whites(self) -> int:
+        """Return the lower bound in whites: `root` over SCALE, rounded up."""
         return -(-self.root // SCALE)
 
 
 def shape(board: Board) -> tuple[int, int, int]:
-    """How many strips, states and overlaps there are."""
+    """Return how many strips, states and overlaps there are."""
     width, height = min(_WIDTHS[board.p], board.cols), board.p - 1
     return board.cols - width + 1, 1 << width * height, 1 << (width - 1) * height
 
 
 def memory_needed(board: Board) -> int:
-    """Bytes at the peak of tuning: a float for each state, and a few copies of the prices."""
+    """Return the bytes at the peak of tuning: a float a state, and a few copies of the prices."""
     count, states, overlaps = shape(board)
     return board.rows * count * (8 * states + 20 * overlaps) + 200_000_000
 
 
 def no_prices(board: Board) -> Array:
+    """Return prices of zero, by row, pair of strips and overlap."""
     count, _, overlaps = shape(board)
     return np.zeros((board.rows, count - 1, overlaps), np.int16)
 
 
 @cache
 def strips_of(cols: int, p: int) -> Strips:
+    """Return the tables for the strips of a board with this many columns."""
     count, states, _ = shape(Board(1, cols, p))
     width = cols - count + 1
     full, state = (1 << width) - 1, np.arange(states)
@@ -137,7 +145,7 @@ def _solve(strips: Strips, prices: Array, strip: int, rest: Array, offsets: Arra
 
 @kernel
 def _least_over_supersets(values: Array, bits: int) -> None:
-    """Each entry becomes the least among those with the same or more of its low bits set."""
+    """Replace each entry by the least of those with the same or more of its low bits set."""
     for bit in range(bits):
         step = np.uint64(1 << bit)
         for index in range(np.uint64(len(values))):

@@ -1,4 +1,4 @@
-"""A good grid for any puzzle, by swapping whites. It proves nothing.
+"""Finds a good grid for any puzzle, by swapping whites. It proves nothing.
 
 This is row weighting local search (Gao, Yao, Weise and Li, 2015). Hold fewer whites than the best
 grid has. Whiten a cell of an all-black set, and blacken the white that is missed least. A set grows
@@ -18,17 +18,19 @@ from .puzzle import Puzzle, forbidden_sets, orbits
 _STEPS, _MOST_STARTS = 5000, 12
 """A start that has not found the best grid early seldom does, so there are several short ones."""
 _WORK = 400_000_000
-"""In steps by members of sets: about a fifth of a second."""
+"""The most work, as steps times members of sets: about a fifth of a second."""
 
 
 class Lists(NamedTuple):
-    """List i is `items[starts[i] : starts[i + 1]]`."""
+    """Several lists in one array. List i is `items[starts[i] : starts[i + 1]]`."""
 
     starts: Array
     items: Array
 
 
 class State(NamedTuple):
+    """The state of the local search: which cells are white, and each set's whites and weight."""
+
     sizes: Array
     """By cell: under a symmetry, one stands for its whole orbit."""
     sets_of: Lists
@@ -40,7 +42,7 @@ class State(NamedTuple):
 
 
 def good_grid(puzzle: Puzzle, lower: int) -> Array:
-    """Which cells are white. It stops early if it reaches `lower`."""
+    """Return the white cells of the best grid found. Stop early if it reaches `lower`."""
     numbers, sets = orbits(puzzle), forbidden_sets(puzzle)
     sizes, lengths = np.bincount(numbers.ravel()), np.array([*map(len, sets)], np.int64)
     cells = np.array([cell for members in sets for cell in members], np.int64)
@@ -78,7 +80,10 @@ def _swap(state: State, cells_of: Lists, lower: int, start: int) -> Array:
 
 @inner_kernel
 def _best_flip(state: State, cells: Array, barred_step: int) -> int:
-    """A tie goes to the cell left alone longest. One flipped at `barred_step` is a last resort."""
+    """Return the one of these cells whose flip gains the most weight for its size.
+
+    A tie goes to the cell left alone longest. One flipped at `barred_step` is a last resort.
+    """
     chosen, most, sets_of, flipped_at = cells[0], -np.inf, state.sets_of, state.flipped_at
     for cell in cells:
         at_stake, weight = int(state.white[cell]), 0  # a set with no white, or with this one alone
@@ -93,7 +98,7 @@ def _best_flip(state: State, cells: Array, barred_step: int) -> int:
 
 @inner_kernel
 def _flip(state: State, cell: int, step: int) -> int:
-    """Gives the change in whites."""
+    """Flip a cell's colour, and return the change in whites."""
     change, sets_of = -1 if state.white[cell] else 1, state.sets_of
     state.white[cell], state.flipped_at[cell] = change > 0, step
     for each in sets_of.items[sets_of.starts[cell] : sets_of.starts[cell + 1]]:

@@ -13,7 +13,7 @@ _MIRRORED, _UPSIDE_DOWN, _TRANSPOSED = 1, 2, 4
 
 @inner_kernel
 def leads_its_class(board: Board, grid: Array) -> bool:
-    """Whether no image of the grid comes before it in reading order, black first."""
+    """Return whether no image of the grid comes before it in reading order, black first."""
     for symmetry in range(1, 8 if board.rows == board.cols else 4):
         if _image_comes_first(board, grid, symmetry):
             return False

@@ -26,7 +26,7 @@ _LARGEST_PRICE = 3 * SCALE
 
 
 def tune(board: Board, prices: Array, beta: float, sweeps: int) -> Array:
-    """Better prices, after sweeping up and down the rows in turn."""
+    """Return better prices, after sweeping up and down the rows in turn."""
     strips = strips_of(board.cols, board.p)
     count, states = len(strips.shares), len(strips.left)
     if count == 1:

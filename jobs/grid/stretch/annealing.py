@@ -15,7 +15,7 @@ _LARGEST_FACTOR = 1e70
 
 
 class _Row(NamedTuple):
-    """What every row shares."""
+    """The tables that every row of a frame shares."""
 
     tables: Tables
     weights: Array
@@ -25,12 +25,14 @@ class _Row(NamedTuple):
 
 
 def no_prices(frame: Frame) -> Prices:
+    """Return a frame's prices, all zero."""
     tables, rows = frame.tables, frame.rows + frame.period
     across = np.zeros((rows, frame.strips - 1, int(tables.left.max()) + 1), np.int32)
     return Prices(across, np.zeros((frame.strips, len(tables.left)), np.int32))
 
 
 def anneal(frame: Frame, prices: Prices, beta: float, sweeps: int) -> Prices:
+    """Return better prices, after `sweeps` sweeps down and up the rows at this beta."""
     tables, reach = frame.tables, np.log(_LARGEST_FACTOR)
     across, down = (np.exp((own * (-beta / UNIT)).clip(-reach, reach)) for own in prices)
     weights = np.exp(tables.costs * (-beta / UNIT)) * tables.is_legal
@@ -56,7 +58,7 @@ def anneal(frame: Frame, prices: Prices, beta: float, sweeps: int) -> Prices:
 
 
 def _entering(frame: Frame, chain: range, down: Array, is_up: bool) -> Array:
-    """The weights of the states in the row where a sweep enters a chain."""
+    """Return the weights of the states in the row where a sweep enters a chain."""
     if not is_up and chain.start:
         return down.copy()
     if not is_up:  # the rows above the board are white
@@ -101,7 +103,10 @@ def _cross(row: _Row, factors: Array, carried: Array, is_up: bool, stays: bool) 
 
 @kernel
 def _pass_on(tables: Tables, weighed: Array, following: Array, is_up: bool) -> None:
-    """Each state gets the total weight of those that it can meet. `weighed` is used up."""
+    """Set `following` to the scaled total weight of the states that each state can meet.
+
+    `weighed` is overwritten.
+    """
     count, patterns = len(weighed), 1 << tables.width
     for bit in range(tables.width):
         step = 1 << bit if is_up else count // patterns << bit

@@ -19,21 +19,25 @@ _SPARE = UNIT // 200
 
 
 class Bound(NamedTuple):
+    """A lower bound for every board that a frame stretches to, with its certificate."""
+
     frame: Frame
     lower: Terms
     certificate: Certificate
 
     def on(self, frame: Frame) -> "Bound":
+        """Return this bound restated for another frame of the same family."""
         lower = self.lower.moved(self.frame, frame)
         return Bound(frame, lower, self.certificate._replace(certified_bound=lower.base))
 
 
 def memory_for(frame: Frame) -> int:
+    """Return the bytes to ask for a task that certifies this frame."""
     return 16 * (frame.rows + frame.period) * frame.strips * len(frame.tables.left) + 500_000_000
 
 
 def certify(frame: Frame, whites: Terms) -> Bound:
-    """Aims at the `whites` of a grid."""
+    """Return the best lower bound found for a frame. It aims at the `whites` of a grid."""
     prices = no_prices(frame)
     for beta, sweeps in _SCHEDULE:
         prices = anneal(frame, prices, beta, sweeps)
@@ -53,7 +57,10 @@ def certify(frame: Frame, whites: Terms) -> Bound:
 
 
 def _written(frame: Frame, prices: Prices, least: dict[Chain, int], bound: int) -> Certificate:
-    """As `check.py` reads it: there a strip pays for its first column, so shares become prices."""
+    """Return the prices as a certificate that `check.py` reads.
+
+    There a strip pays for its first column, so shares become prices.
+    """
     height, width = WINDOWS[frame.p]
     white = np.arange(prices.across.shape[2])[:, None] >> np.arange(width - 1) & 1
     folded = prices.across + white @ np.arange(1, width) * (UNIT // width)

@@ -1,4 +1,4 @@
-"""Each chain's cheapest filling in whole numbers, and the steps that nearly match it."""
+"""Finds each chain's cheapest filling in whole numbers, and the steps that nearly match it."""
 
 from fractions import Fraction
 from typing import NamedTuple
@@ -14,6 +14,8 @@ NEVER = 1 << 29
 
 
 class Chain(NamedTuple):
+    """The rows of one strip that lie in the top, the band or the bottom of a frame."""
+
     strip: int
     part: int
     """Top, band or bottom."""
@@ -28,7 +30,10 @@ class Terms(NamedTuple):
     both: int
 
     def moved(self, here: Frame, there: Frame) -> "Terms":
-        """For another frame of the same family. Exact if that is whole bands larger."""
+        """Return the terms restated for another frame of the same family.
+
+        They are exact if that frame is whole bands larger.
+        """
         steps = there.rows - here.rows, there.cols - here.cols, there.period
         m, k, laps = (Fraction(step, here.period or 1) for step in steps)
         base = self.base + m * self.rows + k * self.cols + m * k * self.both
@@ -37,17 +42,22 @@ class Terms(NamedTuple):
 
 
 def term_of(frame: Frame, chain: Chain) -> int:
+    """Return the index in `Terms` of the term that a chain's cost adds to."""
     return (chain.part == 1) + 2 * (chain.strip in frame.band)
 
 
 def chains_of(frame: Frame) -> list[Chain]:
+    """Return every chain of a frame, strip by strip and from the top down."""
     return [
         Chain(strip, part) for strip in range(frame.strips) for part in range(len(frame.chains))
     ]
 
 
 def costs_of(frame: Frame, prices: Prices, chain: Chain) -> Array:
-    """By row and state. A last row holds what the next chain's first state earns this one."""
+    """Return a chain's costs under the prices, by row and state.
+
+    A last row holds what the next chain's first state earns this one.
+    """
     tables, rows, (strip, part) = frame.tables, frame.chains[chain.part], chain
     across = prices.across[rows.start : rows.stop]
     costs = np.zeros((len(rows) + 1, len(tables.left)), np.int32)
@@ -65,6 +75,7 @@ def costs_of(frame: Frame, prices: Prices, chain: Chain) -> Array:
 
 
 def cheapest(frame: Frame, prices: Prices) -> dict[Chain, int]:
+    """Return the cost of each chain's cheapest filling under the prices."""
     return {
         chain: int(least_costs(frame.tables, costs_of(frame, prices, chain), False)[-1].min())
         for chain in chains_of(frame)
@@ -72,6 +83,7 @@ def cheapest(frame: Frame, prices: Prices) -> dict[Chain, int]:
 
 
 def terms_of(frame: Frame, least: dict[Chain, int]) -> Terms:
+    """Return the chains' least costs added up by term. A white counts as UNIT."""
     return Terms(
         *(sum(v for c, v in least.items() if term_of(frame, c) == term) for term in range(4))
     )
@@ -79,7 +91,7 @@ def terms_of(frame: Frame, least: dict[Chain, int]) -> Terms:
 
 @kernel
 def least_costs(tables: Tables, costs: Array, is_up: bool) -> Array:
-    """The cheapest way from one end of the chain to each state, its own cost included."""
+    """Return the least cost from one end of the chain to each state, its own cost included."""
     least, count = costs.copy(), costs.shape[1]
     meets = tables.after if is_up else tables.before
     for done in range(1, len(costs)):
@@ -96,7 +108,10 @@ def least_costs(tables: Tables, costs: Array, is_up: bool) -> Array:
 
 
 def near_steps(tables: Tables, costs: Array, margin: int) -> Array:
-    """(row, state before, state) for each step of a filling within `margin` of the cheapest."""
+    """Return (row, state before, state) for each step of a nearly cheapest filling.
+
+    Such a filling costs at most `margin` more than the cheapest.
+    """
     down, up = (least_costs(tables, costs, is_up).astype(np.int64) for is_up in (False, True))
     limit, count = down[-1].min() + margin, costs.shape[1]
     row, state = np.nonzero(down[1:] + up[1:] - costs[1:] <= limit)

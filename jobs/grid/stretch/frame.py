@@ -25,7 +25,10 @@ WINDOWS = {2: (1, 2), 3: (4, 4), 4: (3, 5)}
 
 
 class Tables(NamedTuple):
-    """By state: a few rows of a strip, the oldest in the highest bits, with 1 for white."""
+    """The tables that describe a strip, by state.
+
+    A state is a few rows of the strip, the oldest in the highest bits, with 1 for white.
+    """
 
     width: int
     left: Array
@@ -35,11 +38,14 @@ class Tables(NamedTuple):
     """The blackest state that may come before; any whiter oldest row will do too."""
     after: Array
     costs: Array
-    """Of the newest row: in the first strip, in a middle one, and in the last."""
+    """The cost of the newest row: in the first strip, in a middle one, and in the last."""
 
 
 class Frame(NamedTuple):
-    """`rows` and `cols` are without the bands. With a period of 0 it is a plain board."""
+    """A family of boards, made by repeating a band of `period` rows and one of columns.
+
+    `rows` and `cols` are without the bands. With a period of 0 it is a plain board.
+    """
 
     p: int
     rows: int
@@ -47,42 +53,48 @@ class Frame(NamedTuple):
     period: int
 
     def grown(self, by: int) -> "Frame":
+        """Return the frame with `by` more rows and `by` more columns."""
         return self._replace(rows=self.rows + by, cols=self.cols + by)
 
     @property
     def tables(self) -> Tables:
+        """Return the tables by state for this frame's p."""
         return tables_for(self.p, *WINDOWS[self.p])
 
     @property
     def strips(self) -> int:
+        """Return the number of strips when the band stands once."""
         return self.cols + self.period - WINDOWS[self.p][1] + 1
 
     @property
     def band(self) -> range:
-        """Of strips."""
+        """Return the strips that make up the band, which lies in the middle."""
         first = (self.strips - self.period) // 2
         return range(first, first + self.period)
 
     @property
     def chains(self) -> list[range]:
+        """Return the rows of the top, the band and the bottom. A plain board has one range."""
         top, end = self.rows // 2, self.rows + self.period
         ends = (0, top, top + self.period, end) if self.period else (0, end)
         return [range(*pair) for pair in itertools.pairwise(ends)]
 
     @property
     def cuts(self) -> Array:
-        """Which table of prices lies to the right of each strip."""
+        """Return which table of prices lies to the right of each strip but the last."""
         cuts = np.arange(self.strips - 1)
         cuts[self.band.stop - 1] -= self.period
         return cuts
 
     @property
     def kinds(self) -> Array:
-        """Each strip's row of `Tables.costs`."""
+        """Return each strip's row of `Tables.costs`."""
         return np.array([0, *[1] * (self.strips - 2), 2])
 
 
 class Prices(NamedTuple):
+    """A frame's prices: between neighbouring strips, and between the chains of a strip."""
+
     across: Array
     """By row, cut and overlap. The strip on the left pays."""
     down: Array
@@ -91,6 +103,7 @@ class Prices(NamedTuple):
 
 @cache
 def tables_for(p: int, height: int, width: int) -> Tables:
+    """Return the tables for states of this height and width, with runs of p forbidden."""
     state = np.arange(1 << height * width)
     rows = [state >> age * width & (1 << width) - 1 for age in reversed(range(height))]
     left = sum((row >> 1) << age * (width - 1) for age, row in enumerate(reversed(rows)))
@@ -113,7 +126,7 @@ def tables_for(p: int, height: int, width: int) -> Tables:
 
 
 def _forced(black: list[Array], width: int) -> Array:
-    """The cells of the next row that would complete a run with these rows."""
+    """Return the cells of the next row that would complete a run with these rows."""
     ages = list(enumerate(reversed(black), 1))
     lines = black, [row << age for age, row in ages], [row >> age for age, row in ages]
     ends = np.bitwise_or.reduce([np.bitwise_and.reduce(line) for line in lines])

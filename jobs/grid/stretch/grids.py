@@ -11,13 +11,16 @@ from .chains import Terms
 
 
 class Stretchable(NamedTuple):
+    """A grid with a band of `period` rows and one of columns, and where each band starts."""
+
     white: Array
-    """With each band once."""
+    """The white cells, with each band once."""
     period: int
     band_row: int
     band_col: int
 
     def stretched(self, m: int, k: int) -> Array:
+        """Return the white cells with the band of rows m times, and that of columns k times."""
         white = self.white
         for axis, first, times in ((0, self.band_row, m), (1, self.band_col, k)):
             before, band, after = np.split(white, [first, first + self.period], axis)
@@ -25,12 +28,16 @@ class Stretchable(NamedTuple):
         return white
 
     def whites(self) -> Terms:
+        """Return the number of whites as terms in how often the bands stand."""
         none, cols, rows, both = (int(self.stretched(m, k).sum()) for m in (0, 1) for k in (0, 1))
         return Terms(none, rows - none, cols - none, both - rows - cols + none)
 
 
 def best_stretchable(grids: list[Array], p: int, period: int) -> Stretchable | None:
-    """A band can be repeated if the p - 1 rows that lead into it are also those that end it."""
+    """Return the grid and bands with the fewest whites when stretched far, or None if none.
+
+    A band can be repeated if the p - 1 rows that lead into it are also those that end it.
+    """
     found = [
         Stretchable(white, period, *bands)
         for white in grids

@@ -12,15 +12,17 @@ _CONFIRMATIONS = 8
 
 
 class Guess(NamedTuple):
+    """The n from which the minima seem to follow a quadratic for each residue of a modulus."""
+
     first_n: int
     modulus: int
 
 
 def guess(minima: Sequence[int]) -> Guess | None:
-    """From the minima for n = 1, 2, ...: where they start to follow a quadratic for each residue.
+    """Return where the minima for n = 1, 2, ... start to follow a quadratic for each residue.
 
     The gain from n to n + modulus then rises evenly: with each n, if the residues differ only by
-    constants, and otherwise with each modulus.
+    constants, and otherwise with each modulus. None means that they show no such pattern.
     """
     values = np.array(minima)
     for modulus in range(1, len(values) // 2):
@@ -34,7 +36,7 @@ def guess(minima: Sequence[int]) -> Guess | None:
 
 
 def quadratic(terms: Terms, n: int, period: int) -> tuple[Fraction, Fraction, Fraction]:
-    """a, b and c for the squares n, n + period and so on."""
+    """Return the terms as a, b and c of a n^2 + b n + c, for the squares n, n + period, ..."""
     a = Fraction(terms.both, period**2)
     b = Fraction(terms.rows + terms.cols, period) - 2 * a * n
     return a, b, terms.base - a * n * n - b * n

@@ -18,26 +18,31 @@ _ROUNDS = 7
 
 
 class Piece(NamedTuple):
+    """A grid and a lower bound for the boards that a frame stretches to."""
+
     frame: Frame
     grid: Stretchable
     bound: Bound
-    """On this frame, or a smaller one of its family."""
+    """The bound, on this frame or on a smaller one of its family."""
 
     @property
     def lower(self) -> Terms:
+        """Return the terms of the lower bound on this piece's own frame."""
         return self.bound.on(self.frame).lower
 
     @property
     def is_tight(self) -> bool:
+        """Return whether the grid meets the lower bound, however often the bands stand."""
         return self.lower == self.grid.whites()
 
 
 def packed_period(p: int) -> int:
+    """Return the least period with which both the lattice and the packing of runs repeat."""
     return math.lcm(p, lattice_period(p))
 
 
 def packed_piece(frame: Frame) -> Piece:
-    """A lattice against disjoint runs, which fill the bands without a gap."""
+    """Return a piece of a lattice and disjoint runs, which fill the bands without a gap."""
     p, rows, cols, period = frame
     grid = Stretchable(best_lattice(Board(rows + period, cols + period, p)), period, p, p)
     packing = disjoint_pieces(Board(rows, cols, p))
@@ -46,8 +51,10 @@ def packed_piece(frame: Frame) -> Piece:
 
 
 def small_piece(board: Board) -> Piece:
-    """For a square before its formula begins. Where no prices are found to prove its minimum,
-    the checker closes the gap by cases."""
+    """Solve a square that comes before its formula begins, and return its piece.
+
+    Where no prices are found to prove its minimum, the checker closes the gap by cases.
+    """
     standing, last = construct(board), None
     for effort in rounds.SCHEDULE[:_ROUNDS] if board.p in WINDOWS else ():
         if standing.certificate.certified_bound == standing.upper:
@@ -65,7 +72,10 @@ def small_piece(board: Board) -> Piece:
 
 
 def single_piece(frame: Frame, white: Array, usual: Certificate) -> Piece:
-    """For a board by itself. Its usual certificate may fall short, where a search did the rest."""
+    """Return the piece for a board by itself, with a new certificate if one is needed.
+
+    Its usual certificate may fall short, where a search did the rest.
+    """
     grid, lower = Stretchable(white, 0, 0, 0), Terms(usual.certified_bound, 0, 0, 0)
     piece = Piece(frame, grid, Bound(frame, lower, usual))
     if piece.is_tight or frame.cols <= WINDOWS[frame.p][1]:

@@ -1,4 +1,6 @@
-"""Annealing leaves the bands' terms just short, and any shortfall grows without end. A linear
+"""Nudges a frame's prices so that each term of its bound meets its target.
+
+Annealing leaves the bands' terms just short, and any shortfall grows without end. A linear
 program finds the least nudges of the prices that lift each term to its target exactly.
 
 It sees only the steps of nearly cheapest fillings. Each state on one has a potential, which no
@@ -26,6 +28,8 @@ _PRICE, _JOIN, _POTENTIAL, _WORTH, _SHORTFALL = (kind << 56 for kind in range(5)
 
 
 class Repair(NamedTuple):
+    """The prices after a repair, and each chain's steps that the repairs have seen so far."""
+
     prices: Prices
     steps: dict[Chain, Array]
 
@@ -37,7 +41,10 @@ class _Program:
         self._count = 0
 
     def at_most(self, limits: Array, *terms: tuple[int, Array]) -> None:
-        """A row for each limit. A term has a sign, and each row's variable or -1."""
+        """Add a row for each limit, which the sum of the terms may not exceed.
+
+        A term has a sign, and each row's variable or -1 for none.
+        """
         for sign, variables in terms:
             rows = np.flatnonzero(variables >= 0)
             self.entries.append((self._count + rows, variables[rows], np.full(len(rows), sign)))
@@ -48,7 +55,10 @@ class _Program:
 def repair(
     frame: Frame, last: Repair, targets: Terms, margin: int, terms: tuple[int, ...]
 ) -> Repair:
-    """Only the chains of these `terms` are seen, and only prices that they touch are moved."""
+    """Return the prices nudged by at most `margin`, to lift the bound towards `targets`.
+
+    Only the chains of these `terms` are seen, and only prices that they touch are moved.
+    """
     prices = Prices(*((own + _GRAIN // 2) // _GRAIN * _GRAIN for own in last.prices))
     program, steps, chains = _Program(), dict(last.steps), chains_of(frame)
     for number, chain in enumerate(chains):

@@ -13,12 +13,15 @@ _GRIDS, _NODES = 300, 300_000
 
 
 class Solved(NamedTuple):
+    """A small board's bounds and certificate, and some of its best grids."""
+
     standing: Standing
     grids: list[Array]
-    """Some of the best, as white cells."""
+    """Some of the best grids, as white cells."""
 
 
 def solve_small(board: Board) -> Solved:
+    """Play rounds on a board until it is proved or they run out, and collect its best grids."""
     standing, last = construct(board), None
     for effort in rounds.SCHEDULE:
         if standing.is_proved:

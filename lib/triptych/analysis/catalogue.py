@@ -1,4 +1,4 @@
-"""The runs in one `out`, side by side: for `list`, and as the table `runs`."""
+"""Sets the runs in one `out` side by side: for `list`, and as the table `runs`."""
 
 import contextlib
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ from .outdated import changes_since
 
 @dataclass(frozen=True)
 class Entry:
+    """One run in `out`: its folder, its manifest and its labels."""
+
     folder: Location
     manifest: Manifest
     labels: Labels
@@ -39,7 +41,10 @@ def entries_in(out: Location, with_changes: bool = False) -> list[Entry]:
 
 
 def telling_keys(entries: Sequence[Entry]) -> list[str]:
-    """For each run, the keys that it sweeps, or in which the runs of its jobs differ."""
+    """Return, for each run, the keys that tell it apart, as `key=values` text.
+
+    They are those that it sweeps, or in which the runs of its jobs differ.
+    """
     values = [values_by_key(entry.manifest) for entry in entries]
     seen: dict[tuple[Any, ...], set[tuple[str, ...]]] = {}
     for own in values:
@@ -56,7 +61,10 @@ def telling_keys(entries: Sequence[Entry]) -> list[str]:
 
 
 def runs_table(entries: Sequence[Entry]) -> pa.Table:
-    """A parameter has its value where all of a run's points share it, and is null elsewhere."""
+    """Return the table `runs`, with a row for each run and a column for each parameter.
+
+    A parameter has its value where all of a run's points share it, and is null elsewhere.
+    """
     manifests, labels = [each.manifest for each in entries], [each.labels for each in entries]
     names = [entry.folder.name for entry in entries]
     columns = {

@@ -1,4 +1,4 @@
-"""Runs side by side."""
+"""Compares the parameters and results of several runs."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -21,6 +21,7 @@ _OWN_COLUMNS = ("parameter", "point", "result")
 
 
 def what_differs(runs: Sequence[Results]) -> str:
+    """Return, in words, which parameters differ, or else whether code or inputs do."""
     names = _column_names(runs)
     rows = _differing_parameters(runs, names)
     changes = [
@@ -33,6 +34,10 @@ def what_differs(runs: Sequence[Results]) -> str:
 
 
 def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
+    """Yield whether the runs' results are identical, what differs, and their key results.
+
+    Raise TriptychError if a run's files have been altered.
+    """
     names = _column_names(runs)
     for run in runs:
         for problem in file_problems(run):
@@ -74,7 +79,10 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
 
 
 def _each_at_its_best(runs: Sequence[Results], names: list[str], views: Views) -> Iterator[Block]:
-    """A search chooses its own points, so only its best says how it compares."""
+    """Yield each run's answers, if any of the runs is a search.
+
+    A search chooses its own points, so only its best says how it compares.
+    """
     if not any(run.manifest.get("search") for run in runs):
         return
     for run, name in zip(runs, names, strict=True):
@@ -114,7 +122,10 @@ def _differing_parameters(runs: Sequence[Results], names: list[str]) -> list[Row
 def _side_by_side(
     job: str, runs: dict[str, Results], results: dict[str, dict[int, Row]]
 ) -> list[Row]:
-    """Points are matched on the parameters that are swept inside any of the runs."""
+    """Return a row for each point and key result of a job, with a column for each run.
+
+    Points are matched on the parameters that are swept inside any of the runs.
+    """
     swept = dict.fromkeys(
         key
         for run in runs.values()

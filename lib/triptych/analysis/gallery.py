@@ -1,4 +1,4 @@
-"""The files that tasks left, for the report: pictures by setting, and links to the rest."""
+"""Shows the files that tasks left in the report: pictures by setting, and links to the rest."""
 
 import base64
 import io
@@ -19,7 +19,10 @@ _SIDE, _OPENED_UP_TO, _SVG_UP_TO = 480, 10**8, 300_000
 
 
 def files_of(run: Results, home: str = "", room: int = PAGE_BYTES) -> Iterator[Block]:
-    """`home` is the way from the page to the run folder, and `room` the bytes for pictures."""
+    """Yield a gallery of the files that a run's tasks left, and notes on what is left out.
+
+    `home` is the way from the page to the run folder, and `room` the bytes for pictures.
+    """
     rows = run[ARTIFACT_FILES].to_table().to_pylist()
     pictures: dict[str, list[dict[str, Any]]] = {}
     links, shown, unshown, allowed = [], 0, 0, room
@@ -47,7 +50,7 @@ def files_of(run: Results, home: str = "", room: int = PAGE_BYTES) -> Iterator[B
 
 
 def _embedded(run: Results, row: dict[str, Any]) -> str | None:
-    """A small copy of a picture, as a URL. None if it cannot be read."""
+    """Return a small copy of a picture as a data URL, or None if too large or unreadable."""
     from PIL import Image
 
     is_drawing = row["name"].lower().endswith(".svg")

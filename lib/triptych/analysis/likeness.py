@@ -1,4 +1,4 @@
-"""What must be said before the rows of several runs are pooled."""
+"""Finds what matters before runs are pooled: how they were made, and which points they repeat."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,10 @@ _MOST_SAID = 5
 
 
 def made_differently(runs: Sequence[Results]) -> Iterator[str]:
-    """Each run is held against the first that has the same job."""
+    """Yield a sentence for each of the first few runs whose code, libraries or inputs differ.
+
+    Each run is compared with the first that has the same job, or else with the first of all.
+    """
     names, first_with, found = distinct_names(runs), dict[str, int](), []
     for place, run in enumerate(runs):
         firsts = {first_with.setdefault(job, place) for job in run.manifest["jobs"]}
@@ -28,8 +31,10 @@ def made_differently(runs: Sequence[Results]) -> Iterator[str]:
 
 
 def first_seen(runs: Sequence[Results]) -> tuple[list[list[int]], int]:
-    """Each run's points that no earlier run has, and how many others there are. A point that is
-    done is taken before one that is not."""
+    """Return each run's points that no earlier run has, and how many others there are.
+
+    A point that is done is taken before one that is not.
+    """
     owners: dict[str, tuple[bool, int]] = {}
     asked = [list(_questions(run)) for run in runs]
     for place, (run, questions) in enumerate(zip(runs, asked, strict=True)):

@@ -1,4 +1,4 @@
-"""Tracebacks, and what tasks printed."""
+"""Shows a run's tracebacks, and what its tasks printed."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,16 @@ _MOST_NAMED = 12
 
 
 def of_points(run: Results, point: int | None, most: int) -> Iterator[Block]:
+    """Yield the failures and then the logs of one point, or of all; at most `most` of each."""
     yield from failures(run, point, most)
     yield from printed(run, point, most)
 
 
 def failures(run: Results, point: int | None, most: int) -> Iterator[Block]:
-    """Each once, with the points that met it. Errors raised at one place are one failure."""
+    """Yield each failure once, with its traceback and the points that met it.
+
+    Errors of one kind that were raised at one place are one failure.
+    """
     if "traceback" not in run.column_names("points"):
         return
     alike: dict[str, list[dict[str, Any]]] = {}
@@ -36,7 +40,7 @@ def failures(run: Results, point: int | None, most: int) -> Iterator[Block]:
 
 
 def printed(run: Results, point: int | None, most: int) -> Iterator[Block]:
-    """A failed point's logs come first."""
+    """Yield up to `most` logs of what tasks printed. Those of failed points come first."""
     from pyarrow.dataset import field, scalar
 
     if "log" not in run.column_names("tasks"):
@@ -64,6 +68,7 @@ def _failed(run: Results, point: int | None, columns: list[str]) -> Any:
 
 
 def printing_points(run: Results) -> int:
+    """Return how many points have a task that printed something."""
     from pyarrow.dataset import field
 
     if "log" not in run.column_names("tasks"):

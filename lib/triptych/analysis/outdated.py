@@ -30,6 +30,7 @@ class _InPlace(Checker):
             self._folders[module["name"]] = os.path.dirname(os.path.normpath(place))
 
     def file_of(self, module: str) -> None:
+        """Return None for every module, so that no file is found as an import would find it."""
         return None
 
 

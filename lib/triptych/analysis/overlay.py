@@ -1,4 +1,4 @@
-"""The charts that several runs share, drawn over one another."""
+"""Draws the charts that several runs share over one another."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from .views import Views
 
 
 def overlaid(runs: Sequence[Results], views: Views) -> Iterator[Block]:
+    """Yield each line chart that several runs share as one chart, and a note on the rest."""
     alike: dict[tuple[str, str], dict[str, Chart]] = {}
     for run, name in zip(runs, distinct_names(runs), strict=True):
         for view in views.of(run):
@@ -42,7 +43,10 @@ def _is_lines(chart: Chart) -> bool:
 
 
 def _renamed(trace: charts.Trace, run: str, siblings: int) -> charts.Trace:
-    """Without its own colour and dashes, which would be the other runs' too."""
+    """Return a trace named after its run.
+
+    It loses its own colour and dashes, which would be the other runs' too.
+    """
     styles = {
         part: {key: value for key, value in trace[part].items() if key not in ("color", "dash")}
         for part in ("line", "marker")

@@ -1,4 +1,4 @@
-"""Sections of blocks as one page that works offline."""
+"""Renders sections of blocks as one HTML page that works offline."""
 
 import math
 import re
@@ -23,6 +23,8 @@ _MEANINGS = {
 
 
 class Section(NamedTuple):
+    """A named part of a report: its blocks, its opening words, and what its columns mean."""
+
     name: str
     blocks: list[Block]
     about: str = ""
@@ -31,14 +33,17 @@ class Section(NamedTuple):
 
     @property
     def answers(self) -> list[str]:
+        """Return the text of each `Answer` in the section."""
         return [block.text for block in self.blocks if isinstance(block, Answer)]
 
     def meanings(self, table: Table) -> dict[str, str]:
+        """Return what each of a table's columns means, where that is known."""
         known = {**_MEANINGS, **self.columns}
         return {name: known[name] for name in table.columns if name in known}
 
 
 def page(title: str, facts: str, sections: list[Section]) -> str:
+    """Return the sections as one HTML page, with its scripts and styles inside it."""
     blocks = [block for section in sections for block in section.blocks]
     assets = dict.fromkeys(path for own in blocks if isinstance(own, Html) for path in own.assets)
     libraries = {
@@ -62,6 +67,7 @@ def page(title: str, facts: str, sections: list[Section]) -> str:
 
 
 def kind_of(block: Block) -> str:
+    """Return the name of a block's class, by which a template chooses how to draw it."""
     return type(block).__name__
 
 

@@ -1,4 +1,4 @@
-"""`report.html`: a single file that works offline."""
+"""Builds a run's summary, and `report.html`: a single file that works offline."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,6 +24,7 @@ _LOGS = 20
 
 
 def report(run: Results, views: Views) -> str:
+    """Return the HTML report of a run or a study."""
     manifest = run.manifest
     if "steps" in manifest:
         return _study_report(run, views)
@@ -76,6 +77,7 @@ def _study_report(study: Results, views: Views) -> str:
 
 
 def caveats_of(run: Results) -> Iterator[Block]:
+    """Yield what qualifies a run's results: partial input, kept points, and their precision."""
     for text in run.manifest.get("lacks", ()):
         yield Answer(f"This rests on part of its input: {text}.")
     for kept in run.manifest.get("kept", ()):
@@ -97,7 +99,10 @@ def caveats_of(run: Results) -> Iterator[Block]:
 
 
 def closing_words(run: Results, top: int) -> Iterator[Block]:
-    """A run of several jobs gives only each one's question and answers."""
+    """Yield the summary that is printed when a run ends.
+
+    A run of several jobs gives only each one's question and answers.
+    """
     views = run.views or Views()
     if len(run.manifest["jobs"]) == 1:
         yield from summary(run, views, top)
@@ -110,6 +115,7 @@ def closing_words(run: Results, top: int) -> Iterator[Block]:
 
 
 def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
+    """Yield what a run found and its caveats, with at most `top` rows in a job's table."""
     if "steps" in run.manifest:
         yield from studies.steps_table(run)
     if not run.manifest.get("search"):
@@ -131,12 +137,13 @@ def _about_the_run(run: Results, top: int) -> Iterator[Block]:
 
 
 def summary_html(run: Results) -> str:
-    """For a notebook: text and tables, with no script or style."""
+    """Return a run's summary for a notebook: text and tables, with no script or style."""
     blocks = list(summary(run, run.views or Views(), 10))
     return render(Path(__file__).with_name("summary.html"), run=run, blocks=blocks, kind_of=kind_of)
 
 
 def comparison(runs: Sequence[Results], views: Views) -> str:
+    """Return an HTML page that compares several runs, with their shared charts overlaid."""
     from ..runs.database import distinct_names
     from .compare import compare, what_differs
     from .overlay import overlaid

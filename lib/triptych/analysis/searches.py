@@ -1,4 +1,4 @@
-"""What a search found, for any job."""
+"""Summarises and draws what a search found, for any job."""
 
 import itertools
 import shlex
@@ -22,6 +22,7 @@ _OF_THE_SEARCH = ("search.", "name=", "overwrite=")
 
 
 def summary(run: Results, top: int) -> Iterator[Block]:
+    """Yield a search's best trials and how to run the best, or else its Pareto front."""
     goals, trials = _goals(run), _trials(run)
     states = Counter(trial["state"] for trial in trials.values())
     fates = [f"{states[state]:,} {words}" for state, words in _FATES.items() if states[state]]
@@ -67,7 +68,10 @@ def _best_first(scores: dict[int, float], way: str) -> list[int]:
 
 
 def winners_rows(view: View, top: int) -> Iterator[Block]:
-    """A job with a view of its own chooses what to show."""
+    """Yield the best trial's first rows in each table, for a search with one goal.
+
+    A job with a view of its own chooses what to show, so it gets none.
+    """
     if type(view) is not View or not view.run.manifest.get("search"):
         return
     goals = _goals(view.run)
@@ -78,7 +82,10 @@ def winners_rows(view: View, top: int) -> Iterator[Block]:
 
 
 def _with_its_keys(run: Results, row: dict[str, Any]) -> dict[str, Any]:
-    """A key keeps its `job.` only where a result has its name."""
+    """Return a trial's row with the keys that the search chose added to it.
+
+    A key keeps its `job.` only where a result has its name.
+    """
     chosen = _chosen(run, row["point"]).items()
     return row | {key if short(key) in row else short(key): value for key, value in chosen}
 
@@ -93,6 +100,7 @@ def _name_of(goal: str) -> str:
 
 
 def drawn(run: Results) -> Iterator[Block]:
+    """Yield a search's charts: its progress and each key's effect, or its goals' trade-offs."""
     search, goals = run.manifest["search"], _goals(run)
     if not (scores := _scores(run, next(iter(goals)))):
         return
@@ -143,7 +151,10 @@ def _goals(run: Results) -> dict[str, list[str]]:
 
 
 def _trials(run: Results) -> dict[int, dict[str, Any]]:
-    """Each trial's row of the table `points`, by its first point. It failed if any seed did."""
+    """Return each trial's row of the table `points`, by its first point.
+
+    A trial failed if any of its seeds did.
+    """
     names = [
         n for n in run.column_names("points") if n in ("state", "trial", "confirms", *_goals(run))
     ]

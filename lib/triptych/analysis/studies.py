@@ -16,7 +16,10 @@ _WIDTH, _HEIGHT, _GAP = 170, 46, 50
 
 
 def steps_table(study: Results, work: dict[str, str] | None = None) -> Iterator[Block]:
-    """`work` says for each step what this command did."""
+    """Yield whether a study is complete, a table of its steps, and their errors.
+
+    `work` says for each step what this command did.
+    """
     steps = study.manifest["steps"]
     unfinished = [step["step"] for step in steps if step["state"] != StepState.COMPLETE]
     ending = (
@@ -34,7 +37,10 @@ def steps_table(study: Results, work: dict[str, str] | None = None) -> Iterator[
 
 
 def drawing(study: Results) -> Block:
-    """Each step stands one column to the right of the last that it needs."""
+    """Return a drawing of a study's steps, with an arrow for each need.
+
+    Each step stands one column to the right of the last that it needs.
+    """
     boxes: dict[str, dict[str, Any]] = {}
     for step in study.manifest["steps"]:
         x = max((boxes[other]["x"] + _WIDTH + _GAP for other in step["needs"]), default=1)
@@ -59,11 +65,12 @@ def drawing(study: Results) -> Block:
 
 
 def link_to(step: dict[str, Any]) -> str | None:
+    """Return the link from a study's page to a step's report, or None if it has no run."""
     return f"../{quote(step['run'])}/{REPORT}" if step["version"] else None
 
 
 def runs_of(study: Results) -> Iterator[tuple[str, Results]]:
-    """Of the steps that ran, as far as they are still beside the study."""
+    """Yield the name and results of each step that ran and is still beside the study."""
     for step in study.manifest["steps"]:
         try:
             yield step["step"], study.step(step["step"])

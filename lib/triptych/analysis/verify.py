@@ -1,4 +1,4 @@
-"""`triptych verify`: a run's files against their checksums, then its jobs' own checks."""
+"""`triptych verify`: checks a run's files against their checksums, then runs its jobs' checks."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ from .views import Views
 
 
 def verify(run: Results, views: Views, point: int | None) -> Iterator[Block]:
-    """Each check's verdict as it comes. Raises at the end unless all is well."""
+    """Yield each check's verdict as it comes. Raise TriptychError at the end unless all hold."""
     problems = list(file_problems(run))
     for step in run.manifest.get("steps", ()):
         yield from verify(run.step(step["step"]), views, None)
@@ -52,6 +52,7 @@ def verify(run: Results, views: Views, point: int | None) -> Iterator[Block]:
 
 
 def file_problems(run: Results) -> Iterator[str]:
+    """Yield a message for each file that differs from what the run wrote, or was added."""
     for path in changed_files(run.location, run.manifest):
         yield f"{path} is not what the run wrote"
     if unchecked_in(run):
@@ -62,6 +63,7 @@ def file_problems(run: Results) -> Iterator[str]:
 
 
 def unchecked_in(run: Results) -> str | None:
+    """Return a note on what cannot be checked in a run that lacks checksums, else None."""
     if None not in listed_files(run.manifest).values():
         return None
     return (

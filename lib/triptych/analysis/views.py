@@ -15,7 +15,7 @@ from ..views.view import View
 
 
 def headed(view: View, blocks: Iterable[Block]) -> Iterator[Block]:
-    """A view's blocks, with its headings in place of its columns' names."""
+    """Yield a view's blocks, with its headings in place of its columns' names."""
     for block in blocks:
         if isinstance(block, Table) and view.headings:
             rows = [{view.headings.get(k, k): v for k, v in row.items()} for row in block.rows]
@@ -24,13 +24,15 @@ def headed(view: View, blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 class Views:
+    """The views of the jobs that are known here. Any other job gets the default view."""
+
     def __init__(self, config_dir: str | None = None, trusted: Iterable[str] = ()) -> None:
-        """`trusted` are modules that this process has run already."""
+        """Know the jobs of the catalogue, and `trusted` modules that this process has run."""
         self._catalogue = Catalogue(config_dir)
         self._trusted = list(trusted)
 
     def of(self, run: Results, point: int | None = None) -> list[View]:
-        """One view for each job of the run that has results."""
+        """Return a view for each job of the run, or of one point. Failed points are left out."""
         count = len(run.parameters)
         if point is not None and not 0 <= point < count:
             raise InputError(f"--point {point}: the run's points are 0 to {count - 1}.")
@@ -44,14 +46,14 @@ class Views:
         return [self._class_for(run, job)(run, job, points) for job, points in by_job.items()]
 
     def known(self) -> Iterator[type[View]]:
-        """Every view that loads, for the flags and commands that it adds."""
+        """Yield every view that loads, for the flags and commands that it adds."""
         for module in self._modules:
             with contextlib.suppress(InputError):
                 if view := self._load(module):
                     yield view
 
     def problem_with(self, run: Results, job: str) -> str | None:
-        """Why a job's own view, if it has one, is not at hand."""
+        """Return why a job's own view cannot be loaded, or None if nothing is in the way."""
         module = run.manifest["jobs"][job]["module"]
         if module not in self._modules:
             return (

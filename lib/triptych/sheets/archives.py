@@ -1,4 +1,4 @@
-"""The files inside a compressed file or an archive."""
+"""Unpacks compressed files and archives, within a limit on their size."""
 
 import io
 import lzma
@@ -21,12 +21,17 @@ _DEEPEST = 4
 
 
 class Member(NamedTuple):
+    """An unpacked file: its name for messages, and its bytes."""
+
     name: str
     data: bytes
 
 
 def members(file: str, data: bytes) -> list[Member]:
-    """In the archive's order, without hidden files. A plain file or a workbook is its own."""
+    """Return the files in an archive, in its order and without hidden ones.
+
+    A plain file or a workbook is its own only member.
+    """
     return list(_Unpacker(file).unpack(file, data, 0))
 
 
@@ -35,6 +40,7 @@ class _Unpacker:
         self._file, self._room = file, MAX_INPUT_BYTES
 
     def unpack(self, name: str, data: bytes, depth: int) -> Iterator[Member]:
+        """Yield the plain files within some data, unpacking nested archives too."""
         try:
             inner = self._inside(name, data)
         except (*_DAMAGE, zlib.error, pa.ArrowException) as error:

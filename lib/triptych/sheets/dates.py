@@ -1,4 +1,4 @@
-"""Dates and times as people spell them."""
+"""Reads dates and times as people spell them."""
 
 from typing import NamedTuple
 
@@ -28,14 +28,20 @@ _COUNTS = ((1e4, 1e5, _DAY, -25_569 * _DAY), (1e8, 1e11, 1, 0), (1e11, 1e14, 1e-
 
 
 class Dates(NamedTuple):
-    """By row, seconds from 1970 in UTC, under each reading. NaN where a cell is no date."""
+    """Each row's date, read with the day first and with the month first.
+
+    Both are seconds from 1970 in UTC, and NaN where a cell is no date.
+    """
 
     dmy: Array
     mdy: Array
 
 
 def dates(cells: Column) -> Dates:
-    """A zone is given as an offset, and a time without one is taken as it stands."""
+    """Return the date and time in each cell, under both orders of day and month.
+
+    A zone is given as an offset, and a time without one is taken as it stands.
+    """
     if len(cells) > len(cells.values):
         distinct = dates(Column(cells.values, np.arange(len(cells.values))))
         return Dates(distinct.dmy[cells.codes], distinct.mdy[cells.codes])
@@ -53,6 +59,7 @@ def dates(cells: Column) -> Dates:
 
 
 def time_of_day(cells: Column) -> Array:
+    """Return each cell's seconds from midnight, less its zone's offset, or NaN if no time."""
     parts = cells.replaced(r"(\d),(\d)", r"\1.\2").figures(_TIME)
     hours = np.where(cells.matches(r".*[ap]\.?m\b.*"), parts["hours"] % 12, parts["hours"])
     hours = hours + 12 * cells.matches(r".*p\.?m\b.*") - parts["east"] + parts["west"]

@@ -1,4 +1,4 @@
-"""CSV in any of a spreadsheet's dialects. DuckDB reads the rows, once the headings are found."""
+"""Reads CSV in any spreadsheet's dialect. DuckDB reads the rows, once the headings are found."""
 
 import contextlib
 import csv
@@ -34,6 +34,11 @@ _OPEN_QUOTE = "a quote is misplaced. Close it, or double it"
 
 
 def read_csv(file: str, data: bytes, reader: Reader, dialect: Dialect) -> Sheet:
+    """Return the wanted columns of a CSV file, without its titles and blank rows.
+
+    The encoding and the separator are found from the file, unless `dialect` gives them. A ragged
+    row or an open quote raises InputError.
+    """
     text, encoding = text_of(file, data, dialect)
     text = text.rstrip("\x1a")
     _check_lines(file, text)
@@ -74,8 +79,11 @@ def _rows(
     headings: list[str],
     locate: Callable[[int], tuple[str, str]],
 ) -> pa.Table:
-    """The wanted columns, with each row's `kind` and number of `cells`. The first case is only
-    for speed: a whole row whose first wanted cell starts with no blank or rule."""
+    """Return the wanted columns, with each row's `kind` and a ragged row's number of `cells`.
+
+    The query's first case is only for speed: a whole row whose first wanted cell starts with no
+    blank or rule.
+    """
     import duckdb
 
     count, width = len(headings), _width(headings)
@@ -127,9 +135,12 @@ def _ragged(cells: object, headings: list[str], separator: str) -> str:
 
 
 def _locator(file: str, body: str, separator: str, above: int) -> Callable[[int], tuple[str, str]]:
-    """DuckDB numbers the rows, and not the lines, which are counted only for a message. A number
-    below 0 counts empty lines as rows too, from -1, as DuckDB's errors do. One past the end
-    gives the last row."""
+    """Return a function that gives the file and the line of a row.
+
+    DuckDB numbers the rows, and not the lines, which are counted only for a message. A number below
+    0 counts empty lines as rows too, from -1, as DuckDB's errors do. One past the end gives the
+    last row.
+    """
 
     def locate(row: int) -> tuple[str, str]:
         records = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
@@ -159,7 +170,10 @@ def _check_lines(file: str, text: str) -> None:
 
 
 def _find_headings(text: str, reader: Reader, given: str | None) -> tuple[str, int, list[str]]:
-    """Of the first lines, the first that looks most like headings under some separator."""
+    """Return the separator, the number of the line of headings, and its cells.
+
+    Of the first lines, it is the first that looks most like headings under some separator.
+    """
     lines = text[: 2 * MAX_LINE].split("\n", TITLE_ROWS)[:TITLE_ROWS]
     best, most = (",", 1, [lines[0][:200]]), (0.0, 0, 0)
     for (number, line), separator in itertools.product(enumerate(lines, 1), given or _SEPARATORS):

@@ -18,28 +18,29 @@ TITLE_ROWS = 50
 
 
 class Dialect(NamedTuple):
-    """What is None is found from the file."""
+    """The user's choices on how to read a file. What is None is found from the file."""
 
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
     """A workbook's sheet, or a pattern for several."""
     is_headless: bool = False
-    """Then a CSV's columns are headed 1, 2 and so on."""
+    """Whether a CSV has no headings. Its columns are then headed 1, 2 and so on."""
 
 
 def text_of(file: str, data: bytes, dialect: Dialect) -> tuple[str, str]:
-    """A file's text, and the encoding that it was read in."""
+    """Return a file's text, and the encoding that it was read in."""
     encoding = dialect.encoding or encoding_of(data).lower()
     return decode(data, encoding, file).removeprefix("\ufeff"), encoding
 
 
 def opening_of(data: bytes) -> str:
-    """Enough of a file's ASCII to tell its format by, whatever its encoding."""
+    """Return enough of a file's ASCII to tell its format by, whatever its encoding."""
     return data[:4000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
 
 
 def check_size(where: str, columns: int, rows: int = 0) -> None:
+    """Raise InputError if a table has too many columns or rows."""
     if columns > MAX_COLUMNS:
         raise InputError(
             f"{where}: it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -50,6 +51,7 @@ def check_size(where: str, columns: int, rows: int = 0) -> None:
 
 
 def check_cells(name: str, cells: pa.Array, where: Callable[[int], str]) -> None:
+    """Raise InputError at the first cell that is too long. `where` names a row's place."""
     for row in np.flatnonzero(np.asarray(pc.utf8_length(cells).fill_null(0)) > MAX_CELL):
         raise InputError(
             f"{where(int(row))}: the {name} has over {MAX_CELL:,} characters. Shorten it."

@@ -1,4 +1,4 @@
-"""From a file's bytes to one sheet, whatever its format and however many tables it holds."""
+"""Reads a file's bytes as one sheet, whatever its format and however many tables it holds."""
 
 import bisect
 from collections.abc import Sequence
@@ -22,14 +22,17 @@ _USUAL = Dialect()
 def read_sheet(
     file: str, data: bytes, names: Names, required: Sequence[str], dialect: Dialect = _USUAL
 ) -> Sheet:
-    """`names` maps each wanted column to its other headings."""
+    """Return the wanted columns of all the tables in a file, as one sheet.
+
+    `names` maps each wanted column to its other headings.
+    """
     reader = ByName(names, required)
     tables = [read_columns(*member, reader, dialect) for member in members(file, data)]
     return joined(file, [sheet for sheets in tables for sheet in sheets])
 
 
 def read_columns(file: str, data: bytes, reader: Reader, dialect: Dialect) -> list[Sheet]:
-    """One table, or several sheets of a workbook."""
+    """Return the table in a CSV or Parquet file, or the chosen sheets of a workbook."""
     if data.startswith(b"PAR1"):
         return [read_parquet(file, data, reader)]
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -38,7 +41,7 @@ def read_columns(file: str, data: bytes, reader: Reader, dialect: Dialect) -> li
 
 
 def _without_headings(sheet: Sheet) -> Sheet:
-    """Files that were put end to end have their headings again."""
+    """Return the sheet without rows that repeat its headings, as in files put end to end."""
     if len(sheet.columns) < 2:
         return sheet
     is_heading = np.ones(len(sheet), bool)
@@ -50,7 +53,10 @@ def _without_headings(sheet: Sheet) -> Sheet:
 
 
 def joined(file: str, sheets: Sequence[Sheet]) -> Sheet:
-    """End to end. A column that one lacks is blank there."""
+    """Return the sheets end to end as one. Raise InputError if it has no rows or too many.
+
+    A column that one sheet lacks is blank there.
+    """
     starts = [0, *accumulate(map(len, sheets))]
     check_size(file, 0, starts[-1])
     if not starts[-1]:

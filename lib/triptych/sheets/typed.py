@@ -1,4 +1,4 @@
-"""Parquet files and workbooks, whose cells have types. They are spelt as text like any other."""
+"""Reads Parquet files and workbooks. Their cells have types, but are spelt as text like others."""
 
 import datetime
 import fnmatch
@@ -21,6 +21,7 @@ _BATCH = 2048
 
 
 def read_parquet(file: str, data: bytes, reader: Reader) -> Sheet:
+    """Return the wanted columns of a Parquet file as text. A damaged file raises InputError."""
     import pyarrow.parquet as pq
 
     try:
@@ -57,7 +58,10 @@ def _texts(file: str, name: str, batches: Iterator[pa.RecordBatch]) -> list[pa.A
 
 
 def read_workbook(file: str, data: bytes, reader: Reader, dialect: Dialect) -> list[Sheet]:
-    """The sheets that are named, or else the one whose headings fit best."""
+    """Return the sheets whose headings fit best, among those that `dialect` names.
+
+    If it names none, all are tried, and a tie raises InputError.
+    """
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:

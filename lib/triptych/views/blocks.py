@@ -21,16 +21,22 @@ class Answer:
 
 @dataclass(frozen=True)
 class Note:
+    """A remark in plain text, which is not a finding."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Verbatim:
+    """Text that is shown exactly as it is, such as a command or a traceback."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table with a title, whose rows map the names of columns to values."""
+
     title: str
     rows: list[dict[str, Any]]
     total: int | None = None
@@ -38,7 +44,7 @@ class Table:
 
     @property
     def columns(self) -> dict[str, bool]:
-        """Each column's name, and whether it holds numbers."""
+        """Return each column's name, and whether it holds numbers."""
         columns: dict[str, bool] = {}
         for row in self.rows:
             for name, value in row.items():
@@ -48,12 +54,15 @@ class Table:
 
     @property
     def footnote(self) -> str:
+        """Return a sentence on how many of the rows are shown, or "" if all are."""
         hidden = self.total is not None and self.total > len(self.rows)
         return f"The first {len(self.rows):,} of {self.total:,} rows." if hidden else ""
 
 
 @dataclass(frozen=True)
 class Chart:
+    """A Plotly figure as plain data, with its title."""
+
     title: str
     figure: dict[str, Any]
 
@@ -83,7 +92,7 @@ class Estimate:
     mean: float | None
     margin: float | None
     digits: int = 0
-    """Significant ones, if more than usual are needed to tell it from its neighbours."""
+    """Significant digits, if more than usual are needed to tell it from its neighbours."""
 
     def __str__(self) -> str:
         mean, margin = self.mean, self.margin
@@ -110,8 +119,10 @@ class Share(float):
 
 
 def told_apart(values: list[Estimate]) -> list[Estimate]:
-    """With enough digits that different values read differently, unless they differ by less than
-    their intervals."""
+    """Return the estimates with enough digits that different values read differently.
+
+    Those with an interval are unchanged, so they may read alike if they differ by less than it.
+    """
     plain = [each for each in values if not each.margin and each.mean is not None]
     wanted = len({f"{each.mean:.{_MOST_DIGITS}g}" for each in plain})
     for digits in (0, *range(4, _MOST_DIGITS + 1)):
@@ -124,6 +135,7 @@ Block = Answer | Note | Verbatim | Table | Chart | Pictures | Html
 
 
 def cell_text(value: Any) -> str:
+    """Return a value as a table shows it: floats rounded, and long lists and bytes cut short."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -142,4 +154,5 @@ def cell_text(value: Any) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return a count with its noun, such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

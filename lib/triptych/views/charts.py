@@ -16,13 +16,13 @@ _SYMBOLS = ("circle", "diamond-open", "square-open", "x")
 
 
 def colours(count: int) -> list[str]:
-    """All different, however many. Further hues follow the golden angle."""
+    """Return at least `count` different colours. Past `COLOURS`, hues follow the golden angle."""
     more = range(count - len(COLOURS))
     return [*COLOURS, *(f"hsl({n * 137.5 % 360:.1f},65%,{(32, 58, 45)[n % 3]}%)" for n in more)]
 
 
 def told_apart(traces: Sequence[Trace]) -> list[Trace]:
-    """Lines get dashes and markers shapes, so that one that lies on another still shows."""
+    """Return the traces with varied dashes and markers, so that one on another still shows."""
     styled = []
     for index, trace in enumerate(traces):
         styles = {"line": {"dash": _DASHES[index % 4]}, "marker": {"symbol": _SYMBOLS[index % 4]}}
@@ -32,18 +32,19 @@ def told_apart(traces: Sequence[Trace]) -> list[Trace]:
 
 
 def text(value: object) -> str:
-    """Plotly reads tags in its labels, and `%{...}` in its templates."""
+    """Return a value as a label, escaped because Plotly reads tags and `%{...}` in those."""
     return html.escape(str(value), quote=False).replace("%{", "%&#123;")
 
 
 def line(name: str, x: Iterable[Any], y: Iterable[Any], **style: Any) -> Trace:
+    """Return the trace of one line. `style` adds Plotly's own keys, or overrides them."""
     return {"type": "scatter", "mode": "lines", "name": text(name), "x": [*x], "y": [*y], **style}
 
 
 def lines(
     rows: Iterable[Mapping[str, Any]], name: str, x: str, y: str, **style: Any
 ) -> list[Trace]:
-    """One line for each value of the column `name`."""
+    """Return a line of column `y` against column `x` for each value of the column `name`."""
     groups: dict[str, list[Mapping[str, Any]]] = {}
     for row in rows:
         groups.setdefault(row[name], []).append(row)
@@ -54,11 +55,16 @@ def lines(
 
 
 def bars(name: str, labels: Iterable[str], lengths: Iterable[Any]) -> Trace:
+    """Return a trace of horizontal bars, one for each label."""
     names = [text(label) for label in labels]
     return {"type": "bar", "orientation": "h", "name": text(name), "y": names, "x": [*lengths]}
 
 
 def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) -> Chart:
+    """Return a chart of the traces, with `x` and `y` as the titles of its axes.
+
+    `layout` adds Plotly's own keys, or overrides them.
+    """
     axis = {"gridcolor": "#e8eaee", "zeroline": False, "automargin": True}
     base: dict[str, Any] = {
         "xaxis": {
@@ -90,7 +96,7 @@ def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) ->
 
 
 def _ticks(traces: Sequence[Trace], axis: str, layout: dict[str, Any]) -> dict[str, int]:
-    """Over a short range of whole numbers, Plotly would mark halves."""
+    """Return ticks one apart for a short range of whole numbers, where Plotly marks halves."""
     values = [value for trace in traces for value in trace.get(axis, ()) if value is not None]
     if "type" in layout.get(f"{axis}axis", {}) or "barmode" in layout or not values:
         return {}
@@ -100,6 +106,7 @@ def _ticks(traces: Sequence[Trace], axis: str, layout: dict[str, Any]) -> dict[s
 
 
 def bar_chart(title: str, traces: Sequence[Trace], x: str) -> Chart:
+    """Return a chart of stacked horizontal bars, which grows taller with their number."""
     rows = len(traces[0]["y"]) if traces else 0
     yaxis = {"type": "category", "autorange": "reversed", "ticksuffix": " "}
     return chart(title, traces, x, "", barmode="stack", yaxis=yaxis, height=120 + 26 * rows)

@@ -10,7 +10,10 @@ from ..definitions.input_file import InputFile
 
 @dataclass(frozen=True)
 class Flag:
-    """`--name VALUE`. A flag with no default picks something, so only views that have it answer."""
+    """A flag, `--name VALUE`, that a view adds to commands.
+
+    A flag with no default picks something, so only views that have it answer.
+    """
 
     name: str
     help: str
@@ -30,7 +33,7 @@ class Choice:
 
     top: int = 10
     suffix: str = ""
-    """Of the file to write, where that decides the format."""
+    """The suffix of the file to write, where that decides the format."""
     flags: Mapping[str, Any] = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> Any:
@@ -44,24 +47,27 @@ class Call(Protocol):
     """One use of a job's own command."""
 
     @property
-    def argument(self) -> str | None: ...
+    def argument(self) -> str | None:
+        """Return the argument as it was typed, or None if there is none."""
 
     @property
-    def choice(self) -> Choice: ...
+    def choice(self) -> Choice:
+        """Return what the user picked with the command's flags."""
 
     @property
-    def names_a_run(self) -> bool: ...
+    def names_a_run(self) -> bool:
+        """Return whether an argument was given that names a run."""
 
     def view(self) -> Any:
-        """The view of the run that the argument names, or of the latest."""
+        """Return the view of the run that the argument names, or of the latest."""
 
     def file(self) -> InputFile:
-        """The file that the argument names."""
+        """Return the file that the argument names."""
 
 
 @dataclass(frozen=True)
 class Command:
-    """`triptych NAME [ARGUMENT] -o FILE`, which writes what `action` returns."""
+    """A job's own command, `triptych NAME [ARGUMENT] -o FILE`. It writes what `action` returns."""
 
     name: str
     help: str

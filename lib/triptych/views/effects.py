@@ -16,6 +16,10 @@ _LOG = {"type": "log", "exponentformat": "power", "minorloglabels": "complete"}
 
 
 def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> Iterator[Block]:
+    """Yield a chart of a result's means against each swept key.
+
+    Two keys that fill enough of a grid get a heat map too.
+    """
     levels = [_ordered({setting[place] for setting in means}) for place in range(len(keys))]
     if (
         len(keys) == 2
@@ -47,7 +51,10 @@ def scatter(
     names: Sequence[str] = (),
     is_log: bool = False,
 ) -> Iterator[Block]:
-    """A marker for each pair, with its name on hover. A height may be an `Estimate`."""
+    """Yield a chart with a marker for each pair, and its name on hover.
+
+    A height may be an `Estimate`. Too many pairs are thinned evenly, and a note says so.
+    """
     every = -(-len(pairs) // _MOST_MARKERS) or 1
     shown = [(x, y.mean if isinstance(y, Estimate) else y) for x, y in pairs[::every]]
     margins = [y.margin if isinstance(y, Estimate) else None for _, y in pairs[::every]]
@@ -66,6 +73,7 @@ def scatter(
 
 
 def axis_for(levels: Sequence[Any]) -> dict[str, Any]:
+    """Return the Plotly axis that suits sorted values: categories, logarithmic or linear."""
     if not _are_numbers(levels):
         return {"type": "category", "categoryarray": placed(levels, levels)}
     is_wide = len(levels) > 2 and levels[0] > 0 and levels[-1] >= 50 * levels[0]
@@ -74,6 +82,7 @@ def axis_for(levels: Sequence[Any]) -> dict[str, Any]:
 
 
 def placed(values: Sequence[Any], levels: Sequence[Any]) -> list[Any]:
+    """Return values as their axis takes them: as numbers if all `levels` are, else as text."""
     return [*values] if _are_numbers(levels) else [charts.text(as_text(v)) for v in values]
 
 

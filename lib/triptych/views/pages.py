@@ -1,4 +1,4 @@
-"""HTML from a job's own Jinja templates. Values are escaped, so users' text stays text."""
+"""Renders HTML from a job's own Jinja templates. Values are escaped, so users' text stays text."""
 
 import contextlib
 import json
@@ -15,7 +15,10 @@ _SHARED = Path(__file__).with_name("page")
 
 
 def render(template: Path, **values: Any) -> Markup:
-    """A template may `{% include "head.html" %}`, and `{{ inline("a.js") }}` a file beside it."""
+    """Return the HTML of a Jinja template, filled with the values.
+
+    A template may `{% include "head.html" %}`, and `{{ inline("a.js") }}` a file beside it.
+    """
     return Markup(_templates(template.parent).get_template(template.name).render(**values))
 
 

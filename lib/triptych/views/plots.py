@@ -13,6 +13,10 @@ _MOST_CURVES, _MOST_STEPS, _MOST_LABELS = 12, 500, 4
 
 
 def against_keys(summary: TableSummary, column: str, prefix: str) -> Iterator[Block]:
+    """Yield charts of a column against each swept key, or against the seed if there is none.
+
+    Notes say what they leave out. `prefix` goes before the column's name.
+    """
     estimates = [pair for pair in summary.estimates(column) if pair[0].values]
     every_label = list(dict.fromkeys(each.labels for each, _ in estimates))
     for labels in every_label[:_MOST_LABELS] if len(summary.points) > 1 else ():
@@ -33,6 +37,7 @@ def against_keys(summary: TableSummary, column: str, prefix: str) -> Iterator[Bl
 
 
 def curves_of(summary: TableSummary, column: str, prefix: str) -> Iterator[Block]:
+    """Yield a chart of a column against the table's step, if it has one, for the best settings."""
     if not summary.layout.step:
         return
     layout, settings = summary.layout, list(summary.settings)

@@ -10,11 +10,11 @@ from ..runs.results import Results
 from .blocks import Estimate, told_apart
 
 _SHOWN_VALUES = 1000
-"""In a cell, on average."""
+"""The most values that the cells of a column may hold on average, if it is to be shown."""
 
 
 def first_rows(run: Results, table: str, points: list[int], top: int) -> tuple[list[Any], int]:
-    """Those of some points, and how many there are."""
+    """Return the first `top` rows of some points, fit to show, and how many rows they have."""
     schema, wanted = run.schema(table), set(points)
     large = _large_columns(run, table) | {f.name for f in schema if cells.is_tensor(f.type)}
     is_whole = len(wanted) == len(run.parameters)

@@ -22,8 +22,10 @@ _ANSWERS = 4
 
 
 class TableSummary:
+    """One table's results, grouped by setting and averaged over seeds."""
+
     def __init__(self, run: Results, table: str, points: list[int]) -> None:
-        """`points` are all that were asked for, failed ones too."""
+        """Group `points` by setting. They are all that were asked for, failed ones too."""
         self.run, self.table, self.points = run, table, points
         self.keys = swept_keys([run.parameters[point] for point in points])
         self.settings = settings_of(run.parameters, points, self.keys)
@@ -34,40 +36,49 @@ class TableSummary:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those that hold measured numbers. A function that returns its arguments has not measured
-        them."""
+        """Return the columns that hold measured numbers.
+
+        A function that returns its arguments has not measured them.
+        """
         given = {"point", "seed", *self.layout.coordinates, *(short(key) for key in self.keys)}
         schema = self.run.schema(self.table)
         return [f.name for f in schema if cells.is_number(f.type) and f.name not in given]
 
     def ends(self, column: str) -> dict[Any, curves.End]:
+        """Return the figure that stands for a column's rows, by point and labels."""
         if column not in self._ends:
             self._ends[column] = curves.ends(self.run.reader(self.table), self.layout, column)
         return self._ends[column]
 
     def repeats(self, column: str) -> list[Repeats]:
+        """Return a column's values over seeds, for each setting and choice of labels."""
         if column not in self._repeats:
             self._repeats[column] = by_setting(self.ends(column), self.settings)
         return self._repeats[column]
 
     def ignores_the_seed(self, column: str) -> bool:
+        """Return whether some setting has several seeds, and no seed changes the column."""
         repeated = [each for each in self.repeats(column) if len(each.values) > 1]
         return bool(repeated) and all(len(set(each.values.values())) == 1 for each in repeated)
 
     def estimates(self, column: str) -> list[tuple[Repeats, Estimate]]:
+        """Return each of `repeats` with its mean, which has an interval if the seed matters."""
         is_fixed = self.ignores_the_seed(column)
         found = [(each, estimate(each.values.values())) for each in self.repeats(column)]
         return [(each, Estimate(e.mean, None) if is_fixed else e) for each, e in found]
 
     def name_of(self, column: str) -> str:
-        """The figure that stands for a point's rows, in words."""
+        """Return, in words, the figure that stands for a point's rows, such as "mean loss"."""
         if self.layout.step:
             return f"{column} at the last {self.layout.step}"
         averages = self.layout.has_many_rows and (self.layout.repeats or not self.layout.labels)
         return f"mean {column}" if averages else column
 
     def answers(self) -> Iterator[Block]:
-        """For the first few results whose name says which way is better, or else for the first."""
+        """Yield sentences on the best setting, or on the result if there is only one setting.
+
+        They cover the first few results whose name says which way is better, or else the first.
+        """
         columns = self.columns
         if len(self.settings) < 2:
             if self.layout.labels or not (self.has_seeds or self.layout.has_an_end):
@@ -84,7 +95,7 @@ class TableSummary:
         yield from (Answer(text) for text, _ in zip(texts, range(_ANSWERS), strict=False))
 
     def means(self, top: int) -> Iterator[Block]:
-        """A row for each setting, where that says more than the table's own rows."""
+        """Yield a table with a row for each setting, if that says more than the rows do."""
         if not (self.has_seeds or self.layout.step) or not self.columns:
             return
         rows: dict[Any, dict[str, Any]] = {}
@@ -111,7 +122,10 @@ class TableSummary:
             )
 
     def left_out(self, column: str) -> Iterator[Block]:
-        """The rows that a mean over rows has left out. Missing seeds are told in the table."""
+        """Yield a note on the rows that a mean over rows has left out, if there are any.
+
+        Missing seeds are told in the table.
+        """
         own = set(self.points)
         if rows := sum(e.left_out for (p, _), e in self.ends(column).items() if p in own):
             yield Note(
@@ -119,14 +133,17 @@ class TableSummary:
             )
 
     def best_first(self, column: str) -> list[Setting]:
+        """Return the settings, best first. Lowest is best unless the column's name says not."""
         order = ranked(self.repeats(column), _is_lowest_best(column) is not False)
         return list(dict.fromkeys([*(each.setting for each in order), *self.settings]))
 
     def words_for(self, setting: Setting) -> str:
+        """Return a setting as text, such as "lr=0.1 depth=3"."""
         pairs = zip(self.keys, setting, strict=True)
         return " ".join(f"{short(key)}={as_text(value)}" for key, value in pairs)
 
     def labels_of(self, labels: tuple[Any, ...]) -> str:
+        """Return the values of the label columns as `name=value` text."""
         return " ".join(f"{n}={v}" for n, v in zip(self.layout.labels, labels, strict=False))
 
     def _heading(self, repeats: Repeats) -> dict[str, Any]:
@@ -172,7 +189,10 @@ class TableSummary:
         return f"{text}."
 
     def _lead(self, best: Repeats, second: Repeats, column: str) -> str:
-        """Points with one seed had equal luck, so the two are compared seed by seed."""
+        """Return a sentence on whether the best setting's lead is beyond the noise, or "".
+
+        Points with one seed had equal luck, so the two are compared seed by seed.
+        """
         ours, theirs = (
             {self.run.parameters[point]["seed"]: value for point, value in each.values.items()}
             for each in (best, second)
@@ -189,6 +209,7 @@ class TableSummary:
 
 
 def short(key: str) -> str:
+    """Return a key without its leading `job.`."""
     return key.removeprefix("job.")
 
 

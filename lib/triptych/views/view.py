@@ -27,13 +27,15 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Check:
+    """The outcome of checking one point: whether it holds, and the verdict in words."""
+
     point: int
     holds: bool
     verdict: str
 
 
 class View:
-    """The points of one job in one run."""
+    """Summarises, draws, checks and exports the points of one job in one run."""
 
     about = ""
     """A sentence on what the job is, to open its part of a report."""
@@ -51,13 +53,14 @@ class View:
 
     @cached_property
     def data(self) -> "Database":
+        """Return a database for SQL on the run's tables, limited to this view's points."""
         from ..runs.database import Database
 
         is_whole = len(self.points) == len(self.run.parameters)
         return Database([self.run], [None if is_whole else self.points])
 
     def summary(self, top: int) -> Iterator[Block]:
-        """The answer and the key results, with at most `top` rows a table."""
+        """Yield the answer and the key results, with at most `top` rows a table."""
         for table, summary in self._summaries.items():
             rows, count = first_rows(self.run, table, self.points, top)
             is_ranked = not self.run.manifest.get("search")  # a search ranks its own trials
@@ -68,11 +71,11 @@ class View:
             yield Table(table, self.labelled(rows), count)
 
     def details(self, choice: Choice) -> Iterator[Block]:
-        """For `triptych show`."""
+        """Return the blocks that `triptych show` prints. By default, a longer summary."""
         return self.summary(max(choice.top, 50))
 
     def charts(self) -> Iterator[Block]:
-        """What the report adds. By default, the curves, and each result against each key."""
+        """Yield what the report adds: by default the curves, and each result against each key."""
         pairs = [(own, column) for own in self._summaries.values() for column in own.columns]
         is_a_search = bool(self.run.manifest.get("search"))
         for summary, column in pairs[:MOST_RESULTS]:
@@ -83,7 +86,7 @@ class View:
             yield Note(f"Not drawn: {', '.join(left_out)}. `triptych query` gives them.")
 
     def key_results(self) -> dict[int, Row]:
-        """For `triptych compare`: a few figures for each point."""
+        """Return a few figures for each point, for `triptych compare`."""
         from ..runs.database import identifier, sql_names
 
         found: dict[int, Row] = {point: {} for point in self.points}
@@ -107,35 +110,38 @@ class View:
         return found
 
     def verify(self) -> Iterator[Check]:
-        """Checks beyond the files' checksums."""
+        """Return the job's checks beyond the files' checksums. By default there are none."""
         return iter(())
 
     def export(self, choice: Choice) -> bytes:
+        """Return the file that `triptych export` writes. By default, raise InputError."""
         raise InputError(
             f"job {self.job} has no export of its own. "
             "`triptych query RUN SQL --csv` writes any table."
         )
 
     def warn(self, text: str) -> None:
-        """For `export`, whose own output may be the standard one."""
+        """Print a warning on stderr, since `export` may be writing its file to stdout."""
         print(f"Warning: {text}", file=sys.stderr)
 
     def as_file(self, sql: str, suffix: str) -> bytes:
-        """A query's rows as `.parquet` or `.json`, or else as CSV, for `export`."""
+        """Return a query's rows as `.parquet` or `.json`, or else as CSV, for `export`."""
         file = io.BytesIO()
         formats.write(self.data.batches(sql), file, suffix)
         return file.getvalue()
 
     def means(self, value: str, source: str) -> dict[int, Any]:
-        """For each point, the mean of a SQL expression with its interval."""
+        """Return, for each point, the mean of a SQL expression with its interval."""
         sql = f"select point, avg({value}) m, stddev({value}) s, count({value}) n from {source}"
         rows = self.data.rows(f"{sql} group by point")
         return {row["point"]: from_moments(row["m"], row["s"], row["n"]) for row in rows}
 
     def parameters(self, point: int) -> dict[str, Any]:
+        """Return a point's parameters by their full keys, such as `job.n`."""
         return self.run.parameters[point]
 
     def label(self, point: int) -> str:
+        """Return the text that tells a point from the others of its job."""
         return self.run.label(point)
 
     def labelled(self, rows: list[Row]) -> list[Row]:
@@ -145,6 +151,7 @@ class View:
         return [{"point": r["point"], "parameters": self.label(r["point"]), **r} for r in rows]
 
     def only_point(self) -> int:
+        """Return the view's one point. If it has several, raise InputError to ask for one."""
         if len(self.points) > 1:
             raise InputError(
                 f"the run has {len(self.points):,} {self.job} points. Choose one with --point, "
@@ -154,7 +161,10 @@ class View:
 
     @cached_property
     def _summaries(self) -> dict[str, TableSummary]:
-        """A view of a whole job counts its failed points too, as seeds that are missing."""
+        """Return a summary of each of the job's tables.
+
+        A view of a whole job counts its failed points too, as seeds that are missing.
+        """
         every = [p for p, own in enumerate(self.run.parameters) if own["job"] == self.job]
         failed = {row["point"] for row in unfinished_points(self.run)}
         points = every if set(every) - failed <= set(self.points) else self.points
