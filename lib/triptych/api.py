@@ -1,9 +1,11 @@
 """Runs sweeps and studies and loads their results, for Python and the command line alike."""
 
 import contextlib
+import functools
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +25,7 @@ from .runtime.tracebacks import describe, encodable
 
 if TYPE_CHECKING:
     from .config.study import Study
-    from .config.sweep import Sweep
+    from .config.sweep import Request, Sweep
     from .engine.runner import Finished
 
 __all__ = ["Results", "compute", "load", "prepare", "raise_if_failed", "run", "sweep"]
@@ -64,7 +66,8 @@ def run(
                 results = compute_study(study)[0]
             raise_if_failed(_for_a_notebook(results))
             return results
-        return _results_of(prepare(words, multirun, folder, lambda: given), force, keep)
+        amend = functools.partial(replace, force=force, keep=keep)
+        return _results_of(prepare(words, multirun, folder, lambda: given, amend))
 
 
 def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Results:
@@ -81,15 +84,17 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
 
     call = SweepCall(function, overrides, values)
     address = call.own_option("submit")
-    force, install = call.own_option("force"), call.own_option("install")
+    force, install = bool(call.own_option("force")), call.own_option("install")
     keep = bool(call.own_option("keep"))
+
+    def amend(request: "Request") -> "Request":
+        return replace(request, command=call.command(request.command), force=force, keep=keep)
+
     with session():
         with for_a_cluster() if address else contextlib.nullcontext():
-            prepared = prepare(call.words, True, call.own_option("config_dir"), call.given)
-        prepared.request.command = call.command(prepared.request.command)
+            prepared = prepare(call.words, True, call.own_option("config_dir"), call.given, amend)
         if not address:
-            return _results_of(prepared, bool(force), keep)
-        prepared.request.force, prepared.request.keep = bool(force), keep
+            return _results_of(prepared)
         return _for_a_notebook(_submitted(prepared, str(address), bool(install)))
 
 
@@ -113,6 +118,7 @@ def prepare(
     multirun: bool,
     config_dir: str | PathLike[str] | None,
     given: Callable[[], Any] = lambda: None,
+    amend: Callable[["Request"], "Request"] = lambda request: request,
 ) -> "Sweep":
     """Expand overrides to points, check them, and return the sweep without running it.
 
@@ -127,7 +133,7 @@ def prepare(
         request = expand(overrides, multirun, fspath(config_dir) if config_dir else None, given())
         is_elsewhere = executor.runs_elsewhere(request.settings)
         with for_a_cluster() if is_elsewhere else contextlib.nullcontext():
-            return validate(request)
+            return validate(amend(request))
 
 
 def prepare_study(
@@ -142,8 +148,7 @@ def prepare_study(
 
     if study := study_in(overrides, config_dir):
         study.is_partial = partial
-        for request in study.requests:
-            request.force, request.keep = force, keep
+        study = study.amended(lambda request: replace(request, force=force, keep=keep))
     return study
 
 
@@ -236,8 +241,7 @@ def raise_if_failed(results: Results) -> None:
         raise error
 
 
-def _results_of(prepared: "Sweep", force: bool, keep: bool) -> Results:
-    prepared.request.force, prepared.request.keep = force, keep
+def _results_of(prepared: "Sweep") -> Results:
     with interrupts.handled(signal.SIGINT), compute(prepared) as results:
         raise_if_failed(_for_a_notebook(results))
     return results

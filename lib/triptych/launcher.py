@@ -10,6 +10,7 @@ import signal
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -149,13 +150,15 @@ class Launch(Callback):
         } | {"name": options.get("name") or usual, "overwrite": True}
         if not is_final:
             given.settings |= {"name": f"batch-{uuid.uuid4().hex[:12]}", "report": False}
-        sweep = prepare(
-            [f"job={target}", f"executor={options['executor']}"], True, None, lambda: given
+        amend = functools.partial(
+            replace,
+            command=["python", *sys.argv],
+            force=options["force"] and (self._is_one_batch or not is_final),
+            keep=options["keep"],
+            app_configs=self._config_files(jobs),
         )
-        sweep.request.command = ["python", *sys.argv]
-        sweep.request.force = options["force"] and (self._is_one_batch or not is_final)
-        sweep.request.keep = options["keep"]
-        sweep.request.app_configs = self._config_files(jobs)
+        words = [f"job={target}", f"executor={options['executor']}"]
+        sweep = prepare(words, True, None, lambda: given, amend)
         return sweep, given.rows
 
     def _hydras_state(self) -> HydraState:

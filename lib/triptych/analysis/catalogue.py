@@ -25,17 +25,22 @@ class Entry:
     folder: Location
     manifest: Manifest
     labels: Labels
+    changes: list[str]
+    """What has changed since the run, if that was asked for."""
 
 
 def entries_in(out: Location, with_changes: bool = False) -> list[Entry]:
-    """Return the runs in `out`. If asked, each manifest says what has changed since."""
+    """Return the runs in `out`, and if asked, what has changed since each."""
+    changes: dict[str, list[str]] = {}
 
-    def changes(folder: Location, manifest: Manifest) -> Manifest:
-        return {"changed_since": changes_since(folder, manifest)} if with_changes else {}
+    def note_changes(folder: Location, manifest: Manifest) -> None:
+        changes[folder.name] = changes_since(folder, manifest)
 
     try:
-        runs = runs_in(out, sum_up=changes)
-        return [Entry(folder, manifest, Labels.of(folder)) for folder, manifest in runs]
+        return [
+            Entry(folder, manifest, Labels.of(folder), changes.get(folder.name, []))
+            for folder, manifest in runs_in(out, look_at=note_changes if with_changes else None)
+        ]
     except OSError as error:
         raise InputError(f"cannot read {out}: {reason(error)}. Check --out.") from None
 

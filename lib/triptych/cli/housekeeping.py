@@ -1,6 +1,7 @@
 """`triptych list` and `triptych clean`."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +36,10 @@ def list_command(args: argparse.Namespace) -> None:
         ]
         draw([Table(f"{group.capitalize()}s", options)])
     everything = entries_in(out, with_changes=True)
-    changed = {entry.folder.name: entry.manifest["changed_since"] for entry in everything}
+    changed = {entry.folder.name: entry.changes for entry in everything}
     for entry in everything:
         for step in entry.manifest.get("steps", ()):
-            entry.manifest["changed_since"] += changed.get(step["run"], [])
+            entry.changes.extend(changed.get(step["run"], []))
     entries = [each for each in everything if _is_chosen(args, each.manifest, each.labels.tags)]
     rows = [_row(entry, keys) for entry, keys in zip(entries, telling_keys(entries), strict=True)]
     unused = [
@@ -110,7 +111,7 @@ def _drop_versions(args: argparse.Namespace) -> None:
         draw([Note(f"{run.name} has no earlier version.")])
 
 
-def _is_chosen(args: argparse.Namespace, about: dict[str, Any], tags: list[str]) -> bool:
+def _is_chosen(args: argparse.Namespace, about: Mapping[str, Any], tags: list[str]) -> bool:
     is_of_the_job = args.job is None or args.job.rpartition(":")[2].lower() in about["jobs"]
     return (
         is_of_the_job and args.state in (None, about["state"]) and set(args.tag or ()) <= set(tags)
@@ -126,7 +127,7 @@ def _row(entry: Entry, keys: str) -> dict[str, Any]:
         "jobs": ", ".join(manifest["jobs"]),
         "points": len(manifest["config"]["points"]),
         "created (UTC)": when(manifest["created"]),
-        "out of date": summed_up(dict.fromkeys(manifest["changed_since"]), 1),
+        "out of date": summed_up(dict.fromkeys(entry.changes), 1),
         "keys": keys,
         "tags": ", ".join(labels.tags),
         "note": note if len(note) <= _NOTE_WIDTH else f"{note[: _NOTE_WIDTH - 1]}…",

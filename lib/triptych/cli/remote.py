@@ -6,6 +6,7 @@ import shutil
 import socket
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ..base.errors import RunError
@@ -38,9 +39,9 @@ def drive() -> None:
         with session():
             request = read_request(Path.cwd(), asked["secrets"])
             assert isinstance(request, Request)
-            request.settings |= asked["settings"]
-            request.placement.substitutes, request.placement.is_for_ray = asked["pythons"], False
-            sweep = validate(request)
+            placement = replace(request.placement, substitutes=asked["pythons"], is_for_ray=False)
+            settings = request.settings | asked["settings"]
+            sweep = validate(replace(request, settings=settings, placement=placement))
             with compute(alone(sweep, *asked["point"]) if asked["point"] else sweep):
                 return
     # Ray unpacks its own copy again when the first worker starts, from under this process.

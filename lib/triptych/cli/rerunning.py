@@ -136,7 +136,7 @@ def _pythons(run: Results, named: str | None, rebuilds: bool) -> dict[str, str]:
     if not rebuilds:
         return {}
     facts = [each for each in run.manifest["dependencies"] if each["kind"] == LibraryFact.kind]
-    older = {"version": run.manifest["versions"]["python"], "libraries": {}}
+    older: dict[str, Any] = {"version": run.manifest["versions"]["python"], "libraries": {}}
     built = {}
     for tag, python in run.manifest.get("pythons", {"": older}).items():
         own = (each for each in facts if each.get("python", "") == tag)

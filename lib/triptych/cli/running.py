@@ -2,6 +2,8 @@
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 from ..analysis.report import closing_words
 from ..analysis.studies import steps_table
@@ -40,9 +42,8 @@ def work_of(args: argparse.Namespace) -> Sweep | Study:
         return study
     if args.partial:
         raise InputError("--partial is for an experiment that has steps. Drop it.")
-    sweep = prepare(args.overrides, args.multirun, args.config_dir)
-    sweep.request.force, sweep.request.keep = args.force, args.keep
-    return sweep
+    amend = partial(replace, force=args.force, keep=args.keep)
+    return prepare(args.overrides, args.multirun, args.config_dir, amend=amend)
 
 
 def preview(sweep: Sweep | Study, args: argparse.Namespace) -> bool:

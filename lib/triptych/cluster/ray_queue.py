@@ -302,8 +302,8 @@ def _stage(work: Sweep | Study, sweeps: list[Sweep], scratch: Path) -> tuple[Pat
                 pieces[shipped[name]].append(parts[-1].name)
         out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
         where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
-        sweep.request.origin = saving.origin_of(sweep)
-        requests.append(movable_request(sweep, shipped, None, **where))
+        request = movable_request(sweep, shipped, None, **where)
+        requests.append(replace(request, origin=saving.origin_of(sweep)))
     sent: Request | Study = requests[0]
     if isinstance(work, Study):
         steps = zip(work.steps.items(), requests, strict=True)

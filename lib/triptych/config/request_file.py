@@ -82,11 +82,15 @@ def read_request(folder: Path, secrets: Mapping[str, str]) -> Request | Study:
     text = gzip.decompress((folder / REQUEST_FILE).read_bytes())
     with recording(Recorder(None)):
         work: Request | Study = _decoded(json.loads(text), supplied if secrets else None)
-    for request in work.requests if isinstance(work, Study) else [work]:
-        for point in request.points:
-            point[TARGET] = current_target(point[TARGET])
-        request.config_dir, request.folders = str(folder), [str(folder)]
-    return work
+    if isinstance(work, Study):
+        return work.amended(lambda request: _run_from(folder, request))
+    return _run_from(folder, work)
+
+
+def _run_from(folder: Path, request: Request) -> Request:
+    """Return a stored request that finds its jobs in a folder, under today's names."""
+    points = [point | {TARGET: current_target(point[TARGET])} for point in request.points]
+    return replace(request, points=points, config_dir=str(folder), folders=[str(folder)])
 
 
 def _encoded(value: Any, vault: Vault | None) -> Any:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.config_digest import config_digest
+from ..runs.manifest import Manifest
 from ..runtime.facts import sources as modules
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.code import ModuleFact
@@ -156,7 +157,7 @@ def write_files(contents: dict[str, bytes], folder: Path) -> None:
         (folder / name).write_bytes(data)
 
 
-def origin_of(sweep: Sweep) -> dict[str, Any]:
+def origin_of(sweep: Sweep) -> Manifest:
     """Return the runs' tables that a sweep reads, and the state of git, for the manifest.
 
     Only the machine that the user typed on can know these, so a submitted request carries them.

@@ -72,13 +72,15 @@ def study_in(overrides: Sequence[str], config_dir: str | None) -> Study | None:
             steps[step] = _step(step, entry, own | {"name": f"{name}-{step}"}, config_dir)
         except InputError as error:
             raise InputError(f"step {step}: {error}") from None
-        steps[step].request.study = name
-        steps[step].request.config_files |= {
-            str(path.relative_to(catalogue.config_dir)): str(path)
-            for path in composed.files
-            if catalogue.config_dir and catalogue.config_dir in path.parents
-        }
-    return Study(name, command, _in_order(steps))
+    files = {
+        str(path.relative_to(catalogue.config_dir)): str(path)
+        for path in composed.files
+        if catalogue.config_dir and catalogue.config_dir in path.parents
+    }
+    study = Study(name, command, steps).amended(
+        lambda request: replace(request, study=name, config_files=request.config_files | files)
+    )
+    return replace(study, steps=_in_order(study.steps))
 
 
 def references(

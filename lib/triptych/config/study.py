@@ -1,6 +1,7 @@
 """A study as data, which is also what `submit` sends."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from .sweep import Request
 
@@ -39,3 +40,8 @@ class Study:
     def run_name(self, step: str) -> str:
         """Return the name of a step's run, which is `STUDY-STEP`."""
         return f"{self.name}-{step}"
+
+    def amended(self, amend: Callable[[Request], Request]) -> "Study":
+        """Return the same study, with each step's request passed through a function."""
+        steps = {n: replace(step, request=amend(step.request)) for n, step in self.steps.items()}
+        return replace(self, steps=steps)

@@ -18,6 +18,7 @@ from ..definitions.building import checked_values, key_for
 from ..definitions.inputs import InputFiles
 from ..definitions.keys import REQUIRED, keys_of
 from ..definitions.kinds import plain
+from ..runs.manifest import Manifest
 from ..runtime.messages import GPUS, ISOLATION, VISIBLE_GPU
 from ..tracking.portable import Portable
 from .executor import ExecutorConfig
@@ -34,7 +35,7 @@ from .space import Dimension
 _ABSENT = object()
 
 
-@dataclass
+@dataclass(frozen=True)
 class Request:
     """A run as data, which is also what `submit` sends and a run folder keeps."""
 
@@ -55,7 +56,7 @@ class Request:
     app_configs: list[str] = field(default_factory=list)
     """The paths of a Hydra app's own YAML files."""
     shipped_files: dict[str, str] = field(default_factory=dict)
-    origin: dict[str, Any] = field(default_factory=dict)
+    origin: Manifest = field(default_factory=Manifest)
     """What the machine that submitted it knows for the manifest."""
     force: bool = False
     keep: bool = False

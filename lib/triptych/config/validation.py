@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,8 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
         raise InputError(f"two of {', '.join(jobs)} give their Job the same name. Rename one.")
     if precision.of and request.space:
         raise InputError("precision.of is for a sweep. In a search, use seed=range(COUNT).")
+    seeds = [build(Seed, {"seed": seed}, "", files).seed for seed in request.seeds]
+    request = replace(request, seeds=seeds)
     _check_search(request, jobs, files)
     points: dict[str, Point] = {}
     for asked in [] if request.space else request.points:
@@ -83,7 +86,6 @@ def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFile
             raise InputError(f"search.{name} is for a search. Add search.minimize=TABLE.COLUMN.")
         return
     (loaded,), (asked,) = jobs.values(), request.points
-    request.seeds = [build(Seed, {"seed": seed}, "", files).seed for seed in request.seeds]
     if "seed" in asked:
         asked["seed"] = build(Seed, {"seed": asked["seed"]}, "", files).seed
     given = {**asked, **request.space}

@@ -1,7 +1,7 @@
 """Decides whether the run already in a folder is up to date or may go, and says what changed."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..base.errors import InputError, RunError
 from ..base.location import Location, reason
@@ -89,7 +89,7 @@ def keep_the_better(
 
 def succession(
     folder: Location, previous: Manifest | None, draft: Location, why: str | None, force: bool
-) -> dict[str, Any]:
+) -> Manifest:
     """Return the manifest fields `version` and `replaced` for the new run in `draft`.
 
     An unfinished run that is only being made whole is no version of its own. One with an altered
@@ -97,7 +97,7 @@ def succession(
     """
     if previous is None:
         return {"version": 1, "replaced": None}
-    same = {"version": version_of(previous), "replaced": previous.get("replaced")}
+    same: Manifest = {"version": version_of(previous), "replaced": previous.get("replaced")}
     if previous["state"] == RunState.PUBLISHING:
         return same
     results = Results(draft)

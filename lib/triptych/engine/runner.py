@@ -216,7 +216,8 @@ class _Run:
         about = description_of(sweep) if sweep.is_adaptive else self._wanted
         for name, loaded in sweep.jobs.items():
             about["jobs"][name] |= view_facts(loaded, sweep.request.config_dir)
-        about |= origin_of(sweep) | {"attempt": self.checker.attempt, "home": _home(self._out)}
+        about |= origin_of(sweep)
+        about |= {"attempt": self.checker.attempt, "home": _home(self._out)}
         about["pythons"] = pythons_of(sweep)
         saved = SavedFiles(sweep, computed.all_facts, vault)
         withholding.learn_secrets(vault, computed.all_facts, pickles_in(sweep.request), environment)
@@ -289,7 +290,7 @@ class _Run:
 
     def _attempt(self) -> str:
         """Return the attempt id of the unfinished run that this one resumes, or else a new one."""
-        unfinished = read_status(self._out, self._name)
+        unfinished: Mapping[str, Any] | None = read_status(self._out, self._name)
         if not unfinished and self.previous and self.previous["state"] != RunState.COMPLETE:
             unfinished = self.previous
         return str((unfinished or {}).get("attempt") or secrets.token_hex(8))

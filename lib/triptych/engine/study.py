@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..base.errors import TriptychError
@@ -103,8 +103,8 @@ def _run_in_order(
             return ended
         for reason in reasons:
             display.say(reason)
-        for request in study.requests:
-            request.force = False
+        for step in study.steps.values():
+            step.request = replace(step.request, force=False)
         earlier = ended
 
 

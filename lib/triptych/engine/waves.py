@@ -1,13 +1,13 @@
 """Chooses a run's points a wave at a time. A plain sweep is one wave."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..config.points import Point
 from ..rows.output import pieces_of
+from ..runs.manifest import Manifest
 from ..runs.parquet import POINT, Piece
 from .outcomes import PointResult
 
@@ -25,7 +25,7 @@ class Waves:
         self._points = points
         self.tables: dict[str, pa.Table] = {}
         """Further tables for the run folder."""
-        self.findings: dict[str, Any] = {}
+        self.findings: Manifest = {}
         """Further fields for the manifest."""
 
     def waves(self) -> Iterator[list[Point]]:

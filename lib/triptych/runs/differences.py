@@ -75,7 +75,8 @@ def summed_up(items: Iterable[str], most: int = 5) -> str:
 
 def versions_used(manifest: Manifest) -> dict[str, str]:
     """Return the main versions behind a run. The driver's count only if tasks ran in its Python."""
-    versions, pythons = dict(manifest["versions"]), manifest.get("pythons", {"": None})
+    versions = dict(manifest["versions"])
+    pythons = manifest.get("pythons", {"": dict[str, Any]()})
     if "" not in pythons:
         versions = {"triptych": versions["triptych"]}
     for tag in filter(None, pythons):

@@ -78,21 +78,23 @@ def versions_of(folder: Location) -> list[tuple[Location, Manifest]]:
 
 
 def runs_in(
-    out: Location, prefix: str = "", sum_up: Callable[[Location, Manifest], Manifest] | None = None
+    out: Location, prefix: str = "", look_at: Callable[[Location, Manifest], None] | None = None
 ) -> list[tuple[Location, Manifest]]:
     """Return the folder and manifest of each run in `out` that can be read, oldest first.
 
     The manifests lack their `dependencies`. Those are most of a manifest, and holding a thousand
     of them keeps the garbage collector busy for seconds.
 
-    `sum_up` is shown each whole manifest, and returns fields to add to it.
+    `look_at` is shown each whole manifest.
     """
 
     def read(folder: Location) -> tuple[Location, Manifest] | None:
         with contextlib.suppress(InputError, OSError):
-            whole = read_manifest(folder)
-            whole |= sum_up(folder, whole) if sum_up else {}
-            return folder, {name: value for name, value in whole.items() if name != "dependencies"}
+            manifest = read_manifest(folder)
+            if look_at:
+                look_at(folder, manifest)
+            manifest.pop("dependencies", None)
+            return folder, manifest
         return None
 
     names = {folder.name for folder in ([] if out.is_file() else out.folders())}

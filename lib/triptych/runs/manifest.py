@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from ..base.errors import InputError
 from ..base.location import Location
@@ -12,7 +12,59 @@ from .names import MANIFEST, SAVED
 
 FORMAT_VERSION = 1
 
-Manifest = dict[str, Any]
+
+class Manifest(TypedDict, total=False):
+    """A run's record of how it was made. A stored one has `_FIELDS`, and may lack any other."""
+
+    format_version: int
+    name: str
+    state: str
+    identity: str
+    """A hash of what was asked."""
+    created: str
+    seconds: float
+    command: str
+    config: dict[str, Any]
+    jobs: dict[str, dict[str, Any]]
+    points_done: int
+    points_left_out: int
+
+    search: Any
+    """A search's settings, or None."""
+    confirmed: dict[str, Any]
+    """What a search's best trial gave on fresh seeds."""
+    precision: Any
+    """The settings of a sweep that adds seeds until it is precise enough, or None."""
+    imprecise: Any
+    steps: list[dict[str, Any]]
+    """Only a study has these."""
+    study: str | None
+    lacks: list[str]
+
+    tables: dict[str, dict[str, Any]]
+    artifacts: dict[str, str]
+    saved: dict[str, str]
+    config_files: dict[str, str]
+    inputs: dict[str, str]
+    """These four give each file's SHA-256."""
+    withheld: dict[str, Any]
+
+    dependencies: list[dict[str, Any]]
+    """The facts behind its results."""
+    kept: list[dict[str, Any]]
+    sources: dict[str, dict[str, Any]]
+    versions: dict[str, str]
+    pythons: dict[str, dict[str, Any]]
+    git: dict[str, Any] | None
+    home: dict[str, Any]
+    attempt: str
+
+    version: int
+    replaced: Any
+    """What changed since the run's last version, or None."""
+    replaces: list[str]
+    """While it is being published, the older run's files."""
+
 
 _FIELDS = ("name", "state", "identity", "created", "command", "config", "jobs", "tables")
 
@@ -35,7 +87,7 @@ def read_manifest(folder: Location) -> Manifest:
         )
     if any(field not in manifest for field in _FIELDS):
         raise _damaged(folder)
-    return migrated(manifest)
+    return cast(Manifest, migrated(manifest))
 
 
 def write_manifest(folder: Location, manifest: Manifest) -> None:

@@ -61,18 +61,22 @@ def write_study(folder: Location, command: str, steps: list[dict[str, Any]]) -> 
                 "rows": rows,
                 "files": {f: sha256(home / name / f) for f in (home / name).files()},
             }
-        manifest = {
-            **{"format_version": FORMAT_VERSION, "name": folder.name, "state": state},
-            **{"identity": "a study", "command": command, "points_done": 0, "seconds": 0},
-            **{
-                "created": datetime.now(timezone.utc).isoformat(timespec="microseconds"),
-                "steps": steps,
-            },
-            **{"config": {"common": {}, "points": []}, "jobs": {}, "inputs": {}, "versions": {}},
-            **{
-                "tables": listed,
-                "version": version_of(previous) + bool(altered) if previous else 1,
-            },
+        manifest: Manifest = {
+            "format_version": FORMAT_VERSION,
+            "name": folder.name,
+            "state": state,
+            "identity": "a study",
+            "command": command,
+            "points_done": 0,
+            "seconds": 0,
+            "created": datetime.now(timezone.utc).isoformat(timespec="microseconds"),
+            "steps": steps,
+            "config": {"common": {}, "points": []},
+            "jobs": {},
+            "inputs": {},
+            "versions": {},
+            "tables": listed,
+            "version": version_of(previous) + bool(altered) if previous else 1,
         }
         write_manifest(home, manifest)
 

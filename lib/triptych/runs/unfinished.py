@@ -81,7 +81,7 @@ def _write_run(
         for point, own in enumerate(parameters_of(about))
     ]
     results = [{"point": point, **row} for point in sorted(rows) for row in rows[point]]
-    tables = {}
+    tables: dict[str, dict[str, Any]] = {}
     for name, own in {"points": points, "results": results}.items():
         names = dict.fromkeys(["point", *(column for row in own for column in row)])
         table = pa.table({column: _column([row.get(column) for row in own]) for column in names})
@@ -89,9 +89,15 @@ def _write_run(
         count = write_table(folder / name, table.schema, [table])
         tables[name] = {"rows": count, "files": {p.name: None for p in (folder / name).iterdir()}}
     now = datetime.now(timezone.utc).isoformat(timespec="microseconds")
-    fields = {"format_version": FORMAT_VERSION, "state": RunState.RUNNING, "created": now}
+    fields: Manifest = {"format_version": FORMAT_VERSION, "state": RunState.RUNNING, "created": now}
     done = sum(state == "done" for state in states.values())
-    more = {"tables": tables, "points_done": done, "versions": {}, "seconds": 0, "search": None}
+    more: Manifest = {
+        "tables": tables,
+        "points_done": done,
+        "versions": {},
+        "seconds": 0,
+        "search": None,
+    }
     write_manifest(Location.parse(str(folder)), fields | about | more)
 
 
