@@ -61,10 +61,10 @@ def _soup(view: View, point: int, soup: int, rule: str | None) -> Picked:
         )
     if rule and not view.data.rows("select 1 from life_rules where rule = ? limit 1", rule):
         view.warn(f"this point did not run {rule}. The soup is given that rule all the same.")
-    if soup >= own.get("soups", soup + 1):
-        view.warn(
-            f"this point ran soups 0 to {own['soups'] - 1}. Its seed would make this one too."
-        )
+    first = own.get("first_soup", 0)
+    if "soups" in own and not first <= soup < first + own["soups"]:
+        last = first + own["soups"] - 1
+        view.warn(f"this point ran soups {first} to {last}. Its seed would make this one too.")
     recipe = (own["region"], own["density"], own["symmetry"])
     setup = Setup(own["seed"], own["size"], own["boundary"], *recipe, 0, None)
     text = write_rle3(

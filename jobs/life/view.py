@@ -133,7 +133,7 @@ class LifeView(PatternsView):
     def key_results(self) -> dict[int, Row]:
         """Return, by point, the shares that settle and die, mean population and object count."""
         figures = {
-            "share that settles": "(outcome <> 'unsettled')::int",
+            "share that settles": "(outcome not in ('unsettled', 'outgrown'))::int",
             "share that dies": "(outcome = 'extinct')::int",
             "final population": "final_population",
         }

@@ -56,6 +56,12 @@ def test_a_soup_that_outgrows_an_open_world_claims_no_more_than_is_known(run, cl
     assert "1 outgrown" in cli("show", results.name).out
 
 
+def test_an_outgrown_soup_is_not_counted_as_settled(run):
+    results = run("job=life", "job.soups=1", "job.boundary=open")
+    (view,) = results.views.of(results, None)
+    assert view.key_results()[0]["share that settles"].mean == 0
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("rule", ["5766", "4555"])
 def test_the_open_census_equals_its_twin(run, rule):

@@ -68,5 +68,8 @@ def test_export_says_when_the_run_had_no_such_soup_or_rule(run, cli):
     name = run("job=life", "job.rule=4555", "job.soups=2", "job.keep_final=true").name
     assert "Warning" not in cli("export", name, "--soup", "1", "--rule", "4555").err
     assert "ran soups 0 to 1" in cli("export", name, "--soup", "2").err
+    later = run("job=life", "job.rule=4555", "job.soups=2", "job.first_soup=500").name
+    assert "Warning" not in cli("export", later, "--soup", "501").err
+    assert "ran soups 500 to 501" in cli("export", later, "--soup", "0").err
     assert "did not run 3D5..7/6" in cli("export", name, "--soup", "1", "--rule", "5766").err
     assert "0 under 3D5..7/6" in cli("export", name, "--final", "0", "--rule", "5766").err

@@ -104,6 +104,7 @@ def test_a_command_in_a_job_file_has_defaults_and_can_be_searched_or_a_step(swep
     [
         ("echo y=1; echo no such rate >&2; exit 3", "exited with 3. Its output ends: no such rate"),
         ("kill -SEGV $$", "was ended by SIGSEGV"),
+        ("kill -40 $$", "was ended by signal 40"),
         ("echo all done", "no results were found in the output. Its output ends: all done"),
     ],
 )

@@ -73,6 +73,10 @@ def upstream(value):
 READS = {
     "Arrow": ("__import__('pyarrow').OSFile('d.txt').read()", text),
     "a shell's child": ("subprocess.check_output(['sh', 's.sh'])", script),
+    "a name with a quote": (
+        "subprocess.check_output(['cat', \"it's.txt\"])",
+        lambda value: write("it's.txt", str(value)),
+    ),
     "a program on PATH": ("subprocess.check_output(['answer'])", program),
     "a probe": ("2 if os.path.exists('d.txt') else 1", lambda value: value == 2 and text(2)),
     "a size": ("os.path.getsize('d.txt')", lambda value: text("x" * value)),

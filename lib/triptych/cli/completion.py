@@ -45,7 +45,8 @@ def _words_after(before: list[str], last: str) -> list[str]:
 
     if "=" in last:
         group, catalogue = last.partition("=")[0], Catalogue(follows.get("--config-dir"))
-        return [f"{group}={name}" for name in catalogue.options(group) if group.isidentifier()]
+        names = catalogue.options(group) if group.isidentifier() else ()
+        return [f"{group}={name}" for name in names]
     from .reference import key_groups
 
     job = next((word[4:] for word in before if word.startswith("job=")), "")

@@ -61,7 +61,10 @@ def _check_progress(turns: Path, run: str) -> None:
     """
     place = Location.parse(run)
     running = unfinished_in(place.parent).items()
-    done = sum(status["tasks"] for name, status in running if name.startswith(place.name))
+    # A study's steps are named after it.
+    done = sum(
+        status["tasks"] for name, status in running if f"{name}-".startswith(f"{place.name}-")
+    )
     turns.write_text(counts := f"{turns.read_text()} {done}")
     if counts.split()[-_MOST_IDLE_TURNS:] == [str(done)] * _MOST_IDLE_TURNS:
         raise TriptychError(

@@ -69,10 +69,17 @@ class Crossing:
             for row, tied, chosen in itertools.product(rows, grid.tied, crossed):
                 point = dict(zip(grid.axes, chosen, strict=True)) | tied | row
                 if may_refer and (wanted := [k for k, v in point.items() if refers(v)]):
-                    for name in (k for k in self.searched if k in repr(point)):
-                        raise InputError(f"{wanted[0]} cannot refer to {name}, which is searched.")
-                    point |= interpolate(grid.defaults() | self.settings | point, wanted)
+                    point |= self._resolved(grid.defaults() | self.settings | point, wanted)
                 yield grid, point
+
+    def _resolved(self, values: dict[str, Any], wanted: list[str]) -> dict[str, Any]:
+        """Return some values with their references resolved. A searched key has no value yet."""
+        marks = {name: f"<searched {name}>" for name in self.searched}
+        resolved = interpolate(values | marks, wanted)
+        for (key, value), (name, mark) in itertools.product(resolved.items(), marks.items()):
+            if mark in repr(value):
+                raise InputError(f"{key} cannot refer to {name}, which is searched.")
+        return resolved
 
     def _listed(self, grid: Grid, grids: list[Grid]) -> list[dict[str, Any]]:
         """Return this job's rows of `points`, or one empty row if there is no such list."""

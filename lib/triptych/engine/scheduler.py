@@ -95,7 +95,8 @@ class Scheduler:
         if task.key and (stored := job.cache.recall(task.key)) and self._reuse(task, stored):
             return
         job.earlier_keys.remember(task.function)
-        if task.key and (self._keeps_edits or task.function.folder):
+        # A task whose result was lost comes here again, packed and without its arguments.
+        if task.key and not task.packed and (self._keeps_edits or task.function.folder):
             task.earlier_keys = job.earlier_keys.of(task)
         if task.key and self._keeps_edits:
             kept = job.cache.recall_across_edits(task.key, task.earlier_keys, job.code_facts())

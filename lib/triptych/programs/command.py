@@ -141,11 +141,10 @@ class Command(warm_start.Wrapper):
                 with contextlib.suppress(OSError):
                     os.killpg(child.pid, signal.SIGKILL)
         if status:
-            how = (
-                f"exited with {status}"
-                if status > 0
-                else f"was ended by {signal.Signals(-status).name}"
-            )
+            names = {-each: each.name for each in signal.Signals}
+            how = f"exited with {status}"
+            if status < 0:
+                how = f"was ended by {names.get(status, f'signal {-status}')}"
             raise InputError(f"{words[0]} {how}. {_ending(ends, 2)}")
 
 

@@ -14,7 +14,8 @@ import pyarrow as pa
 from ..base.errors import InputError, amount_of_memory
 from ..definitions.inputs import MAX_INPUT_BYTES
 
-_CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_CODECS |= {b"BZh%d" % level: "bz2" for level in range(1, 10)}
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError)
 _DEEPEST = 4

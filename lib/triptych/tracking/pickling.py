@@ -127,8 +127,8 @@ def has_a_file(value: Any) -> bool:
     return type(found) is type(value) and _depth(found) == _depth(value)
 
 
-def _cached(function: Any, size: int | None, is_interactive: bool) -> Any:
-    return functools.lru_cache(size, is_interactive)(function)
+def _cached(function: Any, size: int | None, typed: bool) -> Any:
+    return functools.lru_cache(size, typed)(function)
 
 
 def _depth(value: Any) -> int:

@@ -85,7 +85,7 @@ def _ran(recorder: Recorder, words: Any, folder: Any = None) -> None:
     with contextlib.suppress(ValueError, OSError, TypeError):
         for text in map(os.fsdecode, words if isinstance(words, list | tuple) else [words]):
             recorder.commands.add(text)
-            for word in {text, *shlex.split(text)} if recorder.files else ():
+            for word in {text, *_words_in(text)} if recorder.files else ():
                 with unwatched:
                     import shutil
 
@@ -96,6 +96,14 @@ def _ran(recorder: Recorder, words: Any, folder: Any = None) -> None:
                     *filter(os.path.isfile, filter(None, named)),
                     by=Actor.PROGRAM,
                 )
+
+
+def _words_in(text: str) -> list[str]:
+    """Return the words that a shell would see, or none if no shell could read the text."""
+    try:
+        return shlex.split(text)
+    except ValueError:  # a lone quote, as in it's.csv
+        return []
 
 
 def _opened_by_name(access: Access) -> Callable[[Recorder, Any], None]:

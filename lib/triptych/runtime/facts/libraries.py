@@ -69,7 +69,7 @@ def behind(file: str) -> list[str]:
 
 def forget_versions() -> None:
     """Forget what was seen of libraries, since they may have been upgraded or edited."""
-    for function in (_version_in, _edits_in):
+    for function in (_version_in, _edits_in, _required_in):
         function.cache_clear()
 
 
