@@ -137,7 +137,7 @@ class GridView(View):
             for name in ("shapes", "directions", "boundary", "symmetry")
             if (value := asked.get(f"job.{name}")) not in (None, "plane", "none")
         ]
-        return ", ".join([f"p = {row['p']}"] * bool(row["p"]) + changes)
+        return ", ".join(([f"p = {row['p']}"] if row["p"] else []) + changes)
 
     def _described(self, rows: list[Row]) -> list[Row]:
         is_plain = all(self._puzzle(row) == f"p = {row['p']}" for row in rows)

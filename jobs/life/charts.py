@@ -107,7 +107,7 @@ def _map(
     view: View, point: int, what: str, values: dict[str, Any], style: dict[str, Any]
 ) -> Iterator[Block]:
     """Yield a heat map with one pixel a rule: survival down, and the rest of the rule across."""
-    title = f"{what} by rule" + f", {view.label(point)}" * (len(view.points) > 1)
+    title = f"{what} by rule" + (f", {view.label(point)}" if len(view.points) > 1 else "")
     asked = str(view.parameters(point)["job.rule"]).lower()
     order = map(str, family(asked)) if asked in FAMILIES else values
     halves = [rule.split("/", 1) for rule in order]

@@ -44,7 +44,7 @@ def written(view: View, picked: Picked, choice: Choice) -> bytes:
     if choice.suffix in _RLE3:
         if (side := side_of(picked.rle3)) > _GOLLY_SIDE:
             view.warn(f"this world's side is {side}, and Golly opens up to {_GOLLY_SIDE}.")
-        walls = "# walls=torus\n" * (picked.boundary == "torus")
+        walls = "# walls=torus\n" if picked.boundary == "torus" else ""
         return picked.rle3.replace("\n", f"\n{walls}", 1).encode()
     from .automaton.rle3 import read_rle3
     from .automaton.vox import write_vox

@@ -24,7 +24,7 @@ def pick(view: View, choice: Choice) -> Picked:
         text = _stored(view, "life_finals", "soup", choice.final, rule, advice)
         sql = "from life_runs where soup = ? and rule = coalesce(?, rule)"
         fate = view.data.rows(sql, choice.final, rule)[0]
-        died = f", which died at step {fate['settled_at']}" * (fate["outcome"] == "extinct")
+        died = f", which died at step {fate['settled_at']}" if fate["outcome"] == "extinct" else ""
         return Picked(text, boundary, f"the end of soup {choice.final}{died}")
     if choice.flags.get("soup") is not None:
         return _soup(view, view.only_point(), choice.soup, rule)

@@ -65,7 +65,7 @@ class LifeView(PatternsView):
             since = "" if row["settled_at"] is None else f" from step {row['settled_at']}"
             yield Note(
                 f"{row['job_pattern']} under {row['rule']} is "
-                f"{'a ' * (row['outcome'] == 'spaceship')}{row['outcome']}{period}{since}."
+                f"{'a ' if row['outcome'] == 'spaceship' else ''}{row['outcome']}{period}{since}."
             )
         yield from self.census(top)
 
@@ -101,7 +101,7 @@ class LifeView(PatternsView):
             rows = [
                 {k: v for k, v in row.items() if k != "rle3"} for row in self._objects(top, rule)
             ]
-            over = ", counted over all points" * (len(self.points) > 1)
+            over = ", counted over all points" if len(self.points) > 1 else ""
             title = f"Objects, the commonest of each kind{over}"
             yield Table(title, rows, sum(row["listed"] for row in kinds))
 

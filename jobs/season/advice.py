@@ -31,7 +31,11 @@ def answers(view: View) -> Iterator[Block]:
     if not totals["matches"]:
         yield Note("No match could start: a match needs two whole teams that the queue accepts.")
     elif not skilled:
-        uneven = " job.activity=uneven" * all(own["job.activity"] != "uneven" for own in settings)
+        uneven = (
+            " job.activity=uneven"
+            if all(own["job.activity"] != "uneven" for own in settings)
+            else ""
+        )
         yield Note(
             f"Results are pure chance here. To judge queues and scores, add "
             f"job.outcome=skill{uneven}."
@@ -89,7 +93,7 @@ def _scores(view: View) -> Iterator[Block]:
         verdicts.setdefault(verdict, []).append(point)
     for verdict, points in verdicts.items():
         some = listed([view.label(point) for point in points], 3)
-        yield Answer(f"{verdict}{f', with {some}' * (len(points) < len(view.points))}.")
+        yield Answer(f"{verdict}{f', with {some}' if len(points) < len(view.points) else ''}.")
 
 
 def _queues(view: View) -> Iterator[Block]:
@@ -113,7 +117,7 @@ def _queues(view: View) -> Iterator[Block]:
         )
 
     for game, points in games[:_MOST_ANSWERS]:
-        names, where = choices_of(view, points, unused), f"With {game}: " * bool(game)
+        names, where = choices_of(view, points, unused), f"With {game}: " if game else ""
         points = [point for point in points if None not in last[point]["spread"]]
         if len(points) < 2:
             continue

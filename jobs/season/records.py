@@ -19,7 +19,7 @@ def leaderboard(view: View, point: int, season: int, top: int) -> Table:
         " order by spicy_index desc, player limit ?",
         top,
     )
-    which = f", {view.label(point)}" * (len(view.run.parameters) > 1)
+    which = f", {view.label(point)}" if len(view.run.parameters) > 1 else ""
     ranked = [{"place": place, **_known(row)} for place, row in enumerate(rows, 1)]
     return Table(f"Leaderboard of season {season}{which}", ranked)
 

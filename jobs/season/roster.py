@@ -82,13 +82,15 @@ def _games_and_wins(sheet: Sheet) -> tuple[Array, Array]:
     games, wins, losses = (
         sheet.numbers(n, 0, _LARGEST, whole=True) for n in ("games", "wins", "losses")
     )
-    for row in np.flatnonzero((games > 0) & np.isnan(wins) & np.isnan(losses)):
-        raise sheet.error(int(row), "games needs wins or losses beside it. Add one, or drop games")
+    if (faulty := np.flatnonzero((games > 0) & np.isnan(wins) & np.isnan(losses))).size:
+        row = int(faulty[0])
+        raise sheet.error(row, "games needs wins or losses beside it. Add one, or drop games")
     wins = np.nan_to_num(np.where(np.isnan(wins), games - losses, wins))
     losses = np.nan_to_num(np.where(np.isnan(losses), games - wins, losses))
     games = np.where(np.isnan(games), wins + losses, games)
-    for row in np.flatnonzero((games != wins + losses) | (np.minimum(wins, losses) < 0)):
-        raise sheet.error(int(row), "games is not wins plus losses. Correct one of them")
+    if (faulty := np.flatnonzero((games != wins + losses) | (np.minimum(wins, losses) < 0))).size:
+        row = int(faulty[0])
+        raise sheet.error(row, "games is not wins plus losses. Correct one of them")
     return games, wins
 
 

@@ -44,8 +44,10 @@ class SeasonView(View):
         results = self.key_results()
         yield from advice.answers(self)
         yield self._crowd()
-        repeats = " (± is a 95% interval across seasons)" * any(
-            self.parameters(point)["job.seasons"] > 1 for point in self.points
+        repeats = (
+            " (± is a 95% interval across seasons)"
+            if any(self.parameters(point)["job.seasons"] > 1 for point in self.points)
+            else ""
         )
         for title, names in (
             ("How well each score ranks true skill at the end; 1 is perfect", _SCORE_COLUMNS[:3]),
@@ -156,7 +158,8 @@ class SeasonView(View):
             traces.append(charts.line(self.label(point), curve, means, error_y=bars))
             lowest = min(lowest, *(mean or 0 for mean in means))
         title = f"How fast {SCORE_NAMES[score]} finds true skill"
-        title += " (95% intervals)" * any(len(row[f"{score}_correlation"]) > 1 for row in rows)
+        if any(len(row[f"{score}_correlation"]) > 1 for row in rows):
+            title += " (95% intervals)"
         return charts.chart(
             title, traces, "round", "rank correlation", yaxis={"range": [lowest, 1.02]}
         )

@@ -224,15 +224,16 @@ def raise_if_failed(results: Results) -> None:
     The error carries the run as its `results`.
     """
     if "steps" in results.manifest:
-        for step in (s for s in results.manifest["steps"] if s["state"] in ("failed", "stopped")):
-            cause = step["error"] or f"see `triptych show {step['run']}`."
-            error = RunError(f"the step {step['step']} failed: {cause}")
-            error.results = results
-            raise error
+        for step in results.manifest["steps"]:
+            if step["state"] in ("failed", "stopped"):
+                cause = step["error"] or f"see `triptych show {step['run']}`."
+                error = RunError(f"the step {step['step']} failed: {cause}")
+                error.results = results
+                raise error
         return
     if failed := [row for row in unfinished_points(results) if row["state"] == PointState.FAILED]:
         error = RunError(
-            f"{len(failed):,} point{'s' * (len(failed) > 1)} failed, "
+            f"{len(failed):,} point{'s' if len(failed) > 1 else ''} failed, "
             f"the first with: {failed[0]['error']}\n"
             f"The rest is in {results.path}. The same command tries only what failed, and "
             f"`triptych show {results.path} --point {failed[0]['point']}` gives the traceback."

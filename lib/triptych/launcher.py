@@ -203,7 +203,7 @@ def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[s
     packed = Portable("a config", dumps(config), (), is_a_repeat=bool(config.hydra.job.num))
     labels = {}
     for each in _parser().parse_overrides(settings["overrides"]):
-        key = re.sub(r"[/@]", ".", each.key_or_group + f"@{each.package}" * bool(each.package))
+        key = re.sub(r"[/@]", ".", each.key_or_group + (f"@{each.package}" if each.package else ""))
         labels[f"job.{key}"] = "removed" if each.is_delete() else each.value()
     seed = labels.get("job.seed")
     return {

@@ -172,3 +172,10 @@ def test_a_new_file_beside_a_python_script_counts_only_if_it_could_matter(swept,
     assert swept("--", sys.executable, "sim.py") == counts
     write("argparse.py", "print('z = 1')")
     assert swept("--", sys.executable, "sim.py") == 1 and values("z") == [1]
+
+
+def test_each_program_has_its_own_peak_memory():
+    program = "echo n = $(head -c {mb}000000 /dev/zero | sort | wc -c)"
+    results = triptych.run(["-m", "job.mb=300,1", "executor.workers=1", "--", "sh", "-c", program])
+    large, small = (row["peak_memory"] for row in rows(results, "tasks"))
+    assert large > 300e6 > 2 * small

@@ -335,7 +335,8 @@ def packed(kind, files):
             for name, text in files.items():
                 archive.writestr(name, text)
     else:
-        with tarfile.open(fileobj=whole, mode=f"w:{kind}") as archive:
+        level = {"compresslevel": 1} if kind == "bz2" else {}  # it is part of the file's mark
+        with tarfile.open(fileobj=whole, mode=f"w:{kind}", **level) as archive:
             for name, text in files.items():
                 (entry := tarfile.TarInfo(name)).size = len(text)
                 archive.addfile(entry, io.BytesIO(text.encode()))

@@ -74,3 +74,12 @@ def test_a_list_of_points_keeps_its_remarks_and_loses_its_total(sweep, text):
 def test_a_faulty_list_of_points_gets_a_message(refusal, text, words):
     write("p.csv", text)
     assert words in refusal(function("return x", **KEYS), "points=p.csv")
+
+
+@pytest.mark.parametrize("reference", ["${job.lr}", "${.lr}"])
+def test_a_key_may_refer_to_any_key_but_a_searched_one(refusal, reference):
+    job = function("return lr", parameters="lr=1.0, lr_decay=0.5, n=1, size=1")
+    words = [job, "job.lr=interval(0,1)", "job.lr_decay=0.1", "search.minimize=value"]
+    sweep = prepare([*words, "job.n=7", "job.size=${job.n}"], True, None)
+    assert sweep.request.points[0]["job.size"] == 7
+    assert "job.size cannot refer to job.lr" in refusal("-m", *words, f"job.size={reference}")

@@ -71,7 +71,7 @@ def solve(
     if status not in ("kInterrupt", "kTimeLimit"):
         raise RuntimeError(f"HiGHS ended with {status}")
     lower = min(upper, math.ceil(max(facts.mip_dual_bound, 0) - _TOLERANCE))
-    return Outcome(prefix, white, upper, lower, [*_children(sets, prefix)] * (lower < upper))
+    return Outcome(prefix, white, upper, lower, [*_children(sets, prefix)] if lower < upper else [])
 
 
 def _model(sizes: Array, sets: list[tuple[int, ...]], prefix: Prefix) -> Any:

@@ -39,16 +39,16 @@ class Config:
         require_two_states(rules, "job=figures")
         motion = self.motion()
         self.displacement = ",".join(map(str, motion.shift))
-        for name in (name for name in self.symmetry or () if name not in SYMMETRIES):
-            raise InputError(f"job.symmetry has {excerpt(name)}. Use {', '.join(SYMMETRIES)}.")
+        for name in self.symmetry or ():
+            if name not in SYMMETRIES:
+                raise InputError(f"job.symmetry has {excerpt(name)}. Use {', '.join(SYMMETRIES)}.")
         for neighbourhood in {rule.neighbourhood for rule in rules}:
             boxes = self.boxes(motion._replace(neighbourhood=neighbourhood))
             if not boxes:
                 raise InputError(
                     "job.symmetry does not fit. It must keep job.displacement, job.box and the "
                     "rule's neighbourhood: `cube`, for one, needs equal sides and no displacement."
-                    + " Or raise job.freedom."
-                    * (not self.box)
+                    + (" Or raise job.freedom." if not self.box else "")
                 )
             if self.period * max(box.freedom for box in boxes) > _MOST_VARIABLES:
                 raise InputError(

@@ -139,7 +139,8 @@ class FiguresView(PatternsView):
         rule = rule if name in (None, rule) else f"{name} ({rule})"
         size = f" It has {counted(row['cells'], 'cell')}." if row["code"] else ""
         if row["code"] and self.parameters(row["point"])["job.fewest"]:
-            size += f" There is no smaller one in {row['ruled_out']}." * bool(row["ruled_out"])
+            if row["ruled_out"]:
+                size += f" There is no smaller one in {row['ruled_out']}."
             size += _undecided(row)
         code = f" Its code is {row['code']}." if row["code"] else ""
         return Answer(f"{rule} {self._verdict(row)}{size}{code}")

@@ -25,7 +25,7 @@ class InvariantsView(LifeView):
         searches = self.data.rows("from life_searches")
         reasons = [row["reason"] for row in searches if row.get("reason")]
         if len(rows) > 1:
-            hopeless = f" For {len(reasons):,} there can be none." * bool(reasons)
+            hopeless = f" For {len(reasons):,} there can be none." if reasons else ""
             yield Answer(f"{finds:,} of {len(rows):,} searches found their figure.{hopeless}")
         elif first["strategy"] == "solver":
             yield Answer(f"Soups found none, but the solver found {first['code']}.")

@@ -70,7 +70,7 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats
     fixtures = Seats(rows, rows, own_side, waiting, (own_side == 0) & is_at_home[rows])
     first, second = (" + ".join(map(excerpt, side)) for side in sides)
     reading = f"a row a match: {first} {'beat' if layout.first_wins else 'against'} {second}"
-    reading += f", with {joiner!r} between players" * bool(joiner) + f", {by}" * bool(by)
+    reading += (f", with {joiner!r} between players" if joiner else "") + (f", {by}" if by else "")
     reading += "".join(f", neutral ground by {excerpt(name)}" for name in layout.neutral)
     reading += "".join(f", whether it was played by {excerpt(name)}" for name in layout.status)
     used = [*layout.first, *layout.second, *layout.scores, *layout.results, *layout.neutral]
@@ -93,7 +93,7 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats
 
 def _note_left_out(sheet: Sheet, is_left_out: Array, why: str, notes: list[str]) -> None:
     if count := is_left_out.sum():
-        more = f", and {count - 1:,} more" * int(count > 1)
+        more = f", and {count - 1:,} more" if count > 1 else ""
         notes.append(sheet.remark(int(is_left_out.argmax()), f"left out a match {why}{more}"))
 
 

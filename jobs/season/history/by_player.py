@@ -77,7 +77,7 @@ def entries(sheet: Sheet, layout: ByPlayer, hints: Hints) -> Entries:
         notes += names.namesakes(sheet, players, sheet[ids], f"job.player={plain(ids)}")
     reading = (
         f"a row a player: {f'matches by {_listed(naming)}' if naming else 'one match'}, players by "
-        f"{excerpt(who)}, {f'teams by {_listed(layout.team)}, ' * bool(layout.team)}"
+        f"{excerpt(who)}, {f'teams by {_listed(layout.team)}, ' if layout.team else ''}"
         f"results by {excerpt(result.column)} ({_MEANINGS[result.kind]})"
     )
     has_size = np.isfinite(result.values) & (result.kind == "points")
@@ -112,7 +112,7 @@ def _matches(
     for name, cells in zip(naming, named, strict=True):
         codes = _one_spelling(sheet, name, cells, match, players, result, notes)
         match = crossed(match, codes) if match.any() else codes
-    wider = [PART] * (PART in sheet.columns) + layout.wider + layout.date
+    wider = ([PART] if PART in sheet.columns else []) + layout.wider + layout.date
     for name in (name for name in wider if name not in naming and not hints.match):
         if np.array_equal(sheet[name].codes[firsts(match)][match], sheet[name].codes):
             continue
@@ -208,7 +208,8 @@ def _teams(
         team = loose.codes
         notes.append(f"{sheet.file}: each of these is one team: {names.spellings(cells, loose)}.")
         leader = firsts(sides := crossed(match, team))[sides]
-    for row in np.flatnonzero((result != result[leader]) & ~is_alone)[:1].tolist():
+    if (faulty := np.flatnonzero((result != result[leader]) & ~is_alone)).size:
+        row = int(faulty[0])
         raise sheet.error(
             row,
             f"this team has another rank on {sheet.place(leader[row])}. "

@@ -53,10 +53,11 @@ class Headings:
         }
         layout = Found(spelt, self._hints).layout(file)
         wanted = [name for part in layout if isinstance(part, list) for name in part]
-        for name in (name for name in wanted if bare.count(plain(name)) > 1):
-            raise InputError(
-                f"{file}: two columns are headed {excerpt(name)}. Rename or delete one."
-            )
+        for name in wanted:
+            if bare.count(plain(name)) > 1:
+                raise InputError(
+                    f"{file}: two columns are headed {excerpt(name)}. Rename or delete one."
+                )
         core = layout.player[:1] if isinstance(layout, ByPlayer) else layout.first
         self._first = self._first or (file, core)
         if self._first[1] != core:

@@ -63,7 +63,7 @@ def _joined_tables(file: str, data: bytes, headings: Headings | Everything, hint
         part = numbers.take(np.repeat(np.arange(len(sheets)), [len(sheet) for sheet in sheets]))
         whole = replace(whole, columns=whole.columns | {PART: part})
     if skipped := [e.name for e, kind in zip(inside, kinds, strict=True) if kind not in wanted]:
-        more = f" and {len(skipped) - 1:,} more" * (len(skipped) > 1)
+        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
         whole = replace(
             whole, remarks=[*whole.remarks, f"{skipped[0]}{more}: skipped, as no table."]
         )

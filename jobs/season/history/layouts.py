@@ -116,11 +116,12 @@ class Found:
             if is_by_match
             else ("first_score", "joiner", "neutral")
         )
-        for key in (key for key in foreign if getattr(hints, key)):
-            raise InputError(
-                f"{file} has a row for each {'match' if is_by_match else 'player'}, so "
-                f"job.{key} has no use. Drop it."
-            )
+        for key in foreign:
+            if getattr(hints, key):
+                raise InputError(
+                    f"{file} has a row for each {'match' if is_by_match else 'player'}, so "
+                    f"job.{key} has no use. Drop it."
+                )
         return self._by_match() if is_by_match else self._by_player()
 
     def _by_player(self) -> ByPlayer:
@@ -242,7 +243,7 @@ class Found:
             pairs = [pair for pair in self._pairs(markers, SIDE) if not SCORE.fullmatch(pair[0])]
             seats: dict[str, list[tuple[str, str, str]]] = {}
             for stem, *two in sorted(pairs, key=_most_telling):
-                seat = "partner" * ("partner" in stem) + "".join(re.findall(r"\d+", stem))
+                seat = ("partner" if "partner" in stem else "") + "".join(re.findall(r"\d+", stem))
                 letter = re.search(r"(?:_|player|p)([a-f])$", stem)
                 seats.setdefault(letter[1] if letter else seat, []).append((stem, two[0], two[1]))
             if "" in seats and (len(seats) > 2 or (len(seats) == 2 and "team" in seats[""][0][0])):
@@ -255,7 +256,7 @@ class Found:
         own, others = self._among(f"{PLAYER} {TEAM}")[:1], self._among(OPPONENT)[:1]
         if not options and not own and self._among(RESULT):
             return [(("1", "2"), [bout], [bout], []) for bout in self._among(BOUT)[:1]]
-        return options or [(("own", "opponent"), own, others, [])] * bool(own and others)
+        return options or ([(("own", "opponent"), own, others, [])] if own and others else [])
 
     def _refuse_a_third(self, markers: tuple[str, str], stem: str) -> None:
         third = self._headings.get(stem.replace("_", {"2": "3", "b": "c"}.get(markers[1], "_")))
@@ -296,10 +297,12 @@ class Found:
         if (given := getattr(self._hints, key)) is None:
             return guess
         names = [given] if isinstance(given, str) else given
-        for name in (name for name in names if plain(name) not in (*self._headings, NONE)):
-            raise InputError(
-                f"job.{key}: {self._file} has no column {excerpt(name)}. It has {self._listed()}."
-            )
+        for name in names:
+            if plain(name) not in (*self._headings, NONE):
+                raise InputError(
+                    f"job.{key}: {self._file} has no column {excerpt(name)}. "
+                    f"It has {self._listed()}."
+                )
         return [self._headings[plain(name)] for name in names if plain(name) in self._headings]
 
     def _missing(self, name: str, words: str, keys: str) -> InputError:
@@ -313,7 +316,7 @@ class Found:
 
     def _listed(self) -> str:
         headings = [excerpt(heading[:25]) for heading in self._headings.values() if heading]
-        return ", ".join(headings[:10]) + " and more" * (len(headings) > 10)
+        return ", ".join(headings[:10]) + (" and more" if len(headings) > 10 else "")
 
 
 def _most_telling(pair: tuple[str, str, str]) -> tuple[bool, bool]:

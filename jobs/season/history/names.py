@@ -87,7 +87,7 @@ def spellings(cells: Column, merged: Column) -> str:
     group[cells.codes] = merged.codes
     shared = np.flatnonzero(np.bincount(group) > 1)
     sets = [cells.values.filter(group == each).to_pylist() for each in shared[:5]]
-    more = f"; and {len(shared) - 5:,} more" * (len(shared) > 5)
+    more = f"; and {len(shared) - 5:,} more" if len(shared) > 5 else ""
     return "; ".join(" and ".join(map(excerpt, each[:4])) for each in sets) + more
 
 

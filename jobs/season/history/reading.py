@@ -100,8 +100,12 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
     line = (
         f"{file}: read as {sheet.form}, {entries.reading}, in the order of "
         f"{excerpt(when[0]) if by_date else 'the file'}."
-        + f" Ignored {', '.join(map(excerpt, ignored[:8]))}{' and more' * (len(ignored) > 8)}."
-        * bool(ignored)
+        + (
+            f" Ignored {', '.join(map(excerpt, ignored[:8]))}"
+            f"{' and more' if len(ignored) > 8 else ''}."
+            if ignored
+            else ""
+        )
         + " Keys such as job.encoding overrule this: see `triptych help`."
     )
     notes = [
@@ -118,7 +122,9 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
     if left_out := len(np.unique(waiting.match)) - fixtures.matches.total:
         notes.append(f"{file}: matches with no result and no known opponent: {left_out:,}.")
     if new := fixtures.names[len(known) :].to_pylist():
-        some = ", ".join(map(excerpt, new[:5])) + f" and {len(new) - 5:,} more" * (len(new) > 5)
+        some = ", ".join(map(excerpt, new[:5])) + (
+            f" and {len(new) - 5:,} more" if len(new) > 5 else ""
+        )
         notes.append(f"{file}: in fixtures alone, so rated as new: {some}. Check the spelling.")
     totals = np.full(len(rows), np.nan) if entries.totals is None else entries.totals[rows]
     codes = sheet[season[0]].codes if season else None
@@ -146,7 +152,8 @@ def _check_matches(sheet: Sheet, entries: Entries, is_by_player: bool) -> None:
             f"{problem} already, on {sheet.place(entries.row[first[at]])}. Delete one of the rows, "
             "or give the columns that name a match, like 'job.match=[season,round]'",
         )
-    for at in np.flatnonzero(np.bincount(entries.match)[entries.match] > MAX_ENTRANTS):
+    if (faulty := np.flatnonzero(np.bincount(entries.match)[entries.match] > MAX_ENTRANTS)).size:
+        at = int(faulty[0])
         problem = f"this match has over {MAX_ENTRANTS:,} players. Check the match column"
         raise sheet.error(entries.row[at], problem)
 

@@ -52,11 +52,11 @@ def headless_refusal(sheet: Sheet) -> InputError:
     if pairs:
         _, first, second = (abs(each) for each in max(pairs))
         is_number = [cells.matches(_WHOLE).all() for cells in columns]
-        between = [first + 1, second + 1] * (second - first == 2)
+        between = [first + 1, second + 1] if second - first == 2 else []
         after = (at for at in range(2 * second - first, len(columns) - 1))
-        for one, other in [*[between] * bool(between), *((at, at + 1) for at in after)]:
+        for one, other in [*([between] if between else []), *((at, at + 1) for at in after)]:
             if other < len(columns) and is_number[one] and is_number[other]:
-                dated = " job.date=1" * is_data([columns[0][0]])
+                dated = " job.date=1" if is_data([columns[0][0]]) else ""
                 advice = (
                     "Name its columns by number. If these are the sides and their scores, add "
                     f"job.first={first + 1} job.second={second + 1} job.first_score={one + 1} "

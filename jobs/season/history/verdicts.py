@@ -47,7 +47,8 @@ def verdicts(sheet: Sheet, layout: ByMatch, is_named: bool) -> Verdicts:
     sources += [each for each in stated.values() if not np.isnan(each.lead).all()]
     lead, margin, total = np.full((3, len(sheet)), np.nan)
     for at, (own_lead, own_margin, own_total, words) in enumerate(sources):
-        for row in np.flatnonzero(lead * own_lead < 0) if not layout.first_wins else ():
+        if not layout.first_wins and (faulty := np.flatnonzero(lead * own_lead < 0)).size:
+            row = int(faulty[0])
             earlier = next(each.said_by for each in sources[:at] if each.lead[row] == lead[row])
             raise sheet.error(
                 row,
@@ -65,7 +66,7 @@ def verdicts(sheet: Sheet, layout: ByMatch, is_named: bool) -> Verdicts:
         lead[sheet[name].matches(scorelines.UNPLAYED)] = np.nan
     margin = np.where(margin * lead < 0, np.nan, margin)
     is_a_count = (total >= np.abs(margin)) & (total % 1 == 0) & (margin % 1 == 0)
-    said = f"{'margins' if layout.first_wins else 'results'} by {said}" * bool(said)
+    said = f"{'margins' if layout.first_wins else 'results'} by {said}" if said else ""
     return Verdicts(lead, margin, np.where(is_a_count, total, np.nan), said)
 
 
@@ -134,7 +135,9 @@ def _words(sheet: Sheet, name: str, layout: ByMatch) -> dict[int, str]:
         return rf"{digits}(?:[.,]0+)?"
 
     def side(marker: str, heading: str) -> str:
-        initial = f"|{marker[0]}" * (marker in ("home", "away", "black", "visitor", "red", "blue"))
+        initial = (
+            f"|{marker[0]}" if marker in ("home", "away", "black", "visitor", "red", "blue") else ""
+        )
         initial += {"r": "|red", "b": "|blue"}[marker] if layout.markers == ("r", "b") else ""
         own = re.escape(heading).replace(r"\ ", " ")
         named = rf"(?:team|player|side|model|p)?[ _]?{marker}(?:[ _]team)?"
@@ -146,8 +149,8 @@ def _words(sheet: Sheet, name: str, layout: ByMatch) -> dict[int, str]:
     return {
         1: f"{first}|{WON}|w/l|{number('1')}",
         -1: f"{second}|{LOST}|l/w|{number('2')}|{number('-1')}"
-        + f"|{number('0')}" * int(not zero_draws),
-        0: rf"(?:{DREW})(?: \(.*\))?|x|=|d/d|0?[.,]50*" + f"|{number('0')}" * int(zero_draws),
+        + (f"|{number('0')}" if not zero_draws else ""),
+        0: rf"(?:{DREW})(?: \(.*\))?|x|=|d/d|0?[.,]50*" + (f"|{number('0')}" if zero_draws else ""),
     }
 
 

@@ -78,7 +78,7 @@ class Frontier:
 
     def answers(self) -> Iterator[Block]:
         """Yield the game's verdicts: what waiting buys, which policies lead, and any caveats."""
-        where = f"With {self.game}: " * bool(self.game)
+        where = f"With {self.game}: " if self.game else ""
         yield from self._trade(where)
         if self._has_twins:
             yield Note("job.window and job.widening change only job.queue=window and batch.")

@@ -180,11 +180,12 @@ def _book(mode: str, lobby: int, smallest: int, sizes: tuple[int, ...]) -> Recip
     book = recipes(
         list(sizes), [(teams, each) for teams, each in shapes if teams * each >= smallest]
     )
-    for party in (party for party in sizes if not book.most[party]):
-        raise InputError(
-            f"a party of {party} can never play in job.mode={mode} job.lobby={lobby}, with parties "
-            f"of {', '.join(map(str, sizes))}. Change those, or the parties."
-        )
+    for party in sizes:
+        if not book.most[party]:
+            raise InputError(
+                f"a party of {party} can never play in job.mode={mode} job.lobby={lobby}, "
+                f"with parties of {', '.join(map(str, sizes))}. Change those, or the parties."
+            )
     return book
 
 

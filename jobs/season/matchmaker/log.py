@@ -94,7 +94,9 @@ def _seconds(sheet: Sheet, order: str | None) -> tuple[Array, str]:
             row, f"{excerpt(cells[row])} may be on the next day. Add a column of dates"
         )
     sheet.refuse(np.isnan(seconds), name, problem)
-    zone = ", in UTC" * bool(cells.matches(r".*:\d\d.*(?:[+-]\d\d(?::?\d\d)?|Z)|[\d.]{9,}").any())
+    zone = (
+        ", in UTC" if cells.matches(r".*:\d\d.*(?:[+-]\d\d(?::?\d\d)?|Z)|[\d.]{9,}").any() else ""
+    )
     return seconds - seconds.min() // _DAY * _DAY, f"times from the first day's midnight{zone}"
 
 
@@ -122,7 +124,9 @@ def _amounts(sheet: Sheet, name: str, low: float = 0) -> Array:
     """Return a column's numbers, with NaN for a placeholder. Any below `low` is refused."""
     numbers = sheet.numbers_in(sheet[name])
     is_wrong = ~((numbers >= low) & np.isfinite(numbers)) & ~sheet[name].matches(names.PLACEHOLDER)
-    sheet.refuse(is_wrong, name, f"Write a number{' from 0' * (low == 0)}, or leave it empty")
+    sheet.refuse(
+        is_wrong, name, f"Write a number{' from 0' if low == 0 else ''}, or leave it empty"
+    )
     return numbers
 
 

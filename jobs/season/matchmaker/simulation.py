@@ -105,7 +105,7 @@ def begin(game: Game, pool: Pool, seed: int, repeat: int) -> Simulation:
     regulars, teams = int(sources["players"].sum()), int(setup.book.teams[0])
     shape, added = (
         (setup.lobby, setup.lobby // teams if teams > 1 else 1),
-        (game.score,) * (score not in SCORES),
+        (game.score,) if score not in SCORES else (),
     )
     crowd = season.Crowd(regulars + pool.reserve, None, np.zeros(0, np.uint32), False, 0, 0)
     rounds = Rounds(*shape, -1, True, setup.luck, score in ("elo", "mu"), bool(added), setup.elo_k)

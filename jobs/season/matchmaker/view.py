@@ -40,9 +40,8 @@ class MatchmakerView(View):
         (all_,) = self.data.rows(f"select {sums} from matchmaker_metrics where split = 'all'")
         for frontier in self._frontiers[:_GAMES]:
             yield from frontier.answers()
-            title = (
-                "Waits in seconds, and how even the matches are"
-                + f", with {frontier.game}" * bool(frontier.game)
+            title = "Waits in seconds, and how even the matches are" + (
+                f", with {frontier.game}" if frontier.game else ""
             )
             rows = [self._row(frontier, point) for point in frontier.points[: max(top, 16)]]
             yield Table(title, rows, len(frontier.points))
@@ -56,8 +55,11 @@ class MatchmakerView(View):
             f"{all_['gave_up']:,} gave up "
             f"and {all_['waiting']:,} were waiting at the end; all count in the waits. "
             f"{all_['starved']:,} starved, by waiting longer than job.starving."
-            + " ± is a 95% interval across repeats."
-            * any(self.parameters(p)["job.repeats"] > 1 for p in self.points)
+            + (
+                " ± is a 95% interval across repeats."
+                if any(self.parameters(p)["job.repeats"] > 1 for p in self.points)
+                else ""
+            )
         )
         yield from self._beside_the_log(top)
 
@@ -78,7 +80,7 @@ class MatchmakerView(View):
     def charts(self) -> Iterator[Block]:
         """Yield charts of waiting against fairness, of each split, and of any log's real waits."""
         for frontier in self._frontiers[:_GAMES]:
-            where = f", with {frontier.game}" * bool(frontier.game)
+            where = f", with {frontier.game}" if frontier.game else ""
             if len(frontier.points) > 1:
                 yield from self._frontier_chart(frontier, where)
             shown = _spaced(
@@ -109,7 +111,11 @@ class MatchmakerView(View):
         row: Row = {"point": point, "policy": frontier.names[point]}
         shown = [
             *_SHOWN,
-            *["latency"] * any(frontier.mean(p, "latency").mean for p in frontier.points),
+            *(
+                ["latency"]
+                if any(frontier.mean(p, "latency").mean for p in frontier.points)
+                else []
+            ),
         ]
         row |= {name: frontier.mean(point, name) for name in shown}
         return row | ({"beaten by": frontier.beaten.get(point)} if frontier.beaten else {})
@@ -159,7 +165,8 @@ class MatchmakerView(View):
             {"rangemode": "tozero"},
             f"Waiting against fairness{where}: lower left is better",
         )
-        title += ", and a hollow dot is beaten" * bool(frontier.beaten)
+        if frontier.beaten:
+            title += ", and a hollow dot is beaten"
         yield charts.chart(title, traces, _WAIT, _SPREAD, xaxis=zero, yaxis=zero, showlegend=True)
         if left_out := len(frontier.points) - sum(len(trace["x"]) for trace in traces):
             yield Note(

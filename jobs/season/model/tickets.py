@@ -103,4 +103,4 @@ class Asker:
 def named(tickets: list[Ticket]) -> str:
     """Return a phrase like "tickets 3, 8" for a message, with at most twelve ids."""
     numbers = ", ".join(str(each.id) for each in tickets[:12])
-    return f"tickets {numbers}{' and more' * (len(tickets) > 12)}"
+    return f"tickets {numbers}{' and more' if len(tickets) > 12 else ''}"

@@ -80,7 +80,9 @@ class OwnQueue:
         (tickets, teams), setup, illegal = proposal, self._setup, self._asker.illegal
         sizes, players = Counter(t.party_size for t in tickets), sum(t.party_size for t in tickets)
         if not setup.smallest <= players <= setup.lobby:
-            span = f"{setup.smallest} to " * (setup.smallest < setup.lobby) + str(setup.lobby)
+            span = str(setup.lobby)
+            if setup.smallest < setup.lobby:
+                span = f"{setup.smallest} to {span}"
             raise illegal(f"{named(tickets)} hold {players} players, and a match takes {span}")
         if players < setup.lobby and max(t.wait for t in tickets) < setup.short_after:
             raise illegal(

@@ -159,6 +159,7 @@ def _batches(fixtures: Matches) -> list[Array]:
         own = players[ends[match] : ends[match + 1]]
         batch = 1 + max(last.get(player, -1) for player in own)
         last |= dict.fromkeys(own, batch)
-        batches += [[]] * (batch == len(batches))
+        if batch == len(batches):
+            batches += [[]]
         batches[batch].append(match)
     return [np.array(batch, int) for batch in batches or [[]]]

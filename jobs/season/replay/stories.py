@@ -48,7 +48,8 @@ def finder(view: View, point: int, score: str, leaders_sql: str, everyone: int) 
             names = [row[own]] if row[own] in stories else (row[own] or "").split(" + ")
             for name in filter(None, names):
                 coming = stories.setdefault(name, {}).setdefault("next", [])
-                coming += [[when, row[other], *chances]] * (len(coming) < _NEXT)
+                if len(coming) < _NEXT:
+                    coming += [[when, row[other], *chances]]
     home = Path(__file__).parent
     values = {"score": score, "dots": dots, "left_out": everyone - len(leaders)}
     markup = render(home / "story.html", stories=sorted(stories.items()), **values)

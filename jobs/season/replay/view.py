@@ -130,7 +130,8 @@ class ReplayView(View):
             row |= {n: Share(row[n]) for n in shown if n.startswith("p_") and row[n] is not None}
         if rows:
             title = f"The next matches, forecast by {rows[0]['score']}"
-            title += f", {self.label(point)}" * (len(self.points) > 1)
+            if len(self.points) > 1:
+                title += f", {self.label(point)}"
             yield Table(title, [{name: row[name] for name in known} for row in rows], rows[0]["n"])
 
     def _scores_of(self, point: int) -> list[Row]:
@@ -151,7 +152,8 @@ class ReplayView(View):
 
     def _verdict(self, point: int, rows: list[Row]) -> Iterator[Block]:
         file, (measure, ranked) = self.parameters(point)["job.file"], self._ranked(rows)
-        file += f" ({self.label(point)})" * (len(self.points) > 1)
+        if len(self.points) > 1:
+            file += f" ({self.label(point)})"
         best, value, margin = ranked[0], f"held_out_{measure}", f"{measure}_margin"
         matches = counted(best["matches"], "match", "matches")
         if not self._is_recent:
@@ -164,7 +166,7 @@ class ReplayView(View):
             verdict = f"{file} is predicted best by {names[0]}"
             if len(close) > 1:
                 verdict = f"On {file}, the difference between {listed(names)} is within noise"
-            loss = f" Its log loss there is {best[value]:.4f}." * (measure == "log_loss")
+            loss = f" Its log loss there is {best[value]:.4f}." if measure == "log_loss" else ""
             yield Answer(
                 f"{verdict}. In the second half of the {matches}, "
                 f"{names[0] if names[1:] else 'it'} picked the better of two opponents "
@@ -213,7 +215,9 @@ class ReplayView(View):
         score = self._score_for(point, wanted)
         rows = [{"place": n, **row} for n, row in enumerate(self._leaders(point, score, top), 1)]
         count = self._players(point)
-        title = f"Leaderboard by {score}" + f", {self.label(point)}" * (len(self.points) > 1)
+        title = f"Leaderboard by {score}" + (
+            f", {self.label(point)}" if len(self.points) > 1 else ""
+        )
         if all(row["deviation"] is None for row in rows):
             rows = [
                 {k: v for k, v in row.items() if k not in ("deviation", "at_least")} for row in rows

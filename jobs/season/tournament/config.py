@@ -155,14 +155,18 @@ class Config(Hints, _Own):
         )
         if self.tiebreaks is None:
             self.tiebreaks = ["difference", "scored"] if has_goals else ["wins"]
-        for name in (name for name in self.tiebreaks if name not in _TIEBREAKS):
-            raise InputError(
-                f"job.tiebreaks has {excerpt(name)}. Choose from {', '.join(_TIEBREAKS)}."
-            )
+        for name in self.tiebreaks:
+            if name not in _TIEBREAKS:
+                raise InputError(
+                    f"job.tiebreaks has {excerpt(name)}. Choose from {', '.join(_TIEBREAKS)}."
+                )
         if needs_goals(self.tiebreaks) and not has_goals:
             raise InputError("job.tiebreaks goes by goals, and the file lacks scores. Use wins.")
-        for name in (name for name in self.points_added() if name not in season.names):
-            raise InputError(f"job.adjustments has {excerpt(name)}. Spell a team as the file does.")
+        for name in self.points_added():
+            if name not in season.names:
+                raise InputError(
+                    f"job.adjustments has {excerpt(name)}. Spell a team as the file does."
+                )
         teams = len(season.names)
         self.relegated = max(1, round(0.15 * teams)) if self.relegated is None else self.relegated
         if self.relegated >= teams:

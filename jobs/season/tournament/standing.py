@@ -87,7 +87,9 @@ def _uneven(file: str, names: list[str], counts: Array) -> list[str]:
         )
     odd = [f"{excerpt(names[at])} {counts[at]}" for at in np.flatnonzero(counts != usual)[:6]]
     advice = "Check for a match that is missing, void or listed twice."
-    return [f"{file}: most teams play {usual} matches, but {', '.join(odd)}. {advice}"] * bool(odd)
+    return (
+        [f"{file}: most teams play {usual} matches, but {', '.join(odd)}. {advice}"] if odd else []
+    )
 
 
 def standing_of(

@@ -109,7 +109,8 @@ class TournamentView(View):
             for point, name in choices_of(self, points, self._unused).items():
                 same = games.setdefault(game, {}).setdefault(name.removeprefix("format="), [])
                 seeds = {self.parameters(other)["seed"] for other in same}
-                same += [point] * (self.parameters(point)["seed"] not in seeds)
+                if self.parameters(point)["seed"] not in seeds:
+                    same += [point]
         return games
 
     @property
@@ -145,7 +146,7 @@ class TournamentView(View):
         return [name for name in ranked if is_close(means[name])]
 
     def _compared(self, game: str, formats: dict[str, list[int]]) -> Iterator[Block]:
-        where = f"With {game}: " * bool(game)
+        where = f"With {game}: " if game else ""
         for measure, words in _MEASURES.items():
             first, *close = self._leaders(formats, measure)
             value, cost = (self._mean(formats[first], name).mean for name in (measure, "matches"))
@@ -184,7 +185,10 @@ class TournamentView(View):
 
     def _odds(self, point: int, top: int) -> Iterator[Block]:
         rows, repeats = self._players(point), self.parameters(point)["job.repeats"]
-        where, down = f", with {self.label(point)}" * (len(self.points) > 1), self._relegated(point)
+        where, down = (
+            f", with {self.label(point)}" if len(self.points) > 1 else "",
+            self._relegated(point),
+        )
         is_a_season = point not in self._figures
         yield Answer(f"Likeliest to win{where}: {_likeliest(rows, 'title', 3)}.")
         if down:
@@ -247,8 +251,11 @@ class TournamentView(View):
             "colorbar": {"tickformat": ".0%", "thickness": 12},
             "hovertemplate": "%{y}, place %{x}: %{z:.1%}<extra></extra>",
         }
-        title = "The chance of each final place" + f", {self.label(point)}" * (len(self.points) > 1)
-        title += f", for the first {_DRAWN} of {len(players):,}" * (len(players) > _DRAWN)
+        title = "The chance of each final place" + (
+            f", {self.label(point)}" if len(self.points) > 1 else ""
+        )
+        if len(players) > _DRAWN:
+            title += f", for the first {_DRAWN} of {len(players):,}"
         axes = {
             "xaxis": {"type": "category"},
             "yaxis": {"type": "category", "autorange": "reversed"},
@@ -266,7 +273,7 @@ class TournamentView(View):
             )
             for name, points in formats.items()
         ]
-        title = "What each format's matches buy" + f", with {game}" * bool(game)
+        title = "What each format's matches buy" + (f", with {game}" if game else "")
         costs = [trace["x"][0] for trace in traces]
         across = {"type": "log"} if max(costs) > 10 * min(costs) else {}
         axes = {"xaxis": across, "yaxis": {"tickformat": ".0%"}}

@@ -27,7 +27,7 @@ def what_differs(runs: Sequence[Results]) -> str:
     changes = [
         f"{row['parameter']} ({' against '.join(row[n] or 'none' for n in names)})" for row in rows
     ]
-    more = f", and {len(changes) - _MOST_NAMED} more" * (len(changes) > _MOST_NAMED)
+    more = f", and {len(changes) - _MOST_NAMED} more" if len(changes) > _MOST_NAMED else ""
     if changes:
         return f"The runs differ in {', '.join(changes[:_MOST_NAMED])}{more}."
     return " ".join(["The runs have the same parameters.", *made_differently(runs)])
@@ -40,11 +40,11 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
     """
     names = _column_names(runs)
     for run in runs:
-        for problem in file_problems(run):
+        if problem := next(iter(file_problems(run)), None):
             raise TriptychError(f"{run.path} was altered, so it differs: {problem}. Run it again.")
     tables = (table for other in runs[1:] for table in differing_tables(runs[0], other))
     if differing := list(dict.fromkeys(tables)):
-        where = f"the table{'s' * (len(differing) > 1)} {', '.join(differing)}"
+        where = f"the table{'s' if len(differing) > 1 else ''} {', '.join(differing)}"
         yield Answer(f"The results differ, in {where}.")
     else:
         yield Answer("The results are identical: every result table holds the same rows.")
@@ -74,7 +74,7 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
         rows.sort(key=lambda row: len({str(row[name]) for name in names}) == 1)  # differences first
         values = (value for row in rows[:_MAX_ROWS] for value in row.values())
         has_intervals = any(isinstance(v, Estimate) and v.margin is not None for v in values)
-        title = f"{job}: key results" + " (± is a 95% interval)" * has_intervals
+        title = f"{job}: key results" + (" (± is a 95% interval)" if has_intervals else "")
         yield Table(title, rows[:_MAX_ROWS], len(rows))
 
 

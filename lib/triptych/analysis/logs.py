@@ -32,7 +32,7 @@ def failures(run: Results, point: int | None, most: int) -> Iterator[Block]:
         yield Note(f"Point {first['point']} ({run.label(first['point'])}) failed: {first['error']}")
         if others:
             named = "; ".join(run.label(row["point"]) for row in others[:_MOST_NAMED])
-            more = "; …" * (len(others) > _MOST_NAMED)
+            more = "; …" if len(others) > _MOST_NAMED else ""
             yield Note(f"{counted(len(others), 'other point')} failed there too: {named}{more}")
         yield from [Verbatim(first["traceback"].rstrip())] if first["traceback"] else []
     if len(alike) > most:

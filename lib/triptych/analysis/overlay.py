@@ -52,7 +52,11 @@ def _renamed(trace: charts.Trace, run: str, siblings: int) -> charts.Trace:
         for part in ("line", "marker")
         if part in trace
     }
-    return trace | styles | {"name": charts.text(run) + f": {trace.get('name')}" * (siblings > 1)}
+    return (
+        trace
+        | styles
+        | {"name": charts.text(run) + (f": {trace.get('name')}" if siblings > 1 else "")}
+    )
 
 
 def _unbounded(axis: dict[str, Any]) -> dict[str, Any]:

@@ -87,7 +87,7 @@ def caveats_of(run: Results) -> Iterator[Block]:
             f"though {kept['edit']}. `triptych rerun {run.name}` checks that."
         )
     if goal := run.manifest.get("precision"):
-        width = f"{goal['within']:.3g}" + " of the mean" * goal["relative"]
+        width = f"{goal['within']:.3g}" + (" of the mean" if goal["relative"] else "")
         if wide := run.manifest["imprecise"]:
             yield Answer(
                 f"For {counted(len(wide), 'setting')}, such as that of point {wide[0]}, "
@@ -174,7 +174,9 @@ def _config(run: Results) -> Iterator[Block]:
         if each["name"] != "python":
             about.setdefault(each["shown"] + place_of(each, manifest), each["digest"])
     if git := manifest.get("git"):
-        about["git commit"] = git["commit"] + " with uncommitted changes" * (not git["clean"])
+        about["git commit"] = git["commit"] + (
+            " with uncommitted changes" if not git["clean"] else ""
+        )
     if left_out := manifest.get("points_left_out"):
         yield Note(f"where= left out {counted(left_out, 'point')}.")
     if len(read) > _TOP:

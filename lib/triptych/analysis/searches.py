@@ -26,7 +26,7 @@ def summary(run: Results, top: int) -> Iterator[Block]:
     goals, trials = _goals(run), _trials(run)
     states = Counter(trial["state"] for trial in trials.values())
     fates = [f"{states[state]:,} {words}" for state, words in _FATES.items() if states[state]]
-    count = counted(len(trials), "trial") + f", of which {' and '.join(fates)}" * bool(fates)
+    count = counted(len(trials), "trial") + (f", of which {' and '.join(fates)}" if fates else "")
     if not (scores := _scores(run, next(iter(goals)))):
         yield Answer(f"The search has no result: {count}.")
         return
@@ -117,7 +117,7 @@ def drawn(run: Results) -> Iterator[Block]:
     yield charts.chart("The best so far", traces, "trial", goal, yaxis=heights)
     for key, span in search["space"].items():
         pairs = [(run.parameters[point].get(key), score) for point, score in scores.items()]
-        marker = "each trial" + "; other keys vary too" * (len(search["space"]) > 1)
+        marker = "each trial" + ("; other keys vary too" if len(search["space"]) > 1 else "")
         yield from effects.scatter(goal, key, pairs, marker, is_log=bool(span.get("is_log")))
 
 
@@ -185,7 +185,7 @@ def _command_for(run: Results, point: int) -> str:
         return f"triptych.sweep({typed.partition(':')[2]}, {', '.join(given)})"
     end = words.index("--") if "--" in words else len(words)
     words, program = words[:end], words[end:]
-    several = ["-m"] * ("confirmed" in run.manifest)
+    several = ["-m"] if "confirmed" in run.manifest else []
     dropped = (*_OF_THE_SEARCH, *(f"{name}=" for name in run.manifest["search"]["space"]))
     kept = [w for w in words if w != "-m" and not w.lstrip("+").startswith(dropped)]
     if any(word.startswith("experiment=") for word in kept):

@@ -41,7 +41,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     ends = {choice.rpartition(".")[2].lower(): choice for choice in choices}
     if near := difflib.get_close_matches(word.rpartition(".")[2].lower(), ends, 1, _NEAR):
         return f"Did you mean {ends[near[0]]}?"
-    listed = ", ".join(choices[:_LISTED]) + " and more" * (len(choices) > _LISTED)
+    listed = ", ".join(choices[:_LISTED]) + (" and more" if len(choices) > _LISTED else "")
     return f"Choose from: {listed}." if choices else "There are none."
 
 

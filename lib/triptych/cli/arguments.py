@@ -230,7 +230,7 @@ def _add_cluster(name: str, parser: _Parser) -> None:
         add("--address", metavar="URL", help=about)
     if name in ("status", "logs", "stop", "fetch"):
         about = "a submission's id or run name [the latest]"
-        add("submission", nargs="?", help=about + "; or a run's URL" * (name == "fetch"))
+        add("submission", nargs="?", help=about + ("; or a run's URL" if name == "fetch" else ""))
     if name == "submit":
         add("--detach", action="store_true", help="return at once instead of following the log")
         add("--install", action="store_true", help="install this machine's library versions there")

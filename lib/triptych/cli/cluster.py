@@ -81,7 +81,7 @@ def stop_command(args: argparse.Namespace) -> None:
     queue = _queue(args)
     queue.stop(job := queue.find(args.submission))
     state = queue.find(job.id).state
-    advice = " Submitting it again resumes it." * (state is not State.SUCCEEDED)
+    advice = " Submitting it again resumes it." if state is not State.SUCCEEDED else ""
     draw([Note(f"{job.id}: {state}.{advice}")])
 
 
@@ -121,7 +121,7 @@ def _queue(args: argparse.Namespace) -> RayQueue | SlurmQueue:
     try:
         return SlurmQueue(current().environment)
     except InputError as error:
-        other = "a run's URL, or " * (args.command == "fetch")
+        other = "a run's URL, or " if args.command == "fetch" else ""
         raise InputError(f"{error} Or give {other}the --address of a Ray cluster.") from None
 
 

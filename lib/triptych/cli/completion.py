@@ -27,7 +27,7 @@ def completion_command(_: argparse.Namespace) -> None:
             if word.startswith(last):
                 # To bash, what follows an = is a word of its own.
                 rest = word.partition("=")[2] if "=" in last else word
-                print(rest + " " * (not word.endswith("=")))
+                print(rest + (" " if not word.endswith("=") else ""))
 
 
 def _words_after(before: list[str], last: str) -> list[str]:

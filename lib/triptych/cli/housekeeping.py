@@ -123,7 +123,7 @@ def _row(entry: Entry, keys: str) -> dict[str, Any]:
     note = " ".join(labels.notes[-1]["text"].split()) if labels.notes else ""
     return {
         "run": entry.folder.name,
-        "state": manifest["state"] + ", frozen" * labels.frozen,
+        "state": manifest["state"] + (", frozen" if labels.frozen else ""),
         "jobs": ", ".join(manifest["jobs"]),
         "points": len(manifest["config"]["points"]),
         "created (UTC)": when(manifest["created"]),

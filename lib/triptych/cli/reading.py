@@ -58,7 +58,9 @@ def show_command(args: argparse.Namespace) -> None:
     if run.manifest.get("search"):
         draw(searches.summary(run, args.top))
     if (printing := logs.printing_points(run)) or any(row["error"] for row in unfinished):
-        printed = f"The tasks of {counted(printing, 'point')} printed something. " * bool(printing)
+        printed = (
+            f"The tasks of {counted(printing, 'point')} printed something. " if printing else ""
+        )
         draw([Note(f"{printed}--point K gives a point's log and traceback.")])
 
 

@@ -58,8 +58,9 @@ def debug_command(args: argparse.Namespace) -> None:
     if point >= len(run.parameters):
         raise InputError(f"--point {point}: the run's points are 0 to {len(run.parameters) - 1}.")
     with _computed_again(run, args, point) as again:
-        for row in (row for row in unfinished_points(again) if row["error"]):
-            raise TriptychError(f"point {point} failed: {row['error']}")
+        for row in unfinished_points(again):
+            if row["error"]:
+                raise TriptychError(f"point {point} failed: {row['error']}")
     draw([Answer(f"Point {point} ({run.label(point)}) did not fail here.")])
 
 
@@ -70,7 +71,7 @@ def _with_saved_code(args: argparse.Namespace) -> Results:
     if steps := run.manifest.get("steps"):
         runs = ", ".join(step["run"] for step in steps)
         raise InputError(f"{run.name} is a study. Name the run of one step: {runs}.")
-    for problem in file_problems(run):
+    if problem := next(iter(file_problems(run)), None):
         raise TriptychError(f"{run.path} was altered: {problem}. There is nothing to confirm.")
     if REQUEST_FILE not in run.manifest.get("saved", {}):
         raise InputError(

@@ -81,7 +81,7 @@ def run_and_summarise(sweep: Sweep | Study) -> None:
             interrupts.check()
             say(f"The results are stored, but could not be summarised: {describe(error)}")
             blocks = []
-        more = f" or open {results.path}/{REPORT}" * sweep.settings.report
+        more = f" or open {results.path}/{REPORT}" if sweep.settings.report else ""
         draw([*blocks, Note(f"For more, run `triptych show`{more}")])
         if sweep.request.label == TOUR and len(results.manifest["jobs"]) > 1:
             draw([Note(_AFTER_THE_TOUR)])
@@ -108,8 +108,8 @@ def _dry_run(sweep: Sweep) -> Iterator[Block]:
         if cause is not None:
             points.setdefault(cause, []).append(str(index))
     for cause, own in list(points.items())[:_MOST_REASONS]:
-        listed = ", ".join(own[:8]) + ", …" * (len(own) > 8)
-        which = f"point{'s' * (len(own) > 1)} {listed}"
+        listed = ", ".join(own[:8]) + (", …" if len(own) > 8 else "")
+        which = f"point{'s' if len(own) > 1 else ''} {listed}"
         yield Note(f"{counted(len(own), 'point')} would be computed ({which}): {cause}.")
     if len(points) > _MOST_REASONS:
         yield Note(f"The rest would be, for {len(points) - _MOST_REASONS:,} other reasons.")

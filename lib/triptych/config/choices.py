@@ -55,8 +55,11 @@ class Choices:
         if more:
             raise InputError("executor cannot be swept. Give it one value.")
         if not self._jobs and not self._experiments:
-            for name in filter(lambda name: name.startswith(("job.", "job/")), typed):
-                raise InputError(f"{name} is a key of which job? Add job=NAME, or experiment=tour.")
+            for name in typed:
+                if name.startswith(("job.", "job/")):
+                    raise InputError(
+                        f"{name} is a key of which job? Add job=NAME, or experiment=tour."
+                    )
             if "experiment" in typed or "job" in typed:
                 raise InputError("with experiment=null or job=null nothing is left. Add job=NAME.")
             self._experiments = [TOUR]
@@ -87,7 +90,7 @@ class Choices:
                 swept = base.swept | entry
                 named = swept.get("job") or base.values.get("job") or base.job
                 jobs = self._in_a_file("job", named) if named else []
-                jobs = jobs or [COMMAND] * ("command" in base.values)
+                jobs = jobs or ([COMMAND] if "command" in base.values else [])
                 if self._jobs:
                     jobs = [job for job in self._jobs if "job" not in entry or job in jobs]
                 for job, inner in itertools.product(jobs, self._inner_choices(swept)):

@@ -43,7 +43,9 @@ def command_job(values: Mapping[str, Any], files: InputFiles) -> tuple[str, dict
                 f"there is no program {excerpt(program)}. "
                 f"Give each word apart, and its path from {Path.cwd()}."
             )
-    own = [word for word in [program] * ("/" in program) + scripts[:1] if _is_the_users(word)]
+    own = [
+        word for word in ([program] if "/" in program else []) + scripts[:1] if _is_the_users(word)
+    ]
     label = Path((scripts or [program])[0]).stem
     command = Command(
         label, tuple(words), read.format, read.pattern, read.file, template, tuple(own)

@@ -54,8 +54,9 @@ class ExecutorConfig:
                 "executor.address must be the head's host:port, or auto. "
                 "For a dashboard's URL, use `triptych submit --address URL`."
             )
-        for name in (name for name in _OF_SLURM if vars(self)[name] and self.kind == "auto"):
-            raise InputError(f"executor.{name} is for Slurm. Add executor=slurm, or drop it.")
+        for name in _OF_SLURM:
+            if vars(self)[name] and self.kind == "auto":
+                raise InputError(f"executor.{name} is for Slurm. Add executor=slurm, or drop it.")
         if self.time and not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", self.time):
             raise InputError(
                 f"executor.time={excerpt(self.time)} is no time. "

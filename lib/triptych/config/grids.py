@@ -99,7 +99,8 @@ class Crossing:
             if name in self.set_apart:
                 raise InputError(f"{name} is a column of {place}, and is set again. Drop one.")
         jobs = {name for each in grids for name in (each.job, each.loaded.job.name)}
-        for job in {str(row["job"]) for row in rows if "job" in row} - jobs:
+        if found := {str(row["job"]) for row in rows if "job" in row} - jobs:
+            job = min(found)
             raise InputError(f"{place} has points of job {job}. Add it to job=, with -m.")
         own = {column for column, name in names.items() if is_among(name, grid.keys)}
         mine = (row for row in rows if row.get("job", grid.job) in (grid.job, grid.loaded.job.name))

@@ -56,7 +56,7 @@ def _find(choice: str, name: str, catalogue: Catalogue) -> Path:
     if name not in known:
         if config_dir and (config_dir / group / f"{name}.yml").exists():
             raise InputError(f"{config_dir / group / name}.yml must end in .yaml. Rename it.")
-        function = " A function is named like job=sim.py:simulate." * (group == "job")
+        function = " A function is named like job=sim.py:simulate." if group == "job" else ""
         raise InputError(
             f"there is no {group} {name!r}. {suggest(name, known)} "
             f"Your own go in DIR/{group}/NAME.yaml, with --config-dir DIR.{function}"

@@ -63,7 +63,7 @@ def expand(
         (words[: words.index("--")], words[words.index("--") :]) if "--" in words else (words, [])
     )
     given.settings |= {"command": rest[1:]} if rest else {}
-    command = ["triptych", "run", *["-m"] * multirun, *overrides]
+    command = ["triptych", "run", *(["-m"] if multirun else []), *overrides]
     command += [*(["--config-dir", str(config_dir)] if config_dir else []), *rest]
     typed = [Assignment.split(text) for text in overrides]
     return _Expansion(typed, multirun, config_dir, given).request(command)
@@ -116,9 +116,11 @@ class _Expansion:
     def request(self, command: list[str]) -> Request:
         """Cross every variant's values to points, refuse unknown keys, and return the request."""
         grids = [self._grid(variant) for variant in self._choices.variants()]
-        for name in sorted(
-            {*self._typed, *self._removed, *self._given.axes, *self._given.swept} - self._known
+        if (
+            found := {*self._typed, *self._removed, *self._given.axes, *self._given.swept}
+            - self._known
         ):
+            name = min(found)
             raise self._unknown(name)
         for name, experiment in self._choices.keys_in_experiments().items():
             if name not in self._known:
@@ -179,11 +181,12 @@ class _Expansion:
         first = None
         for grid, point in seen.values():
             own = interpolate(usual | grid.defaults() | point | settings, wanted)
-            for name in (name for name in wanted if first and first[name] != own[name]):
-                raise InputError(
-                    f"{name}={settings[name]} differs from point to point, and a whole sweep is "
-                    "one run. Use only keys that are not swept."
-                )
+            for name in wanted:
+                if first and first[name] != own[name]:
+                    raise InputError(
+                        f"{name}={settings[name]} differs from point to point, and a whole sweep "
+                        "is one run. Use only keys that are not swept."
+                    )
             first = own
         return settings | (first or {})
 

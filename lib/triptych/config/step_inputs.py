@@ -78,7 +78,7 @@ class _Earlier:
         """The keys that this step swept, including `seed` if it had several."""
         parameters = self._run.parameters
         has_seeds = len({own["seed"] for own in parameters}) > 1
-        return ["seed"] * has_seeds + swept_keys(parameters)
+        return (["seed"] if has_seeds else []) + swept_keys(parameters)
 
     def lacks(self) -> Iterator[str]:
         """Yield, in words, what this step and those before it left unfinished."""

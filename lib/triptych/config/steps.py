@@ -137,8 +137,9 @@ def _outline_of(step: Step, steps: Mapping[str, Step]) -> Sweep:
 def _step(name: str, entry: dict[str, Any], values: dict[str, Any], config_dir: str | None) -> Step:
     if not _NAME.fullmatch(name):
         raise InputError("name it with letters, digits, _ and -.")
-    for key in filter(_OF_THE_WHOLE.fullmatch, entry):
-        raise InputError(f"{key} is the same for all steps. Set it outside `steps:`.")
+    for key in entry:
+        if _OF_THE_WHOLE.fullmatch(key):
+            raise InputError(f"{key} is the same for all steps. Set it outside `steps:`.")
     named = values.pop("after", [])
     after = re.findall(
         r"[^\s,\[\]'\"]+", " ".join(map(_text, named if isinstance(named, list) else [named]))

@@ -82,7 +82,8 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
 
 def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFiles) -> None:
     if not request.space:
-        for name in section(request.settings, "search.").keys() & {"trials", "wave", "prune"}:
+        if found := section(request.settings, "search.").keys() & {"trials", "wave", "prune"}:
+            name = min(found)
             raise InputError(f"search.{name} is for a search. Add search.minimize=TABLE.COLUMN.")
         return
     (loaded,), (asked,) = jobs.values(), request.points

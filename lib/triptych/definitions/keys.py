@@ -217,7 +217,7 @@ class Key:
     def meaning(self) -> str:
         """The help text, followed by the choices, or by the range if it has both ends."""
         if self.choices:
-            own = ", or FILE.py:FUNCTION" * (Function in (self.kind, self.item_kind))
+            own = ", or FILE.py:FUNCTION" if Function in (self.kind, self.item_kind) else ""
             return f"{self.help} ({', '.join(map(str, self.choices))}{own})"
         if self.low is not None and self.high is not None:
             return f"{self.help} ({self.low:,} to {self.high:,})"

@@ -115,7 +115,8 @@ def write_run(
         rows[name] = write_table(folder / name, table.schema, [table])
     files = []
     if any(chunk.form == FILES for _, output in outputs for chunk in output.chunks):
-        for name in rows.keys() & {ARTIFACTS, ARTIFACT_FILES}:
+        if found := rows.keys() & {ARTIFACTS, ARTIFACT_FILES}:
+            name = min(found)
             raise RunError(
                 f"a job whose tasks take a Folder cannot have a table {name}. Rename it."
             )

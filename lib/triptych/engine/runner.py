@@ -137,7 +137,8 @@ class _Run:
         about = self._salt(), self._attempt(), sweep.settings.ignore, sweep.given, typed_names
         self.checker = self._new_checker(*about)
         if self.previous:
-            yield from ["--force"] * sweep.request.force
+            if sweep.request.force:
+                yield "--force"
             declared = (fact for loaded in sweep.jobs.values() for fact in loaded.declared)
             yield from earlier.reasons_to_run(
                 self._folder, self.previous, self._wanted, declared, self.checker

@@ -153,7 +153,7 @@ def _run_step(
         if not (finished and sweep) or not (
             ended[other].state is StepState.COMPLETE or study.is_partial
         ):
-            hint = " Add --partial to go on without its unfinished points." * bool(finished)
+            hint = " Add --partial to go on without its unfinished points." if finished else ""
             return StepResult(
                 StepState.STOPPED, error=f"it needs {other}, which did not finish.{hint}"
             )

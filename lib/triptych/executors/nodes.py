@@ -36,7 +36,7 @@ class Nodes:
         if self._checks:
             ray.wait(list(self._checks.values()), num_returns=len(self._checks))
         self._read_checks()
-        for problem in self.unfit.values():
+        if problem := next(iter(self.unfit.values()), None):
             raise RunError(f"{problem}. {_ADVICE}.")
 
     @property

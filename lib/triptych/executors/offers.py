@@ -40,13 +40,14 @@ class Machine:
         self.gpus = local_gpus() if any(demand.gpus for demand in demands) else []
         memory = int(_SHARE_OF_MEMORY * total_memory())
         self.offer = {CPU: self.cores, GPU: len(self.gpus), MEMORY: memory, **named}
-        for demand in (demand for demand in demands if not demand.times_in(self.offer)):
-            fix = "Ask for less, or use executor=slurm or `triptych submit`"
-            for name in (name for name, amount in demand.named if amount > named.get(name, 0)):
-                fix = f"If it has more, add executor.resources.{name}=COUNT"
-            if workers and (demand.cpus or 0) > workers:
-                fix = "Ask for less, or raise executor.workers"
-            raise demand.refusal([self.offer], "this machine", fix)
+        for demand in demands:
+            if not demand.times_in(self.offer):
+                fix = "Ask for less, or use executor=slurm or `triptych submit`"
+                for name in (name for name, amount in demand.named if amount > named.get(name, 0)):
+                    fix = f"If it has more, add executor.resources.{name}=COUNT"
+                if workers and (demand.cpus or 0) > workers:
+                    fix = "Ask for less, or raise executor.workers"
+                raise demand.refusal([self.offer], "this machine", fix)
 
     def gpus_for(self, wanted: float | None, taken: Taken, liked: Gpus) -> Gpus | None:
         """Return the GPUs to give a task, or None if the run leaves GPUs to its tasks.

@@ -261,7 +261,7 @@ class PrivateRayExecutor(RayExecutor):
         self.capacity = 2 * self.workers
 
     def _open(self) -> None:
-        self._say(f"Starting Ray with {self.workers} worker{'s' * (self.workers > 1)}.")
+        self._say(f"Starting Ray with {self.workers} worker{'s' if self.workers > 1 else ''}.")
         self._session.enter_context(private_ray(self._machine.offer))
 
     def _lacks_room(self, submission: Submission) -> None:

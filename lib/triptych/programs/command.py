@@ -62,7 +62,7 @@ class Command(warm_start.Wrapper):
         keys = [inspect.Parameter(name, kind) for name in self.gaps if name not in (OUT, TEMPLATE)]
         has_a_folder = OUT in self.gaps or self.template
         return inspect.Signature(
-            [*keys, *[inspect.Parameter(OUT, kind, annotation=Folder)] * bool(has_a_folder)]
+            [*keys, *([inspect.Parameter(OUT, kind, annotation=Folder)] if has_a_folder else [])]
         )
 
     def needs_a_fork(self) -> bool:

@@ -29,5 +29,6 @@ def is_plain(row: dict[str, Any]) -> bool:
 
 def check_names(names: Iterable[str]) -> None:
     """Raise ValueError if a result is called `point` or `run`, which Triptych adds."""
-    for name in {"point", "run"}.intersection(names):
+    if found := {"point", "run"}.intersection(names):
+        name = min(found)
         raise ValueError(f"a result cannot be called {name}, which Triptych adds. Rename it")

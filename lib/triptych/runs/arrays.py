@@ -38,7 +38,7 @@ def as_dataset(
     except ImportError:
         raise InputError("to_xarray needs xarray. Install it with `pip install xarray`.") from None
     own, of_rows = [parameters[point] for point in points], rows["point"].to_pylist()
-    keys = swept_keys(own) + ["seed"] * (len({each["seed"] for each in own}) > 1)
+    keys = swept_keys(own) + (["seed"] if len({each["seed"] for each in own}) > 1 else [])
     names = {key.removeprefix("job."): key for key in keys}
     levels = {n: list(dict.fromkeys(hashable(p.get(k)) for p in own)) for n, k in names.items()}
     places = {n: [hashable(parameters[p].get(k)) for p in of_rows] for n, k in names.items()}

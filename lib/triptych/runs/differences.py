@@ -70,7 +70,9 @@ def parameter_changes(before: Manifest, after: Manifest) -> Iterator[str]:
 def summed_up(items: Iterable[str], most: int = 5) -> str:
     """Join the first `most` items with semicolons, and say how many more there are."""
     listed = list(items)
-    return "; ".join(listed[:most]) + f"; and {len(listed) - most:,} more" * (len(listed) > most)
+    return "; ".join(listed[:most]) + (
+        f"; and {len(listed) - most:,} more" if len(listed) > most else ""
+    )
 
 
 def versions_used(manifest: Manifest) -> dict[str, str]:

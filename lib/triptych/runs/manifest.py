@@ -118,7 +118,7 @@ def effort_keys(manifest: Manifest, job: str) -> list[str]:
     In older runs they had fixed names, which only the shipped jobs are sure to have meant so.
     """
     entry = manifest["jobs"][job]
-    usual = ["job.batch", "job.time_limit"] * entry["module"].startswith("triptych.jobs.")
+    usual = ["job.batch", "job.time_limit"] if entry["module"].startswith("triptych.jobs.") else []
     return list(entry.get("effort", usual))
 
 

@@ -35,7 +35,8 @@ class Results(Mapping[str, Any]):
         self._layouts: dict[str, Any] = {}
         if self.manifest["state"] == RunState.PUBLISHING:
             raise InputError(f"{folder} is only half written. Wait, or run its command again.")
-        for missing in sorted(table_files(self.manifest).keys() - _files_in_tables(folder, self)):
+        if found := table_files(self.manifest).keys() - _files_in_tables(folder, self):
+            missing = min(found)
             raise MissingFileError(
                 f"{folder} lacks {missing}. Copy it again, or run its command again."
             )
@@ -98,7 +99,7 @@ class Results(Mapping[str, Any]):
         return len(self.manifest["tables"])
 
     def __repr__(self) -> str:
-        unfinished = ", unfinished" * (self.manifest["state"] == RunState.RUNNING)
+        unfinished = ", unfinished" if self.manifest["state"] == RunState.RUNNING else ""
         return f"<Results {self.name if unfinished else self.path}{unfinished}: {', '.join(self)}>"
 
     def _repr_html_(self) -> str | None:
@@ -123,7 +124,8 @@ class Results(Mapping[str, Any]):
             raise InputError(f'the goal is "min" or "max", and not {goal!r}.')
         layout, set_aside = self.layout(table), self.set_aside
         points = [point for point in self.points_with(table) if point not in set_aside]
-        for name in labels.keys() - set(layout.labels):
+        if found := labels.keys() - set(layout.labels):
+            name = min(found)
             raise InputError(f"the rows of {table} do not differ by {name}. Leave it out.")
         keys = ranking.swept_keys([self.parameters[point] for point in points])
         ends = curves.ends(self.reader(table), layout, column)

@@ -89,7 +89,7 @@ def _retire(old: Path, folder: Path) -> None:
     if (old / MANIFEST).exists():
         before, now = (read_manifest(Location.parse(str(each))) for each in (old, folder))
         place = Location.parse(str(old))
-        own = {MANIFEST, *listed_files(before), *[REPORT] * is_ours(place / REPORT)}
+        own = {MANIFEST, *listed_files(before), *([REPORT] if is_ours(place / REPORT) else [])}
         for entry in sorted(old.iterdir()):
             _carry_over(entry, old, folder, own)
         if version_of(now) > version_of(before):

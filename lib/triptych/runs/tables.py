@@ -69,7 +69,7 @@ def table_as_parquet(run: Results, table: str, most_bytes: int) -> bytes:
 
     if run.manifest["state"] != RunState.COMPLETE:
         raise InputError(f"{run.name} is {run.manifest['state']}. Finish it first.")
-    for path in changed_files(run.location, run.manifest, (table, "points")):
+    if path := next(iter(changed_files(run.location, run.manifest, (table, "points"))), None):
         raise InputError(f"{run.location / path} is not what its run wrote. Run that again.")
     if (size := sum((run.location / table).files().values())) > most_bytes:
         raise InputError(

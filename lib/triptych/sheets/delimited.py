@@ -57,7 +57,8 @@ def read_csv(file: str, data: bytes, reader: Reader, dialect: Dialect) -> Sheet:
     kinds = table["kind"].to_numpy()
     if _LAST not in kinds[-1:]:
         raise InputError(f"{', '.join(locate(MAX_ROWS))}: {_OPEN_QUOTE}.")
-    for row in np.flatnonzero(kinds == _RAGGED):
+    if (faulty := np.flatnonzero(kinds == _RAGGED)).size:
+        row = int(faulty[0])
         raise sheet.error(row, _ragged(table["cells"][row].as_py(), headings, separator))
     columns = {}
     for name, place in places.items():

@@ -52,7 +52,6 @@ def check_size(where: str, columns: int, rows: int = 0) -> None:
 
 def check_cells(name: str, cells: pa.Array, where: Callable[[int], str]) -> None:
     """Raise InputError at the first cell that is too long. `where` names a row's place."""
-    for row in np.flatnonzero(np.asarray(pc.utf8_length(cells).fill_null(0)) > MAX_CELL):
-        raise InputError(
-            f"{where(int(row))}: the {name} has over {MAX_CELL:,} characters. Shorten it."
-        )
+    if (faulty := np.flatnonzero(np.asarray(pc.utf8_length(cells).fill_null(0)) > MAX_CELL)).size:
+        row = int(faulty[0])
+        raise InputError(f"{where(row)}: the {name} has over {MAX_CELL:,} characters. Shorten it.")

@@ -56,7 +56,8 @@ class ByName:
             places.update(dict.fromkeys([name], meant[0]) if meant else {})
         absent = {plain(name): name for name in self._names if name not in places}
         for heading in [heading for heading in headings if plain(heading) not in meanings]:
-            for near in difflib.get_close_matches(plain(heading), absent, n=1, cutoff=0.85):
+            if matches := difflib.get_close_matches(plain(heading), absent, n=1, cutoff=0.85):
+                near = matches[0]
                 raise InputError(
                     f"{file}: is the column {excerpt(heading)} meant as {absent[near]}? Rename it."
                 )

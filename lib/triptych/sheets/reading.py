@@ -60,7 +60,7 @@ def joined(file: str, sheets: Sequence[Sheet]) -> Sheet:
     starts = [0, *accumulate(map(len, sheets))]
     check_size(file, 0, starts[-1])
     if not starts[-1]:
-        raise InputError(f"{file} has {'headings but ' * bool(sheets)}no rows. Add some.")
+        raise InputError(f"{file} has {'headings but ' if sheets else ''}no rows. Add some.")
     if len(sheets) == 1:
         return replace(sheets[0], file=file)
     origins = [(sheet.rows, sheet.locate) for sheet in sheets]
@@ -76,7 +76,7 @@ def joined(file: str, sheets: Sequence[Sheet]) -> Sheet:
         {n: Column.joined([sheet[n] for sheet in sheets]) for n in names},
         np.arange(starts[-1]),
         locate,
-        f"{len(sheets):,} tables ({'; '.join(forms[:3])}{'; and more' * (len(forms) > 3)})",
+        f"{len(sheets):,} tables ({'; '.join(forms[:3])}{'; and more' if len(forms) > 3 else ''})",
         any(sheet.has_decimal_commas for sheet in sheets),
         list(dict.fromkeys(heading for sheet in sheets for heading in sheet.ignored)),
         [remark for sheet in sheets for remark in sheet.remarks][:3],

@@ -98,7 +98,7 @@ class Sheet:
             self.refuse(cells.matches(_GROUPED), column, problem)
         values = self.numbers_in(cells)
         fits = (low <= values) & (values <= high) & ((values == np.floor(values)) | (not whole))
-        problem = f"Write a {'whole ' * whole}number from {low} to {high}"
+        problem = f"Write a {'whole ' if whole else ''}number from {low} to {high}"
         self.refuse(~fits & ~cells.matches(""), column, problem)
         return values
 

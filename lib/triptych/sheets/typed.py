@@ -121,4 +121,4 @@ def _spelt(cell: Any) -> str:
 
 
 def _decimal(number: float) -> str:
-    return repr(number) + "0" * (len(repr(number).partition(".")[2]) == 3)
+    return repr(number) + ("0" if len(repr(number).partition(".")[2]) == 3 else "")

@@ -35,7 +35,9 @@ def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> 
         if len(lines) <= _MOST_LINES:
             traces = [_line(others, *line, levels[place]) for line in lines.items()]
             has_bars = any(mean.margin is not None for mean in means.values())
-            title = f"{result} against {short(key)}" + " (95% intervals over seeds)" * has_bars
+            title = f"{result} against {short(key)}" + (
+                " (95% intervals over seeds)" if has_bars else ""
+            )
             yield charts.chart(title, traces, short(key), result, xaxis=axis_for(levels[place]))
         else:
             pairs = [(setting[place], mean) for setting, mean in means.items()]

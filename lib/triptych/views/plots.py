@@ -20,7 +20,9 @@ def against_keys(summary: TableSummary, column: str, prefix: str) -> Iterator[Bl
     estimates = [pair for pair in summary.estimates(column) if pair[0].values]
     every_label = list(dict.fromkeys(each.labels for each, _ in estimates))
     for labels in every_label[:_MOST_LABELS] if len(summary.points) > 1 else ():
-        name = prefix + summary.name_of(column) + f" ({summary.labels_of(labels)})" * bool(labels)
+        name = (
+            prefix + summary.name_of(column) + (f" ({summary.labels_of(labels)})" if labels else "")
+        )
         own = [(each, mean) for each, mean in estimates if each.labels == labels]
         if summary.keys:
             yield from effects.effects(name, {r.setting: mean for r, mean in own}, summary.keys)
@@ -61,9 +63,8 @@ def curves_of(summary: TableSummary, column: str, prefix: str) -> Iterator[Block
     if not traces:
         return
     heights = effects.axis_for(sorted({y for trace in traces for y in trace["y"]}))
-    title = (
-        f"{prefix}{column} against {layout.step}"
-        + " (means and 95% intervals over seeds)" * has_bars
+    title = f"{prefix}{column} against {layout.step}" + (
+        " (means and 95% intervals over seeds)" if has_bars else ""
     )
     yield charts.chart(title, traces, str(layout.step), column, yaxis=heights)
     if len(settings) > len(chosen) or len(lines) > len(traces):

@@ -110,7 +110,7 @@ class TableSummary:
         for row in rows.values():
             if gaps := row.pop("", None):
                 row["missing seeds"] = "; ".join(
-                    f"from {gap}" + f" for {', '.join(own)}" * (len(own) < len(shown))
+                    f"from {gap}" + (f" for {', '.join(own)}" if len(own) < len(shown) else "")
                     for gap, own in gaps.items()
                 )
         yield Table(self._title(shown), list(rows.values())[:top], len(rows))
@@ -151,18 +151,20 @@ class TableSummary:
         return keys | dict(zip(self.layout.labels, repeats.labels, strict=False))
 
     def _title(self, shown: list[str]) -> str:
-        some = f" of the first {MOST_RESULTS} results" * (len(self.columns) > MOST_RESULTS)
+        some = f" of the first {MOST_RESULTS} results" if len(self.columns) > MOST_RESULTS else ""
         at_the_end = f" at the last {self.layout.step}" if self.layout.step else ""
         if not self.has_seeds:
             return f"Values{some}{at_the_end}"
         has_intervals = not all(map(self.ignores_the_seed, shown))
-        return f"Means{some} over seeds{at_the_end}" + " (± is a 95% interval)" * has_intervals
+        return f"Means{some} over seeds{at_the_end}" + (
+            " (± is a 95% interval)" if has_intervals else ""
+        )
 
     def _answer(self, column: str, labels: tuple[Any, ...], is_lowest_best: bool | None) -> str:
         pairs = [pair for pair in self.estimates(column) if pair[0].labels == labels]
         shown = dict(zip((id(r) for r, _ in pairs), told_apart([e for _, e in pairs]), strict=True))
         order = ranked((each for each, _ in pairs), is_lowest_best is not False)
-        name = self.name_of(column) + f", for {self.labels_of(labels)}," * bool(labels)
+        name = self.name_of(column) + (f", for {self.labels_of(labels)}," if labels else "")
         if len({each.mean for each in order}) == 1 and len(order) > 1:
             return (
                 f"Every setting with a result has the same {name.rstrip(',')}: "

@@ -79,7 +79,7 @@ class View:
         pairs = [(own, column) for own in self._summaries.values() for column in own.columns]
         is_a_search = bool(self.run.manifest.get("search"))
         for summary, column in pairs[:MOST_RESULTS]:
-            prefix = f"{summary.table}." * (len(self._summaries) > 1)
+            prefix = f"{summary.table}." if len(self._summaries) > 1 else ""
             yield from curves_of(summary, column, prefix)
             yield from () if is_a_search else against_keys(summary, column, prefix)
         if left_out := [column for _, column in pairs[MOST_RESULTS:]]:
