@@ -20,6 +20,7 @@ import triptych
 from tests.support import command, function
 from triptych.rows.inferred import as_rows
 from triptych.runs import cells
+from triptych.runs.parquet import READS_MISSING_ARRAYS
 
 
 def swept(function, **values):
@@ -49,13 +50,24 @@ def through_parquet(*returned):
 )
 def test_arrays_keep_their_shape_and_type(data, dtype, dimensions):
     shapes = arrays.array_shapes(min_dims=dimensions, max_dims=dimensions, min_side=0, max_side=3)
-    given = data.draw(st.lists(st.none() | arrays.arrays(dtype, shapes), min_size=1, max_size=3))
+    missing = st.none() if READS_MISSING_ARRAYS else st.nothing()
+    given = data.draw(st.lists(missing | arrays.arrays(dtype, shapes), min_size=1, max_size=3))
     back = through_parquet(*({"a": None if a is None else np.asfortranarray(a)} for a in given)).a
     for array, found in zip(given, back, strict=True):
         if array is None:
             assert found is None
         else:
             np.testing.assert_array_equal(found, array, strict=True)
+
+
+def test_a_missing_array_comes_back_or_is_refused_by_an_old_pyarrow(cli):
+    job = function("return {'a': np.ones((2, 2)) if n else None}", "import numpy as np")
+    ended = cli("run", "-m", job, "job.n=0,1", "name=r")
+    if READS_MISSING_ARRAYS:
+        missing, whole = triptych.load("r").frame().a
+        assert missing is None and whole.tolist() == [[1, 1], [1, 1]]
+    else:
+        assert ended.status and "some rows have no array in a" in ended.err
 
 
 @given(

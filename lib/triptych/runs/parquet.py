@@ -10,9 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..base.errors import RunError
 from ..base.overlap import overlapping
+from .cells import is_tensor
 
 POINT = pa.field("point", pa.int32())
+READS_MISSING_ARRAYS = int(pa.__version__.partition(".")[0]) >= 26
 _GROUP_ROWS = 1 << 20
 _GROUP_BYTES = 1 << 26
 _GROUPS_PER_FILE = 64
@@ -91,11 +94,25 @@ def _write_file(path: Path, schema: pa.Schema, content: Piece | Iterator[pa.Tabl
         else:
             with _writer(file, schema, compression="zstd") as writer:
                 for group in content:
+                    if not READS_MISSING_ARRAYS:
+                        _refuse_missing_arrays(group)
                     writer.write_table(group, row_group_size=len(group))
                     rows += len(group)
         file.flush()
         os.fsync(file.fileno())
     return rows
+
+
+def _refuse_missing_arrays(table: pa.Table) -> None:
+    """Refuse a table that this version of pyarrow would write, and then fail to read."""
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.null_count and (
+            is_tensor(column.type) or pa.types.is_fixed_size_list(column.type)
+        ):
+            raise RunError(
+                f"some rows have no array in {name}, which pyarrow {pa.__version__} cannot read "
+                "back. Upgrade to pyarrow 26, or return an empty array. The results are stored."
+            )
 
 
 def _writer(file: object, schema: pa.Schema, **options: Any) -> pq.ParquetWriter:
