@@ -78,18 +78,22 @@ def private_ray(offer: Amounts, token: str = "", host: str | None = None) -> Ite
         arguments["_memory"] = arguments.pop("memory")
         arguments |= {"_node_ip_address": host} if host else {}
         try:
-            forget_token()
             ray.init(**arguments)
             with environment({"HOME": user_home}):
                 yield
         finally:
             ray.shutdown()
-    forget_token()
 
 
-def authenticated(token: str) -> contextlib.AbstractContextManager[None]:
-    """Return a context in which Ray's processes use this token, and libraries use one thread."""
-    return environment({**ONE_THREAD, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token})
+@contextlib.contextmanager
+def authenticated(token: str) -> Iterator[None]:
+    """Have Ray's processes use this token for the block, and libraries use one thread."""
+    try:
+        with environment({**ONE_THREAD, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}):
+            forget_token()
+            yield
+    finally:
+        forget_token()
 
 
 def node_arguments(offer: Amounts) -> dict[str, Any]:

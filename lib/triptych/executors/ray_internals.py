@@ -54,8 +54,10 @@ def without_notices() -> contextlib.AbstractContextManager[None]:
 
 
 def forget_token() -> None:
-    """Have Ray read its token again. It would keep the first for the life of the process."""
-    import_quietly("ray._raylet").AuthenticationTokenLoader.instance().reset_cache()
+    """Have Ray read its token, and whether to use one, again. It would keep the first for good."""
+    core = import_quietly("ray._raylet")
+    core.Config.initialize("")
+    core.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def token_headers() -> dict[str, str]:
