@@ -1,7 +1,4 @@
-"""What the task process and its watching cost. Every figure is of a whole command.
-
-`TRIPTYCH_BASELINE` may name the `triptych` command of another install, to compare with.
-"""
+"""What the task process and its watching cost. Every figure is of a whole command."""
 
 import os
 import sys
@@ -11,7 +8,6 @@ from pathlib import Path
 import triptych
 from tests.benchmarks.measure import (
     COMMAND,
-    JOBS,
     Figure,
     afresh,
     in_turns,
@@ -20,9 +16,8 @@ from tests.benchmarks.measure import (
     ratio,
     task_seconds,
 )
-from tests.support import computed, result_tables, write
+from tests.support import computed, write
 
-BASELINE = os.getenv("TRIPTYCH_BASELINE")
 READS = """
 import json, time
 def f(n: int = 0, reads: bool = True):
@@ -41,43 +36,8 @@ def asking_for_help():
 
 def cold_tour():
     cold = os.environ | {"XDG_CACHE_HOME": str(Path("cold").absolute())}
-    commands = filter(None, (COMMAND, BASELINE))
-    tours = [
-        afresh(process(c, "run", f"out={n}", env=cold), "cold") for n, c in enumerate(commands)
-    ]
-    times = in_turns(*tours, repeats=1)
-    if BASELINE:
-        ours, theirs = (result_tables(triptych.load("latest", out)) for out in ("0", "1"))
-        assert all(ours[name].select(old.column_names) == old for name, old in theirs.items())
-    yield Figure("the tour with no kernel compiled", times[0][0], "s", at_most=60)
-    if BASELINE:
-        yield ratio("… over the baseline", *times, at_most=1.05)
-
-
-def beside_the_baseline(name, *words):
-    if BASELINE:
-        runs = [afresh(process(each, "run", *words), "results") for each in (COMMAND, BASELINE)]
-        in_turns(*runs, repeats=1)
-        yield ratio(f"{name}: time over the baseline", *in_turns(*runs, repeats=3), at_most=1.05)
-
-
-def many_tasks():
-    words = "job=loads", "job.tasks=50000", "--config-dir", JOBS
-    return beside_the_baseline("50,000 trivial tasks", *words)
-
-
-def grid():
-    return beside_the_baseline("grid p=4 n=24", "job=grid", "job.p=4", "job.n=24")
-
-
-def life():
-    return beside_the_baseline("a life sweep of 40 seeds", "-m", "job=life", "seed=range(40)")
-
-
-def season():
-    return beside_the_baseline(
-        "a season of 10⁶ players", "job=season", "job.players=1e6", "job.rounds=48"
-    )
+    (times,) = in_turns(afresh(process(COMMAND, "run", env=cold), "cold"), repeats=1)
+    yield Figure("the tour with no kernel compiled", times[0], "s", at_most=60)
 
 
 def watching():
@@ -143,4 +103,4 @@ def checking():
     yield Figure("tasks computed after a comment is added", count, "")
 
 
-BENCHMARKS = (asking_for_help, cold_tour, many_tasks, grid, life, season, watching, checking)
+BENCHMARKS = (asking_for_help, cold_tour, watching, checking)

@@ -70,6 +70,7 @@ class Command(warm_start.Wrapper):
         return warm_start.start is not None
 
     def __call__(self, /, **values: Any) -> Iterator[Row]:
+        """Run the command with its gaps filled, and yield its rows."""
         if self.template:
             values[TEMPLATE] = values[OUT] / self.template[0]
             values[TEMPLATE].write_bytes(_filled(self.template[1], values).encode())

@@ -32,6 +32,7 @@ class Prelude:
     statements: tuple[Statement, ...]
 
     def __call__(self) -> None:
+        """Repeat the imports and settings in this process."""
         global is_replaying
         is_replaying = True
         try:
