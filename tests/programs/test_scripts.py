@@ -97,6 +97,14 @@ def test_leading_imports_are_done_once_and_nothing_else_is_shared(sweep):
     assert len(set(values("r"))) == 4
 
 
+def test_a_librarys_exit_function_runs_once_for_each_script(sweep):
+    bare(rare=("1.0", "import atexit\natexit.register(print, 'goodbye')"))
+    write("script.py", "import rare\nprint('k = 1')")
+    sweep("job.n=1,2", "--", "env/bin/python", "script.py", "{n}")
+    logs = [task["log"] for task in rows(triptych.load("latest"), "tasks")]
+    assert [log.count("goodbye") for log in logs] == [1, 1]
+
+
 def test_a_script_is_reused_as_a_function_is(sweep):
     text = """import sys, helper
 def unused(): return {unused}

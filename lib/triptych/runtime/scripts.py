@@ -5,6 +5,7 @@ task reads its output as it would any program's.
 """
 
 import ast
+import atexit
 import builtins
 import contextlib
 import faulthandler
@@ -84,6 +85,7 @@ class ScriptRunner:
             os.close(out)
             os.close(err)
             self._live_and_end(words, (os.dup(given.fileno()), to_out, to_err), notes)
+        atexit._clear()  # the script runs them
         os.close(to_out)
         os.close(to_err)
         task, self._observer.pid = self._observer.pid, pid
