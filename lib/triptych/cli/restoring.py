@@ -78,6 +78,9 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
             _bring(source, target, may_link and fact.path not in outputs)
             if isinstance(fact, FolderFact):
                 _fill(source, target, fact, {Path(path) for path in outputs})
+        if not source and fact.digest == states.FOLDER:  # the run only saw that it was there
+            for target in (each for each in targets if folder in each.parents):
+                target.mkdir(parents=True, exist_ok=True)
         if not source and not any(target.exists() for target in targets):
             say(
                 f"{fact.shown} is missing. The run read it, but saved only its hash, as it was "
