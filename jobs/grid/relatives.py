@@ -51,7 +51,7 @@ def shapes_in(file: InputFile) -> list[Shape]:
             fix = "Write . for a gap" if is_gap else "Draw with # and . alone, with no comments"
             raise InputError(f"{place}: {stray[0]!r} is no cell. {fix}.")
         if not row:
-            shapes += [[]]
+            shapes.append([])
         if max(row + 1, len(signs)) > _LARGEST_SHAPE or len(shapes) > _MOST_SHAPES:
             raise InputError(
                 f"{place}: keep to {_MOST_SHAPES} shapes within {_LARGEST_SHAPE} cells a side, "

@@ -123,6 +123,7 @@ def prepare(
     """Expand overrides to points, check them, and return the sweep without running it.
 
     `given` is called inside the session, and returns the values that come from Python, or None.
+    `amend` returns the request with the caller's own fields set, before it is checked.
     """
     from .config import executor
     from .config.request import expand

@@ -48,7 +48,7 @@ class Config:
                 raise InputError(
                     "job.symmetry does not fit. It must keep job.displacement, job.box and the "
                     "rule's neighbourhood: `cube`, for one, needs equal sides and no displacement."
-                    + (" Or raise job.freedom." if not self.box else "")
+                    + ("" if self.box else " Or raise job.freedom.")
                 )
             if self.period * max(box.freedom for box in boxes) > _MOST_VARIABLES:
                 raise InputError(

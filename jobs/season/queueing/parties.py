@@ -61,9 +61,9 @@ def _fills(sizes: list[int], room: int, width: int) -> Iterator[Counts]:
     size, *smaller = sizes
     for count in range(room // size, -1, -1):
         left = room - count * size
-        for rest in (
-            _fills(smaller, left, width) if smaller else ([(0,) * width] if not left else [])
-        ):
+        if left and not smaller:
+            continue
+        for rest in _fills(smaller, left, width) if smaller else [(0,) * width]:
             yield (*rest[:size], count, *rest[size + 1 :])
 
 

@@ -160,6 +160,6 @@ def _batches(fixtures: Matches) -> list[Array]:
         batch = 1 + max(last.get(player, -1) for player in own)
         last |= dict.fromkeys(own, batch)
         if batch == len(batches):
-            batches += [[]]
+            batches.append([])
         batches[batch].append(match)
     return [np.array(batch, int) for batch in batches or [[]]]

@@ -49,7 +49,7 @@ def finder(view: View, point: int, score: str, leaders_sql: str, everyone: int) 
             for name in filter(None, names):
                 coming = stories.setdefault(name, {}).setdefault("next", [])
                 if len(coming) < _NEXT:
-                    coming += [[when, row[other], *chances]]
+                    coming.append([when, row[other], *chances])
     home = Path(__file__).parent
     values = {"score": score, "dots": dots, "left_out": everyone - len(leaders)}
     markup = render(home / "story.html", stories=sorted(stories.items()), **values)

@@ -110,7 +110,7 @@ class TournamentView(View):
                 same = games.setdefault(game, {}).setdefault(name.removeprefix("format="), [])
                 seeds = {self.parameters(other)["seed"] for other in same}
                 if self.parameters(point)["seed"] not in seeds:
-                    same += [point]
+                    same.append(point)
         return games
 
     @property

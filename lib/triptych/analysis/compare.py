@@ -40,7 +40,7 @@ def compare(runs: Sequence[Results], views: Views) -> Iterator[Block]:
     """
     names = _column_names(runs)
     for run in runs:
-        if problem := next(iter(file_problems(run)), None):
+        if problem := next(file_problems(run), None):
             raise TriptychError(f"{run.path} was altered, so it differs: {problem}. Run it again.")
     tables = (table for other in runs[1:] for table in differing_tables(runs[0], other))
     if differing := list(dict.fromkeys(tables)):

@@ -71,7 +71,7 @@ def _with_saved_code(args: argparse.Namespace) -> Results:
     if steps := run.manifest.get("steps"):
         runs = ", ".join(step["run"] for step in steps)
         raise InputError(f"{run.name} is a study. Name the run of one step: {runs}.")
-    if problem := next(iter(file_problems(run)), None):
+    if problem := next(file_problems(run), None):
         raise TriptychError(f"{run.path} was altered: {problem}. There is nothing to confirm.")
     if REQUEST_FILE not in run.manifest.get("saved", {}):
         raise InputError(

@@ -174,8 +174,9 @@ def fetch(source: Location, out: Location, overwrite: bool, say: Callable[[str],
                     source.files().keys() & (names if present else {*names, LABELS}), source, copy
                 )
                 write_manifest(copy, manifest)
-                if path := next(iter(changed_files(copy, manifest)), None):
-                    raise RunError(f"{source / path} is missing or damaged. Submit the run again.")
+                if damaged := changed_files(copy, manifest):
+                    path = source / damaged[0]
+                    raise RunError(f"{path} is missing or damaged. Submit the run again.")
     mark_latest(out, target.name)
     return target
 

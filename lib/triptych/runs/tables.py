@@ -69,8 +69,9 @@ def table_as_parquet(run: Results, table: str, most_bytes: int) -> bytes:
 
     if run.manifest["state"] != RunState.COMPLETE:
         raise InputError(f"{run.name} is {run.manifest['state']}. Finish it first.")
-    if path := next(iter(changed_files(run.location, run.manifest, (table, "points"))), None):
-        raise InputError(f"{run.location / path} is not what its run wrote. Run that again.")
+    if changed := changed_files(run.location, run.manifest, (table, "points")):
+        path = run.location / changed[0]
+        raise InputError(f"{path} is not what its run wrote. Run that again.")
     if (size := sum((run.location / table).files().values())) > most_bytes:
         raise InputError(
             f"{table} of {run.name} holds {amount_of_memory(size)}, and the limit is "
