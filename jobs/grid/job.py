@@ -8,10 +8,10 @@ from triptych.sdk import Job, Run
 
 from . import checker
 from .config import Config
-from .large import settle_large
+from .large_boards import settle_large
 from .methods import Solver
 from .solver.board import drawn, to_masks
-from .solver.standing import Certificate, Standing, construct
+from .solver.known_bounds import Certificate, Standing, construct
 from .tables import BOARD_TABLES
 
 

@@ -10,13 +10,21 @@ from triptych.sdk import Array, Run, Shared
 
 from . import checker
 from .config import Config
-from .solver import cells, cores, program, rounds, rows, strips, swapping
+from .solver import (
+    cell_search,
+    core_guided,
+    integer_program,
+    local_search,
+    rounds,
+    row_search,
+    strips,
+)
 from .solver.board import count_whites, picture, to_cells, to_masks
 from .solver.floors import completes_a_run, row_floors, stacked_floor
-from .solver.harvest import Goal, Harvest
-from .solver.standing import Standing
+from .solver.known_bounds import Standing
+from .solver.search_result import Goal, Harvest
 
-_USUAL_BATCH = {cells: 10_000_000, rows: 500_000}
+_USUAL_BATCH = {cell_search: 10_000_000, row_search: 500_000}
 _TASK_SECONDS = 64
 """A task for HiGHS loses its tree when it splits, so it gets this long, or the whole time limit."""
 _TURNS = {
@@ -64,10 +72,10 @@ class Solver:
         if standing.is_proved or self._stops():
             return
         self.method = "highs"
-        floors = {program.Prefix(): standing.lower}
+        floors = {integer_program.Prefix(): standing.lower}
         async for outcome in self.run.stream(
-            program.solve,
-            [(puzzle, standing.upper, program.Prefix(), *effort)],
+            integer_program.solve,
+            [(puzzle, standing.upper, integer_program.Prefix(), *effort)],
             split=lambda last: [(puzzle, last.upper, child, *effort) for child in last.children],
         ):
             floor = max(floors.pop(outcome.prefix), outcome.lower)
@@ -103,7 +111,7 @@ class Solver:
             )
         bounds = self.run.shared(strips.freeze, board, best.prices, memory=memory // 2)
         await self._close_gap(bounds)
-        await self._count(rows, bounds)
+        await self._count(row_search, bounds)
 
     async def by_doll(self) -> None:
         """Solve every suffix of the board, shortest first: the Russian doll search.
@@ -116,8 +124,8 @@ class Solver:
         for start in reversed(range(white.size)):
             floors[start] = budget = int(floors[start + 1])
             if completes_a_run(board, white, start):
-                suffix = cells.Suffix(start, start + 1, floors.copy(), looks_ahead=True)
-                grid = await self._first(cells, suffix, budget, f"({start:,} cells to go)")
+                suffix = cell_search.Suffix(start, start + 1, floors.copy(), looks_ahead=True)
+                grid = await self._first(cell_search, suffix, budget, f"({start:,} cells to go)")
                 if grid is None and self._stops():
                     return
                 if grid is None:
@@ -129,19 +137,19 @@ class Solver:
             if standing.is_proved and self.cfg.method == "auto" and not self.cfg.count:
                 return
         standing.grid = to_masks(white)
-        await self._count(cells, cells.Suffix(0, 0, floors, looks_ahead=True))
+        await self._count(cell_search, cell_search.Suffix(0, 0, floors, looks_ahead=True))
 
     async def by_baseline(self) -> None:
         """Search by the 1999 method: try 0, 1, 2, ... whites until a grid is found."""
-        whole = cells.Suffix(0, 0, row_floors(self.board), looks_ahead=False)
+        whole = cell_search.Suffix(0, 0, row_floors(self.board), looks_ahead=False)
         budget = 0
-        while (grid := await self._first(cells, whole, budget, f"(trying {budget})")) is None:
+        while (grid := await self._first(cell_search, whole, budget, f"(trying {budget})")) is None:
             if self._stops():
                 return
             budget += 1
             self.standing.improve(lower=budget)
         self.standing.grid = grid
-        await self._count(cells, whole)
+        await self._count(cell_search, whole)
 
     def store(self, grids: Sequence[Array] | Array) -> None:
         """Recheck grids, and emit them."""
@@ -159,17 +167,17 @@ class Solver:
         """Run a local search, then solvers by turns, each from the start for its seconds."""
         standing, puzzle, limit = self.standing, self.cfg.puzzle, self.cfg.time_limit
         if not (standing.is_proved or self._stops()):
-            self._take(await self.run.one(swapping.good_grid, puzzle, standing.lower))
+            self._take(await self.run.one(local_search.good_grid, puzzle, standing.lower))
         for method, seconds in turns:
             if standing.is_proved or self._stops():
                 return
             self.method, asked = method, (puzzle, standing.upper)
             if method == "core":
-                work = cores.WORK_A_SECOND * min(seconds, limit or seconds)
-                white, lower = await self.run.one(cores.solve, *asked, work)
+                work = core_guided.WORK_A_SECOND * min(seconds, limit or seconds)
+                white, lower = await self.run.one(core_guided.solve, *asked, work)
             else:
-                root = program.Prefix(), *self._effort(seconds)
-                _, white, _, lower, _ = await self.run.one(program.solve, *asked, *root)
+                root = integer_program.Prefix(), *self._effort(seconds)
+                _, white, _, lower, _ = await self.run.one(integer_program.solve, *asked, *root)
             self._take(white)
             standing.improve(lower=lower)
 
@@ -180,7 +188,7 @@ class Solver:
         """
         limit = self.cfg.time_limit
         seconds = most if limit is None else min(most, limit)
-        effort: list[float] = [self.cfg.batch or int(seconds * program.WORK_A_SECOND)]
+        effort: list[float] = [self.cfg.batch or int(seconds * integer_program.WORK_A_SECOND)]
         if limit is not None and limit < _TASK_SECONDS:
             effort.append(limit)  # longer limits stay out of a task, so that they share its result
         return effort
@@ -206,7 +214,7 @@ class Solver:
     async def _close_gap(self, bounds: Shared[strips.Bounds]) -> None:
         while not self.standing.is_proved:
             budget = self.standing.lower
-            grid = await self._first(rows, bounds, budget, f"(trying {budget})")
+            grid = await self._first(row_search, bounds, budget, f"(trying {budget})")
             if grid is None and self._stops():
                 return  # a search that was cut short rules nothing out
             self.standing.improve(grid, budget + (grid is None))

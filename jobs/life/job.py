@@ -19,7 +19,7 @@ from .automaton.behaviour import (
 )
 from .automaton.soups import Batch, Sighting, Wanted, merge, run_soups
 from .config import LifeConfig
-from .pieces import pieces_of, rules_a_task
+from .soup_batches import pieces_of, rules_a_task
 from .tables import TABLES
 
 

@@ -3,7 +3,7 @@
 from triptych.sdk.views import Choice, Flag, View
 
 from .export import Picked, check_suffix, written
-from .picking import pick
+from .pattern_lookup import pick
 from .viewer.pages import VIEW_COMMAND
 from .wording import COLUMNS, HEADINGS
 

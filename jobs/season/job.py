@@ -14,7 +14,7 @@ from triptych.sdk import Job, Run
 
 from .config import SeasonConfig
 from .model.season import Season
-from .strides import Stride, play_stride
+from .rounds_task import Stride, play_stride
 from .tables import TABLES
 
 _GAMES_A_TASK = {True: 24_000_000, False: 100_000_000}

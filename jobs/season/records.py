@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from triptych.sdk import InputError, excerpt
 from triptych.sdk.views import Block, Choice, Note, Row, Table, Verbatim, View
 
-from .model.fields import COURSE_FIELDS
+from .model.roster_fields import COURSE_FIELDS
 
 _RECORD = "name, level, spicy_index, games, wins, losses, win_rate, progression, elo, mu, sigma"
 _COURSE_FIELDS = ", ".join(COURSE_FIELDS).replace("in_queue", "in_queue::int as in_queue")

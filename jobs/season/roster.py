@@ -9,7 +9,7 @@ from triptych.sdk import Array, InputError, excerpt
 from triptych.sdk.sheets import Column, Dialect, Sheet, on_lines, opening_of, read_sheet, text_of
 
 from .history import names as spelling
-from .model.fields import COURSE_FIELDS, RATING_FIELDS
+from .model.roster_fields import COURSE_FIELDS, RATING_FIELDS
 from .ratings.specified import NEW_PLAYER, PLAYER
 
 _NAMES: dict[str, tuple[str, ...]] = {

@@ -14,19 +14,20 @@ from .base import interrupts
 from .base.errors import RunError
 from .base.location import Location
 from .base.machine import runs_elsewhere
-from .base.ownership import sealed
+from .base.seals import sealed
 from .base.text import say
-from .runs import finding
+from .runs import lookup
 from .runs.differences import summed_up
-from .runs.names import REPORT
+from .runs.file_names import REPORT
 from .runs.results import Results, unfinished_points
 from .runs.states import PointState
 from .runtime.tracebacks import describe, encodable
 
 if TYPE_CHECKING:
+    from .config.request import Request
     from .config.study import Study
-    from .config.sweep import Request, Sweep
-    from .engine.runner import Finished
+    from .config.sweep import Sweep
+    from .pipeline.runner import Finished
 
 __all__ = ["Results", "compute", "load", "prepare", "raise_if_failed", "run", "sweep"]
 
@@ -48,7 +49,7 @@ def run(
     With `keep`, stored results and checkpoints are taken as they are after an edit of code.
     """
     from .config.api_arguments import from_run
-    from .config.session import session
+    from .jobspec.session import session
 
     words, given = from_run(overrides, points)
     end = words.index("--") if "--" in words else len(words)
@@ -80,7 +81,7 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     `isolation`, `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
     """
     from .config.api_arguments import SweepCall
-    from .config.session import session
+    from .jobspec.session import session
 
     call = SweepCall(function, overrides, values)
     address = call.own_option("submit")
@@ -106,7 +107,7 @@ def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Re
     """
     # A job's result would be stored, so a job is given only runs that have ended.
     is_in_a_job = getattr(sys.modules.get("triptych.runtime.facts.recording"), "current", None)
-    opener = finding.load if is_in_a_job else finding.load_even_if_running
+    opener = lookup.load if is_in_a_job else lookup.load_even_if_running
     results = opener(fspath(run), None if out is None else fspath(out))
     if not is_in_a_job and (changes := changes_in(results)):
         say(f"{results.name} is out of date: {summed_up(changes)}.")
@@ -125,14 +126,14 @@ def prepare(
     `given` is called inside the session, and returns the values that come from Python, or None.
     `amend` returns the request with the caller's own fields set, before it is checked.
     """
-    from .config import executor
-    from .config.request import expand
-    from .config.session import session
+    from .config.expansion import expand
     from .config.validation import validate
+    from .executors import config
+    from .jobspec.session import session
 
     with session():
         request = expand(overrides, multirun, fspath(config_dir) if config_dir else None, given())
-        is_elsewhere = executor.runs_elsewhere(request.settings)
+        is_elsewhere = config.runs_elsewhere(request.settings)
         with for_a_cluster() if is_elsewhere else contextlib.nullcontext():
             return validate(amend(request))
 
@@ -172,8 +173,8 @@ def compute(sweep: "Sweep") -> Iterator[Results]:
 
     No other run can take the folder until the block ends.
     """
-    from .engine.displays import display_here
-    from .engine.runner import execute
+    from .engine.progress import display_here
+    from .pipeline.runner import execute
 
     with contextlib.ExitStack() as stack:
         with display_here() as display:
@@ -185,9 +186,9 @@ def compute(sweep: "Sweep") -> Iterator[Results]:
 
 def compute_study(study: "Study") -> tuple[Results, dict[str, str]]:
     """Run a study's steps. Return the study's own run, and what was done for each step."""
-    from .analysis.views import Views
-    from .engine.displays import display_here
-    from .engine.study import run_study
+    from .analysis.view_loader import Views
+    from .engine.progress import display_here
+    from .pipeline.study_runner import run_study
 
     with display_here() as display:
         results, steps = run_study(study, display, _write_report)
@@ -199,7 +200,7 @@ def compute_study(study: "Study") -> tuple[Results, dict[str, str]]:
 
 
 def _write_report(sweep: "Sweep", finished: "Finished") -> None:
-    from .analysis.views import Views
+    from .analysis.view_loader import Views
 
     results = finished.results
     results.views = Views(sweep.request.config_dir, (job.module for job in sweep.jobs.values()))
@@ -255,7 +256,7 @@ def _submitted(prepared: "Sweep", address: str, install: bool) -> Results:
     from .runs.publish import fetch
 
     cluster = RayQueue(address)
-    job = cluster.submit(prepared, install)
+    job = cluster.submit(prepared.name, [prepared], None, install)
     say(f"Submitted as {job.id}.")
     sys.stderr.writelines(cluster.log(job, follow=True))
     job = cluster.find(job.id)

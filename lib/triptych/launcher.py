@@ -28,18 +28,19 @@ from .base.errors import TriptychError
 from .base.fingerprint import fingerprint
 from .base.location import Location
 from .base.text import as_override, say
-from .config.composed import flatten
-from .config.executor import ExecutorConfig
-from .config.loading import load_job, prelude_for, target_of
-from .config.points import LABELS, SHOWN
+from .config.composed_config import flatten
+from .config.expansion import FromPython
 from .config.prelude import prelude_of_the_caller
-from .config.request import FromPython
-from .config.session import session
+from .definitions.key_types import PythonObject, plain
 from .definitions.keys import keys_of
-from .definitions.kinds import Given, plain
+from .executors.config import ExecutorConfig
+from .jobspec.loaded_job import prelude_for
+from .jobspec.loading import load_job, target_of
+from .jobspec.points import LABELS, SHOWN
+from .jobspec.session import session
 from .programs.hydra_app import RETURNED, App, HydraState, output_folder
 from .runs.deleting import delete_run, own_files
-from .runs.names import ARTIFACT_FILES
+from .runs.file_names import ARTIFACT_FILES
 from .runs.results import Results, unfinished_points
 from .runtime.facts.variables import names_the_folder
 from .tracking.pickling import dumps
@@ -208,7 +209,7 @@ def _row(overrides: Sequence[str], config: Any, uses_its_number: bool) -> dict[s
     seed = labels.get("job.seed")
     return {
         "job.settings": settings,
-        "job.config": Given("<config>", packed),
+        "job.config": PythonObject("<config>", packed),
         LABELS: {k: as_override(v) if isinstance(v, dict) else v for k, v in labels.items()},
         SHOWN: {"job.settings": None, "job.config": None},
         **({"seed": seed} if type(seed) is int and 0 <= seed < 2**32 else {}),

@@ -50,7 +50,7 @@ def test_bad_sql_is_bad_input_and_keeps_the_old_file(run, cli, sql):
 @pytest.mark.slow
 def test_a_query_larger_than_memory_spills(run, cli, monkeypatch):
     run("job=season", "job.players=60000", "job.history=true")
-    monkeypatch.setattr("triptych.runs.sql.total_memory", lambda: 600_000_000)
+    monkeypatch.setattr("triptych.runs.duckdb_connection.total_memory", lambda: 600_000_000)
     assert (
         cli(
             "query", "latest", "from season_matches order by gain, player", "-o", "t.parquet"

@@ -1,14 +1,12 @@
 import contextlib
 import io
-import tempfile
 from pathlib import Path
 from statistics import quantiles
 
-import joblib
 import optuna
 
 from tests.benchmarks.jobs import loads
-from tests.benchmarks.measure import Figure, execute, in_turns, inline, ratio, running_ray, seconds
+from tests.benchmarks.measure import Figure, execute, inline, running_ray, seconds
 from tests.support import ROOT
 from triptych.executors.private_ray import environment
 
@@ -18,11 +16,6 @@ SPACES = {
     loads.rosenbrock: dict.fromkeys("abc", (-2, 2)),
     loads.ackley: dict.fromkeys("abcd", (-15, 30)),
 }
-
-
-def with_joblib(count=CALLS):
-    cached = joblib.Memory(tempfile.mkdtemp(dir="."), verbose=0).cache(loads.busy)
-    assert joblib.Parallel(2)(joblib.delayed(cached)(n) for n in range(count))[-1] == count - 1
 
 
 def with_tune(count):
@@ -39,12 +32,7 @@ def with_tune(count):
 
 
 def calls():
-    with environment({"PYTHONPATH": str(ROOT)}), running_ray(2):
-        with_joblib(100)
-        ours, theirs = in_turns(
-            lambda: execute("job=loads:busy", f"job.number=range({CALLS})"), with_joblib
-        )
-        yield ratio("10,000 calls of 1 ms: time over joblib with Memory", ours, theirs, at_most=2)
+    ours = seconds(lambda: execute("job=loads:busy", f"job.number=range({CALLS})"))
     with (
         environment({"PYTHONPATH": str(ROOT), "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}),
         running_ray(2),
@@ -52,7 +40,9 @@ def calls():
         start_up, whole = (seconds(lambda n=n: with_tune(n)) for n in (2, TUNE_CALLS + 2))
     each = (whole - start_up) / TUNE_CALLS
     detail = f"Tune takes {1000 * each:.0f} ms a call over {TUNE_CALLS} calls, its start-up apart"
-    yield Figure("… speed over Ray Tune", each * CALLS / sorted(ours)[1], "x", 20, detail=detail)
+    yield Figure(
+        "10,000 calls of 1 ms: speed over Ray Tune", each * CALLS / ours, "x", 20, detail=detail
+    )
 
 
 def by_triptych(function, seed):

@@ -109,7 +109,7 @@ def trivial():
 
 
 def sums():
-    return beside_joblib("10,000 plain sums of 1 ms", SUMS, 10_000, 1.1)
+    return beside_joblib("10,000 plain sums of 1 ms", SUMS, 10_000, 1.1, repeats=2)
 
 
 def compiled():

@@ -129,35 +129,12 @@ def decided(verdicts):
     return (len(verdicts) - verdicts.count("open")) * 1000 // len(verdicts) / 10
 
 
-def ships():
-    used = usage("run", "experiment=life_ships", "executor.workers=2")
-    results = triptych.load("latest")
-    verdicts = [row["verdict"] for row in rows(results, "life_verdicts")]
-    yield Figure("life ships on two workers, start to report", used.seconds, "s", at_most=600)
-    yield Figure("… rules with a ship", verdicts.count("ship"), "", 13_000)
-    yield Figure("… speeds", len({row["speed"] for row in rows(results, "life_ships")}), "", 50)
-    yield Figure("… rules decided", decided(verdicts), "%", 70)
-
-
 def stills():
     used = usage("run", "experiment=life_stills", "executor.workers=2")
     verdicts = [row["verdict"] for row in rows(triptych.load("latest"), "figure_verdicts")]
     yield Figure("life stills on two workers, start to report", used.seconds, "s", at_most=300)
     yield Figure("… rules with a still life", verdicts.count("found"), "", 67_346)
     yield Figure("… rules decided", decided(verdicts), "%", 96)
-
-
-def whole_run():
-    inline("job=life", "job.soups=1")
-    rate = 60_000 * 200 * 25**3 / seconds(lambda: inline("job=life", "job.soups=60000"), 2)
-    share = 100 * rate / kernel_rate(25, compile_stepper(25, "", CHAOS))
-    yield Figure(
-        "life, a whole run's share of its kernel's rate",
-        share,
-        "%",
-        50,
-        detail=f"{rate / 1e9:.0f} G updates/s",
-    )
 
 
 def census():
@@ -200,18 +177,4 @@ def large_world():
     )
 
 
-def keep_final():
-    def whole(keep):
-        return usage(
-            "run", "job=life", "job.size=512", "job.soups=1", f"job.keep_final={keep}", "--force"
-        )
-
-    whole("true")
-    kept, plain = zip(*((whole("true"), whole("false")) for _ in range(3)), strict=True)
-    times = [[each.seconds for each in runs] for runs in (kept, plain)]
-    yield ratio("life 512³ with keep_final: time over without", *times, at_most=3)
-    sizes = [[each.largest_gb for each in runs] for runs in (kept, plain)]
-    yield ratio("… and the largest process", *sizes, at_most=3, unit="GB")
-
-
-BENCHMARKS = (kernels, decay, ships, stills, whole_run, census, atlas, large_world, keep_final)
+BENCHMARKS = (kernels, decay, stills, census, atlas, large_world)

@@ -15,10 +15,10 @@ import psutil
 
 from tests.support import TRIPTYCH, family, rows
 from triptych.api import prepare
-from triptych.config.session import session
-from triptych.engine import runner
 from triptych.engine.progress import Display
 from triptych.executors import factory
+from triptych.jobspec.session import session
+from triptych.pipeline import runner
 
 JOBS = str(Path(__file__).with_name("jobs"))
 
@@ -55,10 +55,8 @@ def in_turns(*actions, repeats=3):
 def ratio(name, above, below, at_least=None, at_most=None, unit="s"):
     """The median of the paired ratios, with their range."""
     each = [a / b for a, b in zip(above, below, strict=True)]
-    detail = (
-        f"{min(each):.3g} to {max(each):.3g} in {len(each)} runs; "
-        f"{median(above):.3g} {unit} against {median(below):.3g} {unit}"
-    )
+    runs = f"{min(each):.3g} to {max(each):.3g} in {len(each)} runs" if each[1:] else "one run"
+    detail = f"{runs}; {median(above):.3g} {unit} against {median(below):.3g} {unit}"
     return Figure(name, median(each), "x", at_least, at_most, detail)
 
 
@@ -97,10 +95,10 @@ def running_ray(workers):
     """Every `execute` in the block shares one Ray session, unless it is inline."""
     sweep = prepare(["job=loads", "executor=ray", f"executor.workers={workers}"], False, JOBS)
     usual = factory.executor_for
-    ray = usual([sweep], Display(), None)
+    ray = usual(sweep.executor, [sweep.demand], sweep.offered, sweep.out, Display(), None)
 
-    def shared(sweeps, *rest):
-        return usual(sweeps, *rest) if sweeps[0].executor.kind == "inline" else ray
+    def shared(config, *rest):
+        return usual(config, *rest) if config.kind == "inline" else ray
 
     with (
         contextlib.closing(ray),

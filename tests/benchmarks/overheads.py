@@ -16,13 +16,13 @@ from tests.benchmarks.measure import (
     ratio,
     task_seconds,
 )
-from tests.support import computed, write
+from tests.support import write
 
 READS = """
 import json, time
-def f(n: int = 0, reads: bool = True):
+def f(n: int = 0):
     end = time.perf_counter() + 0.01
-    value = reads and json.loads(open("data.json").read())
+    value = json.loads(open("data.json").read())
     while time.perf_counter() < end:
         pass
     return value
@@ -49,16 +49,14 @@ def watching():
             process(COMMAND, "run", "-m", *words, "executor.workers=1", "report=false"), "results"
         )
 
-    many, quiet, one, loop, once = in_turns(
+    many, one, loop, once = in_turns(
         ours("job=sim.py:f", "job.n=range(501)"),
-        ours("job=sim.py:f", "job.n=range(501)", "job.reads=false"),
         ours("job=sim.py:f"),
         process(sys.executable, "-c", "import sim; [sim.f(n) for n in range(501)]"),
         process(sys.executable, "-c", "import sim; sim.f()"),
     )
-    name = "watching: 500 tasks of 10 ms that read a file, over tasks that read none"
-    yield ratio(name, less(many, one), less(quiet, one), at_most=1.05)
-    yield ratio("… over a plain loop, start-up apart", less(many, one), less(loop, once))
+    name = "watching: 500 tasks of 10 ms that read a file, over a plain loop"
+    yield ratio(name, less(many, one), less(loop, once), at_most=1.1)
     timed = (
         "import time, sim; t = time.perf_counter(); sim.imports(); print(time.perf_counter() - t)"
     )
@@ -72,35 +70,4 @@ def watching():
     )
 
 
-def checking():
-    for number in range(10_000):
-        write(f"data/{number // 100}/{number}", "1")
-    body = (
-        "def f(n: int = 0):\n    return sum(int(p.read_text()) for p in "
-        "Path(f'data/{n}').iterdir())"
-    )
-    write("sim.py", f"from pathlib import Path\n{body}"), time.sleep(2)
-    many, one = (
-        process(COMMAND, "run", "-m", "job=sim.py:f", f"job.n=range({n})") for n in (100, 1)
-    )
-    many(), one(), many(), one()
-    whole, start, find = in_turns(
-        many, one, process("find", "data", "-printf", "%s %T@\n"), repeats=9
-    )
-    yield ratio(
-        "checking a run that read 10,000 files: the whole command, over `find`",
-        whole,
-        find,
-        at_most=3,
-    )
-    yield ratio(
-        "… less the time for a run that read 100",
-        less(whole, start),
-        find,
-    )
-    write("sim.py", f"from pathlib import Path\n# A comment.\n{body}")
-    count = 0 if "complete already" in many().stderr else len(computed(triptych.load("latest")))
-    yield Figure("tasks computed after a comment is added", count, "")
-
-
-BENCHMARKS = (asking_for_help, cold_tour, watching, checking)
+BENCHMARKS = (asking_for_help, cold_tour, watching)

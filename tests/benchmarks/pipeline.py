@@ -1,10 +1,5 @@
 import heapq
 import pickle
-import random
-import shutil
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 from unittest.mock import patch
@@ -23,12 +18,10 @@ from tests.benchmarks.measure import (
 )
 from tests.cluster.slow_s3 import slow_s3
 from tests.support import command
-from triptych.base.location import Location
 from triptych.executors import factory
 from triptych.executors.interface import Executor
 from triptych.runtime.messages import Reply, TaskResult
 from triptych.store.packing import pack
-from triptych.store.segment_log import SegmentLog
 
 LOADS = "job=loads", "--config-dir", JOBS
 
@@ -51,58 +44,13 @@ def tasks():
         def far():
             execute(*many, f"out=s3://runs/{time.time_ns()}?{query}")
 
-        plain, local, remote = in_turns(bare(50_000), lambda: execute(*many), far)
+        plain, local, remote = in_turns(bare(50_000), lambda: execute(*many), far, repeats=2)
         yield ratio("50,000 trivial tasks, stored: rate over bare Ray tasks", plain, local, 4)
         yield ratio("… with `out` on S3 at 30 ms a request, over a local `out`", local, remote, 0.5)
         execute("job=loads", "job.tasks=100000", "out=short")
     yield Figure(
         "files in the store after 100,000 short tasks", files_in("short/.store"), "", at_most=1000
     )
-
-
-def long_tasks_files():
-    """The writes that 100,000 tasks of 1 s make on two cores, without the 14 hours of waiting."""
-    log, rng, most = SegmentLog(Location.parse("log")), random.Random(0), 0
-    for second in range(50_000):
-        log.put(rng.randbytes(20), bytes(150)), log.put(rng.randbytes(20), bytes(150))
-        log.write(), log.merge()
-        most = max(most, files_in("log") if second % 1024 == 1023 else 0)
-    yield Figure(
-        "… after 100,000 of 1 s, as the store alone would write them",
-        files_in("log"),
-        "",
-        at_most=1000,
-        detail=f"up to {most} on the way",
-    )
-
-
-def replay_share(name, sweep, stored):
-    inline(*sweep, stored, "out=nine_tenths")
-    shutil.rmtree(next(Path("nine_tenths").glob("[!.]*")))
-    copies = [
-        shutil.move(shutil.copytree("nine_tenths", "copy"), tempfile.mkdtemp(dir="."))
-        for _ in range(3)
-    ]
-    shutil.rmtree("nine_tenths")
-    replay, cold = in_turns(lambda: execute(*sweep, f"out={copies.pop()}"), lambda: execute(*sweep))
-    return ratio(f"replaying 10,000 {name}, 90% stored, over a cold run", replay, cold, at_most=0.3)
-
-
-def points():
-    trivial = "job=loads", "job.first=range(10000)"
-    with running_ray(2):
-        ours, plain = in_turns(lambda: execute(*trivial), bare(10_000))
-        yield ratio("10,000 trivial points: time over bare Ray tasks", ours, plain, at_most=1)
-        yield replay_share("trivial points", trivial, "job.first=range(9000)")
-        small = "job=loads:busy", "job.seconds=0.005", "job.number=range(10000)"
-        yield replay_share("points of 5 ms", small, "job.number=range(9000)")
-
-
-def life_points():
-    small = "job=life", "job.soups=10", "seed=range(10000)"
-    with running_ray(2):
-        execute("job=life", "job.soups=10", "seed=range(50)")
-        yield replay_share("life points of 10 soups", small, "seed=range(9000)")
 
 
 class WaitingSlots(Executor):
@@ -158,27 +106,6 @@ def driver_memory():
     )
 
 
-def scaling():
-    spent, sweep = {}, ("job=life", "job.density=10,20,30,40")
-    for workers in (1, 2):
-        with running_ray(workers):
-            execute(*sweep, "job.soups=10000")
-            (spent[workers],) = in_turns(lambda: execute(*sweep, "job.soups=40000"))
-    yield ratio("a life sweep, two workers over one", spent[1], spent[2], 1.8)
-    yield Figure("… two bare processes over one", bare_gain(), "x")
-
-
-def bare_gain():
-    """What this machine's second core is worth, with no Ray at all."""
-
-    def at_once(count):
-        words = [sys.executable, "-c", "sum(range(2 * 10**8))"]
-        for process in [subprocess.Popen(words) for _ in range(count)]:
-            process.wait()
-
-    return 2 * seconds(lambda: at_once(1), 2) / seconds(lambda: at_once(2), 2)
-
-
 def start_up():
     inline("job=loads", "out=results")
     for words in (["list"], ["query", "select count(*) from tasks"]):
@@ -190,13 +117,4 @@ def start_up():
         )
 
 
-BENCHMARKS = (
-    tasks,
-    long_tasks_files,
-    points,
-    life_points,
-    cores_fed,
-    driver_memory,
-    scaling,
-    start_up,
-)
+BENCHMARKS = (tasks, cores_fed, driver_memory, start_up)

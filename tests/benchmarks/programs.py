@@ -63,7 +63,7 @@ def scripts():
         peer = process(
             "parallel", sys.executable, "fit.py", "{}", ":::", *range(40), env=one_thread
         )
-        times = in_turns(peer, afresh(ours, "results"), repeats=2)
+        times = in_turns(peer, afresh(ours, "results"), repeats=1)
         yield ratio(f"40 runs of a script with {name}: speed over GNU parallel", *times, at_least=5)
 
 

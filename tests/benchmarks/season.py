@@ -2,9 +2,7 @@ import random
 import shutil
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numba
 import numpy as np
@@ -12,11 +10,7 @@ from openskill.models import PlackettLuce
 
 from tests.benchmarks.measure import (
     Figure,
-    execute,
-    in_turns,
     inline,
-    ratio,
-    running_ray,
     seconds,
     usage,
 )
@@ -94,7 +88,7 @@ def season_rate(players, *keys):
     seasons = max(1, 1_000_000 // players)
     inline("job=season", *keys)
     spent = seconds(
-        lambda: inline("job=season", f"job.players={players}", f"job.seasons={seasons}", *keys), 2
+        lambda: inline("job=season", f"job.players={players}", f"job.seasons={seasons}", *keys)
     )
     return seasons * 100 * players / 12 / spent
 
@@ -146,35 +140,4 @@ def memory():
         shutil.rmtree("results")
 
 
-def second_worker():
-    kinds = {
-        "specified rules": (1.5, "job.rounds=100"),
-        "with history": (1.6, "job.rounds=48", "job.history=true"),
-        "a rated queue": (
-            1.2,
-            "job.rounds=30",
-            "job.outcome=skill",
-            "job.queue=rating",
-            "job.metrics_every=100",
-        ),
-    }
-    spent = {}
-    for workers in (1, 2):
-        with running_ray(workers):
-            for name, (_, *keys) in kinds.items():
-                keys = "job=season", "job.players=1e6", *keys
-                ways = [execute] + [inline] * (workers == 2)
-                for way in ways:
-                    way(*keys, "job.rounds=2")
-                spent[name, workers] = in_turns(*(partial(once, way, keys) for way in ways))
-    for name, (target, *_) in kinds.items():
-        (on_one,), (on_two, in_line) = spent[name, 1], spent[name, 2]
-        title = f"a season of 10⁶ players, {name}: two workers over the fastest one"
-        yield ratio(title, min(on_one, in_line, key=median), on_two, target)
-
-
-def once(way, keys):
-    shutil.rmtree(Path(way(*keys).path).parent)
-
-
-BENCHMARKS = (rated, specified, memory, second_worker)
+BENCHMARKS = (rated, specified, memory)

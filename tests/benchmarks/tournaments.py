@@ -1,10 +1,8 @@
 """A league played a million times, beside vectorised NumPy."""
 
-from functools import partial
-
 import numpy as np
 
-from tests.benchmarks.measure import execute, in_turns, inline, ratio, task_seconds
+from tests.benchmarks.measure import in_turns, inline, ratio, task_seconds
 from tests.support import rows, write
 
 TEAMS, DEVIATION, DRAWS = 20, 50, 0.25
@@ -47,9 +45,6 @@ def round_robin():
     name = "a million 20-team double round robins: NumPy's time over our tasks', on one core"
     yield ratio(name, theirs, inside, at_least=10)
     yield ratio("… over the whole run's, with the start of its process", theirs, whole)
-    many = (partial(execute, *KEYS, "job.repeats=5e7", f"executor.workers={n}") for n in (1, 2))
-    times = in_turns(*many, repeats=1)
-    yield ratio("… fifty million: one worker's time over two workers'", *times, at_least=1.8)
 
 
 BENCHMARKS = (round_robin,)

@@ -3,7 +3,7 @@ import pytest
 from tests.support import free_port, write
 from triptych.base import machine
 from triptych.base.text import redact
-from triptych.runs.sql import connect
+from triptych.runs.duckdb_connection import connect
 
 
 @pytest.mark.parametrize(

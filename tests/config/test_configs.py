@@ -5,7 +5,7 @@ import yaml
 
 from tests.support import PROBE, rows
 from triptych.api import prepare
-from triptych.config.catalogue import Catalogue
+from triptych.config.config_folders import Catalogue
 
 
 def values(key, *overrides, config_dir=None):

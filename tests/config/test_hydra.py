@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from tests.support import OWN, command, own_job, write
 from triptych.api import prepare
-from triptych.config.catalogue import CONF, Catalogue
+from triptych.config.config_folders import CONF, Catalogue
 from triptych.config.grammar import parse
-from triptych.config.groups import compose
+from triptych.config.group_files import compose
 from triptych.config.hydra_compose import compose_shipped
 from triptych.config.overrides import parse_simple
 

@@ -6,7 +6,7 @@ import pytest
 
 import triptych
 from tests.support import OWN, command, computed, function, own_job, rows, values, write
-from triptych.executors.offers import local_gpus
+from triptych.executors.machine_resources import local_gpus
 from triptych.executors.private_ray import store_bytes
 
 SPY = """began = time.time()

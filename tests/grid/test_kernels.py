@@ -11,14 +11,14 @@ from tests.grid import naive
 from triptych.jobs.grid import checker
 from triptych.jobs.grid.solver import (
     beam,
-    cells,
+    cell_search,
     floors,
-    harvest,
-    messages,
+    message_passing,
+    price_tuning,
     rounds,
-    rows,
+    row_search,
+    search_result,
     strips,
-    tuning,
 )
 from triptych.jobs.grid.solver.board import Board, count_whites, picture
 
@@ -36,7 +36,7 @@ def narrow(monkeypatch):
 
     def forget():
         strips.strips_of.cache_clear()
-        messages.heading_of.cache_clear()
+        message_passing.heading_of.cache_clear()
 
     def call(board, width):
         monkeypatch.setitem(strips._WIDTHS, board.p, width)
@@ -54,7 +54,7 @@ def random_prices(board, largest, seed=0):
 
 def listing(method, board, guide, budget, allowance=10**9):
     """Every grid within the budget, from tasks taken in the plan's order."""
-    goal, found, tasks = harvest.Goal(budget, True, 10**6, allowance), [], [method.ROOT]
+    goal, found, tasks = search_result.Goal(budget, True, 10**6, allowance), [], [method.ROOT]
     while tasks:
         task = method.search(board, guide, goal, tasks.pop())
         found += [picture(grid, board.rows, board.cols) for grid in task.kept]
@@ -67,14 +67,14 @@ def listing(method, board, guide, budget, allowance=10**9):
 def test_prices_neither_lose_a_grid_nor_overstate_the_bound(narrow, board, width):
     narrow(board, width)
     fewest = naive.fewest_whites(*board)
-    tuned = tuning.tune(board, strips.no_prices(board), 20, 4)
+    tuned = price_tuning.tune(board, strips.no_prices(board), 20, 4)
     assert tuned.any()
     for prices in (tuned, random_prices(board, 300)):
         bounds = strips.freeze(board, prices)
         proved = checker.certified_bound("strips", width, prices.tobytes(), *board)
         assert proved == bounds.whites() <= fewest
-        assert listing(rows, board, bounds, fewest) == naive.optimal_pictures(*board)
-        assert listing(rows, board, bounds, fewest - 1) == []
+        assert listing(row_search, board, bounds, fewest) == naive.optimal_pictures(*board)
+        assert listing(row_search, board, bounds, fewest - 1) == []
 
 
 def test_prices_that_overflow_the_tables_change_no_grid(narrow):
@@ -83,7 +83,7 @@ def test_prices_that_overflow_the_tables_change_no_grid(narrow):
     expected = naive.pictures_within(*board, 12)
     for seed in range(40):
         bounds = strips.freeze(board, np.sign(random_prices(board, 99, seed)) * np.int16(32767))
-        assert listing(rows, board, bounds, 12) == expected
+        assert listing(row_search, board, bounds, 12) == expected
 
 
 @pytest.mark.parametrize(("allowance", "room"), [(1, 999), (7, 999), (60, 999), (10**9, 3)])
@@ -92,27 +92,27 @@ def test_tasks_hand_back_all_that_they_leave_once_and_in_order(
 ):
     board, budget = Board(4, 4, 3), 7
     narrow(board, 3)
-    monkeypatch.setattr(harvest, "_GRIDS_A_TASK", room)
+    monkeypatch.setattr(search_result, "_GRIDS_A_TASK", room)
     expected = naive.pictures_within(*board, budget)
     bounds = strips.freeze(board, random_prices(board, 2000))
-    assert listing(rows, board, bounds, budget, allowance) == expected
-    whole = cells.Suffix(0, 0, floors.row_floors(board), looks_ahead=True)
-    assert listing(cells, board, whole, budget, allowance) == expected
+    assert listing(row_search, board, bounds, budget, allowance) == expected
+    whole = cell_search.Suffix(0, 0, floors.row_floors(board), looks_ahead=True)
+    assert listing(cell_search, board, whole, budget, allowance) == expected
 
 
 def test_one_task_can_take_all_the_prefixes_handed_back():
-    board, goal = Board(4, 4, 3), harvest.Goal(7, True, 999, 10**9)
-    whole = cells.Suffix(0, 0, floors.row_floors(board), looks_ahead=True)
-    first = cells.search(board, whole, goal._replace(allowance=1), cells.ROOT)
-    rest = cells.search(board, whole, goal, first.open_prefixes)
+    board, goal = Board(4, 4, 3), search_result.Goal(7, True, 999, 10**9)
+    whole = cell_search.Suffix(0, 0, floors.row_floors(board), looks_ahead=True)
+    first = cell_search.search(board, whole, goal._replace(allowance=1), cell_search.ROOT)
+    rest = cell_search.search(board, whole, goal, first.open_prefixes)
     assert [picture(grid, 4, 4) for grid in rest.kept] == naive.optimal_pictures(*board)
 
 
-@pytest.mark.parametrize("choices", [1, 3, 8, rows._MOST_LISTED, rows._MOST_LISTED + 5])
+@pytest.mark.parametrize("choices", [1, 3, 8, row_search._MOST_LISTED, row_search._MOST_LISTED + 5])
 def test_the_groups_handed_back_cover_exactly_the_choices_left(choices):
     every_row_is_free = np.zeros((20, 32), np.int32)
     counts, firsts = np.array(
-        rows._groups(every_row_is_free, 0, np.zeros(1, np.uint64), 0, choices)
+        row_search._groups(every_row_is_free, 0, np.zeros(1, np.uint64), 0, choices)
     ).T
     assert [0, *counts.cumsum()] == [*firsts, choices]
 
@@ -142,7 +142,7 @@ def test_rounding_a_certificate_keeps_its_bound(narrow):
 def test_tuned_neighbours_agree_on_their_overlaps(narrow, p):
     board, width, beta = Board(5, 5, p), 3, 3
     narrow(board, width)
-    prices = tuning.tune(board, strips.no_prices(board), beta, 60)
+    prices = price_tuning.tune(board, strips.no_prices(board), beta, 60)
     chances = []
     for strip in range(board.cols - width + 1):
         shares = checker.shares_of(strip, board.cols - width + 1, width)
@@ -153,7 +153,7 @@ def test_tuned_neighbours_agree_on_their_overlaps(narrow, p):
 
 def test_a_narrow_beam_finds_the_1989_answer():
     board = Board(9, 9, 4)
-    bounds = strips.freeze(board, tuning.tune(board, strips.no_prices(board), 20, 4))
+    bounds = strips.freeze(board, price_tuning.tune(board, strips.no_prices(board), 20, 4))
     grid = beam.beam_search(board, bounds, 50)
     assert checker.whites_in([picture(grid, 9, 9)], *board) == [25]
 
@@ -183,5 +183,5 @@ def test_superset_sums_match_their_definition(seed):
     expected = [
         sum(values[j] for j in range(64) if j & i == i and j % 8 == i % 8) for i in range(64)
     ]
-    messages._sum_over_supersets(values, 3)
+    message_passing._sum_over_supersets(values, 3)
     assert values.tolist() == expected

@@ -9,7 +9,7 @@ from tests.grid import naive
 from tests.support import rows, write
 from triptych.jobs.grid import checker
 from triptych.jobs.grid.config import Config
-from triptych.jobs.grid.solver import cores, program, swapping
+from triptych.jobs.grid.solver import core_guided, integer_program, local_search
 from triptych.jobs.grid.solver.board import drawn
 from triptych.jobs.grid.solver.puzzle import SYMMETRIES, Puzzle, orientations
 
@@ -49,11 +49,11 @@ def test_the_program_and_the_swaps_agree_with_trying_every_grid(shapes, is_torus
             return 99
 
     every = (np.arange(512)[:, None] >> np.arange(9) & 1).reshape(-1, 3, 3)
-    outcome = program.solve(puzzle, 10, program.Prefix(), 10**9)
+    outcome = integer_program.solve(puzzle, 10, integer_program.Prefix(), 10**9)
     assert outcome.lower == outcome.upper == whites(outcome.white) == min(map(whites, every))
-    white, lower = cores.solve(puzzle, 10, 10)
-    assert whites(white) == lower == outcome.upper == cores.solve(puzzle, lower, 10)[1]
-    assert whites(swapping.good_grid(puzzle, 0)) == outcome.upper
+    white, lower = core_guided.solve(puzzle, 10, 10)
+    assert whites(white) == lower == outcome.upper == core_guided.solve(puzzle, lower, 10)[1]
+    assert whites(local_search.good_grid(puzzle, 0)) == outcome.upper
 
 
 @pytest.mark.parametrize(("p", "n", "fewest"), [(9, 17, 32), (10, 17, 28), (12, 22, 40)])
@@ -126,7 +126,9 @@ def test_highs_proves_what_the_doll_left_open_and_splits_to_the_same_minimum(run
 
 
 def test_a_task_that_the_time_limit_cuts_short_claims_nothing_and_hands_back_its_work():
-    outcome = program.solve(Config(n=12, p=8).puzzle, 20, program.Prefix(), 10**12, seconds=1e-9)
+    outcome = integer_program.solve(
+        Config(n=12, p=8).puzzle, 20, integer_program.Prefix(), 10**12, seconds=1e-9
+    )
     assert outcome.lower <= 18 <= outcome.upper and len(outcome.children) == 8
 
 

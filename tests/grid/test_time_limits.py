@@ -6,7 +6,7 @@ from tests.grid import naive
 from tests.support import computed, result_tables, rows
 from triptych.engine.plan import Plan
 from triptych.jobs.grid.config import Config
-from triptych.jobs.grid.solver import program, rounds
+from triptych.jobs.grid.solver import integer_program, rounds
 
 
 @pytest.fixture
@@ -72,9 +72,9 @@ def test_a_time_limit_gives_honest_bounds_and_a_rerun_carries_on(run, cli, keys,
 
 
 def test_highs_does_not_split_a_board_that_it_can_prove_within_the_time_limit(run, monkeypatch):
-    asked = Config(n=6, p=3).puzzle, 16, program.Prefix()
-    work = next(2**k for k in range(18, 40) if not program.solve(*asked, 2**k).children)
-    monkeypatch.setattr(program, "WORK_A_SECOND", work // 50)
+    asked = Config(n=6, p=3).puzzle, 16, integer_program.Prefix()
+    work = next(2**k for k in range(18, 40) if not integer_program.solve(*asked, 2**k).children)
+    monkeypatch.setattr(integer_program, "WORK_A_SECOND", work // 50)
     results = run("job=grid", "job.p=3", "job.n=6", "job.method=highs", "job.time_limit=60")
     assert rows(results, "grid_optima")[0]["proved"]
     assert [task["function"] for task in rows(results, "tasks")].count("solve") == 1

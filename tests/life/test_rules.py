@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.life import naive
 from tests.support import public_data, rows
 from triptych import InputError
-from triptych.jobs.life.automaton.names import NAMED
+from triptych.jobs.life.automaton.rule_names import NAMED
 from triptych.jobs.life.automaton.rules import NEIGHBOURHOODS, Rule, parse_rule
 from triptych.jobs.life.automaton.soups import Setup, Wanted, run_soups, starting_cells
 

@@ -10,10 +10,10 @@ from PIL import Image
 from tests.life import naive
 from tests.support import computed, result_tables, rows
 from triptych.jobs.life.automaton import flights
-from triptych.jobs.life.automaton.logic import coefficients
-from triptych.jobs.life.automaton.obstacles import CLUMPS, obstacle
+from triptych.jobs.life.automaton.bit_slicing import coefficients
 from triptych.jobs.life.automaton.patterns import read_pattern
 from triptych.jobs.life.automaton.rules import Rule, family, parse_rule
+from triptych.jobs.life.automaton.ship_impossibility import CLUMPS, obstacle
 from triptych.jobs.life.automaton.symmetry import ship_symmetries
 from triptych.jobs.life.checker import faults
 from triptych.jobs.life.sat.formula import DEAD, Formula

@@ -19,7 +19,7 @@ from scipy import optimize, stats
 import triptych
 from tests.support import command, function
 from triptych.rows.inferred import as_rows
-from triptych.runs import cells
+from triptych.runs import column_types
 from triptych.runs.parquet import READS_MISSING_ARRAYS
 
 
@@ -35,12 +35,12 @@ def through_parquet(*returned):
     ]
     kinds = dict.fromkeys(tables[0].column_names, pa.null())
     for table in tables:
-        kinds = {name: cells.widest(kind, table[name].type) for name, kind in kinds.items()}
+        kinds = {name: column_types.widest(kind, table[name].type) for name, kind in kinds.items()}
     whole = pa.concat_tables(
-        pa.table({n: cells.converted(t[n], k) for n, k in kinds.items()}) for t in tables
+        pa.table({n: column_types.converted(t[n], k) for n, k in kinds.items()}) for t in tables
     )
     pq.write_table(whole, sink := pa.BufferOutputStream())
-    return cells.to_pandas(pq.read_table(pa.BufferReader(sink.getvalue())))
+    return column_types.to_pandas(pq.read_table(pa.BufferReader(sink.getvalue())))
 
 
 @given(

@@ -8,9 +8,9 @@ from tests.life import naive
 from tests.life.test_input import BAD_RULES, CELLS, RLE3, RULES
 from tests.pages.looking import colours, downloaded
 from tests.support import rows
-from triptych.jobs.life.automaton.names import NAMED
 from triptych.jobs.life.automaton.patterns import placed, read_pattern
 from triptych.jobs.life.automaton.rle3 import write_rle3
+from triptych.jobs.life.automaton.rule_names import NAMED
 from triptych.jobs.life.automaton.rules import parse_rule
 
 pytestmark = pytest.mark.slow

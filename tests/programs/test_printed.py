@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triptych.programs.printed import rows_in
+from triptych.programs.output_parser import rows_in
 
 CHATTER = ["Loading: done", "Warning: see http://127.0.0.1:80/a", "Hello, world", "at 12:30", ""]
 

@@ -15,7 +15,7 @@ import triptych
 from tests.pythons.environments import old_and_new
 from tests.slurm.cluster import is_possible, two_nodes
 from tests.support import command, function, require, result_tables, values, write
-from triptych.runtime import crossing
+from triptych.runtime import portable_pickle
 
 FRAME = """
 import datetime, numpy as np, pandas as pd
@@ -40,7 +40,7 @@ def frame():
 
 
 def across(value):
-    crossing.Pickler(file := io.BytesIO(), 5).dump(value)
+    portable_pickle.Pickler(file := io.BytesIO(), 5).dump(value)
     texts = {arg for _, arg, _ in pickletools.genops(file.getvalue()) if isinstance(arg, str)}
     assert not [text for text in texts if text.startswith(("numpy.", "pandas."))]
     return pickle.loads(file.getvalue())

@@ -1,6 +1,6 @@
 """Prints docs/keys.md."""
 
-from triptych.cli.reference import key_groups
+from triptych.cli.key_reference import key_groups
 
 
 def keys_page():

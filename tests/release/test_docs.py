@@ -9,7 +9,7 @@ from tests.release.keys_page import keys_page
 from tests.support import ROOT, rows
 from triptych.api import prepare
 from triptych.cli.arguments import parse
-from triptych.config.catalogue import Catalogue
+from triptych.config.config_folders import Catalogue
 
 PAGES = [
     ROOT / "README.md",

@@ -374,7 +374,7 @@ def test_a_library_is_known_by_its_version_wherever_it_lies():
 def test_the_grid_solves_after_highs_has_run_with_other_threads():
     script = """
         import highspy
-        from triptych.jobs.grid.solver.program import quiet_highs
+        from triptych.jobs.grid.solver.integer_program import quiet_highs
         for solver in (highspy.Highs(), None):
             solver.setOptionValue("threads", 4) if solver else (solver := quiet_highs())
             solver.addVar(0, 1), solver.run()

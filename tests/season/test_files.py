@@ -13,7 +13,7 @@ from tests.season import naive
 from tests.season.test_histories import LAYOUTS
 from tests.support import public_data, result_tables, rows
 from triptych import InputError
-from triptych.jobs.season.history.hints import Hints
+from triptych.jobs.season.history.layout_keys import Hints
 from triptych.jobs.season.history.reading import read_history
 from triptych.jobs.season.ratings import replayed
 from triptych.jobs.season.roster import read_roster

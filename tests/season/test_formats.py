@@ -11,7 +11,7 @@ from triptych.jobs.season.formats import block
 from triptych.jobs.season.formats.knockouts import play_double_knockout, play_groups
 from triptych.jobs.season.formats.league import TIEBREAKS, League, play_league, record_all
 from triptych.jobs.season.formats.lobbies import play_lobbies
-from triptych.jobs.season.formats.luck import strength_table
+from triptych.jobs.season.formats.random_draws import strength_table
 from triptych.jobs.season.formats.repeat import Repeat
 from triptych.jobs.season.formats.round_robin import play_round_robin
 from triptych.jobs.season.formats.swiss import play_swiss

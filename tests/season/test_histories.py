@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from tests.support import public_data, rows, write
 from triptych import InputError
-from triptych.jobs.season.history.hints import Hints
+from triptych.jobs.season.history.layout_keys import Hints
 from triptych.jobs.season.history.reading import read_history
 from triptych.jobs.season.roster import read_roster
 from triptych.sdk.sheets import Column, dates

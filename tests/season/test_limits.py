@@ -44,7 +44,7 @@ def test_a_small_parquet_file_that_repeats_a_long_text_is_refused():
 
 
 def test_a_parquet_column_may_unpack_to_no_more_than_a_file_may_hold(monkeypatch):
-    monkeypatch.setattr("triptych.sheets.typed.MAX_INPUT_BYTES", 10**6)
+    monkeypatch.setattr("triptych.sheets.parquet_and_excel.MAX_INPUT_BYTES", 10**6)
     pq.write_table(pa.table({"name": ["A" * 100] * 20_000}), "f")
     with pytest.raises(InputError, match="the column name unpacks to over"):
         read_roster("f", Path("f").read_bytes())

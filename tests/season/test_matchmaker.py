@@ -242,7 +242,7 @@ def test_strides_change_nothing_and_resume(run, cli, monkeypatch, source):
     for name, value in small.items():
         monkeypatch.setattr(job, name, value)
     in_tasks = {(simulation.__name__, name): value for name, value in small.items()}
-    monkeypatch.setattr("triptych.config.notebook_reload.set_by_hand", lambda _: in_tasks)
+    monkeypatch.setattr("triptych.jobspec.notebook_reload.set_by_hand", lambda _: in_tasks)
     monkeypatch.setattr("triptych.engine.checkpoints._SPACING", 0)
     checkpoint = Plan.checkpoint
 

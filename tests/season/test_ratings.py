@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 import triptych
 from tests.season.naive_ratings import TWINS
 from tests.support import public_data, rows, write
-from triptych.jobs.season.ratings import glicko, judging, replayed
+from triptych.jobs.season.ratings import forecast_metrics, glicko, replayed
 from triptych.jobs.season.ratings.catalogue import KINDS
 from triptych.jobs.season.ratings.matches import Forecasts, Matches
 
@@ -134,7 +134,7 @@ def test_pairs_are_counted_as_one_by_one(seed):
                 / 2,
             )
         )
-    assert list(zip(*judging.marks(arrays, forecasts)[:2], strict=True)) == found
+    assert list(zip(*forecast_metrics.marks(arrays, forecasts)[:2], strict=True)) == found
 
 
 def test_elo_in_a_crowd_is_elo():

@@ -7,8 +7,8 @@ import pytest
 import triptych
 from tests.support import command, rows, values, write
 from triptych.config import hydra_compose
-from triptych.config.catalogue import Catalogue
-from triptych.config.groups import compose
+from triptych.config.config_folders import Catalogue
+from triptych.config.group_files import compose
 
 CODE = """
 from pathlib import Path

@@ -9,7 +9,7 @@ from ..stretch.certify import memory_for
 from ..stretch.frame import WINDOWS, Frame
 from ..stretch.guess import quadratic
 from ..stretch.pieces import Piece, packed_period, packed_piece, single_piece, small_piece
-from ..stretching import Survey, solve_all, stretch, survey
+from ..stretch_plans import Survey, solve_all, stretch, survey
 from ..tables import FORMULA_TABLES
 
 Firsts = list[tuple[int, int]]

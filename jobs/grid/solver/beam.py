@@ -9,7 +9,7 @@ from triptych.sdk.draws import branch
 from triptych.sdk.kernels import count_bits, kernel
 
 from .board import Board, whites_in
-from .children import next_child, survey
+from .next_rows import next_child, survey
 from .strips import SCALE, Bounds
 
 _REACH = 2 * SCALE

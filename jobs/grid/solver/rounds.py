@@ -6,13 +6,13 @@ import numpy as np
 
 from triptych.sdk import Array
 
-from . import rows
+from . import row_search
 from .beam import beam_search
 from .board import Board, count_whites
-from .harvest import Goal
-from .standing import Certificate
+from .known_bounds import Certificate
+from .price_tuning import tune
+from .search_result import Goal
 from .strips import freeze, no_prices, shape, strips_of
-from .tuning import tune
 
 
 class Effort(NamedTuple):
@@ -57,7 +57,9 @@ def play_round(board: Board, prices: Array | None, effort: Effort) -> Round:
     bounds = freeze(board, prices)
     grid, lower = beam_search(board, bounds, effort.beam_width), bounds.whites()
     while lower < count_whites(grid):
-        found = rows.search(board, bounds, Goal(lower, False, 1, effort.nodes), rows.ROOT)
+        found = row_search.search(
+            board, bounds, Goal(lower, False, 1, effort.nodes), row_search.ROOT
+        )
         if found.grids:
             grid = found.kept[0]
         elif found.open_prefixes:

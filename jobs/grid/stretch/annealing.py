@@ -1,17 +1,22 @@
-"""Tunes a frame's prices as `solver.tuning` does a board's, until neighbours' chances agree."""
+"""Tunes a frame's prices, with the step that tunes a board's, until neighbours' chances agree.
+
+The sweeps are its own, since a frame's bands repeat and its chains are joined end to end.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from triptych.sdk import Array
-from triptych.sdk.kernels import inner_kernel, kernel
+from triptych.sdk.kernels import kernel
 
+from ..solver.price_step import reconcile, to_chances
 from .frame import LAPS, UNIT, Frame, Prices, Tables
 
 _LEAST_CHANCE = 1e-40
 _LEAST_WEIGHT = 1e-140
 _LARGEST_FACTOR = 1e70
+_LIMITS = _LEAST_CHANCE, _LARGEST_FACTOR
 
 
 class _Row(NamedTuple):
@@ -140,36 +145,15 @@ def _adjust(row: _Row, factors: Array, behind: Array, ahead: Array) -> None:
             to_earner[tables.left[state]] += weight * paid[tables.right[state]]
         shared = factors[row.cuts[strip - 1]] if strip else free
         if strip:
-            _to_chances(shared, to_payer, to_earner)
+            to_chances(shared, to_payer, to_earner)
         if first < end and strip in (first, end):
             into_band += to_payer * (1 if strip == first else LAPS)
             out_of_band += to_earner * (LAPS if strip == first else 1)
         elif strip:
-            _reconcile(shared, to_payer, to_earner, True)
+            reconcile(shared, to_payer, to_earner, _LIMITS, True)
         earned = 1 / shared
         to_payer[:] = 0
         for state in range(np.uint64(len(unpriced))):
             to_payer[tables.right[state]] += unpriced[state] * earned[tables.left[state]]
     if first < end:
-        _reconcile(factors[first - 1], into_band, out_of_band, False)
-
-
-@inner_kernel
-def _to_chances(factors: Array, to_payer: Array, to_earner: Array) -> None:
-    payer_total = earner_total = 1e-300
-    for overlap in range(len(factors)):
-        to_payer[overlap] *= factors[overlap]
-        to_earner[overlap] /= factors[overlap]
-        payer_total += to_payer[overlap]
-        earner_total += to_earner[overlap]
-    for overlap in range(len(factors)):
-        to_payer[overlap] /= payer_total
-        to_earner[overlap] /= earner_total
-
-
-@inner_kernel
-def _reconcile(factors: Array, payer: Array, earner: Array, goes_further: bool) -> None:
-    for overlap in range(len(factors)):
-        step = np.sqrt((earner[overlap] + _LEAST_CHANCE) / (payer[overlap] + _LEAST_CHANCE))
-        factor = factors[overlap] * step * (np.sqrt(step) if goes_further else 1.0)
-        factors[overlap] = min(max(factor, 1 / _LARGEST_FACTOR), _LARGEST_FACTOR)
+        reconcile(factors[first - 1], into_band, out_of_band, _LIMITS, False)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..solver.standing import Certificate
+from ..solver.known_bounds import Certificate
 from .annealing import anneal, no_prices
 from .chains import Chain, Terms, cheapest, terms_of
 from .frame import UNIT, WINDOWS, Frame, Prices

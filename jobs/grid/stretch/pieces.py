@@ -8,7 +8,7 @@ from triptych.sdk import Array
 from ..solver import rounds
 from ..solver.board import Board, to_cells
 from ..solver.constructions import best_lattice, lattice_period
-from ..solver.standing import Certificate, construct, disjoint_pieces
+from ..solver.known_bounds import Certificate, construct, disjoint_pieces
 from .certify import Bound, certify
 from .chains import Terms
 from .frame import WINDOWS, Frame

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from triptych.sdk import Array
 
-from ..solver.program import quiet_highs
+from ..solver.integer_program import quiet_highs
 from .chains import Chain, Terms, chains_of, costs_of, near_steps, term_of
 from .frame import Frame, Prices
 

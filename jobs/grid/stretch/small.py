@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from triptych.sdk import Array
 
-from ..solver import rounds, rows, strips
+from ..solver import rounds, row_search, strips
 from ..solver.board import Board, to_cells
-from ..solver.harvest import Goal
-from ..solver.standing import Standing, construct
+from ..solver.known_bounds import Standing, construct
+from ..solver.search_result import Goal
 
 _GRIDS, _NODES = 300, 300_000
 
@@ -32,7 +32,7 @@ def solve_small(board: Board) -> Solved:
     if last:
         bounds = strips.freeze(board, last.prices)
         goal = Goal(standing.upper, True, _GRIDS, _NODES)
-        grids += list(rows.search(board, bounds, goal, rows.ROOT).kept)
+        grids += list(row_search.search(board, bounds, goal, row_search.ROOT).kept)
         if last.certified > standing.certificate.certified_bound:
             standing.certificate = rounds.certify(board, last.prices, last.certified)
     return Solved(standing, [to_cells(grid, board.cols) for grid in grids])

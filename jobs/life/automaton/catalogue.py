@@ -10,7 +10,7 @@ from triptych.sdk import Array
 
 from .figures import Figure
 from .flights import SIDE
-from .ranges import RuleRange
+from .rule_ranges import RuleRange
 from .rules import Rule, parse_rule
 from .ship_search import Briefing, Find, kind_of
 

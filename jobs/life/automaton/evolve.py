@@ -7,9 +7,9 @@ import numpy as np
 from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, kernel, signed
 
+from .bit_slicing import coefficients
 from .decay import decay, layers_for
 from .layout import Layout, are_equal, copy, layout_of, new_worlds, population, wrap
-from .logic import coefficients
 from .rules import Rule
 from .stepper import compile_stepper, step
 

@@ -12,8 +12,8 @@ from triptych.sdk import Array
 
 from .history import in_open_space
 from .open_space import MAX_SPAN, Law, counts_met, find_cycle, next_cells, parts_of, tidied
-from .ranges import RuleRange
 from .rle3 import write_rle3
+from .rule_ranges import RuleRange
 from .rules import Rule
 from .symmetry import symmetries_of
 

@@ -15,8 +15,8 @@ from triptych.sdk import Array
 from triptych.sdk.draws import below, branch
 from triptych.sdk.kernels import inner_kernel, kernel, lean_kernel, lowest_bit, signed
 
+from .bit_slicing import TOTALS
 from .layout import dimensions
-from .logic import TOTALS
 from .rules import ALIVE
 from .stepper import compile_stepper, step
 

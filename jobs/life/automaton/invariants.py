@@ -11,9 +11,9 @@ from triptych.sdk.kernels import kernel, signed
 from .census import census_for
 from .evolve import Engine, advance
 from .figures import Figure, figures_in
-from .fill import fill, recipe_for
 from .layout import copy, differences, population, wrap
 from .open_space import Law, find_cycle, tidied
+from .random_fill import fill, recipe_for
 from .rules import Rule
 from .soups import Setup, clusters_left
 

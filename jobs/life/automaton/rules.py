@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from triptych.sdk import InputError, excerpt
 
-from .names import NAMED, bare
+from .rule_names import NAMED, bare
 
 Offset = tuple[int, ...]
 _AROUND = [step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)]

@@ -9,15 +9,15 @@ import numpy as np
 from triptych.sdk import Array
 from triptych.sdk.kernels import kernel
 
+from .bit_slicing import coefficients
 from .census import NO_SERIES, Census, census_for, clusters_of
 from .decay import layers_for
 from .escapes import UNKNOWN, clusters_after, evolve_openly
 from .evolve import Engine, engine_for, evolve
 from .figures import Figure, classify_whole, figures_in
-from .fill import Recipe, fill, recipe_for
 from .layout import cells_of, differences, dimensions, place, population
-from .logic import coefficients
 from .open_space import Law
+from .random_fill import Recipe, fill, recipe_for
 from .rle3 import write_rle3
 from .rules import Rule
 

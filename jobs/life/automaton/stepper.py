@@ -21,8 +21,8 @@ from llvmlite import ir
 
 from triptych.sdk.kernels import compiling, primitive
 
+from .bit_slicing import Bits, add, any_rule, one_rule
 from .layout import dimensions
-from .logic import Bits, add, any_rule, one_rule
 from .rules import NEIGHBOURHOODS, Rule
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)

@@ -9,9 +9,9 @@ import pyarrow as pa
 from triptych.sdk import InputError, InputFile, Job, Run, excerpt, key
 
 from ..automaton.rules import DEFAULT_RULE, require_two_states
-from ..deciding import decide
 from ..rule_key import RULE_KEY, names_of, rules_of
 from ..sat.boxes import MOST_SIDE, SYMMETRIES, Box, Motion, boxes_of, ladder
+from ..sat_plan import decide
 
 _MOST_VARIABLES = 5000
 _SHIFT = re.compile(r"\(?(-?\d{1,2}), ?(-?\d{1,2}), ?(-?\d{1,2})\)?")

@@ -7,7 +7,7 @@ from triptych.sdk import InputError
 from triptych.sdk.views import Answer, Block, Check, Choice, Note, Row, Table, counted
 
 from .. import charts
-from ..automaton.ranges import RuleRange
+from ..automaton.rule_ranges import RuleRange
 from ..automaton.rules import parse_rule
 from ..export import Picked
 from ..patterns_view import PatternsView

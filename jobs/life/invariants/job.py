@@ -12,8 +12,8 @@ from ..automaton.figures import Figure
 from ..automaton.invariants import Find, hunt
 from ..automaton.rules import Rule, require_two_states
 from ..config import LifeConfig
-from ..deciding import SMALL, decide
 from ..sat.boxes import Motion, ladder
+from ..sat_plan import SMALL, decide
 from ..tables import OBJECTS
 
 _MOTIONS = {

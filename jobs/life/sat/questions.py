@@ -14,7 +14,7 @@ import numpy as np
 from triptych.sdk import Array
 
 from ..automaton.figures import Figure, classify_whole
-from ..automaton.ranges import RuleRange
+from ..automaton.rule_ranges import RuleRange
 from ..automaton.rules import parse_rule, rule_of
 from .boxes import Box, Motion, Triple
 from .formula import DEAD, Cell, Formula, World

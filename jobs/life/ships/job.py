@@ -11,12 +11,12 @@ from triptych.sdk import InputFile, Job, Run, key
 
 from ..automaton.catalogue import Catalogue, speed_of
 from ..automaton.figures import Figure
-from ..automaton.obstacles import is_searched, obstacle
 from ..automaton.rules import Rule, require_two_states
+from ..automaton.ship_impossibility import is_searched, obstacle
 from ..automaton.ship_search import search
-from ..deciding import decide
 from ..rule_key import RULE_KEY, names_of, rules_of
 from ..sat.boxes import Box, Motion, Triple, boxes_of
+from ..sat_plan import decide
 
 _SEEDS_A_TASK = 50_000
 _FEWEST_TASKS_A_ROUND = 4

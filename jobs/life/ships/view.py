@@ -7,7 +7,7 @@ from triptych.sdk import InputError
 from triptych.sdk.views import Answer, Block, Check, Choice, Note, Row, Table, counted
 
 from .. import charts
-from ..automaton.ranges import RuleRange
+from ..automaton.rule_ranges import RuleRange
 from ..automaton.rules import Rule, parse_rule
 from ..export import Picked
 from ..patterns_view import PatternsView
@@ -142,7 +142,7 @@ class ShipsView(PatternsView):
         return list(ships.values())
 
     def _why_none(self, rule: Rule) -> str:
-        from ..automaton.obstacles import obstacle
+        from ..automaton.ship_impossibility import obstacle
 
         if rule.states > 2:
             return f"{rule} has more than two states, and ships are sought under two."

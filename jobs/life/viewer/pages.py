@@ -13,7 +13,7 @@ from triptych.sdk import InputError, InputFile
 from triptych.sdk.pages import render
 from triptych.sdk.views import Block, Call, Command, Html, Note, Row, counted
 
-from ..automaton.names import NAMED
+from ..automaton.rule_names import NAMED
 from ..automaton.rules import parse_rule
 from ..export import side_of
 

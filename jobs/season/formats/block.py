@@ -12,7 +12,7 @@ from triptych.sdk import Array
 from triptych.sdk.draws import branch, root
 from triptych.sdk.kernels import inner_kernel, kernel
 
-from .luck import STRENGTH, bits, key_of
+from .random_draws import STRENGTH, bits, key_of
 
 LANES = 512
 MATCHES, ROUNDS, DEAD, BEST_WINS, CORRELATION, ITS_SQUARE = range(6)

@@ -8,7 +8,7 @@ from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, kernel
 
 from .block import Block, Rules
-from .luck import GOALS, LOT, MATCH, bits, key_of, result, uniform
+from .random_draws import GOALS, LOT, MATCH, bits, key_of, result, uniform
 
 TIEBREAKS = ("points", "difference", "scored", "wins", "head_to_head")
 POINTS, DIFFERENCE, SCORED, WINS, HEAD_TO_HEAD = range(5)

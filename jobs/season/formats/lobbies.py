@@ -8,7 +8,7 @@ from triptych.sdk.kernels import kernel
 
 from ..ratings.specified import gain
 from .block import DEAD, MATCHES, ROUNDS, Block, Rules
-from .luck import LOBBY
+from .random_draws import LOBBY
 from .repeat import Repeat, begin, by_score, drawn, end, settle, shuffle
 
 SIZE, _MOST_GAINED = 12, 100

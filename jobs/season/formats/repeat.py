@@ -8,7 +8,7 @@ from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, kernel
 
 from .block import DEAD, MATCHES, ROUNDS, Block, Rules
-from .luck import LOT, MATCH, SEEDING, bits, key_of, result, uniform
+from .random_draws import LOT, MATCH, SEEDING, bits, key_of, result, uniform
 
 LOGGED = 20_000
 _MEETINGS = 1 << 20

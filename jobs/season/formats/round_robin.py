@@ -6,7 +6,7 @@ from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, kernel
 
 from .block import DEAD, MATCHES, ROUNDS, Block, Rules, rank
-from .luck import LOT, MATCH, bits, key_of, result, uniform
+from .random_draws import LOT, MATCH, bits, key_of, result, uniform
 
 
 @inner_kernel

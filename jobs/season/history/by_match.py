@@ -13,10 +13,10 @@ from . import names
 from .entries import Entries, crossed, firsts, no_result
 from .fixtures import Seats
 from .headings import OPPONENT, is_among
-from .hints import NONE, Hints
+from .layout_keys import NONE, Hints
 from .layouts import ByMatch
 from .scorelines import VOID
-from .verdicts import verdicts
+from .winners import verdicts
 
 _BYE = r"\W*bye\W*\d*\W*"
 _JOINERS = ("/", "|", ";", "+", "&", " and ", ",")

@@ -12,7 +12,7 @@ from . import names, results
 from .entries import Entries, crossed, distinct_pairs, firsts, least
 from .files import PART
 from .fixtures import Seats
-from .hints import Hints
+from .layout_keys import Hints
 from .layouts import ByPlayer
 from .results import Result
 

@@ -7,7 +7,7 @@ from triptych.sdk import InputError, excerpt
 from triptych.sdk.sheets import plain
 
 from .headings import TWICE, is_among, is_data
-from .hints import Hints
+from .layout_keys import Hints
 from .layouts import LONGEST_HEADING, ByPlayer, Found
 
 

@@ -23,7 +23,7 @@ from triptych.sdk.sheets import (
 )
 
 from .columns import Everything, Headings, HeadlessError
-from .hints import Hints
+from .layout_keys import Hints
 from .reshaping import headless_refusal, queried
 
 PART = "(the file)"

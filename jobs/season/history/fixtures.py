@@ -12,7 +12,7 @@ from triptych.sdk.sheets import Column, Sheet, dates, time_of_day
 from ..ratings.matches import Matches
 from . import names
 from .entries import crossed, firsts
-from .hints import Hints
+from .layout_keys import Hints
 
 
 class Seats(NamedTuple):

@@ -38,7 +38,7 @@ from .headings import (
     WIDER,
     is_among,
 )
-from .hints import NONE, Hints
+from .layout_keys import NONE, Hints
 
 LONGEST_HEADING = 40
 

@@ -9,7 +9,7 @@ from triptych.sdk.sheets import Sheet, dates, plain, time_of_day
 
 from . import names
 from .entries import Entries, firsts, least
-from .hints import Hints
+from .layout_keys import Hints
 
 
 class Timetable(NamedTuple):

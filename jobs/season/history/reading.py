@@ -17,7 +17,7 @@ from . import by_match, by_player, names
 from .entries import Entries, crossed, distinct_pairs, firsts, no_result
 from .files import PART, table_in
 from .fixtures import Fixtures, fixtures_of
-from .hints import Hints
+from .layout_keys import Hints
 from .layouts import ByPlayer, layout_of
 from .order import timetable
 from .reshaping import with_sides_apart

@@ -11,7 +11,7 @@ from triptych.sdk.sheets import Column, Sheet, plain
 
 from .entries import least
 from .headings import OUTCOMES, PLACES, POINTS, is_among
-from .hints import Hints
+from .layout_keys import Hints
 from .layouts import ByPlayer
 
 WON, DREW, LOST = (

@@ -13,7 +13,7 @@ from ..model import season
 from ..model.matches import Game as Rounds
 from ..model.queues import Policy
 from ..queueing import events
-from ..queueing.own import OwnQueue
+from ..queueing.user_queue import OwnQueue
 from ..queueing.world import MATCH, MOST_WAITING, TICKET, People, Rows, World, new_world
 from ..ratings.catalogue import name_of
 from ..ratings.matches import Matches

@@ -1,4 +1,8 @@
-"""Splits a lobby into equal teams, with the least gap between the strongest and the weakest."""
+"""Splits a lobby into equal teams, with the least gap between the strongest and the weakest.
+
+Players are alone here. The matchmaker's `lobbies.balance` keeps parties whole, and so breaks ties
+in another way.
+"""
 
 import numpy as np
 

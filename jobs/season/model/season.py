@@ -12,11 +12,11 @@ from triptych.sdk.kernels import kernel
 from triptych.sdk.threads import cores, side_by_side
 
 from ..ratings.catalogue import name_of, unfitted
-from ..ratings.judging import marks
+from ..ratings.forecast_metrics import marks
 from ..ratings.matches import Matches
 from ..ratings.score import Score
 from ..ratings.specified import MATCHES, NEW_PLAYER, PLAYER, SCORES, new_tallies
-from . import metrics, own
+from . import metrics, user_functions
 from . import players as draws
 from .matches import Game, Lobbies, batches
 from .players import NEVER, Habits, fractions, normal_skills
@@ -154,7 +154,7 @@ def _open_round(rules: Rules, season: Season, queue: Array) -> Lobbies:
     policy = rules.policy
     if isinstance(policy.queue, Function):
         known = season.ratings(policy.score, queue), season.waited[queue]
-        lineup, waiting = own.call_up(policy, queue, *known, season.round, season.notes)
+        lineup, waiting = user_functions.call_up(policy, queue, *known, season.round, season.notes)
     else:
         lineup, waiting = call_up(policy, season.ratings, queue, season.waited)
     if len(season.waiting) or rules.game.by_skill:
@@ -170,7 +170,7 @@ def _open_round(rules: Rules, season: Season, queue: Array) -> Lobbies:
         lobbies = lobbies._replace(ratings=season.ratings(policy.score, lineup))
     if rules.match:
         lobbies = lobbies._replace(
-            given=own.results(rules.match, rules.game, lobbies, season.players)
+            given=user_functions.results(rules.match, rules.game, lobbies, season.players)
         )
     return lobbies
 

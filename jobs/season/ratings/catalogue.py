@@ -8,8 +8,8 @@ from .elo import Elo
 from .glicko import Glicko2
 from .kalman import Kalman
 from .mmr import EloMMR
-from .own import Own
 from .score import Score
+from .user_score import Own
 
 KINDS: dict[str, type[Score]] = {
     "elo_fitted": Elo,

@@ -1,4 +1,8 @@
-"""Elo with an advantage for the first side. A match is a game against each other team."""
+"""Elo with an advantage for the first side. A match is a game against each other team.
+
+`specified.update_elo` has the same rule with no advantage. It sums pair by pair, and this through a
+table that suits lobbies of thousands. They round differently, so each keeps its runs' values.
+"""
 
 import math
 from typing import NamedTuple

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from triptych.sdk import Array, InputError, InputFile, Job, Run, key
 
-from ..history.hints import Hints
+from ..history.layout_keys import Hints
 from ..history.reading import History, history_of
 from ..ratings.catalogue import KINDS, Extra, name_of
-from ..ratings.judging import margins
+from ..ratings.forecast_metrics import margins
 from .forecasts import fixture_rows
 from .tasks import TABLES, Given, Rated, rate
 

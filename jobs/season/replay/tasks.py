@@ -14,8 +14,8 @@ from triptych.sdk.threads import side_by_side
 from ..ratings import replayed
 from ..ratings.catalogue import name_of, unfitted
 from ..ratings.fitting import fitted, scale_of, training
+from ..ratings.forecast_metrics import Marks, chances, marks
 from ..ratings.goals import paces
-from ..ratings.judging import Marks, chances, marks
 from ..ratings.matches import Forecasts, Matches
 from ..tables import RATINGS
 from . import forecasts as future

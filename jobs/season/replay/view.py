@@ -7,7 +7,7 @@ from triptych.sdk import InputError, charts, excerpt
 from triptych.sdk.views import Answer, Block, Choice, Flag, Note, Row, Share, Table, View, counted
 
 from ..wording import COLUMNS, HEADINGS, PLAYER, SCORE_MEANINGS, SCORE_NAMES, listed
-from .stories import finder
+from .player_finder import finder
 
 _SHOWN = ("pair_accuracy", "held_out_accuracy", "held_out_log_loss", "rps")
 _DEVIATIONS, _LINES, _MOST_DOTS = 3, 6, 400

@@ -10,8 +10,8 @@ import numpy as np
 from triptych.sdk import MAX_TASKS, Function, InputError, InputFile, excerpt, key
 
 from ..formats.block import Rules
-from ..formats.luck import MOST_ENTRANTS
-from ..history.hints import Hints
+from ..formats.random_draws import MOST_ENTRANTS
+from ..history.layout_keys import Hints
 from ..history.reading import History, history_of
 from .entrants import Entrants, drawn_entrants, read_entrants
 from .standing import Season, needs_goals, season_of

@@ -10,7 +10,7 @@ from triptych.sdk.sheets import Column, dates
 
 from ..formats.block import Rules
 from ..formats.league import DIFFERENCE, LINES, POINTS, SCORED, TIEBREAKS, League, record_all
-from ..formats.luck import MOST_ENTRANTS
+from ..formats.random_draws import MOST_ENTRANTS
 from ..history.reading import History
 from ..ratings.elo import RATE
 from ..ratings.fitting import MOST_SEATS, fitted

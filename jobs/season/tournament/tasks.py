@@ -12,11 +12,11 @@ from ..formats.block import ITS_SQUARE, LANES, MATCHES, Block, Rules, tally
 from ..formats.knockouts import play_double_knockout, play_groups, play_knockout
 from ..formats.league import League, play_league
 from ..formats.lobbies import play_lobbies
-from ..formats.luck import strength_table
-from ..formats.own import play_own
+from ..formats.random_draws import strength_table
 from ..formats.repeat import LOGGED, Repeat
 from ..formats.round_robin import play_round_robin
 from ..formats.swiss import play_swiss
+from ..formats.user_format import play_own
 from ..ratings.elo import RATE
 from .entrants import Entrants
 

@@ -11,9 +11,9 @@ from ..runs.manifest import effort_keys
 from ..runs.results import Results
 from ..views.blocks import Answer, Block, Estimate, Note, Table, counted
 from . import searches
-from .likeness import made_differently
+from .pooling_checks import made_differently
 from .verify import file_problems, unchecked_in
-from .views import Views
+from .view_loader import Views
 
 _MAX_ROWS = 400
 _MOST_NAMED = 4

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..base.errors import amount_of_memory
-from ..runs.names import ARTIFACT_FILES
+from ..runs.file_names import ARTIFACT_FILES
 from ..runs.results import Results
 from ..views.blocks import Block, Html, Note, counted
 from ..views.pages import render

@@ -12,7 +12,7 @@ from ..base.errors import InputError
 from ..base.location import Location
 from ..runs.manifest import Manifest, read_manifest
 from ..runs.results import Results
-from ..runtime.facts import states
+from ..runtime.facts import file_states
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.kinds import CONTAINER, Fact
 
@@ -88,7 +88,7 @@ def _is_touched(entry: dict[str, Any], since: float) -> bool:
         link = os.lstat(entry["path"])
         file = os.stat(entry["path"]) if stat.S_ISLNK(link.st_mode) else link
     except OSError:
-        return bool(entry["digest"] != states.ABSENT or entry["kind"] == "pattern")
+        return bool(entry["digest"] != file_states.ABSENT or entry["kind"] == "pattern")
     return max(link.st_ctime, file.st_ctime) > since
 
 
@@ -101,7 +101,7 @@ def _changed_inputs(manifest: Manifest, home: str, since: float) -> list[str]:
         with contextlib.suppress(OSError, ValueError):
             is_touched = os.path.isfile(path) and os.stat(path).st_ctime > since
             if is_touched and digest != (
-                config_digest(Path(path)) if name in configs else states.sha256(path)
+                config_digest(Path(path)) if name in configs else file_states.sha256(path)
             ):
                 changes.append(f"{name} changed")
     return changes

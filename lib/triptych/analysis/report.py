@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.text import as_text
 from ..runs.differences import in_brief, place_of, versions_used
-from ..runs.names import ARTIFACT_FILES, ARTIFACTS
+from ..runs.file_names import ARTIFACT_FILES, ARTIFACTS
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
 from ..views import charts
@@ -15,7 +15,7 @@ from ..views.pages import render
 from ..views.view import View
 from . import gallery, logs, searches, studies
 from .page import Section, kind_of, page
-from .views import Views, headed
+from .view_loader import Views, headed
 
 _TOP = 1000
 _GLANCE = 15
@@ -146,7 +146,7 @@ def comparison(runs: Sequence[Results], views: Views) -> str:
     """Return an HTML page that compares several runs, with their shared charts overlaid."""
     from ..runs.database import distinct_names
     from .compare import compare, what_differs
-    from .overlay import overlaid
+    from .overlaid_charts import overlaid
 
     names = distinct_names(runs)
     sections = [Section("Comparison", [Answer(what_differs(runs)), *compare(runs, views)])]

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..base.text import as_override
-from ..runs.names import FRONT
+from ..runs.file_names import FRONT
 from ..runs.results import Results
 from ..runs.states import PointState
-from ..views import charts, effects
+from ..views import charts, key_effects
 from ..views.blocks import Answer, Block, Note, Table, Verbatim, cell_text, counted
 from ..views.previews import first_rows
 from ..views.statistics import estimate
@@ -112,13 +112,13 @@ def drawn(run: Results) -> Iterator[Block]:
         charts.line("trials", scores, scores.values(), mode="markers", opacity=0.6),
         charts.line("best so far", scores, best, line={"shape": "hv"}),
     ]
-    heights = effects.axis_for(sorted(set(scores.values())))
+    heights = key_effects.axis_for(sorted(set(scores.values())))
     goal = _name_of(goals["objective"][1])
     yield charts.chart("The best so far", traces, "trial", goal, yaxis=heights)
     for key, span in search["space"].items():
         pairs = [(run.parameters[point].get(key), score) for point, score in scores.items()]
         marker = "each trial" + ("; other keys vary too" if len(search["space"]) > 1 else "")
-        yield from effects.scatter(goal, key, pairs, marker, is_log=bool(span.get("is_log")))
+        yield from key_effects.scatter(goal, key, pairs, marker, is_log=bool(span.get("is_log")))
 
 
 def _confirmation(values: list[float], seeds: int) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ..base.errors import InputError
-from ..runs.names import REPORT
+from ..runs.file_names import REPORT
 from ..runs.results import Results
-from ..runs.studies import StepState
+from ..runs.study_folder import StepState
 from ..views.blocks import Answer, Block, Html, Note, Table, counted
 from ..views.pages import render
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from ..base.errors import InputError, TriptychError
 from ..base.text import as_text
+from ..runs.file_names import METADATA_TABLES
 from ..runs.manifest import changed_files, listed_files
-from ..runs.names import METADATA_TABLES
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState, RunState
 from ..runtime.tracebacks import describe
 from ..views.blocks import Answer, Block, Note
 from ..views.view import View
-from .views import Views
+from .view_loader import Views
 
 
 def verify(run: Results, views: Views, point: int | None) -> Iterator[Block]:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NoReturn
 
-from ..runtime.crossing import is_numpys
+from ..runtime.portable_pickle import is_numpys
 
 _SIMPLE = {kind: kind.__name__ for kind in (type(None), bool, int, float, complex, str, range)}
 _LONGEST_DECIMAL_BITS = 13_000

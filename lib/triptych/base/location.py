@@ -159,11 +159,6 @@ class Location:
             destination_filesystem=target.system,
         )
 
-    def delete_folder(self) -> None:
-        """Delete the folder and all that it holds, if it exists."""
-        with contextlib.suppress(FileNotFoundError):
-            self.system.delete_dir(self.path)
-
     def delete_file(self) -> None:
         """Delete the file, if it exists."""
         with contextlib.suppress(FileNotFoundError):

@@ -13,32 +13,38 @@ from ..runtime.version import VERSION
 
 _GROUPS = {
     "Compute": {
-        "run": ("running", "run a function, a program or a job; with no arguments, a short tour"),
-        "list": ("housekeeping", "list the jobs, the experiments, and your runs"),
-        "debug": ("rerunning", "run one point here, and open the debugger where it fails"),
+        "run": (
+            "run_command",
+            "run a function, a program or a job; with no arguments, a short tour",
+        ),
+        "list": ("list_and_clean", "list the jobs, the experiments, and your runs"),
+        "debug": ("rerun_command", "run one point here, and open the debugger where it fails"),
     },
     "Read the results": {
-        "show": ("reading", "print a run's results"),
-        "query": ("querying", "run SQL over runs; with no SQL, list their tables and columns"),
-        "compare": ("reading", "put runs side by side"),
-        "report": ("reading", "rebuild a run's report.html, or write one that compares runs"),
-        "export": ("reading", "write a part of a run in its job's own format"),
+        "show": ("result_commands", "print a run's results"),
+        "query": ("query_command", "run SQL over runs; with no SQL, list their tables and columns"),
+        "compare": ("result_commands", "put runs side by side"),
+        "report": (
+            "result_commands",
+            "rebuild a run's report.html, or write one that compares runs",
+        ),
+        "export": ("result_commands", "write a part of a run in its job's own format"),
     },
     "Check and keep them": {
-        "verify": ("reading", "recheck a run's files, and make its jobs' own checks"),
-        "rerun": ("rerunning", "compute a run again from the code in its folder, and compare"),
-        "history": ("history", "list a run's versions; RUN@1 names the first"),
-        "freeze": ("history", "protect a run from being replaced"),
-        "tag": ("history", "label a run with words, to find it by"),
-        "note": ("history", "write a note on a run"),
-        "clean": ("housekeeping", "delete results that are kept for reuse; run folders stay"),
+        "verify": ("result_commands", "recheck a run's files, and make its jobs' own checks"),
+        "rerun": ("rerun_command", "compute a run again from the code in its folder, and compare"),
+        "history": ("history_and_labels", "list a run's versions; RUN@1 names the first"),
+        "freeze": ("history_and_labels", "protect a run from being replaced"),
+        "tag": ("history_and_labels", "label a run with words, to find it by"),
+        "note": ("history_and_labels", "write a note on a run"),
+        "clean": ("list_and_clean", "delete results that are kept for reuse; run folders stay"),
     },
     "Use a cluster": {
-        "submit": ("cluster", "send a run to a Slurm or Ray cluster"),
-        "status": ("cluster", "show the state of submitted runs"),
-        "logs": ("cluster", "print a submitted run's log"),
-        "stop": ("cluster", "stop a submitted run; submitting it again resumes it"),
-        "fetch": ("cluster", "copy a run home from a cluster or an object store"),
+        "submit": ("cluster_commands", "send a run to a Slurm or Ray cluster"),
+        "status": ("cluster_commands", "show the state of submitted runs"),
+        "logs": ("cluster_commands", "print a submitted run's log"),
+        "stop": ("cluster_commands", "stop a submitted run; submitting it again resumes it"),
+        "fetch": ("cluster_commands", "copy a run home from a cluster or an object store"),
     },
     "Get help": {
         "completion": ("completion", 'set up the Tab key: eval "$(triptych completion)"'),
@@ -132,13 +138,13 @@ def _top_parser(config_dir: str | None, is_whole: bool) -> _Parser:
 
 
 def _key_help(config_dir: str | None) -> str:
-    from .reference import key_help
+    from .key_reference import key_help
 
     return key_help(config_dir)
 
 
 def _known_views(config_dir: str | None) -> list[Any]:
-    from ..analysis.views import Views
+    from ..analysis.view_loader import Views
 
     return list(Views(config_dir).known())
 

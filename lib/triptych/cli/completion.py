@@ -41,13 +41,13 @@ def _words_after(before: list[str], last: str) -> list[str]:
     if before[0] not in ("run", "submit"):
         runs = Path(follows.get("--out", "results")).glob("*/manifest.json")
         return ["latest", *(run.parent.name for run in runs)]
-    from ..config.catalogue import Catalogue
+    from ..config.config_folders import Catalogue
 
     if "=" in last:
         group, catalogue = last.partition("=")[0], Catalogue(follows.get("--config-dir"))
         names = catalogue.options(group) if group.isidentifier() else ()
         return [f"{group}={name}" for name in names]
-    from .reference import key_groups
+    from .key_reference import key_groups
 
     job = next((word[4:] for word in before if word.startswith("job=")), "")
     groups = key_groups(follows.get("--config-dir"), [job])

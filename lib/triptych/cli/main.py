@@ -31,9 +31,11 @@ def main(words: Sequence[str] | None = None) -> int:
         if os.name == "nt":
             raise InputError("on Windows, Triptych runs inside WSL. Install it there.")
         args = parse(arguments)
-        from ..config.session import session
+        from ..jobspec.session import session
 
-        home, name = ("reading", "own") if args.added else (COMMANDS[args.command][0], args.command)
+        home, name = (
+            ("result_commands", "own") if args.added else (COMMANDS[args.command][0], args.command)
+        )
         command = getattr(import_module(f".{home}", __package__), f"{name}_command")
         with session() as own:
             own.is_a_command = True

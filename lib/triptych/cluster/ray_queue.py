@@ -25,17 +25,17 @@ from ..base.errors import InputError, RunError, TriptychError
 from ..base.fingerprint import fingerprint
 from ..base.lazy import import_quietly
 from ..base.location import Location
-from ..config import saving
+from ..config import source_files
+from ..config.request import Request
 from ..config.request_file import REQUEST_FILE, movable_request, packed
-from ..config.steps import outlines_of
+from ..config.run_setup import RunSetup
 from ..config.study import Study
-from ..config.sweep import Request, Sweep
 from ..executors.attached_ray import SEND_EVERY_FILE, SUBMITTED, check_reachable, wrong_token
 from ..executors.private_ray import environment
 from ..executors.ray_internals import token_headers
+from ..runtime.facts.file_states import sha256
 from ..runtime.facts.libraries import version_of
-from ..runtime.facts.places import find_module
-from ..runtime.facts.states import sha256
+from ..runtime.facts.module_origins import find_module
 from ..runtime.tracebacks import ON_A_CLUSTER, how_to_install
 from ..worker.client import ONE_THREAD
 from .queue import POLL_SECONDS, Queue, State, Submitted
@@ -70,14 +70,15 @@ class RayQueue(Queue):
         with self._explained(), environment({"RAY_ADDRESS": "", "RAY_API_SERVER_ADDRESS": ""}):
             self._client: Any = jobs.JobSubmissionClient(address)
 
-    def submit(self, work: Sweep | Study, install: bool) -> Submitted:
-        """Start the run, or find it if it is running already."""
-        sweeps, name = outlines_of(work) if isinstance(work, Study) else [work], work.name
-        is_shared = "://" in sweeps[0].settings.out
-        folder = str(sweeps[0].out / name) if is_shared else _on_head(sweeps[0], name)
+    def submit(
+        self, name: str, setups: list[RunSetup], study: Study | None, install: bool
+    ) -> Submitted:
+        """Start a run, or a study with a set-up for each step. Find it if it is running already."""
+        is_shared = "://" in setups[0].settings.out
+        folder = str(setups[0].out / name) if is_shared else _on_head(setups[0], name)
         about = {"triptych_run": name, "folder": folder}
         with tempfile.TemporaryDirectory() as scratch:
-            own, parts = _stage(work, sweeps, Path(scratch))
+            own, parts = _stage(name, setups, study, Path(scratch))
             about["content"] = _hash_of(sorted(path for path in own.rglob("*") if path.is_file()))
             for job in self._jobs():
                 if not job.status.is_terminal() and about.items() <= job.metadata.items():
@@ -92,7 +93,7 @@ class RayQueue(Queue):
                     "PYTHONUNBUFFERED": "1",
                 },
                 **(
-                    {"pip": sorted({line for each in sweeps for line in requirements(each)})}
+                    {"pip": sorted({line for each in setups for line in requirements(each)})}
                     if install
                     else {}
                 ),
@@ -100,7 +101,7 @@ class RayQueue(Queue):
             name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:60]}-{uuid.uuid4().hex[:6]}"
             with self._explained(), environment(SEND_EVERY_FILE):
                 self._client.submit_job(
-                    entrypoint="python -m triptych.cli.remote",
+                    entrypoint="python -m triptych.cli.saved_run_driver",
                     submission_id=name,
                     runtime_env=runtime,
                     metadata=about,
@@ -250,21 +251,21 @@ def pinned_dependencies() -> list[str]:
     return [f"{each.name}=={version_of(each.name)}" for each in needed if each.name != "ray"]
 
 
-def requirements(sweep: Sweep) -> list[str]:
-    """Return the requirements that `submit --install` has pip install for a sweep.
+def requirements(setup: RunSetup) -> list[str]:
+    """Return the requirements that `submit --install` has pip install for a run.
 
     The pins hold on this machine's Python. Another may not have those versions at all, and gets the
     newest that Triptych allows.
     """
     allowed = [Requirement(line) for line in requires("triptych") or [] if "extra ==" not in line]
     bounds: dict[str, str] = {canonicalize_name(each.name): str(each) for each in allowed}
-    declared, python = libraries_of(sweep, declared_only=True), version_of("python")
+    declared, python = libraries_of(setup, declared_only=True), version_of("python")
     pins = {canonicalize_name(Requirement(pin).name): pin for pin in pinned_dependencies()}
     lines = []
-    for name, pin in (libraries_of(sweep) | pins | declared).items():
+    for name, pin in (libraries_of(setup) | pins | declared).items():
         if pin in (
-            *sweep.settings.libraries,
-            *(n for j in sweep.jobs.values() for n in j.job.libraries),
+            *setup.settings.libraries,
+            *(n for j in setup.jobs.values() for n in j.job.libraries),
         ):
             lines.append(pin)
         else:
@@ -277,38 +278,42 @@ def _hash_of(paths: list[Path]) -> str:
     return fingerprint([(path.name, sha256(str(path))) for path in paths])
 
 
-def _on_head(sweep: Sweep, *below: str) -> str:
-    out = sweep.settings.out
+def _on_head(setup: RunSetup, *below: str) -> str:
+    out = setup.settings.out
     return str(Path("" if out.startswith("~") else HOME_ON_HEAD, out, *below))
 
 
-def _stage(work: Sweep | Study, sweeps: list[Sweep], scratch: Path) -> tuple[Path, list[Path]]:
+def _stage(
+    run: str, setups: list[RunSetup], study: Study | None, scratch: Path
+) -> tuple[Path, list[Path]]:
     """Write what a submission sends, and return its working folder and its input packages.
 
     The input files are cut into packages of a size that Ray takes.
     """
     folder, parts, pieces = scratch / "user", list[Path](), dict[str, list[str]]()
     requests: list[Request] = []
-    for sweep in sweeps:
-        stage_job(sweep, folder)
-        shipped = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)[1]
-        for name, file in sweep.files.opened.items():
-            shipped[name] = saving.place_of_input(name, file.sha256)
+    for setup in setups:
+        stage_job(setup, folder)
+        shipped = source_files.declared_files(setup, SENT_OF_A_KEYS_FOLDER)[1]
+        for name, file in setup.files.opened.items():
+            shipped[name] = source_files.place_of_input(name, file.sha256)
             pieces[shipped[name]] = []
             for start in range(0, len(file.data), PACKAGE_BYTES):
                 parts.append(scratch / f"triptych_input_{file.sha256[:16]}_{len(parts)}")
                 piece = file.data[start : start + PACKAGE_BYTES]
-                saving.write_files({"__init__.py": b"", "data": piece}, parts[-1])
+                source_files.write_files({"__init__.py": b"", "data": piece}, parts[-1])
                 pieces[shipped[name]].append(parts[-1].name)
-        out = sweep.settings.out if "://" in sweep.settings.out else _on_head(sweep)
+        out = setup.settings.out if "://" in setup.settings.out else _on_head(setup)
         where = {"out": out, "executor.kind": "ray", "executor.address": "auto"}
-        request = movable_request(sweep, shipped, None, **where)
-        requests.append(replace(request, origin=saving.origin_of(sweep)))
+        request = movable_request(setup, shipped, name=setup.settings.name or run, **where)
+        requests.append(replace(request, origin=source_files.origin_of(setup)))
     sent: Request | Study = requests[0]
-    if isinstance(work, Study):
-        steps = zip(work.steps.items(), requests, strict=True)
-        sent = replace(work, steps={n: replace(step, request=own) for (n, step), own in steps})
-    saving.write_files({REQUEST_FILE: packed(sent), PIECES: json.dumps(pieces).encode()}, folder)
+    if study:
+        steps = zip(study.steps.items(), requests, strict=True)
+        sent = replace(study, steps={n: replace(step, request=own) for (n, step), own in steps})
+    source_files.write_files(
+        {REQUEST_FILE: packed(sent), PIECES: json.dumps(pieces).encode()}, folder
+    )
     return folder, parts
 
 

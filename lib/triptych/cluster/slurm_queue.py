@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..config.sweep import Sweep
+from ..config.run_setup import RunSetup
 from ..executors.slurm.commands import (
     Slurm,
     SlurmError,
@@ -38,23 +38,23 @@ class SlurmQueue(Queue):
         self._index = Path(state, "triptych/slurm")
         """Links to the submissions' folders, so that they are found from any working folder."""
 
-    def submit(self, sweep: Sweep, run: str, words: list[str]) -> Submitted:
+    def submit(self, setup: RunSetup, run: str, words: list[str]) -> Submitted:
         """Queue `triptych WORDS` as a driver's job, or find it if it is queued already.
 
         Raise InputError if Slurm refuses the job, or says at once that it will never start.
         """
-        place = (sweep.out / run).path if sweep.out.is_local else str(sweep.out / run)
+        place = (setup.out / run).path if setup.out.is_local else str(setup.out / run)
         asked = {"run": run, "folder": place, "words": words, "at": str(Path.cwd())}
         for job in (job for job in self.submissions() if not job.has_ended):
             if asked.items() <= about(self._index / job.id).items():
                 return job
-        folder = private_folder(sweep.out, re.sub(r"[^\w-]", "_", run, flags=re.A)[:60])
+        folder = private_folder(setup.out, re.sub(r"[^\w-]", "_", run, flags=re.A)[:60])
         options = ["--nodes=1", "--ntasks=1", "--requeue"]
-        options += options_of(sweep.executor, sweep.executor.driver_options)
+        options += options_of(setup.executor, setup.executor.driver_options)
         options += ["--dependency=singleton", "--open-mode=append", log_option(folder / _LOG)]
         more = {"options": options, "started": time.time()}
         write_private(folder / _ABOUT, json.dumps(asked | more))
-        write_script(folder, "triptych.cli.queued")
+        write_script(folder, "triptych.cli.slurm_driver")
         try:
             self.queue_driver(folder)
         except SlurmError as error:

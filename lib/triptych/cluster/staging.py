@@ -13,16 +13,16 @@ from packaging.utils import canonicalize_name
 
 from ..base.errors import InputError, amount_of_memory
 from ..base.text import say
-from ..config import saving
-from ..config.environments import requirement
-from ..config.sweep import Sweep
+from ..config import source_files
+from ..config.run_setup import RunSetup
 from ..executors.interface import Shipment
-from ..runs.finding import runs_in
+from ..jobspec.environments import requirement
+from ..runs.lookup import runs_in
 from ..runs.manifest import read_manifest
 from ..runtime.facts.code import LibraryFact, ModuleFact
 from ..runtime.facts.kinds import Fact, FileFact
 from ..runtime.facts.libraries import REINSTALLABLE, version_of
-from ..runtime.facts.places import find_module, is_source, is_triptychs
+from ..runtime.facts.module_origins import find_module, is_source, is_triptychs
 from ..runtime.folders import PACKAGE
 from ..secrecy.rules import is_secret_file
 from ..tracking.code import imports_in
@@ -32,16 +32,16 @@ PACKAGE_BYTES = 90_000_000
 SENT_OF_A_KEYS_FOLDER = 100_000, PACKAGE_BYTES
 
 
-def shipment_of(sweeps: list[Sweep]) -> Shipment:
-    """Return how to stage some sweeps' code, and the modules and libraries to check on nodes."""
+def shipment_of(setups: list[RunSetup]) -> Shipment:
+    """Return how to stage some runs' code, and the modules and libraries to check on nodes."""
 
     def stage(folder: Path) -> dict[str, Any]:
-        for sweep in sweeps:
-            stage_job(sweep, folder / "user")
+        for setup in setups:
+            stage_job(setup, folder / "user")
         return {"py_modules": [str(stage_package(folder))], "working_dir": str(folder / "user")}
 
-    here = [job for sweep in sweeps for job in sweep.jobs.values() if not any(job.pythons.values())]
-    declared = (sweep.settings.libraries for sweep in sweeps if not sweep.pythons)
+    here = [job for setup in setups for job in setup.jobs.values() if not any(job.pythons.values())]
+    declared = (setup.settings.libraries for setup in setups if not setup.pythons)
     libraries = {
         name for names in (*declared, *(job.job.libraries for job in here)) for name in names
     }
@@ -62,25 +62,25 @@ def stage_package(folder: Path) -> Path:
     return target
 
 
-def stage_job(sweep: Sweep, target: Path) -> None:
+def stage_job(setup: RunSetup, target: Path) -> None:
     """Copy the user's code and declared files into `target`, each where the job will look for it.
 
     Raise InputError if they are more than Ray can send.
     """
-    facts = _code_facts(sweep)
+    facts = _code_facts(setup)
     contents = {"triptych.keep": b""}  # Ray refuses an empty folder
-    declared, _, too_large = saving.declared_files(sweep, SENT_OF_A_KEYS_FOLDER)
+    declared, _, too_large = source_files.declared_files(setup, SENT_OF_A_KEYS_FOLDER)
     for name in too_large:
         say(f"{name} is too large to send, so the nodes must have it at that path.")
     # A .rayignore would have Ray leave files out, and no setting stops that.
     declared = {name: path for name, path in declared.items() if path.name != ".rayignore"}
-    files = dict(saving.config_files(sweep)) | declared
-    if sweep.request.config_dir:
-        folder = Path(sweep.request.config_dir)
+    files = dict(source_files.config_files(setup)) | declared
+    if setup.request.config_dir:
+        folder = Path(setup.request.config_dir)
         files |= {path.relative_to(folder).as_posix(): path for path in _importable(folder)}
-    for loaded in sweep.jobs.values():
+    for loaded in setup.jobs.values():
         files |= _package_of(loaded.spec.module)
-    files |= _libraries_from_folders(facts) | _read_by_its_command(sweep)
+    files |= _libraries_from_folders(facts) | _read_by_its_command(setup)
     if (size := sum(path.stat().st_size for path in files.values())) > PACKAGE_BYTES:
         largest = max(files.values(), key=lambda path: path.stat().st_size)
         raise InputError(
@@ -89,18 +89,18 @@ def stage_job(sweep: Sweep, target: Path) -> None:
             "triptych.InputFile, which may hold 1 GB, or put it on the nodes."
         )
     contents |= {name: path.read_bytes() for name, path in files.items()}
-    contents |= saving.sources(facts)
-    saving.write_files(_imported_later(contents, sweep) | contents, target)
+    contents |= source_files.sources(facts)
+    source_files.write_files(_imported_later(contents, setup) | contents, target)
 
 
-def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
+def libraries_of(setup: RunSetup, declared_only: bool = False) -> dict[str, str]:
     """Return the requirement for each library that the jobs need, by its canonical name.
 
     Each is pinned to this machine's version unless one is given.
     """
-    wanted = [*sweep.settings.libraries, *(n for j in sweep.jobs.values() for n in j.job.libraries)]
+    wanted = [*setup.settings.libraries, *(n for j in setup.jobs.values() for n in j.job.libraries)]
     if not declared_only:
-        used = (fact for fact in _code_facts(sweep) if isinstance(fact, LibraryFact))
+        used = (fact for fact in _code_facts(setup) if isinstance(fact, LibraryFact))
         wanted = [*sorted(fact.name for fact in used if REINSTALLABLE not in fact.digest), *wanted]
     found: dict[str, str] = {}
     for text in (text for text in wanted if text not in ("python", "triptych", "ray")):
@@ -110,16 +110,16 @@ def libraries_of(sweep: Sweep, declared_only: bool = False) -> dict[str, str]:
     return found
 
 
-def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
+def _read_by_its_command(setup: RunSetup) -> dict[str, Path]:
     """Return the working folder's files that a command names, or read when it ran here."""
-    if not sweep.request.program:
+    if not setup.request.program:
         return {}
-    values = (value for point in sweep.request.points for value in point.values())
+    values = (value for point in setup.request.points for value in point.values())
     names = {
-        word.rpartition("=")[2] for word in (*sweep.request.program, *values) if type(word) is str
+        word.rpartition("=")[2] for word in (*setup.request.program, *values) if type(word) is str
     }
-    modules = {job.module for job in sweep.jobs.values()}
-    for folder, manifest in runs_in(sweep.out) if sweep.out.is_local else ():
+    modules = {job.module for job in setup.jobs.values()}
+    for folder, manifest in runs_in(setup.out) if setup.out.is_local else ():
         if modules & {job["module"] for job in manifest["jobs"].values()}:
             facts = read_manifest(folder).get("dependencies", ())
             read = (each for each in facts if each["kind"] == FileFact.kind)
@@ -131,8 +131,8 @@ def _read_by_its_command(sweep: Sweep) -> dict[str, Path]:
     }
 
 
-def _code_facts(sweep: Sweep) -> set[Fact]:
-    return {fact for loaded in sweep.jobs.values() for fact in loaded.code_facts()}
+def _code_facts(setup: RunSetup) -> set[Fact]:
+    return {fact for loaded in setup.jobs.values() for fact in loaded.code_facts()}
 
 
 def _libraries_from_folders(facts: set[Fact]) -> dict[str, Path]:
@@ -170,11 +170,11 @@ def _importable(folder: Path) -> Iterator[Path]:
             yield from _importable(inner)
 
 
-def _imported_later(contents: dict[str, bytes], sweep: Sweep) -> dict[str, bytes]:
+def _imported_later(contents: dict[str, bytes], setup: RunSetup) -> dict[str, bytes]:
     """Return the source modules named by imports inside functions, which have not run yet."""
     found: dict[str, bytes] = {}
     waiting = [name for path, text in contents.items() for name in _imports_in(path, text)]
-    waiting += [name for code in sweep.request.code.values() for name in code.imports]
+    waiting += [name for code in setup.request.code.values() for name in code.imports]
     seen = set()
     while waiting:
         if (name := waiting.pop()) in seen:

@@ -12,16 +12,17 @@ import numpy as np
 from ..base.errors import InputError, excerpt
 from ..base.text import as_override
 from ..definitions.folder import folder_parameter
+from ..definitions.key_types import PythonObject, is_data, plain
 from ..definitions.keys import Key, keys_of
-from ..definitions.kinds import Given, is_data, plain
+from ..jobspec.loaded_job import prelude_for
+from ..jobspec.loading import load_job, target_of
+from ..jobspec.points import PYTHON
+from ..jobspec.space import check_point_count
 from ..tracking.importing import TYPED
 from . import designs
-from .composed import flatten
-from .loading import load_job, prelude_for, target_of
-from .points import PYTHON
+from .composed_config import flatten
+from .expansion import FromPython
 from .prelude import prelude_of_the_caller
-from .request import FromPython
-from .space import check_point_count
 
 _SETTINGS = {
     **{
@@ -158,7 +159,7 @@ def _sendable(value: Any) -> Any:
         return str(Path(value.files[0]).parent)
     if isinstance(value, np.generic):
         return value.item()
-    return value if is_data(value) else Given.of(value)
+    return value if is_data(value) else PythonObject.of(value)
 
 
 def _spelt(values: list[Any]) -> str:

@@ -13,12 +13,12 @@ import pyarrow as pa
 from ..base.errors import InputError, excerpt, suggest
 from ..base.text import as_text, say
 from ..definitions.input_file import InputFile
+from ..definitions.key_types import plain
 from ..definitions.keys import Key
-from ..definitions.kinds import plain
+from ..jobspec.points import LABELS
+from ..jobspec.space import Dimension, check_point_count
 from .overrides import Assignment
-from .points import LABELS
 from .settings import SampleConfig
-from .space import Dimension, check_point_count
 
 if TYPE_CHECKING:
     from ..sheets.sheet import Sheet
@@ -192,7 +192,7 @@ def full_name(column: str, keys: Mapping[str, Key]) -> str:
 def meeting(condition: str, rows: list[Row], keys: Mapping[str, Key]) -> list[bool]:
     """Return, for each row of parameters, whether it meets an SQL condition."""
     from ..runs.database import sql_names
-    from ..runs.sql import connect
+    from ..runs.duckdb_connection import connect
 
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {

@@ -17,7 +17,7 @@ from hydra.core.override_parser.types import (
 from hydra.errors import HydraException
 
 from ..base.errors import InputError
-from .space import MAX_POINTS, Form, Parsed, range_of
+from ..jobspec.space import MAX_POINTS, Form, Parsed, range_of
 
 
 def parse(text: str) -> Parsed | None:

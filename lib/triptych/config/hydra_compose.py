@@ -19,8 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..base.errors import InputError
 from . import yaml_files
-from .catalogue import CONF
-from .composed import Composed, flatten, no_such_setting
+from .composed_config import Composed, flatten, no_such_setting
+from .config_folders import CONF
 
 _HARMLESS = ("hydra.sweeper.params", "hydra.mode", "hydra.searchpath")
 

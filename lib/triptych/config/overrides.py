@@ -11,7 +11,7 @@ from typing import Any
 from ..base.errors import InputError, excerpt
 from ..base.text import say
 from ..definitions.keys import Key
-from .space import Dimension, Form, Parsed, range_of
+from ..jobspec.space import Dimension, Form, Parsed, range_of
 
 _PLAIN_TEXT_KEYS = (
     *("out", "name", "where", "points", "command", "template", "read.pattern", "read.file"),

@@ -16,7 +16,7 @@ from types import FrameType
 from typing import Any
 
 from ..base.errors import InputError
-from ..runtime.facts.places import file_of, find_module, is_source
+from ..runtime.facts.module_origins import file_of, find_module, is_source
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
 from ..worker.prelude import Prelude, Statement

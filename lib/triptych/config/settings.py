@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..base.errors import InputError, excerpt
 from ..definitions.keys import Key, key, keys_of
-from .executor import AMOUNT, ExecutorConfig, ResourcesConfig, is_named
+from ..executors.config import AMOUNT, ExecutorConfig, ResourcesConfig, is_named
 
 
 @dataclass
@@ -51,13 +51,6 @@ class Settings:
                 f"name={excerpt(name)} cannot name a run. Use up to 200 characters, without "
                 "/ \\ ? # or a leading dot, and not `latest`. out= says where the folder goes."
             )
-
-
-@dataclass
-class Seed:
-    """The key `seed`, which every point has."""
-
-    seed: int = key(0, "the root of every random draw", low=0)
 
 
 @dataclass

@@ -7,36 +7,50 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from ..base.errors import InputError, amount_of_memory, suggest
 from ..definitions.input_file import InputFile
-from ..definitions.inputs import MAX_INPUT_BYTES
+from ..definitions.input_reader import MAX_INPUT_BYTES
+from ..definitions.key_types import CarriedPath
 from ..definitions.keys import keys_of
-from ..definitions.kinds import GivenFiles
-from ..runs.names import ARTIFACT_FILES, ARTIFACTS
+from ..jobspec.point_list import PointList
+from ..jobspec.points import LABELS, SHOWN, TARGET
+from ..jobspec.space import check_point_count
+from ..runs.file_names import ARTIFACT_FILES, ARTIFACTS
+from ..runs.input_tables import Source
+from ..runs.originals import original_of
 from ..runs.ranking import swept_keys
 from ..runs.results import Results
 from ..runs.states import PointState
-from ..runs.tables import Source
+from ..secrecy.markers import MARKER
 from ..store.files import CarriedFiles
 from ..tracking.pickling import portable
-from .placement import job_of
-from .points import LABELS, SHOWN, TARGET
-from .space import check_point_count
+from .request import Request
 from .steps import references
 from .study import Step
-from .sweep import Sweep
-from .validation import validate
+from .task_pythons import job_of
 
 
 class FinishedStep(NamedTuple):
     """A step that has run."""
 
-    sweep: Sweep
+    points: PointList
     results: Results
 
 
-def sweep_of(step: Step, made: Mapping[str, FinishedStep], is_here: bool) -> Sweep:
-    """Return a step's sweep, with the tables, files and points of earlier steps filled in.
+class StepInputs(NamedTuple):
+    """A step's request, with the tables and the secrets that come to it from earlier steps."""
+
+    request: Request
+    tables: dict[str, InputFile]
+    secrets: dict[str, str]
+
+
+def inputs_of(step: Step, made: Mapping[str, FinishedStep], is_here: bool) -> StepInputs:
+    """Return a step's request, with the tables, files and points of earlier steps filled in.
 
     Unless its tasks run on this machine (`is_here`), files travel with them.
     """
@@ -60,12 +74,14 @@ def sweep_of(step: Step, made: Mapping[str, FinishedStep], is_here: bool) -> Swe
             point[SHOWN] = point.get(SHOWN, {}) | {key: shown}
         points.append(source.passed_to(point, number, step, tables) if source else point)
     lacks = [*dict.fromkeys(text for each in earlier.values() for text in each.lacks())]
-    return validate(replace(request, points=points, lacks=lacks), tables)
+    secrets = {name: value for each in earlier.values() for name, value in each.secrets.items()}
+    return StepInputs(replace(request, points=points, lacks=lacks), tables, secrets)
 
 
 class _Earlier:
-    def __init__(self, name: str, sweep: Sweep, run: Results) -> None:
-        self._name, self._sweep, self._run = name, sweep, run
+    def __init__(self, name: str, points: PointList, run: Results) -> None:
+        self._name, self._points, self._published = name, points, run
+        self._run, self.secrets = original_of(run)
         self._tables: dict[str, Any] = {}
 
     @cached_property
@@ -82,7 +98,7 @@ class _Earlier:
 
     def lacks(self) -> Iterator[str]:
         """Yield, in words, what this step and those before it left unfinished."""
-        yield from self._sweep.request.lacks
+        yield from self._run.manifest["lacks"]
         if count := len(self._states) - self._run.manifest["points_done"]:
             yield f"{count:,} of the {len(self._states):,} points of {self._name} did not finish"
 
@@ -114,19 +130,22 @@ class _Earlier:
         """
         request, own = step.request, self._run.parameters[number]
         keys = keys_of(job_of(request, point).job.config)
-        # The manifest has only the text of a secret, or of another step's file.
-        asked = self._sweep.asked_for(number, own)
+        # The manifest has only the text of another step's file.
+        asked = self._points.asked_for(number, own)
         given, labels, shown = dict(point), dict(point.get(LABELS, {})), dict(point.get(SHOWN, {}))
         for name, value in own.items():
             is_taken = any(f"{name}.".startswith(f"job.{key}.") for key in keys)
             # A config's seed was the search's, and the point of taking it is to try others.
             is_the_searchs = name == "seed" and bool(step.top)
             if name not in point and (is_taken or (name == "seed" and not is_the_searchs)):
-                if name in asked or value is not None:
+                if name not in asked and MARKER.search(str(value)):  # a default that is secret
+                    config = self._points.jobs[own["job"]].job.config
+                    given[name] = keys_of(config)[name.removeprefix("job.")].default
+                elif name in asked or value is not None:
                     given[name] = asked.get(name, value)
                 if name in asked.get(SHOWN, ()):
                     shown[name] = value
-                    if table := self._sweep.files.opened.get(str(given[name])):
+                    if table := self._points.files.opened.get(str(given[name])):
                         tables[given[name]] = table
             elif name in self._keys and not is_the_searchs:
                 is_free = name.startswith("job.") and not is_taken
@@ -138,10 +157,6 @@ class _Earlier:
 
         The swept keys are joined to it, and no other column of Triptych's.
         """
-        import numpy as np
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
         if name not in self._run:
             raise InputError(f"{self._name} has no table {name}. {suggest(name, self._run)}")
         if name not in self._tables:
@@ -160,12 +175,14 @@ class _Earlier:
             raise InputError(
                 f"{shown} holds {amount_of_memory(len(data))}, which is over the limit. Use `each`."
             )
-        return InputFile(shown, hashlib.sha256(data).hexdigest(), data, Source.of(self._run, name))
+        return InputFile(
+            shown, hashlib.sha256(data).hexdigest(), data, Source.of(self._published, name)
+        )
 
     def path(self, name: str, point: int | None, is_here: bool, is_for_a_task: bool) -> Any:
         """Return a file or folder of one point, or with no name the folder of every point's.
 
-        It comes as a path, or as `GivenFiles` if the task cannot reach that path.
+        It comes as a path, or as `CarriedPath` if the task cannot reach that path.
         """
         if point is None and len(self._states) == 1:
             point = 0
@@ -182,7 +199,8 @@ class _Earlier:
         if not (own := [row for row in files if f"{row['path']}/".startswith(f"{place}/")]):
             hint = suggest(name, (row["name"] for row in files))
             raise InputError(f"{self._name} left no file {name or 'at all'}. {hint}")
-        home = self._run.location
+        is_whole = self._published.manifest["artifacts"] == self._run.manifest["artifacts"]
+        home = (self._published if is_whole else self._run).location
         if home.is_local and (is_here or not is_for_a_task):
             return str(home / place)
         if not is_for_a_task:
@@ -195,7 +213,7 @@ class _Earlier:
         contents = {
             row["path"][len(above) :].lstrip("/"): (home / row["path"]).read() for row in own
         }
-        return GivenFiles(place, portable(CarriedFiles(last, contents), place))
+        return CarriedPath(place, portable(CarriedFiles(last, contents), place))
 
     @cached_property
     def _files(self) -> dict[int | None, list[dict[str, Any]]]:
@@ -206,7 +224,5 @@ class _Earlier:
         return found
 
     def _whole(self, table: str) -> Any:
-        import pyarrow as pa
-
         parts = [file.read(use_threads=False) for file in self._run.parquet_files(table)]
         return pa.concat_tables(parts).combine_chunks()

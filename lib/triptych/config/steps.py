@@ -9,20 +9,22 @@ from typing import Any
 
 from ..base.errors import InputError, excerpt, suggest
 from ..base.text import as_override
-from ..definitions.building import checked_values, key_for
+from ..definitions.config_builder import checked_values, key_for
 from ..definitions.input_file import InputFile
 from ..definitions.keys import REQUIRED, keys_of
-from ..runs.names import FRONT
-from .catalogue import Catalogue
-from .declared import declared_paths
-from .groups import compose
+from ..jobspec.declared_files import declared_paths
+from ..jobspec.loaded_job import LoadedJob
+from ..jobspec.points import PYTHON, TARGET, job_values
+from ..runs.file_names import FRONT
+from .config_folders import Catalogue
+from .expansion import FromPython, expand
+from .group_files import compose
 from .overrides import Assignment
-from .placement import job_of
-from .points import PYTHON, TARGET, job_values
-from .request import FromPython, expand
+from .request import Request
+from .run_setup import RunSetup
 from .settings import ADAPTIVE, RUN_KEYS, run_keys
 from .study import Step, Study
-from .sweep import Request, Sweep
+from .task_pythons import job_of
 from .validation import validate
 from .yaml_files import unmarked
 
@@ -101,20 +103,19 @@ def references(
             yield f"job.{name}", found[1], found[2] or "", key.kind is InputFile
 
 
-def outlines_of(study: Study) -> list[Sweep]:
-    """Return a sweep for each of a study's steps, with its jobs and files but no points yet."""
-    return [_outline_of(step, study.steps) for step in study.steps.values()]
+def setups_of(study: Study) -> list[RunSetup]:
+    """Return the set-up of each of a study's steps, whose points are not known yet."""
+    return [_setup_of(step, study.steps) for step in study.steps.values()]
 
 
-def _outline_of(step: Step, steps: Mapping[str, Step]) -> Sweep:
-    """Return a step's sweep with no points yet, and check every value that names no step."""
-    request = step.request
-    sweep = validate(replace(request, space={}, points=[], settings=_without_search(request)))
-    sweep.request = request
+def _setup_of(step: Step, steps: Mapping[str, Step]) -> RunSetup:
+    """Return a step's set-up, and check every value that names no step."""
+    request, jobs = step.request, dict[str, LoadedJob]()
+    empty = validate(replace(request, space={}, points=[], settings=_without_search(request)))
     inherited = _keys_of(steps[step.each].request) if step.each else set()
     for point in request.points:
         loaded = job_of(request, point)
-        sweep.jobs.setdefault(loaded.job.name, loaded)
+        jobs.setdefault(loaded.job.name, loaded)
         named = {key for key, *_ in references(request, steps, point)}
         keys, plain = keys_of(loaded.job.config), {k: v for k, v in point.items() if k not in named}
         for name, value in job_values(plain).items():
@@ -125,13 +126,14 @@ def _outline_of(step: Step, steps: Mapping[str, Step]) -> Sweep:
             ):
                 hint = suggest(str(value).partition(":")[0], steps)
                 raise InputError(f"job.{name}={value} is no step and no file. {hint}")
-        checked_values(loaded.job.config, job_values(plain), "job.", sweep.files)
+        checked_values(loaded.job.config, job_values(plain), "job.", empty.files)
         given = {*point, *request.space, *inherited}
         for name in (name for name, key in keys.items() if key.default is REQUIRED):
             if not any(f"{each}.".startswith(f"job.{name}.") for each in given):
                 raise InputError(f"job.{name} is required. Add job.{name}: ...")
-    sweep.declared = declared_paths(sweep.settings.files, sweep.jobs.values(), sweep.files)
-    return sweep
+    declared = declared_paths(empty.settings.files, jobs.values(), empty.files)
+    sections = empty.settings, empty.executor, empty.demand, empty.offered
+    return RunSetup(request, *sections, jobs, empty.files, declared)
 
 
 def _step(name: str, entry: dict[str, Any], values: dict[str, Any], config_dir: str | None) -> Step:
@@ -165,7 +167,7 @@ def _in_order(steps: dict[str, Step]) -> dict[str, Step]:
     for name, step in steps.items():
         try:
             _find_needs(name, step, steps)
-            _outline_of(step, steps)
+            _setup_of(step, steps)
         except InputError as error:
             raise InputError(f"step {name}: {error}") from None
     try:

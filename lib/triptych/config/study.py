@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from .sweep import Request
+from .request import Request
 
 
 @dataclass

@@ -7,32 +7,35 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
-from ..definitions.building import build, checked_values
+from ..definitions.config_builder import build, checked_values
+from ..definitions.function_key import Function
 from ..definitions.input_file import InputFile
-from ..definitions.inputs import InputFiles
+from ..definitions.input_reader import InputFiles
+from ..definitions.key_types import PLAIN, PythonObject
 from ..definitions.keys import REQUIRED, keys_of
-from ..definitions.kinds import PLAIN, Given
-from ..definitions.own_code import Function
+from ..executors.config import demand_of, named_amounts
+from ..jobspec import notebook_reload
+from ..jobspec.declared_files import declared_paths, watch_files
+from ..jobspec.loaded_job import LoadedJob, by_hand
+from ..jobspec.point_list import PointList
+from ..jobspec.points import TARGET, Point, Seed, job_values, make_point
 from ..tracking.pickling import portable
 from ..tracking.portable import Portable
-from . import notebook_reload
-from .declared import declared_paths, watch_files
-from .executor import demand_of, named_amounts
-from .loading import LoadedJob, by_hand
-from .placement import job_of, place
-from .points import PYTHON, TARGET, Point, job_values, make_point
-from .settings import (
-    SECTIONS,
-    Seed,
-    section,
-)
-from .sweep import Request, Sweep
+from .request import Request
+from .settings import SECTIONS, section
+from .sweep import Sweep
+from .task_pythons import job_of, place
 
 
-def validate(request: Request, tables: Mapping[str, InputFile] | None = None) -> Sweep:
+def validate(
+    request: Request,
+    tables: Mapping[str, InputFile] | None = None,
+    secrets: Mapping[str, str] | None = None,
+) -> Sweep:
     """Check a request's settings and points, and return its sweep, or raise InputError.
 
-    Points with the same parameters become one. `tables` are input files that are open already.
+    Points with the same parameters become one. A study's step is given the `tables` that it takes
+    from earlier steps, and the `secrets` that those steps hold.
     """
     config_dir = Path(request.config_dir) if request.config_dir else None
     settings, executor, search, _, _, precision = (
@@ -42,9 +45,8 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
     )
     amounts = demand_of(request.settings), named_amounts(request.settings, "executor.resources.")
     files = InputFiles(config_dir, request.shipped_files, settings.out)
-    for line in (*executor.setup, *executor.options):
-        files.vault.learn_from_text("executor.setup", line)
     files.opened |= tables or {}
+    files.inherited_secrets |= secrets or {}
     files.sources |= {each.name: each.source for each in files.opened.values() if each.source}
     firsts: dict[str, dict[str, Any]] = {}
     for asked in request.points:
@@ -53,8 +55,6 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
     jobs = {target: copy.copy(job_of(request, asked)) for target, asked in firsts.items()}
     for loaded in jobs.values():
         place(loaded, request)
-        for python in filter(None, loaded.pythons):
-            files.vault.learn_from_text(PYTHON, python)
     if len({loaded.job.name for loaded in jobs.values()}) < len(jobs):
         raise InputError(f"two of {', '.join(jobs)} give their Job the same name. Rename one.")
     if precision.of and request.space:
@@ -76,8 +76,10 @@ def validate(request: Request, tables: Mapping[str, InputFile] | None = None) ->
         loaded.is_shared = (settings.isolation or loaded.job.isolation) == "shared"
         loaded.guests = () if settings.isolation or not loaded.is_shared else given
     named = {loaded.job.name: loaded for loaded in jobs.values()}
-    sections = settings, executor, search, precision, *amounts
-    return Sweep(request, *sections, named, [*points.values()], files, declared)
+    fixed = request.points[0] if request.space else {}
+    listed = PointList(named, files, request.space, fixed, [*points.values()])
+    setup = request, settings, executor, *amounts, named, files, declared
+    return Sweep(*setup, search, precision, listed)
 
 
 def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFiles) -> None:
@@ -105,7 +107,7 @@ def _code_in_keys(request: Request, points: list[Point]) -> tuple[Portable, ...]
     ]
     values += [each for dimension in request.space.values() for each in dimension.choices or ()]
     items = (item for v in values for item in (v if isinstance(v, list) else [v]))
-    given = (item.code for item in items if isinstance(item, Given | Function))
+    given = (item.code for item in items if isinstance(item, PythonObject | Function))
     return tuple({code.digest: code for code in given}.values())
 
 

@@ -7,7 +7,7 @@ from ..base.fingerprint import Named
 from ..base.text import decode
 
 if TYPE_CHECKING:
-    from ..runs.tables import Source
+    from ..runs.input_tables import Source
 
 
 @dataclass(frozen=True)

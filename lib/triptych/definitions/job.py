@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from ..base.errors import InputError
-from ..runs.names import METADATA_TABLES
+from ..runs.file_names import METADATA_TABLES
 from .run import Run
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")

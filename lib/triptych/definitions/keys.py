@@ -13,13 +13,20 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..base.errors import InputError, suggest
-from ..runtime.crossing import is_numpys
+from ..runtime.portable_pickle import is_numpys
+from .function_key import Function
 from .input_file import InputFile
-from .kinds import Given, GivenFiles, checked_by_pydantic, is_subclass, options_of, plain
-from .own_code import Function
+from .key_types import (
+    CarriedPath,
+    PythonObject,
+    checked_by_pydantic,
+    is_subclass,
+    options_of,
+    plain,
+)
 
 if TYPE_CHECKING:
-    from .inputs import InputFiles
+    from .input_reader import InputFiles
 
 REQUIRED: Any = dataclasses.MISSING
 LARGEST_WHOLE = 2**62
@@ -114,9 +121,11 @@ class Key:
         if is_numpys(value, "generic"):
             value = value.item()
         if value is None and self.has_own_default:
-            return dataclasses.replace(Given.of(None), label="None")
+            return dataclasses.replace(PythonObject.of(None), label="None")
         takes_code = Function in (self.kind, self.item_kind)
-        if (value is None and self.optional) or (isinstance(value, Given) and not takes_code):
+        if (value is None and self.optional) or (
+            isinstance(value, PythonObject) and not takes_code
+        ):
             return self._as_given(value)
         if self.hint is not None:
             return checked_by_pydantic(self.hint, value)
@@ -130,8 +139,8 @@ class Key:
             return [self._check_one(value, self.item_kind, files)]
         return self._check_one(value, self.kind, files)
 
-    def _as_given(self, value: Given | None) -> Given | None:
-        if value and self.kind not in (object, InputFile) and not isinstance(value, GivenFiles):
+    def _as_given(self, value: PythonObject | None) -> PythonObject | None:
+        if value and self.kind not in (object, InputFile) and not isinstance(value, CarriedPath):
             raise InputError(f"it must be {_KIND_NAMES.get(self.kind, 'plain values')}.")
         return value
 
@@ -175,7 +184,7 @@ class Key:
 
     def _function(self, value: Any, files: "InputFiles") -> Any:
         """Return the value if it is one of the key's choices, else the user's own `Function`."""
-        if isinstance(value, Given):
+        if isinstance(value, PythonObject):
             return Function(value.label, value.code)
         if value in self.choices:
             return value

@@ -6,12 +6,13 @@ import time
 from typing import Any
 
 from ..base.fingerprint import fingerprint
-from ..base.overlap import overlapping
+from ..base.thread_pool import overlapping
 from ..rows.output import FILES, Output
-from ..runtime.facts.kinds import Fact, KeptFact
+from ..runtime.facts.checkpoints import judge, order_of_trying
+from ..runtime.facts.kinds import KeptFact
 from ..runtime.facts.traces import in_order
 from ..store.packing import pack, unpack
-from .jobs import JobState
+from .job_state import JobState
 
 _SPACING = 10
 """Work for this many times the last checkpoint's cost before saving another."""
@@ -86,16 +87,14 @@ class Checkpoints:
             if (saved := self._store.load_checkpoint(job, key)) is None:
                 break
             found.append(saved)
-        # One that was set aside is what the user has vouched for, and not one begun since.
-        for saved in [*found[:0:-1], *found[:1]] if self._job.keeps_edits else found:
-            facts: list[Fact] | None = in_order(saved[1])
-            changes = checker.changes(facts or ())
-            if changes:
-                self.why_not = self.why_not or ", ".join(changes[:3])
-                facts = checker.vouched_for(facts or ()) if self._job.keeps_edits else None
-            if facts is not None:
+        newest_first, keeps_edits = [*found[:1], *found[:0:-1]], self._job.keeps_edits
+        for number in order_of_trying(len(found), True, keeps_edits):
+            facts = in_order((saved := newest_first[number])[1])
+            facts, problem = judge(facts, checker.changes(facts), checker, keeps_edits)
+            if not problem:
                 self.why_not, self.kept_across = "", {f.name for f in facts if type(f) is KeptFact}
                 return saved[0], set(facts), *saved[2:]
+            self.why_not = self.why_not or problem
         if found and all(each[0] != found[0][0] for each in found[1:]):
             self._store.save_checkpoint(job, key, found[0])
         return None

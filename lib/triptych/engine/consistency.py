@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from ..base.errors import RunError
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.code import INSTALLED, LibraryFact, ModuleFact
+from ..runtime.facts.file_states import ABSENT, content, stamp_of, undated
 from ..runtime.facts.kinds import (
     Fact,
     FileFact,
@@ -16,8 +17,7 @@ from ..runtime.facts.kinds import (
     ServerFact,
     UpdatedFileFact,
 )
-from ..runtime.facts.regions import is_installed_by_the_system
-from ..runtime.facts.states import ABSENT, content, stamp_of, undated
+from ..runtime.facts.path_regions import is_installed_by_the_system
 
 
 class Consistency:

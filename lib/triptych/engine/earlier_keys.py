@@ -10,12 +10,12 @@ import pickle
 from typing import Any, NamedTuple
 
 from ..base.fingerprint import fingerprint
-from ..config.loading import LoadedJob
 from ..definitions.keys import default_of
+from ..jobspec.loaded_job import LoadedJob
 from ..runtime.messages import TaskFunction
 from .cache import ResultCache
-from .calls import Calls
 from .task import Task
+from .task_keys import Calls
 
 _VERSIONS_TRIED = 16
 

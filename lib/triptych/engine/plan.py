@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from ..base.errors import InputError
 from ..base.fingerprint import fingerprint
-from ..config.points import Point
 from ..definitions.run import MAX_TASKS, Run
+from ..jobspec.points import Point
 from ..runtime.live_rows import on_unused_checkpoint
 from ..runtime.messages import TaskFunction
 from .checkpoints import Checkpoints
-from .jobs import JobState
+from .job_state import JobState
 from .stream import Stream
 from .task import Needs, Shared, Task, TaskError, TaskQueue
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from ..base import interrupts
 from ..base.errors import RunError
-from ..config.points import Point
 from ..executors.interface import Executor, Sender
 from ..executors.pool import Waiting
+from ..jobspec.points import Point
 from ..runs.states import PointState
 from ..runtime import unseeded
 from ..runtime.facts.recording import recording
@@ -21,7 +21,7 @@ from ..store.packing import unpack
 from ..store.store import Store
 from ..views.blocks import cell_text
 from .dispatch import Dispatcher
-from .jobs import JobState
+from .job_state import JobState
 from .live_writer import LiveWriter
 from .outcomes import PointResult
 from .plan import Plan

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from ..base.fingerprint import Named
-from ..config.crossing import ArgumentPickler
 from ..definitions import run as public
 from ..executors.interface import SharedBlock
+from ..jobspec.arguments import ArgumentPickler
 from ..runtime.messages import TaskFunction, TaskResult
 from ..runtime.shared_values import pack_shared
 from ..tracking.pickling import Pickler

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..config.points import Point
+from ..jobspec.points import Point
 from ..rows.output import pieces_of
 from ..runs.manifest import Manifest
 from ..runs.parquet import POINT, Piece

@@ -13,8 +13,8 @@ from ..base.errors import InputError
 from ..base.lazy import import_quietly
 from ..base.machine import usable_cores
 from ..base.resources import MEMORY, Resources
-from ..config.executor import ExecutorConfig
 from ..runtime.tracebacks import ON_A_CLUSTER
+from .config import ExecutorConfig
 from .interface import Shipment, Submission, too_large
 from .on_ray import RayExecutor, whole_run
 from .private_ray import QUIET, environment

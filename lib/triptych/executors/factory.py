@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..config.sweep import Sweep
+from ..base.location import Location
+from ..base.resources import Resources
+from .config import ExecutorConfig
 from .inline import InlineExecutor
 from .interface import Executor, Shipment
 from .local import LocalExecutor
-from .offers import Machine
+from .machine_resources import Machine
 
 
 class Terminal(Protocol):
@@ -21,20 +23,27 @@ class Terminal(Protocol):
 
 
 def executor_for(
-    sweeps: list[Sweep], terminal: Terminal, shipment: Callable[[], Shipment]
+    config: ExecutorConfig,
+    demands: list[Resources],
+    offered: dict[str, float],
+    out: Location,
+    terminal: Terminal,
+    shipment: Callable[[], Shipment],
 ) -> Executor:
-    """Return the executor that the first sweep's config names, sized for every sweep's demand."""
-    config, say = sweeps[0].executor, terminal.say_once
-    demands = list(dict.fromkeys(sweep.demand for sweep in sweeps))
+    """Return the executor that a config names, with room for a task of each demand.
+
+    `offered` has the named resources of this machine.
+    """
+    say = terminal.say_once
     if config.kind == "slurm":
         from .slurm.executor import SlurmExecutor
 
-        return SlurmExecutor(config, demands, say, sweeps[0].out)
+        return SlurmExecutor(config, demands, say, out)
     if config.address:
         from .attached_ray import AttachedRayExecutor
 
         return AttachedRayExecutor(config, demands, say, shipment)
-    machine = Machine(config.workers, sweeps[0].offered, demands)
+    machine = Machine(config.workers, offered, demands)
 
     if config.kind == "inline":
         return InlineExecutor(machine, terminal.make_way)

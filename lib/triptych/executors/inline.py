@@ -7,7 +7,7 @@ from ..runtime.messages import Reply
 from ..worker.client import Services, Steps
 from ..worker.slot import Slot
 from .interface import Answer, Executor, Submission
-from .offers import Machine
+from .machine_resources import Machine
 
 
 class InlineExecutor(Executor):

@@ -7,14 +7,14 @@ import time
 
 from ..base.errors import RunError
 from ..base.machine import usable_cores
-from ..base.overlap import overlapping
 from ..base.resources import MEMORY, Resources, covers, total
+from ..base.thread_pool import overlapping
 from ..runtime.messages import Reply
 from ..runtime.tracebacks import describe
 from ..worker.client import to_the_end
 from ..worker.slot import Slot
 from .interface import GRACE_SECONDS, Answer, Executor, Submission, too_large
-from .offers import Gpus, Machine
+from .machine_resources import Gpus, Machine
 
 
 class LocalExecutor(Executor):

@@ -21,8 +21,8 @@ from ..runtime.messages import Cause, Reply, WorkerFailure
 from ..runtime.tracebacks import describe
 from . import ray_internals
 from .interface import GRACE_SECONDS, Answer, Executor, SharedBlock, Shipment, Submission, too_large
+from .machine_resources import Machine
 from .nodes import Nodes
-from .offers import Machine
 from .private_ray import private_ray
 from .ray_worker import performer
 

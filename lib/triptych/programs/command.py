@@ -18,7 +18,7 @@ from ..base.errors import InputError
 from ..base.text import as_text
 from ..definitions.folder import Folder
 from ..runtime import memory, warm_start
-from .printed import Row, rows_in
+from .output_parser import Row, rows_in
 
 GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
 """`{{text}}` stands for `{text}`, and a shell's `${NAME}` is left alone."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..runs import cells
-from .plain import FEW_ROWS, check_names, is_plain
+from ..runs import column_types
+from .plain_rows import FEW_ROWS, check_names, is_plain
 from .records import as_cell, records_of
 
 Rows = list[dict[str, Any]]
@@ -39,7 +39,9 @@ def as_rows(value: Any, is_final: bool = False) -> Rows | pa.Table:
     tables += [_from_rows(rows)] if rows else []
     table = pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata()
     check_names(table.column_names)
-    columns = [cells.converted(column, _widely_read(column.type)) for column in table.columns]
+    columns = [
+        column_types.converted(column, _widely_read(column.type)) for column in table.columns
+    ]
     return pa.table(columns, table.column_names)
 
 
@@ -49,7 +51,7 @@ def _from_pandas(frame: Any) -> pa.Table:
     is_repeated = set(frame.index.names) <= set(frame.columns)
     frame = frame.reset_index(drop=is_repeated or not has_labels)
     special = {
-        name: cells.special_column([as_cell(value, True) for value in frame[name]])
+        name: column_types.special_column([as_cell(value, True) for value in frame[name]])
         for name, kind in frame.dtypes.items()
         if kind.kind == "c" or kind == np.dtype(object)
     }
@@ -80,7 +82,7 @@ def _from_rows(rows: Rows) -> pa.Table:
 
 
 def _column(values: list[Any]) -> pa.Array:
-    if (special := cells.special_column(values)) is not None:
+    if (special := column_types.special_column(values)) is not None:
         return special
     if len(values) == 1 and type(values[0]) is np.ndarray and values[0].dtype.kind in "iuf":
         return pa.ListArray.from_arrays([0, len(values[0])], pa.array(values[0]))  # with no copy

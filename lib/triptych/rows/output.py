@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.errors import suggest
-from ..runs.cells import column_of, converted
-from ..runs.names import ARTIFACT_FILES
+from ..runs.column_types import column_of, converted
+from ..runs.file_names import ARTIFACT_FILES
 from ..runs.parquet import POINT, Piece, with_point
 from .declared import Columns
 from .inferred import PLAIN_TYPES, as_rows

@@ -8,8 +8,8 @@ from os import PathLike, fspath
 from typing import Any
 
 from ..base.tensors import is_for_a_tensor
-from ..runtime.crossing import is_numpys
-from .plain import PLAIN, relative_to_own_folder
+from ..runtime.portable_pickle import is_numpys
+from .plain_rows import PLAIN, relative_to_own_folder
 
 
 def records_of(value: Any, must_copy: bool) -> Iterator[Any]:

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ..runtime import crossing
-from .plain import PLAIN, check_names, is_plain, relative_to_own_folder
+from ..runtime import portable_pickle
+from .plain_rows import PLAIN, check_names, is_plain, relative_to_own_folder
 
 
 def rows_of(value: Any) -> Any:
@@ -17,7 +17,7 @@ def rows_of(value: Any) -> Any:
     if type(row) is dict and all(type(name) is str for name in row) and is_plain(row):
         check_names(row)
         return [{k: relative_to_own_folder(v) if type(v) is str else v for k, v in row.items()}]
-    if crossing.is_needed:  # this Python may lack Arrow, so the driver makes the table
+    if portable_pickle.is_needed:  # this Python may lack Arrow, so the driver makes the table
         from .records import records_of
 
         return [_sendable(each) for each in records_of(value, isinstance(value, Iterator))]

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from ..runs.cells import described, widest
+from ..runs.column_types import described, widest
 from .output import Shape
 
 

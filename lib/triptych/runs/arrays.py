@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from . import cells
+from . import column_types
 from .curves import Layout
 from .ranking import hashable, swept_keys
 
@@ -73,15 +73,17 @@ def _positions(values: list[Any], levels: list[Any]) -> list[int]:
 def _values(column: pa.ChunkedArray, name: str) -> Array:
     """Return a column as one array, whose first dimension is the rows."""
     kind = column.type
-    if cells.is_tensor(kind) or pa.types.is_list(kind):
+    if column_types.is_tensor(kind) or pa.types.is_list(kind):
         arrays: list[Any] = (
-            cells.as_python(column) if cells.is_tensor(kind) else [*map(_listed, column)]
+            column_types.as_python(column)
+            if column_types.is_tensor(kind)
+            else [*map(_listed, column)]
         )
         if len({None if each is None else each.shape for each in arrays}) > 1:
             raise InputError(f"the arrays of {name} differ in shape. Take each from frame().")
         return np.stack(arrays) if arrays else np.zeros(0)
-    if kind in (cells.COMPLEX, cells.EXACT, cells.HUGE):
-        return np.array(cells.as_python(column))
+    if kind in (column_types.COMPLEX, column_types.EXACT, column_types.HUGE):
+        return np.array(column_types.as_python(column))
     values: Array = column.to_numpy()
     return values
 

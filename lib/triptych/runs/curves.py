@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from .cells import as_floats
+from .column_types import as_floats
 
 Batches = Callable[[list[str]], Iterator[pa.RecordBatch]]
 """Reads some columns of a table, in its order."""
@@ -257,7 +257,7 @@ def _query(
 
     Their table `t` has the point p, row number n, step s, value v, labels l0… and repeats r0….
     """
-    from .sql import connect
+    from .duckdb_connection import connect
 
     names = {"p": "point", "s": layout.step or "point"}
     names |= {f"l{n}": name for n, name in enumerate(layout.labels)}

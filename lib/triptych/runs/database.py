@@ -11,8 +11,8 @@ import duckdb
 import pyarrow as pa
 
 from ..base.errors import InputError
+from .duckdb_connection import connect
 from .results import Results
-from .sql import connect
 
 Row = dict[str, Any]
 _LISTINGS = {"show", "information_schema", "duckdb_views", "duckdb_columns"}

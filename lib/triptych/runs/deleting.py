@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from ..base.location import Location
-from ..base.ownership import is_ours
+from ..base.seals import is_ours
+from .file_names import MANIFEST, REPORT
 from .manifest import Manifest, changed_files, listed_files
-from .names import MANIFEST, REPORT
 
 
 def own_files(folder: Location, manifest: Manifest) -> set[str]:

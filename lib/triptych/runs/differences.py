@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..base.text import as_text
+from .file_names import METADATA_TABLES
 from .manifest import Manifest, parameters_of
-from .names import METADATA_TABLES
 from .results import Results
 
 _SHOWN_VALUES = 8
@@ -122,7 +122,7 @@ def _same(first: Results, second: Results, table: str, may_add: bool) -> bool:
 
 
 def _digest(run: Results, table: str, columns: list[str]) -> Any:
-    from .sql import connect
+    from .duckdb_connection import connect
 
     with connect() as connection:
         is_whole = columns == run.column_names(table)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.location import Location, reason
-from .names import LABELS
+from .file_names import LABELS
 
 
 @dataclass

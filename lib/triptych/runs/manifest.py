@@ -7,8 +7,8 @@ from typing import Any, TypedDict, cast
 
 from ..base.errors import InputError
 from ..base.location import Location
+from .file_names import MANIFEST, SAVED
 from .migration import migrated
-from .names import MANIFEST, SAVED
 
 FORMAT_VERSION = 1
 
@@ -48,6 +48,7 @@ class Manifest(TypedDict, total=False):
     inputs: dict[str, str]
     """These four give each file's SHA-256."""
     withheld: dict[str, Any]
+    """The names of the secrets and files that were kept out of the folder."""
 
     dependencies: list[dict[str, Any]]
     """The facts behind its results."""

@@ -1,8 +1,8 @@
-"""Maps the old names of modules in stored runs to their current ones, as a run is read."""
+"""Maps the old names of modules and classes in a stored run to their current ones."""
 
 from typing import Any
 
-from ..base.pickles import with_strings_replaced
+from ..base.pickle_strings import with_strings_replaced
 
 _JOBS = {
     "triptych.jobs.grid_formula": "triptych.jobs.grid.formula",
@@ -11,12 +11,25 @@ _JOBS = {
     "triptych.jobs.ships": "triptych.jobs.life.ships",
 }
 _MODULES = {
-    f"triptych.sdk.{name}": f"triptych.definitions.{name}"
-    for name in ("inputs", "job", "keys", "kinds", "own_code", "run")
-} | {
-    f"triptych.sdk.{name}": f"triptych.views.{name}"
-    for name in ("blocks", "commands", "statistics")
+    f"triptych.{old}": f"triptych.{new}"
+    for old, new in {
+        "sdk.blocks": "views.blocks",
+        "sdk.commands": "views.commands",
+        "sdk.statistics": "views.statistics",
+        "sdk.job": "definitions.job",
+        "sdk.keys": "definitions.keys",
+        "sdk.run": "definitions.run",
+        "sdk.inputs": "definitions.input_file",
+        "sdk.kinds": "definitions.key_types",
+        "sdk.own_code": "definitions.function_key",
+        "definitions.inputs": "definitions.input_file",
+        "definitions.kinds": "definitions.key_types",
+        "definitions.own_code": "definitions.function_key",
+        "programs.printed": "programs.output_parser",
+        "runtime.crossing": "runtime.portable_pickle",
+    }.items()
 }
+_CLASSES = {"Given": "PythonObject", "GivenFiles": "CarriedPath"}
 
 
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +46,11 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
 def current_target(target: str) -> str:
     """Return the current name of a shipped job's module. Any other target is unchanged."""
     return _JOBS.get(target, target)
+
+
+def current_class(name: str) -> str:
+    """Return the current name of one of Triptych's classes that a stored request holds."""
+    return _CLASSES.get(name, name)
 
 
 def current_pickle(data: bytes) -> bytes:

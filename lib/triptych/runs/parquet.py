@@ -1,7 +1,7 @@
 """Writes a table's folder: few files, large row groups, one explicit schema."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..base.errors import RunError
-from ..base.overlap import overlapping
-from .cells import is_tensor
+from ..base.thread_pool import overlapping
+from .column_types import is_tensor
 
 POINT = pa.field("point", pa.int32())
 READS_MISSING_ARRAYS = int(pa.__version__.partition(".")[0]) >= 26
@@ -83,6 +83,18 @@ def write_table(folder: Path, schema: pa.Schema, pieces: Iterable[pa.Table | Pie
                 content = chain([first], islice(groups, _GROUPS_PER_FILE - 1))
                 rows += _write_file(next(paths), schema, content)
     return rows or _write_file(folder / "part-00000.parquet", schema, iter(()))
+
+
+def rewrite_table(folder: Path, change: Callable[[pa.Table], pa.Table]) -> int:
+    """Pass a table's rows through a function, a row group at a time. Return how many are left."""
+    rows = 0
+    for path in sorted(folder.iterdir()):
+        with pq.ParquetFile(old := path.rename(path.with_suffix(".old"))) as file:
+            schema = change(file.schema_arrow.empty_table()).schema
+            groups = (change(file.read_row_group(n)) for n in range(file.num_row_groups))
+            rows += _write_file(path, schema, filter(len, groups))
+        old.unlink()
+    return rows
 
 
 def _write_file(path: Path, schema: pa.Schema, content: Piece | Iterator[pa.Table]) -> int:

@@ -18,8 +18,9 @@ import filelock
 from ..base.errors import InputError, RunError
 from ..base.leases import is_still_held, lease
 from ..base.location import Location, reason, writing_to
-from ..base.overlap import overlapping
-from . import swapping
+from ..base.thread_pool import overlapping
+from . import folder_swap
+from .file_names import LABELS, LATEST, LOCKS, MANIFEST, REPORT, STORE, VERSIONS
 from .labels import Labels
 from .manifest import (
     Manifest,
@@ -29,7 +30,6 @@ from .manifest import (
     version_of,
     write_manifest,
 )
-from .names import LABELS, LATEST, LOCKS, MANIFEST, REPORT, STORE, VERSIONS
 from .states import RunState
 
 _TRANSFERS = 16
@@ -105,7 +105,7 @@ def claim(out: Location, name: str, say: Callable[[str], None]) -> Iterator[None
     try:
         _claims[(out / name).path] = lock
         with writing_to(out):
-            swapping.recover(out / name)
+            folder_swap.recover(out / name)
         yield
     finally:
         _claims.pop((out / name).path, None)
@@ -120,13 +120,13 @@ def draft_of(folder: Location) -> Iterator[Path]:
     """
     _check_claim(folder)
     with writing_to(folder):
-        draft = swapping.new_draft(folder) if folder.is_local else Path(tempfile.mkdtemp())
+        draft = folder_swap.new_draft(folder) if folder.is_local else Path(tempfile.mkdtemp())
     try:
         with writing_to(folder):
             yield draft
             _check_claim(folder)
             if folder.is_local:
-                swapping.swap_in(draft, folder)
+                folder_swap.swap_in(draft, folder)
             else:
                 _upload(Location.parse(str(draft)), folder)
     finally:

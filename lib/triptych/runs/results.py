@@ -11,8 +11,8 @@ from typing import Any
 from ..base.errors import InputError, MissingFileError, suggest
 from ..base.location import Location
 from ..base.text import as_text
+from .file_names import ARTIFACT_FILES, FRONT, MANIFEST, VERSIONS
 from .manifest import Manifest, parameters_of, read_manifest, table_files, version_of
-from .names import ARTIFACT_FILES, FRONT, MANIFEST, VERSIONS
 from .states import FINISHED, PointState, RunState
 
 
@@ -107,7 +107,7 @@ class Results(Mapping[str, Any]):
 
     def frame(self, table: str = "results") -> Any:
         """Return a table as a pandas DataFrame, with each row's parameters joined."""
-        from .cells import to_pandas
+        from .column_types import to_pandas
 
         return to_pandas(self.joined(table))
 

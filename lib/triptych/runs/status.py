@@ -1,15 +1,18 @@
-"""Reads a run's progress, which is in `out/.running` until the run's folder is in place."""
+"""Writes and reads a run's status file, which is in `out/.running` until the run has ended."""
 
 import contextlib
 import json
+import threading
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import filelock
 
 from ..base.leases import lease
-from ..base.location import Location
-from .beats import is_beating
-from .names import LOCKS, RUNNING
+from ..base.location import Location, writing_to
+from .file_names import LOCKS, RUNNING
+from .heartbeats import is_beating
 from .states import RunState
 
 BEAT_SECONDS = 1
@@ -20,6 +23,35 @@ Progress = dict[str, Any]
 def status_file(out: Location, name: str) -> Location:
     """Return the file in which a run's driver reports its progress."""
     return out / RUNNING / name
+
+
+@contextlib.contextmanager
+def beating(out: Location, name: str, progress: Callable[[], Progress]) -> Iterator[None]:
+    """Rewrite a run's status file at regular intervals, from a thread, until the block ends.
+
+    The file stays afterwards, marked as ended, until the run is published.
+    """
+    file, ended = status_file(out, name), threading.Event()
+
+    def write() -> None:
+        now = {"at": time.time(), "has_ended": ended.is_set()}
+        file.write(json.dumps(progress() | now).encode())
+
+    def repeat() -> None:
+        is_last = False
+        while not is_last:
+            is_last = ended.wait(BEAT_SECONDS)
+            with contextlib.suppress(OSError):
+                write()
+
+    with writing_to(out):
+        write()
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def read_status(out: Location, name: str) -> Progress | None:

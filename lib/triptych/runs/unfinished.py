@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from ..base.location import Location
 from ..base.text import as_text
+from .file_names import RUNNING
 from .manifest import FORMAT_VERSION, Manifest, parameters_of, write_manifest
-from .names import RUNNING
 from .parquet import POINT, write_table
 from .states import RunState
 

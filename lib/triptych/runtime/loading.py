@@ -13,11 +13,11 @@ from typing import Any
 
 from . import seeding, warm_start
 from .facts import sources
-from .facts.places import file_of, find_module, is_jobs_code, is_source, is_tracked
+from .facts.module_origins import file_of, find_module, is_jobs_code, is_source, is_tracked
 from .facts.recorder import Recorder
 from .facts.recording import import_module
 from .facts.unwatched import unwatched
-from .hazards import Hazards
+from .fork_hazards import Hazards
 from .messages import Hello, LibraryImport, TaskFunction
 
 _PARTS_OF_AN_IMPORT = ("IMPORT_", "LOAD_CONST", "LOAD_SMALL_INT", "STORE_FAST", "STORE_DEREF")

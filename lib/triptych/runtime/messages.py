@@ -22,7 +22,7 @@ class Code(Protocol):
         """Return the value."""
 
 
-class Outlet(Protocol):
+class StoreWriter(Protocol):
     """The means by which a task's results get into the store."""
 
     @property
@@ -149,8 +149,8 @@ class Hello(NamedTuple):
     job: JobSpec
     homes: dict[str, str]
     preload: Preload
-    make_outlet: Callable[[RunContext, Callable[..., Any]], Outlet]
-    """Makes the outlet, given the context and a function that asks the driver."""
+    make_store_writer: Callable[[RunContext, Callable[..., Any]], StoreWriter]
+    """Makes the store_writer, given the context and a function that asks the driver."""
     after_import: Callable[[], None]
     """Called whenever a library has been imported."""
 

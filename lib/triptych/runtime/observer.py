@@ -11,21 +11,21 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .channel import HAS_NEWS, TASK, UNWATCHED, Mailbox
-from .facts import calls, fallback_inputs, sources, states
+from .environment_facts import Surroundings
+from .facts import calls, fallback_inputs, file_states, sources
 from .facts.accesses import Access, Activity, Actor
 from .facts.code import ModuleFact, SearchFact, TypedFact
 from .facts.files import CHANGED_AS_READ, FileLog
 from .facts.journal import Journal
 from .facts.kinds import Fact, FileFact, NearbyFact, PathFact, ProbeFact, UnknownFact, path_from
+from .facts.module_origins import find_module
 from .facts.outline import MAIN, TOP
-from .facts.places import find_module
 from .facts.recorder import Recorder
 from .facts.sources import Source
 from .facts.traces import Link
 from .facts.unwatched import unwatched
 from .messages import RunContext
 from .startup import triptych_reporter as reporter
-from .surroundings import Surroundings
 from .watcher.write_locks import WriteLocks
 
 _LINKS_SENT_AGAIN = 64
@@ -59,7 +59,7 @@ class Observer:
         self._code_links: dict[Any, tuple[str, Link]] = {}
         self._whole: set[Source] = set()
         """The modules that another process may have run any part of."""
-        self._kept_open: dict[FileFact, states.Stamp | None] = {}
+        self._kept_open: dict[FileFact, file_states.Stamp | None] = {}
         self._journal: Journal | None = None
         self._inherited: list[Fact] = []
         self._scratch: tuple[str, ...] = ()
@@ -180,7 +180,7 @@ class Observer:
         changed: list[Fact] = [
             FileFact(fact.name, CHANGED_AS_READ, fact.path, fact.anchors)
             for fact, stamp in self._kept_open.items()
-            if (states.stamp_of(fact.path) or ())[:3] != (stamp or ())[:3]
+            if (file_states.stamp_of(fact.path) or ())[:3] != (stamp or ())[:3]
         ]
         if self._nearby and (path := self._nearby.first_change(self._all_written)):
             changed.append(UnknownFact(f"{path} changed while it ran", "never"))
@@ -276,7 +276,9 @@ class Observer:
             elif type(fact) is ProbeFact and fact.path not in by_programs:
                 if reads_times is None:
                     reads_times = self._reads_times(by_pythons)
-                yield fact if reads_times else replace(fact, digest=states.undated(fact.digest))
+                yield (
+                    fact if reads_times else replace(fact, digest=file_states.undated(fact.digest))
+                )
             else:
                 yield fact
 
@@ -336,7 +338,7 @@ class Observer:
             if read := [fact for fact in new if type(fact) is FileFact]:
                 held = _open_files()
                 kept = (fact for fact in read if os.path.realpath(fact.path) in held)
-                self._kept_open |= {fact: states.stamp_of(fact.path) for fact in kept}
+                self._kept_open |= {fact: file_states.stamp_of(fact.path) for fact in kept}
 
     def _link(self, earlier: str, facts: Iterable[Fact]) -> Link:
         tag = self._context.python

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .crossing import is_numpys
-from .facts.places import file_of, is_jobs_code, is_source
+from .facts.module_origins import file_of, is_jobs_code, is_source
+from .portable_pickle import is_numpys
 
 _COMPUTING = frozenset(
     (

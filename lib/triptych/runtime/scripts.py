@@ -22,9 +22,9 @@ from typing import IO, Any, NoReturn
 from . import processes, seeding
 from .channel import scratch_prefix
 from .facts import sources
+from .facts.file_states import modules_among
+from .facts.module_origins import find_module, is_source
 from .facts.outline import MAIN
-from .facts.places import find_module, is_source
-from .facts.states import modules_among
 from .facts.unwatched import unwatched
 from .loading import JobLoader
 from .observer import Observer

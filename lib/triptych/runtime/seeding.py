@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from .facts.places import file_of, is_source
+from .facts.module_origins import file_of, is_source
 
 
 class Generator(NamedTuple):

@@ -16,13 +16,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import live_rows
-from .facts import states
+from .facts import file_states
 from .facts.checking import Checker
+from .facts.checkpoints import judge, order_of_trying
 from .facts.code import TypedFact
 from .facts.journal import Journal, path_for
 from .facts.kinds import Fact
 from .folders import cache_folder
-from .messages import JobSpec, LeftFile, Outlet, RunContext, TaskCall
+from .messages import JobSpec, LeftFile, RunContext, StoreWriter, TaskCall
 from .observer import Observer
 
 WORK = "work"
@@ -53,14 +54,21 @@ class TaskFolder:
     """The folder of the running task."""
 
     def __init__(
-        self, context: RunContext, job: JobSpec, call: TaskCall, observer: Observer, outlet: Outlet
+        self,
+        context: RunContext,
+        job: JobSpec,
+        call: TaskCall,
+        observer: Observer,
+        store_writer: StoreWriter,
     ) -> None:
         self._context, self._declared = context, job.declared
-        self._observer, self._outlet, _running[:] = observer, outlet, [observer]
+        self._observer, self._store_writer, _running[:] = observer, store_writer, [observer]
         own = f"{cache_folder()}/{WORK}/{hashlib.sha256(os.fsencode(context.out)).hexdigest()[:16]}"
-        self._root = f"{outlet.store_folder}/{WORK}" if outlet.store_folder else own
+        self._root = f"{store_writer.store_folder}/{WORK}" if store_writer.store_folder else own
         os.makedirs(self._root, exist_ok=True)
-        claimed = _claim(f"{self._root}/{call.key.hex()}", context, outlet) if call.key else None
+        claimed = (
+            _claim(f"{self._root}/{call.key.hex()}", context, store_writer) if call.key else None
+        )
         self._journal = claimed or Journal(f"{self._root}/{os.urandom(20).hex()}")
         self.path = self._journal.folder
         facts = self._resume(call) if claimed else []
@@ -77,13 +85,9 @@ class TaskFolder:
                 (path, edit) for path in (f"{self._root}/{key.hex()}", *self._set_aside(key))
             ]
         found = [self._judged(path, edit) for path, edit in places if _times_in(path)]
-        usable = [each for each in found if not each.problem]
-        # One that was set aside is what the user has vouched for, and not one begun since.
-        chosen = (
-            usable[self._context.keeps_edits and usable[0].path == self.path and len(usable) > 1]
-            if usable
-            else None
-        )
+        has_its_own = bool(found) and found[0].path == self.path
+        order = order_of_trying(len(found), has_its_own, self._context.keeps_edits)
+        chosen = next((found[number] for number in order if not found[number].problem), None)
         if found and not chosen:
             live_rows.say_at_once(
                 live_rows.on_unused_checkpoint(found[0].problem, not self._context.force)
@@ -116,10 +120,8 @@ class TaskFolder:
             changes = [edit := "a declared file changed"]
         if not changes and _FAILED in facts:
             changes = ["the task failed before it added to it"]
-        if changes and context.keeps_edits:
-            kept = now.vouched_for((fact for fact in facts if fact != _FAILED), edit)
-            return _Checkpoint(path, kept or [], ", ".join(changes[:3]) if kept is None else "")
-        return _Checkpoint(path, facts, ", ".join(changes[:3]))
+        sound = [fact for fact in facts if fact != _FAILED]
+        return _Checkpoint(path, *judge(sound, changes, now, context.keeps_edits, edit))
 
     def _places_aside(self, key: bytes) -> Iterator[str]:
         for number in itertools.count():
@@ -144,14 +146,14 @@ class TaskFolder:
                 raise ValueError(f"the file {name!r} has a name that no table can hold. Rename it")
             if is_linked:
                 self._observer.note_read(os.path.realpath(path))
-            digest = states.sha256(path) if data is None else hashlib.sha256(data).hexdigest()
+            digest = file_states.sha256(path) if data is None else hashlib.sha256(data).hexdigest()
             file = LeftFile(name, size, digest, bool(mode & stat.S_IXUSR), data)
             found.append((file, path, is_alone and not is_linked))
         # Links first, as they may lead to the files that are about to move.
         for file, path, may_move in sorted(found, key=lambda each: each[2]):
             if file.data is None:
                 os.ftruncate(self._journal.descriptor, 0)  # it is no whole checkpoint from here on
-                self._outlet.save_file(path, file.size, file.sha256, may_move)
+                self._store_writer.save_file(path, file.size, file.sha256, may_move)
         return tuple(file for file, _, _ in found)
 
     def close(self, has_finished: bool, has_failed: bool) -> None:
@@ -167,11 +169,11 @@ class TaskFolder:
         live_rows.own_folder = "\0"
 
 
-def _claim(folder: str, context: RunContext, outlet: Outlet) -> Journal | None:
+def _claim(folder: str, context: RunContext, store_writer: StoreWriter) -> Journal | None:
     """Lock and return a folder's journal, or None if another run is computing the same task."""
     journal = Journal(folder)
     owner = journal.owner()
-    is_anothers = owner not in (None, context.token) and owner in outlet.live_tokens()
+    is_anothers = owner not in (None, context.token) and owner in store_writer.live_tokens()
     # The last try at this task may still be dying with its worker.
     if is_anothers or not _lock(journal, _DYING_SECONDS if owner else 0):
         journal.close()

@@ -21,7 +21,7 @@ from .facts import sources
 from .facts.unwatched import unwatched
 from .loading import JobLoader
 from .memory import PeakMemory
-from .messages import Hello, Outlet, TaskCall, TaskFunction, TaskResult
+from .messages import Hello, StoreWriter, TaskCall, TaskFunction, TaskResult
 from .observer import Observer
 from .shared_values import SharedValues
 from .task_folder import TaskFolder
@@ -40,12 +40,12 @@ class TaskRunner:
         observer: Observer,
         capture: Capture,
         shared: SharedValues,
-        outlet: Outlet,
+        store_writer: StoreWriter,
         log_file: int,
     ) -> None:
         self._context, self._job, self._loader = hello.context, hello.job, loader
         self._observer, self._capture, self._shared = observer, capture, shared
-        self._outlet, self._log_file = outlet, log_file
+        self._store_writer, self._log_file = store_writer, log_file
         self._memory = PeakMemory()
         self._place = socket.gethostname(), os.getpid()
         self.open_files: list[Any] = []
@@ -75,7 +75,7 @@ class TaskRunner:
             if wanted.folder:
                 with unwatched:
                     folder = TaskFolder(
-                        self._context, self._job, call, self._observer, self._outlet
+                        self._context, self._job, call, self._observer, self._store_writer
                     )
                     args, named = _with_folder(args, wanted.folder, folder.path)
             if not wanted.is_wrapped:
@@ -87,7 +87,7 @@ class TaskRunner:
             with contextlib.nullcontext() if ends else warnings.catch_warnings():
                 value = function(*args, **named)
             _exit_unless_in(pid)
-            payload = self._outlet.pack(value, bool(call.key))
+            payload = self._store_writer.pack(value, bool(call.key))
             del value
         except BaseException as failure:
             _exit_unless_in(pid, failure)

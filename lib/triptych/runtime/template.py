@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
-from . import crossing, forking, live_rows, processes, purity, startup, warm_start
+from . import forking, live_rows, portable_pickle, processes, purity, startup, warm_start
 from .capture import Capture
 from .channel import RUNNING, Channel, Descriptors, Mailbox
 from .cores import granted_cores
@@ -23,7 +23,7 @@ from .facts import calls
 from .facts.recording import hooks, recording
 from .facts.traces import Link
 from .facts.unwatched import unwatched
-from .hazards import Hazards
+from .fork_hazards import Hazards
 from .loading import JobLoader, name_of, own_function
 from .messages import (
     Bundle,
@@ -71,8 +71,8 @@ def serve(
         watcher = Mailbox(files.mailbox) if is_traced else None
         observer = Observer(hello.context, hello.homes, watcher, flags)
         sys.path[:], sys.argv = hello.context.interpreter.path, [hello.job.name]
-        crossing.is_needed = bool(hello.context.python)
-        warm_start.is_for_this_python = crossing.is_needed and hello.job.runs_python
+        portable_pickle.is_needed = bool(hello.context.python)
+        warm_start.is_for_this_python = portable_pickle.is_needed and hello.job.runs_python
         if is_traced:
             _have_children_report()
         elif hello.context.watch == "kernel":
@@ -119,8 +119,8 @@ class _Template:
         self._loader = JobLoader(hello, observer.recorder)
         self._loader.on_import = observer.note_imports
         self._shared = SharedValues(hello.context.token, lambda name: uplink.ask("shared", name))
-        outlet = hello.make_outlet(hello.context, uplink.ask)
-        parts = self._loader, observer, self._capture, self._shared, outlet
+        store_writer = hello.make_store_writer(hello.context, uplink.ask)
+        parts = self._loader, observer, self._capture, self._shared, store_writer
         self._runner = TaskRunner(hello, *parts, files.log)
         self._is_vouched_for = hello.job.is_shared and not hello.job.guests
         self._hazards = Hazards() if forking.CAN_FORK and not self._is_vouched_for else None

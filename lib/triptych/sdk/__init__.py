@@ -5,10 +5,10 @@ from ..base.errors import InputError, excerpt
 from ..base.lazy import lazy_names
 from ..base.machine import require_memory
 from ..definitions.folder import Folder
+from ..definitions.function_key import Function
 from ..definitions.input_file import InputFile
 from ..definitions.job import Job
 from ..definitions.keys import key
-from ..definitions.own_code import Function
 from ..definitions.run import MAX_TASKS, Run, Shared
 
 __all__ = [

@@ -1,15 +1,15 @@
-"""The secrets that one run has met. Each has a name, and a marker stands for it in the folder."""
+"""Remembers the secrets that one run has met, and replaces each with a marker of its name."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from ..base.pickles import strings_in, with_strings_replaced
+from ..base.pickle_strings import strings_in, with_strings_replaced
 from . import rules
+from .markers import MARKER
 
-MARKER = re.compile(r"<withheld ([^<>]+)>")
 _SHORTEST = 4
 """A shorter secret is taken out only where its key holds it."""
 _LIKE_THE_ENVIRONMENT = 5
@@ -26,8 +26,6 @@ class Vault:
         """The values that are taken out wherever they stand, even inside a word."""
         self.withheld: dict[str, None] = {}
         """The names of those that were taken out of something."""
-        self.altered: dict[str, None] = {}
-        """The result columns and the tasks' files that one was taken out of."""
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, name: str, value: str, is_certain: bool = False) -> str:
@@ -50,10 +48,16 @@ class Vault:
         """Return the secrets that are taken out even inside a word, longest first."""
         return sorted(self._distinctive, key=len, reverse=True)
 
+    @property
+    def withheld_values(self) -> dict[str, str]:
+        """Return the real value of each secret that was taken out of something, by its name."""
+        return {name: value for value, name in self._names.items() if name in self.withheld}
+
     def mask(self, key: str, value: Any, is_secret: bool | None) -> Any:
         """Return a key's plain value fit for a table, with its secrets remembered and replaced.
 
-        `is_secret` is None unless the job has said, and the key's name and the value then decide.
+        `is_secret` is None unless the job has said. Then only a text can be a secret, by the
+        key's name or by its own shape.
         """
         if is_secret is False or value is None or isinstance(value, bool) or value == "":
             return value
@@ -61,30 +65,23 @@ class Vault:
             return [self.mask(key, item, is_secret) for item in value]
         if isinstance(value, dict):
             return {k: self.mask(f"{key}.{k}", v, is_secret) for k, v in value.items()}
-        is_named = rules.is_secret_name(key) and (isinstance(value, str) or "pass" in key.lower())
-        if (is_secret or is_named) and not str(value).startswith("<"):
-            # A plain word in `token` is more likely a word of some text, which must stay whole.
-            is_a_word = str(value).isalpha() and not re.search("(?i)pass|secret", key)
-            return self._noted(self.add(key, str(value), bool(is_secret) or not is_a_word))
+        if is_secret or (isinstance(value, str) and rules.is_named_secret(key, value)):
+            is_a_label = str(value).startswith("<")
+            return value if is_a_label else self._noted(self.add(key, str(value), is_certain=True))
         for secret in list(rules.by_shape(value)) if isinstance(value, str) else ():
             value = value.replace(secret, self._noted(self.add(key, secret, is_certain=True)))
         return value
 
-    def blank_out(self, data: bytes) -> bytes:
-        """Overwrite the distinctive secrets in a file that is not text with asterisks.
-
-        Its length stays the same, so that a pickle still loads.
-        """
-        for value in self.distinctive:
-            if (needle := os.fsencode(value)) in data:
-                self._noted(f"<withheld {self._names[value]}>")
-                data = data.replace(needle, b"*" * len(needle))
-        return data
+    def is_in(self, data: bytes) -> bool:
+        """Return whether some bytes hold a distinctive secret, and note it as withheld if so."""
+        found = [value for value in self._distinctive if os.fsencode(value) in data]
+        self.withheld |= dict.fromkeys(self._names[value] for value in sorted(found))
+        return bool(found)
 
     def learn_from_environment(self, environment: Mapping[str, str]) -> None:
         """Remember the secrets in environment variables, found by their names or shapes."""
         for name, value in environment.items():
-            if len(value) >= _SHORTEST and rules.is_secret_name(name):
+            if len(value) >= _SHORTEST and rules.is_named_secret(name, value):
                 self.add(name, value)
             elif "://" in value or len(value) < 200:
                 for secret in rules.by_shape(value):
@@ -100,7 +97,7 @@ class Vault:
             pairs = re.findall(r"""(?m)^(?:export )?(\w+) *= *['"]?([^\s'"]+)""", text)
             found += [pair for pair in pairs if rules.is_strong(pair[1])]
         elif rules.is_secret_name(place.rpartition("/")[2].removesuffix(".txt")):
-            found += [(place, text.strip())] * rules.is_strong(text.strip())
+            found += [(place, text.strip())] if rules.is_strong(text.strip()) else []
         for name, value in found:
             self.add(name, value)
         return bool(found)
@@ -120,7 +117,7 @@ class Vault:
                 self.add(name, value)
         for name, value in pairs:
             is_a_value = value and not (value.isidentifier() and not rules.is_strong(value))
-            if len(name) < 100 and is_a_value and rules.is_secret_name(name):
+            if len(name) < 100 and is_a_value and rules.is_named_secret(name, value):
                 self.add(name, value)
         for text in texts:
             for secret in rules.by_shape(text):
@@ -169,14 +166,3 @@ class Vault:
     def _noted(self, marker: str) -> str:
         self.withheld[marker.removeprefix("<withheld ")[:-1]] = None
         return marker
-
-
-def mapped(value: Any, change: Callable[[str], str]) -> Any:
-    """Return plain data with `change` applied to every text and bytes in it, but for dict keys."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, bytes):
-        return change(value.decode("latin-1")).encode("latin-1", "replace")
-    if isinstance(value, list | tuple):
-        return type(value)(mapped(item, change) for item in value)
-    return {k: mapped(v, change) for k, v in value.items()} if isinstance(value, dict) else value

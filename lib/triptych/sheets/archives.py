@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import pyarrow as pa
 
 from ..base.errors import InputError, amount_of_memory
-from ..definitions.inputs import MAX_INPUT_BYTES
+from ..definitions.input_reader import MAX_INPUT_BYTES
 
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _CODECS |= {b"BZh%d" % level: "bz2" for level in range(1, 10)}

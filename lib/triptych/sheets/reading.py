@@ -13,8 +13,8 @@ from .column import Column
 from .delimited import read_csv
 from .formats import Dialect, check_size
 from .headings import ByName, Names, Reader, plain
+from .parquet_and_excel import read_parquet, read_workbook
 from .sheet import Sheet
-from .typed import read_parquet, read_workbook
 
 _USUAL = Dialect()
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from ..base.location import Location
 from ..runs.deleting import remove_empty_folders
-from ..runs.finding import runs_in
-from ..runs.names import MANIFEST, STORE
+from ..runs.file_names import MANIFEST, ORIGINALS, STORE
+from ..runs.lookup import runs_in
 from ..runs.states import RunState
 from ..runs.status import unfinished_in
 from ..runtime.facts.journal import Journal
@@ -37,6 +37,7 @@ _KINDS = (
     FILES,
     _USES,
     STAMPS,
+    ORIGINALS,
     "results",
     "checkpoints",
     "tasks",
@@ -45,7 +46,7 @@ _KINDS = (
 _OWN_NAMES = re.compile(
     rf"({'|'.join(_KINDS)})/([^/]+/)*"
     r"(\d+-\d{19}-[0-9a-f]{12}[-\d]*|[0-9a-f]{40}|[0-9a-f]{64}|\.[0-9a-f]{32}\.tmp)"
-    r"|[0-9a-f]{2}/[0-9a-f]{38}"
+    rf"|[0-9a-f]{{2}}/[0-9a-f]{{38}}|{ORIGINALS}/[0-9a-f]{{40}}/.+"
 )
 """Segments, things named by a hash, and drafts, in this release's folders and earlier ones'."""
 _OPENINGS = {_USES: re.compile(rb"\x80[\x04\x05](\x95.{8})?\]", re.S), STAMPS: re.compile(MARK)}
@@ -115,6 +116,8 @@ def clean_some(out: Location, days: float | None, only_unused: bool, is_dry: boo
                 kind in (_USES, STAMPS) and (out / rest / MANIFEST).exists()
             ):
                 kept = None
+            elif kind == ORIGINALS:
+                kept = None if rest.partition("/")[0] in judge.originals else b""
             elif kind == RESULTS:
                 kept = judge.segment(rest.partition("/")[0], file.read())
             elif kind == CHECKPOINTS:
@@ -167,7 +170,9 @@ class _Judge:
         self._traces: set[str] = set()
         unfinished = unfinished_in(out).values()
         self._unfinished_jobs = {job for run in unfinished for job in run["jobs"]}
-        failed = (manifest["state"] != RunState.COMPLETE for _, manifest in runs_in(out))
+        manifests = [manifest for _, manifest in runs_in(out)]
+        self.originals = {each.get("withheld", {}).get("original") for each in manifests}
+        failed = (each["state"] != RunState.COMPLETE for each in manifests)
         self.has_unfinished_runs = bool(unfinished) or (only_unused and any(failed))
         self._is_running = any(run["state"] == RunState.RUNNING for run in unfinished)
         self.parts: set[str] = set()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..runtime import crossing
+from ..runtime import portable_pickle
 
 _COMPRESS_FROM = 4096
 _RAW = b"r"
@@ -37,12 +37,14 @@ def pack(value: Any, save: Save | None) -> bytes | Parts:
     """Return a value as it travels. With `save`, a large one is stored in parts."""
     sink = _Sink(save)
     try:
-        (crossing.Pickler if crossing.is_needed else pickle.Pickler)(sink, 5).dump(value)
+        (portable_pickle.Pickler if portable_pickle.is_needed else pickle.Pickler)(sink, 5).dump(
+            value
+        )
     except (pickle.PicklingError, AttributeError):  # its class was typed in a notebook
         from ..tracking.pickling import CrossingPickler, Pickler
 
         sink = _Sink(save)
-        (CrossingPickler if crossing.is_needed else Pickler)(sink, protocol=5).dump(value)
+        (CrossingPickler if portable_pickle.is_needed else Pickler)(sink, protocol=5).dump(value)
     return sink.finish()
 
 
@@ -71,7 +73,7 @@ def _zstd() -> Any:
 
 
 def _compressed(data: bytes) -> bytes:
-    if crossing.is_needed:  # this Python may lack Arrow, and zlib is slower than a disk
+    if portable_pickle.is_needed:  # this Python may lack Arrow, and zlib is slower than a disk
         return _RAW + data
     return b"z" + len(data).to_bytes(8, "little") + bytes(_zstd().compress(data, asbytes=True))
 

@@ -8,9 +8,9 @@ from operator import attrgetter
 from typing import Any
 
 from ..base.location import Location
+from ..runs.file_names import STORE
 from ..runs.manifest import Manifest
-from ..runs.names import STORE
-from ..runtime.facts import states
+from ..runtime.facts import file_states
 from ..runtime.facts.checking import Checker
 from ..runtime.facts.kinds import Fact, FileFact, OutputFact
 
@@ -34,7 +34,7 @@ class StampFile:
                     return
         if saved:
             known = zip(saved["stamps"], saved["digests"], strict=True)
-            states.known_digests.update(zip(saved["whole_paths"], known, strict=True))
+            file_states.known_digests.update(zip(saved["whole_paths"], known, strict=True))
         changes = now.changes(map(Fact.from_json, entries))
         if not changes:
             self.write(manifest, now)
@@ -52,7 +52,7 @@ class StampFile:
                 and isinstance(fact, FileFact | OutputFact)
                 and len([*fact.places(now)]) == 1
             ):
-                known = states.known_digests.get(os.path.abspath(fact.name))
+                known = file_states.known_digests.get(os.path.abspath(fact.name))
             if known and known[1] == fact.digest:
                 rows.append((fact.name, os.path.abspath(fact.name), *known))
             else:
@@ -78,8 +78,8 @@ def trust_untouched(facts: Iterable[Fact], since: int) -> None:
     for fact in facts:
         if type(fact) is not FileFact or fact.is_contained:
             continue
-        if (stamp := states.stamp_of(fact.path)) and stamp[3] < since:
-            states.known_digests.setdefault(fact.path, (stamp, fact.digest))
+        if (stamp := file_states.stamp_of(fact.path)) and stamp[3] < since:
+            file_states.known_digests.setdefault(fact.path, (stamp, fact.digest))
 
 
 def _situation(manifest: Manifest, now: Checker) -> list[Any]:

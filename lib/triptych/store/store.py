@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..base.location import Location, writing_to
-from ..runs.names import STORE
+from ..runs.file_names import STORE
 from ..runtime.folders import temporary_folder
 from ..runtime.messages import LeftFile
 from . import files, segments

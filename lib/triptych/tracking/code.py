@@ -19,8 +19,8 @@ from typing import Any
 from ..base.fingerprint import fingerprint, reduced
 from ..runtime.facts import sources
 from ..runtime.facts.calls import Place, place_of
+from ..runtime.facts.module_origins import file_of, find_module, is_source
 from ..runtime.facts.outline import LOOK_UPS, UNSEEDED
-from ..runtime.facts.places import file_of, find_module, is_source
 
 _CLASS_PLUMBING = (
     "__dict__",

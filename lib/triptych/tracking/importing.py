@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError, suggest
-from ..runtime.facts.places import file_of, find_module
+from ..runtime.facts.module_origins import file_of, find_module
 from ..runtime.facts.recording import import_module
 from ..runtime.tracebacks import with_advice
 from .portable import named

@@ -16,7 +16,7 @@ from ..base.fingerprint import fingerprint
 from ..runtime import clock
 from ..runtime.facts import calls, recording, sources
 from ..runtime.facts.libraries import behind, running_state
-from ..runtime.facts.places import file_of, is_source
+from ..runtime.facts.module_origins import file_of, is_source
 from ..runtime.facts.unwatched import unwatched
 from ..runtime.folders import cache_folder
 from .code import CodeHash

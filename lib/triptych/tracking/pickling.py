@@ -12,8 +12,8 @@ from typing import Any
 import cloudpickle
 
 from ..base.errors import InputError
-from ..runtime import crossing
-from ..runtime.facts.places import is_source
+from ..runtime import portable_pickle
+from ..runtime.facts.module_origins import is_source
 from ..runtime.tracebacks import describe
 from .code import (
     CodeHash,
@@ -92,7 +92,7 @@ class CrossingPickler(Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         """Reduce a value as `crossing` does for any version, or else as `Pickler` does."""
-        parts = crossing.reduced(value)
+        parts = portable_pickle.reduced(value)
         return super().reducer_override(value) if parts is NotImplemented else parts
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ..runs.formats import json_value
+from ..runs.query_output import json_value
 from .blocks import cell_text
 
 _SHARED = Path(__file__).with_name("page")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..runs import curves
-from . import charts, effects
+from . import charts, key_effects
 from .blocks import Block, Note, counted
 from .statistics import from_moments
 from .summaries import TableSummary
@@ -25,11 +25,11 @@ def against_keys(summary: TableSummary, column: str, prefix: str) -> Iterator[Bl
         )
         own = [(each, mean) for each, mean in estimates if each.labels == labels]
         if summary.keys:
-            yield from effects.effects(name, {r.setting: mean for r, mean in own}, summary.keys)
+            yield from key_effects.effects(name, {r.setting: mean for r, mean in own}, summary.keys)
         else:
             seeds = summary.run.parameters
             pairs = [(seeds[point]["seed"], value) for point, value in own[0][0].values.items()]
-            yield from effects.scatter(name, "seed", pairs, "each point")
+            yield from key_effects.scatter(name, "seed", pairs, "each point")
     if len(summary.points) > 1 and len(every_label) > _MOST_LABELS:
         yield Note(f"Not drawn: {column} for {len(every_label) - _MOST_LABELS:,} more labels.")
     yield from summary.left_out(column)
@@ -62,7 +62,7 @@ def curves_of(summary: TableSummary, column: str, prefix: str) -> Iterator[Block
             traces[-1]["error_y"] = {"array": [*margins], "thickness": 0.5, "width": 0}
     if not traces:
         return
-    heights = effects.axis_for(sorted({y for trace in traces for y in trace["y"]}))
+    heights = key_effects.axis_for(sorted({y for trace in traces for y in trace["y"]}))
     title = f"{prefix}{column} against {layout.step}" + (
         " (means and 95% intervals over seeds)" if has_bars else ""
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..runs import cells, formats
+from ..runs import column_types, query_output
 from ..runs.results import Results
 from .blocks import Estimate, told_apart
 
@@ -16,7 +16,7 @@ _SHOWN_VALUES = 1000
 def first_rows(run: Results, table: str, points: list[int], top: int) -> tuple[list[Any], int]:
     """Return the first `top` rows of some points, fit to show, and how many rows they have."""
     schema, wanted = run.schema(table), set(points)
-    large = _large_columns(run, table) | {f.name for f in schema if cells.is_tensor(f.type)}
+    large = _large_columns(run, table) | {f.name for f in schema if column_types.is_tensor(f.type)}
     is_whole = len(wanted) == len(run.parameters)
     rows: list[dict[str, Any]] = []
     for batch in run.reader(table)([name for name in schema.names if name not in large]):
@@ -30,7 +30,7 @@ def first_rows(run: Results, table: str, points: list[int], top: int) -> tuple[l
     if not is_whole:
         own = (batch["point"].to_numpy() for batch in run.reader(table)(["point"]))
         count = sum(int(np.isin(each, points).sum()) for each in own)
-    stand_ins = {name: f"<{cells.described(schema.field(name).type)}>" for name in large}
+    stand_ins = {name: f"<{column_types.described(schema.field(name).type)}>" for name in large}
     rows = [{name: stand_ins.get(name) or row[name] for name in schema.names} for row in rows]
     for name in (f.name for f in schema if pa.types.is_floating(f.type)):
         values = told_apart([Estimate(row[name], None) for row in rows])
@@ -40,9 +40,13 @@ def first_rows(run: Results, table: str, points: list[int], top: int) -> tuple[l
 
 
 def _rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
-    rows = formats.rows_of(batch)
-    for field in (f for f in batch.schema if f.type in (cells.COMPLEX, cells.EXACT, cells.HUGE)):
-        for row, value in zip(rows, cells.as_python(batch[field.name]), strict=True):
+    rows = query_output.rows_of(batch)
+    for field in (
+        f
+        for f in batch.schema
+        if f.type in (column_types.COMPLEX, column_types.EXACT, column_types.HUGE)
+    ):
+        for row, value in zip(rows, column_types.as_python(batch[field.name]), strict=True):
             is_long = isinstance(value, int) and value.bit_length() > 400
             row[field.name] = f"about 2^{value.bit_length() - 1}" if is_long else value
     return rows

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..base.text import as_text
-from ..runs import cells, curves
+from ..runs import column_types, curves
 from ..runs.ranking import Repeats, Setting, by_setting, ranked, settings_of, swept_keys
 from ..runs.results import Results
 from .blocks import Answer, Block, Estimate, Note, Table, counted, told_apart
@@ -42,7 +42,7 @@ class TableSummary:
         """
         given = {"point", "seed", *self.layout.coordinates, *(short(key) for key in self.keys)}
         schema = self.run.schema(self.table)
-        return [f.name for f in schema if cells.is_number(f.type) and f.name not in given]
+        return [f.name for f in schema if column_types.is_number(f.type) and f.name not in given]
 
     def ends(self, column: str) -> dict[Any, curves.End]:
         """Return the figure that stands for a column's rows, by point and labels."""

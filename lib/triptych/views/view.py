@@ -9,8 +9,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError
-from ..runs import formats
-from ..runs.cells import EXACT
+from ..runs import query_output
+from ..runs.column_types import EXACT
 from ..runs.results import Results, unfinished_points
 from .blocks import Answer, Block, Note, Table, counted
 from .commands import Choice, Command, Flag
@@ -127,7 +127,7 @@ class View:
     def as_file(self, sql: str, suffix: str) -> bytes:
         """Return a query's rows as `.parquet` or `.json`, or else as CSV, for `export`."""
         file = io.BytesIO()
-        formats.write(self.data.batches(sql), file, suffix)
+        query_output.write(self.data.batches(sql), file, suffix)
         return file.getvalue()
 
     def means(self, value: str, source: str) -> dict[int, Any]:

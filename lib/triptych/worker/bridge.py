@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..runtime.channel import Channel
-from ..runtime.facts import libraries, places
+from ..runtime.facts import libraries, module_origins
 from ..runtime.facts.checking import Checker
 from ..runtime.messages import Bundle, JobSpec, Preload, Reply, RunContext, WorkerFailure
 from ..runtime.tracebacks import describe
@@ -39,7 +39,9 @@ class About(NamedTuple):
 
 def about() -> About:
     """Describe this Python."""
-    sites = [path for path in sys.path if places.SITE.match(f"{path}/.") and os.path.isdir(path)]
+    sites = [
+        path for path in sys.path if module_origins.SITE.match(f"{path}/.") and os.path.isdir(path)
+    ]
     version = "{}.{}.{}".format(*sys.version_info)
     return About(
         version, sys.executable, sys.prefix, sites, libraries.installed(), dict(os.environ)
@@ -77,7 +79,7 @@ class _Server:
         os.chdir(folder)
 
     def begin_checks(self, name: str, folders: list[str], *settings: Any) -> None:
-        places.forget_installs()
+        module_origins.forget_installs()
         libraries.forget_versions()
         importlib.invalidate_caches()
         self._checkers[name] = folders, Checker(*settings)

@@ -16,7 +16,7 @@ from ..runtime import live_rows
 from ..runtime.capture import last_words
 from ..runtime.channel import EXIT_STATUS, FLAG_BYTES, RUNNING, Channel, Descriptors, flags_in
 from ..runtime.facts.kinds import HOME
-from ..runtime.facts.places import find_module, is_triptychs
+from ..runtime.facts.module_origins import find_module, is_triptychs
 from ..runtime.messages import (
     Bundle,
     Hello,
@@ -29,7 +29,7 @@ from ..runtime.messages import (
 )
 from .failures import failure_from
 from .libraries import after_import
-from .outlet import Outlet
+from .store_writer import StoreWriter
 
 _THREAD_COUNTS = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")),
@@ -70,7 +70,7 @@ class TemplateProcess:
             context._replace(interpreter=here),
             homes_of(job.module, here.folder, here.environment),
         )
-        self._hello = Hello(context, job, homes, preload, Outlet, after_import)
+        self._hello = Hello(context, job, homes, preload, StoreWriter, after_import)
         self._log, self._rows_file = _appended_file(), _appended_file()
         self._rows = live_rows.Reader(self._rows_file.fileno())
         ours, theirs = socket.socketpair()

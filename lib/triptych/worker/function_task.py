@@ -96,7 +96,7 @@ def _converted(value: Any, conversion: str) -> Any:
 
 def as_frame(table: Any, conversion: str) -> Any:
     """Return an Arrow table as a data frame of the library that `conversion` names."""
-    from ..runs.cells import to_pandas
+    from ..runs.column_types import to_pandas
 
     if conversion == "polars":
         return __import__("polars").from_arrow(table)

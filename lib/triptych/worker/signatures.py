@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from ..base.errors import InputError
 from ..definitions.folder import folder_parameter
 from ..definitions.input_file import InputFile
+from ..definitions.key_types import is_data, options_of
 from ..definitions.keys import REQUIRED, default_of, key
-from ..definitions.kinds import is_data, options_of
 from ..tracking.code import plain_function
 from .function_task import LEFT_OUT
 

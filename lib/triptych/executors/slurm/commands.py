@@ -16,11 +16,11 @@ from typing import NamedTuple
 from ...base.errors import InputError, RunError
 from ...base.fingerprint import fingerprint
 from ...base.location import Location, writing_to
-from ...config.executor import ExecutorConfig
-from ...runs.names import SLURM
+from ...runs.file_names import SLURM
+from ...runtime.facts.file_states import content
 from ...runtime.facts.kinds import SETUP
-from ...runtime.facts.states import content
 from ...runtime.folders import cache_folder
+from ..config import ExecutorConfig
 
 _FOR_CLIENTS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 _OF_A_JOB = ("SLURM_", "SLURMD_", "RAY_", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")

@@ -14,9 +14,9 @@ from pathlib import Path
 from ...base.errors import InputError
 from ...base.location import Location, reason
 from ...base.resources import CPU, Resources
-from ...config.executor import ExecutorConfig
-from ...config.session import current
+from ...jobspec.session import current
 from ...runtime.messages import Cause, WorkerFailure
+from ..config import ExecutorConfig
 from ..interface import Answer
 from ..on_ray import RayExecutor
 from ..private_ray import private_ray

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...base.errors import RunError
 from ...base.fingerprint import fingerprint
 from ...base.resources import CPU, GPU, MEMORY, Amounts, Resources
-from ...config.executor import ExecutorConfig
+from ..config import ExecutorConfig
 from .commands import Job, Slurm, SlurmError, log_option, options_of
 
 OWN_MEMORY = 2**30

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...base.machine import total_memory, usable_cores
 from ...base.resources import CPU, GPU, MEMORY, Amounts
-from ..offers import VISIBLE_GPUS, local_gpus
+from ..machine_resources import VISIBLE_GPUS, local_gpus
 from ..private_ray import authenticated, environment, guarded, node_arguments
 from ..ray_internals import start_node
 from ..ray_worker import NODE_ENVIRONMENT

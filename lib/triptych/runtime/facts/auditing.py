@@ -15,14 +15,14 @@ from ..folders import PACKAGE, cache_folder
 from ..startup import triptych_reporter as reporter
 from . import calls
 from .accesses import Access, Actor
-from .places import is_jobs_code
+from .module_origins import is_jobs_code
 from .recorder import Recorder
 from .unwatched import unwatched
 
 _MACHINERY = (
     *("numba", "llvmlite", "ray", "coverage", "rich", "importlib", "_frozen"),
     *(f"triptych.{part}" for part in ("engine", "store", "tracking", "config", "rows", "exec")),
-    *("triptych.definitions.inputs", "triptych.sdk.kernels", "triptych.runtime.facts"),
+    *("triptych.definitions.input_reader", "triptych.sdk.kernels", "triptych.runtime.facts"),
 )
 """What these open on their own account is no input of the job's."""
 

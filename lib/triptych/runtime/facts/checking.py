@@ -7,8 +7,8 @@ from fnmatch import fnmatch
 from . import sources
 from .code import ModuleFact, which
 from .kinds import HOME, Fact, KeptFact, PathFact, ServerFact, VariableFact
+from .module_origins import find_module
 from .outline import ANY_NAME, MAIN, Outline, outline_of
-from .places import find_module
 
 NETWORK = "network"
 

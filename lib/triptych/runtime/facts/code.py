@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from . import libraries, states
+from . import file_states, libraries
+from .file_states import ABSENT
 from .kinds import Fact, GivenFact, PathFact, Present, path_from
+from .module_origins import SITE, is_source, is_tracked
 from .outline import ANY_NAME, MAIN, TOP, Outline
-from .places import SITE, is_source, is_tracked
 from .sources import Source
-from .states import ABSENT
 
 INSTALLED = "installed"
 PYTHON = re.compile(r"python[\d.]*t?")
@@ -180,7 +180,7 @@ class SearchFact(PathFact, CodeFact):
 
     def look_at(self, place: str) -> str:
         """Return the names of the sought modules that a folder holds, or `ABSENT` if none."""
-        return states.modules_among(place, self.modules)
+        return file_states.modules_among(place, self.modules)
 
     def change(self, now: Present) -> str | None:
         """Return, in words, a module that has appeared in the folder or gone from it, or None."""
@@ -240,7 +240,7 @@ class ProgramFact(CodeFact):
         name = os.path.basename(os.path.realpath(path or ""))
         if path and PYTHON.fullmatch(name) and "." in name:
             return name
-        return states.content(path) if path else ABSENT
+        return file_states.content(path) if path else ABSENT
 
     def state(self, now: Present) -> str:
         """Return the state of the program that PATH leads to now.

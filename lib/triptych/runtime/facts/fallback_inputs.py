@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from . import sources, states
+from . import file_states, sources
 from .kinds import HOME, Fact, NearbyFact, PathFact, PatternFact, UnknownFact
-from .regions import is_system
+from .path_regions import is_system
 
 _MOST_PATHS = 20_000
 _WORDS = re.compile(r"""[^\s'"=,;()<>|]+""")
@@ -31,7 +31,9 @@ def under(folders: Iterable[str], homes: Mapping[str, str], attempt: str) -> lis
         if os.path.isdir(path) and (real := os.path.realpath(path)) not in entered:
             entered.add(real)
             with contextlib.suppress(OSError):
-                waiting += [entry.path for entry in states.entries(path) if not _is_tooling(entry)]
+                waiting += [
+                    entry.path for entry in file_states.entries(path) if not _is_tooling(entry)
+                ]
     return [NearbyFact.at(path, homes, False) for path in found]
 
 
@@ -66,7 +68,7 @@ class NearbyFiles:
 
     def __init__(self, homes: dict[str, str], attempt: str) -> None:
         self._homes, self._attempt = homes, attempt
-        self._stamps: dict[Fact, states.Stamp | None] = {}
+        self._stamps: dict[Fact, file_states.Stamp | None] = {}
         self._strings: set[str] = set()
         self._folders: set[str] = set()
 
@@ -80,7 +82,7 @@ class NearbyFiles:
         new += named_in(strings - self._strings, self._homes, self._attempt)
         self._folders |= folders
         self._strings |= strings
-        self._stamps |= {f: states.stamp_of(f.name) for f in new if f not in self._stamps}
+        self._stamps |= {f: file_states.stamp_of(f.name) for f in new if f not in self._stamps}
         known = {*own, *written}
         return [fact for fact in self._stamps if fact.name not in known]
 
@@ -91,6 +93,6 @@ class NearbyFiles:
         """
         for fact, stamp in self._stamps.items():
             is_a_file = isinstance(fact, PathFact) and not os.path.isdir(fact.path)
-            if is_a_file and fact.name not in written and states.stamp_of(fact.name) != stamp:
+            if is_a_file and fact.name not in written and file_states.stamp_of(fact.name) != stamp:
                 return fact.shown
         return None

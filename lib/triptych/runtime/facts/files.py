@@ -10,8 +10,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from . import states
+from . import file_states
 from .accesses import Access, Activity, Actor
+from .file_states import ABSENT, FOLDER, Stamp
 from .journal import Journal
 from .kinds import (
     CachedFileFact,
@@ -23,10 +24,9 @@ from .kinds import (
     ProbeFact,
     UpdatedFileFact,
 )
-from .numbered import is_among, numbered_logs
-from .places import SITE, libraries_of
-from .regions import Regions, is_installed_by_the_system, is_system
-from .states import ABSENT, FOLDER, Stamp
+from .module_origins import SITE, libraries_of
+from .numbered_folders import is_among, numbered_logs
+from .path_regions import Regions, is_installed_by_the_system, is_system
 
 _GPU = re.compile(r"^/dev/(nvidia|kfd)|/lib(cuda|amdhip64)\.so")
 CHANGED_AS_READ = "changed as it was read"
@@ -117,7 +117,7 @@ class FileLog:
             if isinstance(fact, FolderFact) and (
                 but := logs.get(path, set()) | own_entries.get(path, set())
             ):
-                digest = states.hash_of_names(self._listings.get(path, ()), but)
+                digest = file_states.hash_of_names(self._listings.get(path, ()), but)
                 activity.inputs.append(replace(fact, digest=digest, but=tuple(sorted(but))))
             elif not is_among(path, logs):
                 activity.inputs += self._as_input(kind, path, fact, activity.written)
@@ -157,7 +157,7 @@ class FileLog:
             self._regions.is_cached(path) or self._regions.is_hidden(path)
         ):
             self.before_writing(path)
-        stamp = self._stamps.setdefault(path, states.stamp_of(path))
+        stamp = self._stamps.setdefault(path, file_states.stamp_of(path))
         if access is Access.UPDATE and stamp:
             if not self._regions.is_cached(path):
                 self._add(FileFact, path, is_relative)
@@ -177,19 +177,19 @@ class FileLog:
         if access is Access.LIST:
             if (FolderFact, path) not in self._seen:
                 with contextlib.suppress(OSError):
-                    self._listings[path] = [entry.name for entry in states.entries(path)]
+                    self._listings[path] = [entry.name for entry in file_states.entries(path)]
             names = self._listings.get(path)
             self._add(
                 FolderFact,
                 path,
                 is_relative,
-                None if names is None else states.hash_of_names(names),
+                None if names is None else file_states.hash_of_names(names),
             )
             if by is Actor.PROGRAM:  # a Python that does not report lists a folder to import
                 self.activity.written.add(f"{path}/.")
         # Another Python that finds bytecode only asks for the date of the source.
         elif access is Access.READ or (by is not Actor.TASK and path.endswith(".py")):
-            self._stamps.setdefault(path, states.stamp_of(path))
+            self._stamps.setdefault(path, file_states.stamp_of(path))
             if self._add(FileFact, path, is_relative).digest == FOLDER:
                 self._note_links(path, is_relative)
         elif os.path.islink(path) or not self._regions.is_a_given_folder(path):
@@ -239,7 +239,7 @@ class FileLog:
                 yield UpdatedFileFact(**vars(fact))
         elif kind is FileFact:
             yield fact
-            before, now = self._stamps.get(path), states.stamp_of(path)
+            before, now = self._stamps.get(path), file_states.stamp_of(path)
             if before and now and before[:3] != now[:3] and len(fact.digest) > len(FOLDER):
                 yield FileFact(fact.name, CHANGED_AS_READ, path, fact.anchors)
         elif is_link or kind is not ProbeFact or (FileFact, path) not in self._seen:
@@ -247,7 +247,7 @@ class FileLog:
 
     def _left_changed(self) -> Iterator[tuple[str, bool]]:
         for path, is_relative in self._written.items():
-            if states.stamp_of(path) != self._stamps[path]:
+            if file_states.stamp_of(path) != self._stamps[path]:
                 yield path, is_relative
             if path in self._made and os.path.isdir(path) and not os.path.islink(path):
                 with contextlib.suppress(OSError):  # it was perhaps renamed into place, full

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from . import states, variables
+from . import file_states, variables
+from .file_states import ABSENT
 from .outline import Outline
-from .states import ABSENT
 
 SETUP = "TRIPTYCH_SETUP"
 """In an environment: a hash of the shell lines that run before tasks, and may set any variable."""
@@ -190,12 +190,12 @@ class FileFact(PathFact):
     """A file that was read or run."""
 
     kind = "file"
-    state_at = states.content
+    state_at = file_states.content
 
     @property
     def is_code(self) -> bool:
         """Whether the file is a script or a program, so that `--keep` can vouch for an edit."""
-        return bool(SCRIPT.fullmatch(self.name)) or states.is_program(self.path)
+        return bool(SCRIPT.fullmatch(self.name)) or file_states.is_program(self.path)
 
 
 class UpdatedFileFact(FileFact):
@@ -206,7 +206,7 @@ class CachedFileFact(PathFact):
     """A file that was read in the user's cache folder. It may go, but not hold something else."""
 
     kind = "cached"
-    state_at = states.content
+    state_at = file_states.content
 
     def places(self, now: Present) -> Iterator[tuple[str, bool]]:
         """Yield where the code might look for the file now. It need not be at any of them."""
@@ -218,46 +218,48 @@ class FolderFact(PathFact):
     """A folder that was listed."""
 
     kind = "folder"
-    state_at = states.listing
+    state_at = file_states.listing
     but: tuple[str, ...] = ()
     """The folders that the task then made in it, with `#` for a number that it counted to."""
 
     def look_at(self, place: str) -> str:
         """Return a hash of the names in a folder, leaving out those that match `but`."""
-        return states.listing(place, self.but)
+        return file_states.listing(place, self.but)
 
 
 class ProbeFact(PathFact):
     """A path that was only asked about, or a link that was followed."""
 
     kind = "probe"
-    state_at = states.metadata
+    state_at = file_states.metadata
 
     def look_at(self, place: str) -> str:
         """Return a path's metadata, with its time and permissions only if the fact has them."""
-        state = states.metadata(place)
-        return state if self.digest != states.undated(self.digest) else states.undated(state)
+        state = file_states.metadata(place)
+        return (
+            state if self.digest != file_states.undated(self.digest) else file_states.undated(state)
+        )
 
 
 class OutputFact(PathFact):
     """A file as a task left it."""
 
     kind = "output"
-    state_at = states.content
+    state_at = file_states.content
 
 
 class NearbyFact(PathFact):
     """A file or folder that may have been read where nothing could watch."""
 
     kind = "nearby"
-    state_at = states.sketch
+    state_at = file_states.sketch
 
 
 class PatternFact(PathFact):
     """The names that match a pattern such as `data/*.csv`."""
 
     kind = "pattern"
-    state_at = states.matches
+    state_at = file_states.matches
 
 
 @dataclass(frozen=True)

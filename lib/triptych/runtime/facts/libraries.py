@@ -9,8 +9,8 @@ import sys
 from functools import cache
 
 from ..version import VERSION
-from . import states
-from .places import SITE, canonical, libraries_of, records_in
+from . import file_states
+from .module_origins import SITE, canonical, libraries_of, records_in
 
 REINSTALLABLE = "+files."
 """In the version of a library that came from a folder or from git."""
@@ -104,7 +104,7 @@ def _edits_in(record: str) -> str:
         ):
             with contextlib.suppress(OSError):
                 if os.stat(f"{site}/{name}").st_mtime_ns > installed and not name.endswith(".pyc"):
-                    now = states.sha256(f"{site}/{name}")
+                    now = file_states.sha256(f"{site}/{name}")
                     spelt = binascii.b2a_base64(bytes.fromhex(now)).decode().translate(_URL_SAFE)
                     if wanted not in (spelt, now):
                         edits.append(name + now)

@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..folders import cache_folder, write_whole
-from .places import is_triptychs
+from .module_origins import is_triptychs
 
 TOP = ""
 MAIN = "__main__"

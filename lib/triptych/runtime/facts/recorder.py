@@ -14,9 +14,9 @@ from .accesses import Access, Actor
 from .calls import CallLog, Place
 from .code import ModuleFact
 from .files import FileLog
+from .module_origins import is_source, is_tracked
 from .outline import ANY_NAME
-from .places import is_source, is_tracked
-from .regions import whole_path
+from .path_regions import whole_path
 
 AroundLibrary = Callable[[ModuleSpec, FrameType], AbstractContextManager[None]]
 

@@ -18,8 +18,8 @@ from ..folders import PACKAGE
 from ..startup import triptych_reporter as reporter
 from . import auditing, calls, sources, variables
 from .accesses import Access
+from .module_origins import find_spec, is_jobs_code, is_source, is_tracked
 from .outline import ANY_NAME
-from .places import find_spec, is_jobs_code, is_source, is_tracked
 from .recorder import Recorder
 from .unwatched import unwatched
 

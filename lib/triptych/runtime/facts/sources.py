@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from types import CodeType
 
-from . import states
+from . import file_states
 from .calls import CallLog, functions_in
+from .module_origins import file_of, is_source, is_tracked, is_triptychs
 from .outline import TOP, Outline
-from .places import file_of, is_source, is_tracked, is_triptychs
 
 
 class Source:
@@ -33,7 +33,7 @@ class Source:
 
     def has_changed(self) -> bool:
         """Return whether the file on disk differs from the text that was read."""
-        return states.content(self.file) != self.outline.sha256
+        return file_states.content(self.file) != self.outline.sha256
 
     @cached_property
     def code(self) -> CodeType:

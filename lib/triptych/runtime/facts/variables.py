@@ -9,8 +9,8 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 
-from . import states
-from .places import SITE
+from . import file_states
+from .module_origins import SITE
 
 OF_PYTHON = ("PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONUTF8", "PYTHONINTMAXSTRDIGITS", "TZ")
 """Python reads these as it starts, before anything can watch."""
@@ -87,7 +87,7 @@ def named_in(commands: Iterable[str], files: Iterable[str]) -> set[str]:
     for command in commands:
         found |= _names_in(os.fsencode(command))
         found.update(re.findall(r"\b[A-Z][A-Z0-9_]+\b", command[:200]) if "env" in command else ())
-    return found.union(*(_names_in_file(path, states.stamp_of(path)) for path in files))
+    return found.union(*(_names_in_file(path, file_states.stamp_of(path)) for path in files))
 
 
 def as_reader(path: str) -> str:

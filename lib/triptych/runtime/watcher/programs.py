@@ -9,11 +9,11 @@ from dataclasses import replace
 from ..facts import libraries, variables
 from ..facts.accesses import Access, Activity, Actor
 from ..facts.code import LibraryFact, ProgramFact, SearchFact, which
+from ..facts.file_states import ABSENT, is_program
 from ..facts.files import FileLog
 from ..facts.kinds import FileFact, PathFact, ProbeFact, VariableFact, path_from
-from ..facts.places import SITE, is_source, libraries_of
-from ..facts.regions import is_system
-from ..facts.states import ABSENT, is_program
+from ..facts.module_origins import SITE, is_source, libraries_of
+from ..facts.path_regions import is_system
 from ..startup import triptych_reporter as reporter
 
 

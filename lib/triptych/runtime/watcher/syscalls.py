@@ -12,7 +12,7 @@ from ..facts.accesses import Access, Activity, Actor
 from ..facts.code import PYTHON
 from ..facts.files import FileLog
 from ..facts.kinds import ServerFact, UnknownFact
-from ..facts.regions import whole_path
+from ..facts.path_regions import whole_path
 from ..messages import RunContext
 from ..startup import triptych_reporter as reporter
 from . import mounts, ptrace
