@@ -3,7 +3,7 @@ NEWER_PYTHON ?= >=3.12,<3.15
 UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecode -c constraints.txt
 FOR_QUICK_TESTS := elo-mmr-py fastparquet h5py hypothesis ipykernel joblib openpyxl openskill \
-	playwright polars pytest pytest-xdist scikit-learn setuptools simpy xarray
+	pint playwright polars pytest pytest-xdist scikit-learn setuptools simpy xarray
 
 .PHONY: run test test-slow test-libraries test-newer test-lowest firefox lint bench keys constraints
 .DELETE_ON_ERROR:

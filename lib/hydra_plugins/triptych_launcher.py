@@ -6,7 +6,18 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from hydra.plugins.launcher import Launcher
 
-_OPTIONS = ("name", "out", "report", "files", "libraries", "ignore", "watch", "isolation")
+_OPTIONS = (
+    "name",
+    "out",
+    "report",
+    "files",
+    "libraries",
+    "ignore",
+    "watch",
+    "isolation",
+    "by",
+    "retries",
+)
 _OF_THE_EXECUTOR = ("workers", "address", "timeout")
 _OF_SLURM = ("partition", "account", "time", "tasks_per_worker", "setup", "options", "host")
 

@@ -78,7 +78,7 @@ def sweep(function: Callable[..., Any], /, *overrides: Any, **values: Any) -> Re
     Where the function has no parameter of that name, a keyword can also be `out`, `name`,
     `overwrite`, `report`, `where`, `points`, `files`, `python`, `libraries`, `executor`,
     `workers`, `timeout`, `ignore`, `watch`, `zip`, `search`, `sample`, `precision`, `resources`,
-    `isolation`, `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
+    `isolation`, `by`, `retries`, `force`, `keep`, or `submit`: the URL of a cluster's dashboard.
     """
     from .config.api_arguments import SweepCall
     from .jobspec.session import session

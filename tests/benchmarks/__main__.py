@@ -9,11 +9,12 @@ import traceback
 
 PARTS = ("isolation", "overheads", "files", "studies", "programs", "slurm", "tournaments", "grid")
 PARTS += ("life", "season", "ratings", "matchmaker", "pipeline", "workers", "functions", "keeping")
+PARTS += ("gaussian",)
 
 
 def row(name, value, unit, at_least, at_most, detail):
     target = f"≥ {at_least:g}" if at_least else f"≤ {at_most:g}" if at_most else ""
-    is_missed = bool(value < (at_least or 0) or value > (at_most or value))
+    is_missed = bool(value < (at_least or value) or value > (at_most or value))
     shown = f"{value:,.0f}" if value >= 100 else f"{value:.{3 if unit else 4}g}"
     return f"| {name} | {shown} {unit} | {target}{' MISSED' if is_missed else ''} | {detail} |"
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import triptych
-from tests.support import OWN, computed, own_job, rows, write, xs
+from tests.support import OWN, computed, function, own_job, rows, write, xs
 from triptych.api import prepare
 
 CLEAN = [(5, 3, 0), (6, 4, 0), (5, 3, 1), (6, 4, 1)]
@@ -102,3 +102,16 @@ def test_a_field_that_the_config_fills_in_is_still_a_column(cli):
     own_job(top="from dataclasses import field", keys=keys)
     cli("run", *OWN, "job.n=4", "executor=inline")
     assert rows(triptych.load("latest"), "points")[0]["job_twice"] == 8
+
+
+@pytest.mark.parametrize("rows", ["2.000;0,5", "2.000;1", "0,5;1\n1.000.000;1"])
+def test_a_dotted_number_among_decimal_commas_is_ambiguous(refusal, rows):
+    write("p.csv", f"x;y\n{rows}\n")
+    said = refusal(function("return x", parameters="x=0.0, y=0.0"), "points=p.csv")
+    assert "p.csv, line" in said and "thousands or decimals" in said
+
+
+def test_a_dotted_number_among_decimal_points_is_a_decimal(sweep):
+    write("p.csv", "x;y\n2.125;0.5\n")
+    sweep(function("return x", parameters="x=0.0, y=0.0"), "points=p.csv")
+    assert triptych.load("latest").frame().value.tolist() == [2.125]

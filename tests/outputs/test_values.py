@@ -17,30 +17,13 @@ from omegaconf import OmegaConf
 from scipy import optimize, stats
 
 import triptych
+from tests.outputs.tables import through_parquet
 from tests.support import command, function
-from triptych.rows.inferred import as_rows
-from triptych.runs import column_types
 from triptych.runs.parquet import READS_MISSING_ARRAYS
 
 
 def swept(function, **values):
     return triptych.sweep(function, executor="inline", report=False, **values)
-
-
-def through_parquet(*returned):
-    """As several points' values are put into one table, and read back."""
-    tables = [
-        rows if isinstance(rows := as_rows(each), pa.Table) else pa.Table.from_pylist(rows)
-        for each in returned
-    ]
-    kinds = dict.fromkeys(tables[0].column_names, pa.null())
-    for table in tables:
-        kinds = {name: column_types.widest(kind, table[name].type) for name, kind in kinds.items()}
-    whole = pa.concat_tables(
-        pa.table({n: column_types.converted(t[n], k) for n, k in kinds.items()}) for t in tables
-    )
-    pq.write_table(whole, sink := pa.BufferOutputStream())
-    return column_types.to_pandas(pq.read_table(pa.BufferReader(sink.getvalue())))
 
 
 @given(

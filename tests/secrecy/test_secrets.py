@@ -4,11 +4,9 @@ import base64
 import contextlib
 import gzip
 import os
-import pickle
 import re
 from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -81,7 +79,10 @@ def test_no_kind_of_secret_reaches_any_byte_of_the_folder(cli, planted):
         values("length") == [166] and b"RATE = 2" in everything and b"postgres://me:" in everything
     )
     assert "Withheld" in err and "job.token" in err
-    assert triptych.load("x").manifest["withheld"]["files"] == ["data/.env"]
+    assert triptych.load("x").manifest["withheld"]["files"] == [
+        "artifacts/0/config.txt",
+        "data/.env",
+    ]
 
 
 @pytest.mark.slow
@@ -145,16 +146,15 @@ def test_names_that_give_a_secret_away(name):
     assert rules.is_secret_name(name) and not rules.is_secret_name(f"{name}_file")
 
 
-def test_a_secret_is_taken_out_of_a_saved_model_which_still_loads(cli):
+def test_a_saved_model_with_a_secret_is_left_out_and_never_rewritten(cli):
     body = (
         "(out / 'm.pickle').write_bytes(pickle.dumps({'t': api_token, 'w': 1.5}))\n"
         "numpy.savez_compressed(out / 'm.npz', t=api_token.encode(), w=1.5)"
     )
     job = function(body, "import numpy, pickle, triptych", "out: triptych.Folder, api_token: str")
-    assert "altered m.npz" in cli("run", job, f"job.api_token={PLANTED['key']}").err
-    results, stars = triptych.load("latest"), "*" * len(PLANTED["key"])
-    assert pickle.loads(results.file(0, "m.pickle").read_bytes()) == {"t": stars, "w": 1.5}
-    assert np.load(results.file(0, "m.npz"))["t"] == stars.encode()
+    said = cli("run", job, f"job.api_token={PLANTED['key']}", "name=x").err
+    assert "Left out, since they hold a secret: artifacts/0/m.npz, artifacts/0/m.pickle" in said
+    assert not Path("results/x/artifacts").exists() and cli("verify", "x").status == 0
 
 
 def test_a_plain_word_in_a_key_called_token_leaves_results_whole(sweep):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..base.text import as_override
-from ..runs.file_names import FRONT
+from ..runs.file_names import FRONT, LOGGED
 from ..runs.results import Results
 from ..runs.states import PointState
 from ..views import charts, key_effects
@@ -18,7 +18,7 @@ from ..views.summaries import short
 from ..views.view import View
 
 _FATES = {PointState.PRUNED: "were pruned", PointState.FAILED: "failed"}
-_OF_THE_SEARCH = ("search.", "name=", "overwrite=")
+_OF_THE_SEARCH = ("search.", "name=", "overwrite=", "points=", "where=")
 
 
 def summary(run: Results, top: int) -> Iterator[Block]:
@@ -27,6 +27,8 @@ def summary(run: Results, top: int) -> Iterator[Block]:
     states = Counter(trial["state"] for trial in trials.values())
     fates = [f"{states[state]:,} {words}" for state, words in _FATES.items() if states[state]]
     count = counted(len(trials), "trial") + (f", of which {' and '.join(fates)}" if fates else "")
+    if stopped := run.manifest.get("stopped"):
+        yield Note(f"The search ended early, as {stopped['reason']}.")
     if not (scores := _scores(run, next(iter(goals)))):
         yield Answer(f"The search has no result: {count}.")
         return
@@ -40,7 +42,7 @@ def summary(run: Results, top: int) -> Iterator[Block]:
         )
         return
     way, text = goals["objective"]
-    goal, ranked = text.removeprefix("results."), _best_first(scores, way)
+    goal, ranked = _without_its_table(text), _best_first(scores, way)
     column = "objective" if goal == "point" else _name_of(text)
     rows = [_with_its_keys(run, {"point": p, column: scores[p]}) for p in ranked[:top]]
     yield Table("Best trials", rows, len(ranked))
@@ -78,7 +80,8 @@ def winners_rows(view: View, top: int) -> Iterator[Block]:
     scores = _scores(view.run, "objective") if len(goals) == 1 else {}
     for point in _best_first(scores, goals["objective"][0])[:1] if scores else ():
         for table in view.run.manifest["jobs"][view.job]["tables"]:
-            yield Table(f"The best trial's {table}", *first_rows(view.run, table, [point], top))
+            rows, count = first_rows(view.run, table, [point], top)
+            yield from [Table(f"The best trial's {table}", rows, count)] if count else []
 
 
 def _with_its_keys(run: Results, row: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +99,11 @@ def _in_words(run: Results, point: int) -> str:
 
 
 def _name_of(goal: str) -> str:
-    return "objective" if " " in goal else goal.removeprefix("results.")
+    return "objective" if " " in goal else _without_its_table(goal)
+
+
+def _without_its_table(goal: str) -> str:
+    return goal.removeprefix("results.").removeprefix(f"{LOGGED}.")
 
 
 def drawn(run: Results) -> Iterator[Block]:
@@ -189,6 +196,6 @@ def _command_for(run: Results, point: int) -> str:
     dropped = (*_OF_THE_SEARCH, *(f"{name}=" for name in run.manifest["search"]["space"]))
     kept = [w for w in words if w != "-m" and not w.lstrip("+").startswith(dropped)]
     if any(word.startswith("experiment=") for word in kept):
-        kept += ["~search", "~name"]
+        kept += ["~search", "~name", "~points", "~where"]
     best = [f"{name}={as_override(value)}" for name, value in chosen.items()]
     return shlex.join([*kept, *several, *best, *program])

@@ -28,7 +28,7 @@ _SETTINGS = {
     **{
         name: name for name in ("out", "name", "overwrite", "report", "where", "files", "libraries")
     },
-    **{name: name for name in ("ignore", "watch", "zip", "isolation")},
+    **{name: name for name in ("ignore", "watch", "zip", "isolation", "by", "retries")},
     **{name: f"executor.{name}" for name in ("workers", "timeout", "address")},
 }
 

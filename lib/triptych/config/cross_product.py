@@ -14,7 +14,7 @@ from ..definitions.key_types import plain
 from ..definitions.keys import REQUIRED, Key
 from ..jobspec.loaded_job import LoadedJob
 from ..jobspec.points import LABELS, SHOWN, TARGET
-from ..jobspec.space import MAX_POINTS, check_point_count
+from ..jobspec.space import MAX_POINTS, Dimension, check_point_count
 from . import designs
 from .group_files import interpolate, refers
 
@@ -48,14 +48,16 @@ class Crossing:
     rows: list[dict[str, Any]]
     set_apart: Collection[str]
     """The keys that overrides set, which the list therefore may not."""
-    searched: Collection[str]
+    searched: Mapping[str, Dimension]
 
     def points(self, grids: list[Grid]) -> Iterator[tuple[Grid, dict[str, Any]]]:
         """Yield each point with its grid, with references like `${job.n}` resolved.
 
         Too many points raise InputError before any is made.
         """
-        listed = [self._listed(grid, grids) for grid in grids]
+        listed: list[list[dict[str, Any]]] = [
+            [{}] if self.searched else self._listed(grid, grids) for grid in grids
+        ]
         sizes = [
             len(r) * len(g.tied) * math.prod(map(len, g.axes.values()))
             for g, r in zip(grids, listed, strict=True)
@@ -71,6 +73,17 @@ class Crossing:
                 if may_refer and (wanted := [k for k, v in point.items() if refers(v)]):
                     point |= self._resolved(grid.defaults() | self.settings | point, wanted)
                 yield grid, point
+
+    def first_trials(self, grid: Grid) -> list[dict[str, Any]]:
+        """Return the rows of `points` as a search's first settings, each once."""
+        trials, fixed = {}, grid.defaults() | {k: v[0] for k, v in grid.axes.items()}
+        for row in self._listed(grid, [grid]):
+            for name in row.keys() - {LABELS, SHOWN, "seed", *self.searched}:
+                if row[name] != fixed.get(name):
+                    raise InputError(f"points sets {name}, which is not searched. Drop it there.")
+            own = {k: each.holding(k, row[k]) for k, each in self.searched.items() if k in row}
+            trials[repr(own)] = own
+        return [own for own in trials.values() if own]
 
     def _resolved(self, values: dict[str, Any], wanted: list[str]) -> dict[str, Any]:
         """Return some values with their references resolved. A searched key has no value yet."""
@@ -112,11 +125,11 @@ class Crossing:
     def meeting_the_condition(
         self, points: list[tuple[Grid, dict[str, Any]]]
     ) -> list[tuple[Grid, dict[str, Any]]]:
-        """Return the points that meet `where=`, or all if it is not set.
+        """Return the points that meet `where=`, or all if it is not set. A search checks its own.
 
         Raise InputError if none meets it, or if too many do.
         """
-        if not (condition := self.settings.get("where")):
+        if self.searched or not (condition := self.settings.get("where")):
             return points
         grids = {id(grid): grid for grid, _ in points}
         usual = {n: {"job": grid.loaded.job.name} | grid.defaults() for n, grid in grids.items()}

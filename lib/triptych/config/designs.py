@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _OF_POINTS = ("point", "state", "error", "traceback", "run", "objective", "trial", "confirms")
 _TOTAL = r"(?i)(grand |sub-?)?totals?:?|sum:?"
+_DOTTED = r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+"
 
 Row = dict[str, Any]
 
@@ -165,6 +166,9 @@ def _values(sheet: "Sheet", name: str, declared: Key | None) -> list[Any]:
     cells = list(sheet[name])
     if declared is None or (declared.is_text and declared.kind):
         return cells
+    if _writes_decimal_commas(sheet):
+        problem = "That could be thousands or decimals. Write it like 1500 or 1,5"
+        sheet.refuse(sheet[name].matches(_DOTTED), name, problem)
     kind = type(declared.default) if declared.kind is object else declared.kind
     if kind in (int, float) and not declared.item_kind and "null" not in cells:
         is_whole = declared.kind is int
@@ -179,6 +183,16 @@ def _values(sheet: "Sheet", name: str, declared: Key | None) -> list[Any]:
         if more:
             raise sheet.error(cells.index(cell), f"{name} is {excerpt(cell)}. Give one value")
     return [read[cell] for cell in cells]
+
+
+def _writes_decimal_commas(sheet: "Sheet") -> bool:
+    """Return whether a sheet may have decimal commas, and nothing shows that it uses points."""
+    if not sheet.has_decimal_commas:
+        return False
+    columns = sheet.columns.values()
+    if any(cells.matches(r"[+-]?[0-9.]+,[0-9]+").any() for cells in columns):
+        return True
+    return not any((c.matches(r"[+-]?[0-9]*\.[0-9]+") & ~c.matches(_DOTTED)).any() for c in columns)
 
 
 def full_name(column: str, keys: Mapping[str, Key]) -> str:

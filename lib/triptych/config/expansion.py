@@ -32,7 +32,7 @@ from .yaml_files import unmarked
 
 _SEED = keys_of(Seed)["seed"]
 _PYTHON = {PYTHON: keys_of(PythonConfig)[PYTHON]}
-_DESIGNS = ("where", "points", "zip", "sample.points")
+_NOT_IN_A_SEARCH = ("zip", "sample.points", "by")
 _GOALS = ("search.minimize", "search.maximize")
 
 
@@ -127,7 +127,7 @@ class _Expansion:
                 raise self._unknown(name, f"experiment {experiment}: ")
         if self._is_search:
             self._check_search(grids)
-        set_apart = {*self._typed, *self._given.axes}
+        set_apart = {*self._typed, *self._given.axes} - self._space.keys()
         crossing = Crossing(self._settings, self._files, self._given.rows, set_apart, self._space)
         kept = crossing.meeting_the_condition(pairs := list(crossing.points(grids)))
         files = {str(path): path for path in self._files.places.values()}
@@ -143,6 +143,7 @@ class _Expansion:
             len(pairs) - len(kept),
             self._choices.files() | {f"points/{p.name}": name for name, p in files.items()},
             seeds=self._seeds,
+            first_trials=crossing.first_trials(grids[0]) if self._space else [],
             program=self._program,
             placement=self._placement,
         )
@@ -289,9 +290,9 @@ class _Expansion:
         return {name: _whole(values, declared)}
 
     def _check_search(self, grids: list[Grid]) -> None:
-        if len(grids) > 1 or self._given.rows or any(map(self._settings.get, _DESIGNS)):
+        if len(grids) > 1 or any(map(self._settings.get, _NOT_IN_A_SEARCH)):
             raise InputError(
-                f"a search is of one job, with none of {', '.join(_DESIGNS)}. Narrow it to that."
+                f"a search is of one job, with none of {', '.join(_NOT_IN_A_SEARCH)}. Drop those."
             )
         if not self._space:
             raise InputError("there is nothing to search. Give a key like 'job.x=interval(0,1)'.")

@@ -1,5 +1,6 @@
 """Defines the request: a run as plain data, before it is checked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +38,8 @@ class Request:
     """Whether the user vouches that stored results hold across any edit of code."""
     seeds: list[int] = field(default_factory=list)
     """The seeds that each trial of a search gets, if there are several."""
+    first_trials: Sequence[dict[str, Any]] = ()
+    """The settings that a search tries first."""
     study: str | None = None
     """The name of the study that it is a step of."""
     lacks: list[str] = field(default_factory=list)

@@ -26,6 +26,8 @@ class Settings:
     command: str | None = key(None, "a program to sweep, with {key} for each key; also after --")
     template: str | None = key(None, "an input file for the command, with {key} for each key")
     zip: list[str] = key([], "swept keys that move together, instead of being crossed")
+    by: list[str] = key([], "swept keys that pick the problem: the summary answers for each")
+    retries: int = key(0, "how often to try a failed task again", low=0, high=1000)
     files: list[str] = key([], "files and folders that the job opens: sent, saved and watched")
     libraries: list[str] = key([], "libraries that tasks need, like scipy==1.13.1")
     ignore: list[str] = key([], "paths and variables whose changes do not matter, or `network`")
@@ -74,6 +76,14 @@ class SearchConfig:
     trials: int = key(50, "points that a search tries", low=1, high=10_000)
     wave: int = key(8, "trials chosen at a time, which run side by side", low=1, high=10_000)
     prune: str | None = key(None, "stop trials that trail along this column, such as epoch")
+    method: Literal["tpe", "gp"] = key("tpe", "gp, a Gaussian process, suits costly trials")
+    target: float | None = key(None, "stop when a trial's objective is this good")
+    patience: int | None = key(None, "stop after this many trials with no gain", low=1)
+    time_limit: float | None = key(None, "start no wave after this many seconds", low=0)
+
+    def __post_init__(self) -> None:
+        if len(self.goals) > 1 and self.target is not None:
+            raise InputError("search.target is for a search with one goal. Drop it.")
 
     @property
     def goals(self) -> dict[str, tuple[str, str]]:

@@ -55,7 +55,10 @@ class Sweep(RunSetup):
         space = {name: plain(astuple(each)) for name, each in sorted(self.request.space.items())}
         goal = self.search.minimize, self.search.maximize, self.search.wave
         more = filter(None, (self.search.prune, self.request.seeds, asked.get(PYTHON)))
-        return fingerprint((loaded.module, asked.get("seed", 0), fixed, space, goal, *more))
+        method = None if self.search.method == "tpe" else self.search.method
+        first = plain(list(self.request.first_trials))
+        rest = (*more, *filter(None, (method, self.settings.where, first)))
+        return fingerprint((loaded.module, asked.get("seed", 0), fixed, space, goal, *rest))
 
     @cached_property
     def name(self) -> str:
@@ -74,4 +77,6 @@ class Sweep(RunSetup):
         """
         kept = {k: v for k, v in self.request.settings.items() if not k.startswith(ADAPTIVE)}
         asked = self.points.asked_for(index, parameters)
-        return replace(self.request, points=[asked], space={}, settings=kept, is_debugged=True)
+        return replace(
+            self.request, points=[asked], space={}, first_trials=(), settings=kept, is_debugged=True
+        )

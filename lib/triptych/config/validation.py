@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError
+from ..base.errors import InputError, suggest
 from ..definitions.config_builder import build, checked_values
 from ..definitions.function_key import Function
 from ..definitions.input_file import InputFile
@@ -78,13 +78,25 @@ def validate(
     named = {loaded.job.name: loaded for loaded in jobs.values()}
     fixed = request.points[0] if request.space else {}
     listed = PointList(named, files, request.space, fixed, [*points.values()])
+    settings.by = _keys_by(settings.by, listed)
     setup = request, settings, executor, *amounts, named, files, declared
     return Sweep(*setup, search, precision, listed)
 
 
+def _keys_by(names: list[str], points: PointList) -> list[str]:
+    """Return the full names of the keys in `by=`, or raise InputError for an unknown one."""
+    known = {name: None for point in points for name in point.parameters} if names else {}
+    spellings = {name.replace(".", "_"): name for name in known}
+    full = [n if n in known else spellings.get(n, f"job.{n}") for n in names]
+    if unknown := [name for name in full if name not in known or name in ("seed", "job")]:
+        keys = [name for name in known if name.startswith("job.")]
+        raise InputError(f"by: the job has no key {unknown[0]}. {suggest(unknown[0], keys)}")
+    return full
+
+
 def _check_search(request: Request, jobs: dict[str, LoadedJob], files: InputFiles) -> None:
     if not request.space:
-        if found := section(request.settings, "search.").keys() & {"trials", "wave", "prune"}:
+        if found := section(request.settings, "search.").keys() - {"minimize", "maximize"}:
             name = min(found)
             raise InputError(f"search.{name} is for a search. Add search.minimize=TABLE.COLUMN.")
         return

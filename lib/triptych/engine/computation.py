@@ -136,18 +136,17 @@ class Computation:
 
     def _run_waves(self, scheduler: Scheduler) -> Waiting[list[PointResult]]:
         tables, status = self._work.tables, scheduler.status
-        inferred = {name: Inferred() for name, schema in tables.items() if schema is None}
+        inferred = {name: Inferred(name) for name, schema in tables.items() if schema is None}
         results: list[PointResult] = []
         for points in self._waves.waves():
             status.points = max(status.points, len(self._work.points))
             wave = yield from self._once_each(points, scheduler)
             for point, result in zip(points, wave, strict=True) if inferred else ():
-                for name, table in inferred.items():
-                    shapes = [shape for each, shape in result.output.shapes if each == name]
-                    if clash := table.take(shapes, point.index):
+                for table in inferred.values():
+                    if clash := table.take(result.output, point.index):
                         result.fail(clash)
                         scheduler.note_failure(point, result)
-            self._schemas = tables | {name: table.schema for name, table in inferred.items()}
+            self._schemas = tables | {name: table.schema() for name, table in inferred.items()}
             results += wave
             if any(result.is_unstored for result in wave):
                 break

@@ -287,6 +287,7 @@ class Dispatcher:
         self.starting_seconds += reply.starting_seconds
         totals: dict[TaskFunction, _Cost] = {}
         for task, result in done:
+            task.attempts += 1
             total = totals.get(task.function) or totals.setdefault(task.function, _Cost())
             total.seconds += result.seconds + reply.starting_seconds / len(done)
             total.size += len(task.packed) + size_of(result.payload)
@@ -299,10 +300,19 @@ class Dispatcher:
                 )
                 task.runs_alone = True
                 self.add(task)
-            else:
+            elif not self._is_retried(task, result):
                 yield task, result
         for function, total in totals.items():
             self._measure(function, total)
+
+    def _is_retried(self, task: Task, result: TaskResult) -> bool:
+        """Queue a task again if it has failed and has a retry left, and return whether it has."""
+        if result.error is None or task.retries >= self._sender.context.retries:
+            return False
+        task.retries += 1
+        self._say(f"{task.function.name} failed, and is tried again: {result.error}")
+        self.add(task)
+        return True
 
     def _measure(self, function: TaskFunction, total: _Cost) -> None:
         """Update a function's estimated cost and its bundle size from tasks that have ended.
@@ -334,16 +344,15 @@ class Dispatcher:
         for task in tasks:
             is_blamed = task in suspects and loss.cause is not Cause.UNFIT_NODE
             task.losses += is_blamed
+            task.attempts += is_blamed
             is_alone = is_blamed and len(suspects) == 1
-            if is_alone and task.losses >= failures.tries(loss.cause, task.function):
-                yield (
-                    task,
-                    failures.result_of_failure(
-                        loss, task.function.name, self._sender.context.timeout
-                    ),
-                )
-            else:
+            if not is_alone or task.losses < failures.tries(loss.cause, task.function):
                 self.add(task)
+                continue
+            timeout = self._sender.context.timeout
+            result = failures.result_of_failure(loss, task.function.name, timeout)
+            if not self._is_retried(task, result):
+                yield task, result
 
 
 def _go_together(first: Task, other: Task) -> bool:

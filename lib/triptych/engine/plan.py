@@ -113,7 +113,7 @@ class Plan(Run):
             return None
         state, self.seconds = restored
         self.kept_across |= self.checkpoints.kept_across
-        self.output.add_row("tasks", ("checkpoint", self.seconds, None, None, True, None, None))
+        self.output.add_row("tasks", ("checkpoint", self.seconds, None, None, True, None, None, 0))
         return state
 
     @cached_property
@@ -129,7 +129,7 @@ class Plan(Run):
         done = task.result
         assert done
         row = task.function.name, done.seconds, done.host, done.worker, task.cached, done.log
-        self.output.add_row("tasks", (*row, done.peak_memory))
+        self.output.add_row("tasks", (*row, done.peak_memory, task.attempts))
         self.job.cache.traces_used.update(done.traces)
         if done.error is not None:
             raise TaskError(done.error, done.traceback)

@@ -54,6 +54,9 @@ class Task:
     cancelled: bool = False
     cached: bool = False
     losses: int = 0
+    retries: int = 0
+    """How often it has failed and gone again, as `retries=` allows."""
+    attempts: int = 0
     earlier_keys: tuple[tuple[bytes, str], ...] = ()
     runs_alone: bool = False
     """It ran out of a GPU's memory beside other tasks."""

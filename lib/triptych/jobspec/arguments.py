@@ -9,6 +9,7 @@ from ..base.fingerprint import Named, fingerprint
 from ..base.text import encoding_of
 from ..definitions.input_file import InputFile
 from ..definitions.key_types import PythonObject, plain
+from ..runs.frames import with_enums
 from ..runtime import portable_pickle
 from ..tracking.pickling import CrossingPickler
 from ..worker.function_task import as_frame
@@ -61,7 +62,7 @@ class _Packed(Named):
         if not (isinstance(self.value, InputFile) and self.conversion):
             return self.value
         if self.conversion == "polars":  # the driver may lack it
-            return _PolarsFrame(portable_pickle.as_stream(self.value.table()))
+            return _PolarsFrame(portable_pickle.as_stream(with_enums(self.value.table())))
         return as_frame(self.value.table(), self.conversion)
 
 

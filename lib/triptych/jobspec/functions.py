@@ -8,10 +8,10 @@ from typing import Any
 
 from ..definitions.job import Job
 from ..definitions.keys import key
-from ..runs.file_names import METADATA_TABLES
+from ..runs.file_names import LOGGED, METADATA_TABLES
 from ..tracking.pickling import portable, with_bodies_apart
 from ..tracking.portable import Portable
-from ..worker.function_task import LEFT_OUT, call_function
+from ..worker.function_task import LEFT_OUT, Called, call_function
 from ..worker.signatures import Signature
 from .arguments import CrossingArguments
 
@@ -44,15 +44,16 @@ def function_job(function: Any, signature: Signature) -> tuple[Job, Portable]:
 
     async def plan(config: Any, run: Any) -> None:
         values = arguments.of(vars(config)) if run.job.python else vars(config)
-        if limits := run.point.limits:
-            rows, run.is_pruned = await run.one(task, run.seed, values, limits)
-        else:
-            rows = await run.one(task, run.seed, values)
+        limits = [run.point.limits] if run.point.limits else []
+        rows = await run.one(task, run.seed, values, *limits)
+        if isinstance(rows, Called):
+            rows, logged, run.is_pruned = rows
+            run.emit(LOGGED, logged)
         run.emit(RESULTS, rows)
 
     config, files = dataclasses.make_dataclass("Config", fields), getattr(function, "files", ())
     files = files if type(function).__module__.startswith("triptych.programs") else ()
-    return Job(_job_name(name), config, {RESULTS: None}, plan, files=files), code
+    return Job(_job_name(name), config, dict.fromkeys((RESULTS, LOGGED)), plan, files=files), code
 
 
 def _job_name(name: str) -> str:

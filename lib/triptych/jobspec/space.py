@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ..base.errors import InputError
+from ..base.errors import InputError, excerpt
 
 MAX_POINTS = 100_000
 
@@ -47,6 +47,17 @@ class Dimension:
         if self.choices is None:
             return [self.low, self.high]
         return [self.choices[0], self.choices[-1]] if self.is_ordered else self.choices
+
+    def holding(self, key: str, value: Any) -> Any:
+        """Return a listed point's value as the search would give it, or raise InputError."""
+        if self.choices is not None and value in self.choices:
+            return self.choices[self.choices.index(value)]
+        is_inside = type(value) in (int, float) and self.low <= value <= self.high
+        if self.choices is None and is_inside and not (self.is_whole and value % 1):
+            return int(value) if self.is_whole else float(value)
+        raise InputError(
+            f"points has {key}={excerpt(value)}, which the search could not try. Widen {key}."
+        )
 
 
 def check_point_count(count: int, keys: Sequence[str], limit: int = MAX_POINTS) -> None:

@@ -28,6 +28,7 @@ def description_of(sweep: Sweep) -> Manifest:
         "jobs": {name: _job(loaded) for name, loaded in sweep.jobs.items()},
         "search": plain(vars(sweep.search) | search) if space else None,
         "precision": vars(sweep.precision) if sweep.precision.of else None,
+        "by": sweep.settings.by,
         "study": sweep.request.study,
         "lacks": sweep.request.lacks,
         "config": {

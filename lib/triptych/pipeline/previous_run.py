@@ -53,11 +53,13 @@ def reasons_to_run(
         if previous["inputs"].get(name) != digest:
             yield f"{name} changed"
     if previous["search"] != wanted["search"]:
-        yield "search.trials changed"
+        yield "the search's limits changed"
     elif previous.get("precision") != wanted["precision"]:
         yield "the precision that is asked for changed"
     elif not wanted["search"] and _asked(previous, wanted) != _asked(wanted, wanted):
         yield "its keys changed"
+    if previous.get("by", []) != wanted["by"]:
+        yield "by= changed"
     yield from StampFile(folder).changes(previous, now)
     if declared := list(declared):
         known = {(entry["kind"], entry["name"]) for entry in previous["dependencies"]}

@@ -16,7 +16,7 @@ from ..base.text import as_text
 from ..base.thread_pool import overlapping
 from ..engine.outcomes import Computed, PointResult
 from ..rows.output import FILES, pieces_of
-from ..runs.file_names import ARTIFACT_FILES, ARTIFACTS
+from ..runs.file_names import ARTIFACT_FILES, ARTIFACTS, LOGGED
 from ..runs.manifest import FORMAT_VERSION, Manifest, parameters_of, sha256
 from ..runs.parquet import POINT, write_table
 from ..runtime.facts.code import ModuleFact
@@ -34,6 +34,7 @@ TASKS = pa.schema(
         "cached": pa.bool_(),
         "log": pa.string(),
         "peak_memory": pa.int64(),
+        "attempts": pa.int32(),
     }
 )
 _COLUMN_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -52,7 +53,10 @@ def write_run(
     """
     outputs = [(index, point.output) for index, point in enumerate(computed.points)]
     rows = {"points": 0}
-    for name, schema in computed.schemas.items():
+    schemas = {n: own for n, own in computed.schemas.items() if own.names or n != LOGGED}
+    for job in about["jobs"].values():
+        job["tables"] = [name for name in job["tables"] if name in schemas]
+    for name, schema in schemas.items():
         try:
             pieces = pieces_of(name, schema, outputs)
             rows[name] = write_table(folder / name, schema.insert(0, POINT), pieces)

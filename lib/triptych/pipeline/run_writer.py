@@ -52,7 +52,11 @@ class RunWriter:
             redactor.description(about)
         saved = source_files.saved_files(sweep, computed.all_facts)
         redactor.learn(saved, computed.all_facts, current().environment)
-        request = movable_request(sweep, saved.shipped, name=sweep.name)
+        settings: dict[str, Any] = {"name": sweep.name}
+        if sweep.request.space and sweep.search.time_limit is not None:  # a clock does not repeat
+            trials = computed.findings.get("stopped", {}).get("trials", sweep.search.trials)
+            settings |= {"search.trials": trials, "search.time_limit": None}
+        request = movable_request(sweep, saved.shipped, **settings)
         contents = redactor.source(saved, request)
         if len(contents.get(REQUEST_FILE, b"")) > 5 * source_files.SAVED_UP_TO:
             del contents[REQUEST_FILE]

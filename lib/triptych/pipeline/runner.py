@@ -270,6 +270,7 @@ class _Run:
             is_on_a_node=bool(sweep.executor.address) or sweep.executor.kind == "slurm",
             given=sweep.given,
             keeps_edits=sweep.request.keep,
+            retries=0 if sweep.request.is_debugged else sweep.settings.retries,
         )
 
     def _salt(self) -> str:
@@ -319,7 +320,7 @@ def _waves_of(sweep: Sweep) -> Waves:
     if sweep.request.space:
         from ..search.trials import Search
 
-        return Search(sweep.search, sweep.points, sweep.tables, sweep.request.seeds)
+        return Search(sweep.search, sweep.points, sweep.tables, sweep.request, sweep.settings.where)
     if sweep.precision.of:
         from ..search.precision import Precision
 

@@ -17,11 +17,15 @@ from typing import Any
 from ..base.errors import InputError
 from ..base.text import as_text
 from ..definitions.folder import Folder
-from ..runtime import memory, warm_start
+from ..runtime import memory, task_logs, warm_start
 from .output_parser import Row, rows_in
 
-GAP = re.compile(r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?\}")
+GAP = re.compile(
+    r"\{\{(\w+[^{}]*)\}\}|(?<!\$)\{([A-Za-z_]\w*)(?::([\d.+<>^ ,_#-]*[bdefgsx%]?))?(\?)?\}"
+)
 """`{{text}}` stands for `{text}`, and a shell's `${NAME}` is left alone."""
+_FLAG = re.compile(r"\{(--?([A-Za-z][\w-]*))(?::([A-Za-z_]\w*))?\}")
+"""A whole word like `{--dry-run}`, whose key is dry_run, or `{-v:verbose}`."""
 OUT, TEMPLATE = "out", "template"
 PYTHONS = ("python", "python3")
 """As a command's first word, these mean the Python that runs the task."""
@@ -53,13 +57,24 @@ class Command(warm_start.Wrapper):
 
         Each comes once, in the order in which it first appears.
         """
-        texts = (*self.words, self.result_file or "", self.template[1] if self.template else "")
-        return list({gap[2]: None for text in texts for gap in GAP.finditer(text) if gap[2]})
+        return list({name: None for text in self._texts for name in _gaps_in(text)})
+
+    @property
+    def _texts(self) -> tuple[str, ...]:
+        return *self.words, self.result_file or "", self.template[1] if self.template else ""
 
     @property
     def __signature__(self) -> inspect.Signature:
         kind = inspect.Parameter.KEYWORD_ONLY
-        keys = [inspect.Parameter(name, kind) for name in self.gaps if name not in (OUT, TEMPLATE)]
+        gaps = (gap for text in self._texts for gap in _gaps_in(text).items())
+        needed = {name for name, is_optional in gaps if not is_optional}
+        keys = [
+            inspect.Parameter(
+                name, kind, default=inspect.Parameter.empty if name in needed else None
+            )
+            for name in self.gaps
+            if name not in (OUT, TEMPLATE)
+        ]
         has_a_folder = OUT in self.gaps or self.template
         return inspect.Signature(
             [*keys, *([inspect.Parameter(OUT, kind, annotation=Folder)] if has_a_folder else [])]
@@ -79,7 +94,7 @@ class Command(warm_start.Wrapper):
         if result and OUT in values and "{" not in str(self.result_file):
             result = values[OUT] / result if OUT in self.gaps else result
         before, ends = result and _changed_at(result), {1: b"", 2: b""}
-        words = [_filled(word, values) for word in self.words]
+        words = [each for word in self.words for each in _arguments(word, values)]
         with contextlib.closing(
             self._lines(words, values[TEMPLATE] if is_piped else None, ends)
         ) as printed:
@@ -96,7 +111,8 @@ class Command(warm_start.Wrapper):
             yield from [first] if first else []
             yield from rows
         has_left_files = OUT in values and set(values[OUT].iterdir()) - {values.get(TEMPLATE)}
-        if not first and self.form != "none" and (result or not has_left_files):
+        has_left_more = has_left_files or task_logs.paths()
+        if not first and self.form != "none" and (result or not has_left_more):
             raise InputError(
                 f"no results were found in {self.result_file or 'the output'}. {_ending(ends)} "
                 "Give read.pattern=, read.file= or read.format=none."
@@ -155,18 +171,38 @@ def _wait_and_measure(child: "subprocess.Popen[bytes]") -> int:
     return child.returncode
 
 
+def _gaps_in(text: str) -> dict[str, bool]:
+    """Return the keys that a word or a template names, each with whether it may be left out."""
+    if flag := _FLAG.fullmatch(text):
+        return {flag[3] or flag[2].replace("-", "_"): True}
+    return {gap[2]: bool(gap[4]) for gap in GAP.finditer(text) if gap[2]}
+
+
+def _arguments(word: str, values: dict[str, Any]) -> list[str]:
+    """Return the arguments that one word of a command stands for: none, one or several."""
+    gaps = _gaps_in(word)
+    if any(is_optional and values[name] is None for name, is_optional in gaps.items()):
+        return []
+    if not (flag := _FLAG.fullmatch(word)):
+        return [_filled(word, values)]
+    value = values[next(iter(gaps))]
+    if isinstance(value, bool):
+        return [flag[1]] if value else []
+    return [flag[1], *map(_as_text, value if isinstance(value, list) else [value])]
+
+
+def _as_text(value: Any) -> str:
+    return str(value) if isinstance(value, Path) else as_text(value)
+
+
 def _filled(text: str, values: dict[str, Any]) -> str:
     def value_of(gap: re.Match[str]) -> str:
         if not gap[2]:
             return f"{{{gap[1]}}}"
         value = values[gap[2]]
-        return (
-            format(value, gap[3])
-            if gap[3]
-            else str(value)
-            if isinstance(value, Path)
-            else as_text(value)
-        )
+        if value is None and gap[4]:
+            return ""
+        return format(value, gap[3]) if gap[3] else _as_text(value)
 
     return GAP.sub(value_of, text)
 

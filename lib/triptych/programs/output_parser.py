@@ -22,6 +22,7 @@ _LONE_PAIR = re.compile(
 _STEP = re.compile(r"(?i)\b(epoch|step|iter|iteration|generation) \[?(\d{1,18})\b")
 _SPLIT = re.compile(r"(?i)\b(train|training|test|val|valid|validation|eval):? +$")
 """In `test loss: 0.7 acc: 0.6`, the first word belongs to both names."""
+_SCORE = re.compile(r"(?i)acc|correct|right|wrong|score|passed|failed|solved|win|won|succe|err|hit")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TAKEN = ("point", "run")
 
@@ -130,9 +131,24 @@ def _pairs_in(line: str) -> list[tuple[str, Any]]:
         if split := _SPLIT.search(line[: pair.start()]):
             prefix = f"{split[1].lower()}_"
         if equals or _is_figures(text):  # after a colon, a word is more likely prose
-            found.append((prefix + name, _value(text)))
+            found.append((prefix + name, _score(name, text, line[pair.end() :])))
     step = _STEP.search(line) if found else None
     return [(step[1].lower(), int(step[2])), *found] if step else found
+
+
+def _score(name: str, text: str, rest: str) -> Any:
+    """Return a pair's value. A count like 11/64 is a share, and `epoch=3/10` is epoch 3.
+
+    It takes a name like `accuracy` or a percentage after it, since a rule or a date looks the same.
+    """
+    if not (counts := re.fullmatch(r"(\d{1,18})/([1-9]\d{0,17})", text)):
+        return _value(text)
+    part, whole = int(counts[1]), int(counts[2])
+    if _STEP.fullmatch(f"{name} 0"):
+        return part
+    percent = re.match(r" *[(\[=] *(\d+\.?\d*) ?%", rest)
+    agrees = percent and abs(float(percent[1]) - 100 * part / whole) <= 1
+    return part / whole if part <= whole and (agrees or _SCORE.search(name)) else text
 
 
 def _is_figures(text: str) -> bool:

@@ -1,13 +1,15 @@
 """Makes the rows of a table with no schema, such as from whatever a bare function returns."""
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from ..runs import column_types
+from .columns import from_arrow, from_cells, from_pandas
 from .plain_rows import FEW_ROWS, check_names, is_plain
-from .records import as_cell, records_of
+from .records import records_of
+from .row_index import with_its_index
+from .widening import MISFITS, Kind, stacked
 
 Rows = list[dict[str, Any]]
 PLAIN_TYPES = {
@@ -25,78 +27,59 @@ def as_rows(value: Any, is_final: bool = False) -> Rows | pa.Table:
     A few rows of plain values stay dicts, which cost far less than a table each. Arrays are
     copied, unless the value `is_final`: nothing will write to them again.
     """
-    tables, rows = [], Rows()
+    tables, rows, index = [], Rows(), None
     for record in records_of(value, must_copy=not is_final):
         if type(record) is dict:
             rows.append(record)
-        else:
-            table = _from_pandas(record) if hasattr(record, "reset_index") else pa.table(record)
-            tables += [_from_rows(rows), table] if rows else [table]
-            rows = []
+            continue
+        tables += [_from_rows(rows)] if rows else []
+        table, index = _from_frame(record)
+        tables.append(table)
+        rows = []
     if not tables and len(rows) <= FEW_ROWS and all(map(is_plain, rows)):
         check_names({name for row in rows for name in row})
         return rows
     tables += [_from_rows(rows)] if rows else []
-    table = pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata()
+    table = tables[0] if len(tables) == 1 else stacked(tables)
     check_names(table.column_names)
-    columns = [
-        column_types.converted(column, _widely_read(column.type)) for column in table.columns
-    ]
-    return pa.table(columns, table.column_names)
+    return with_its_index(table, index) if len(tables) == 1 and index is not None else table
 
 
-def _from_pandas(frame: Any) -> pa.Table:
-    """Convert a pandas frame to Arrow. Its index is kept, unless it only numbers the rows."""
+def _from_frame(frame: Any) -> tuple[pa.Table, Any]:
+    """Return a data frame as a table, and its index if that is only of unnamed whole numbers."""
+    if not hasattr(frame, "reset_index"):
+        table = pa.table(frame)
+        return _table(
+            from_arrow, [(f.name, (f, table[n])) for n, f in enumerate(table.schema)]
+        ), None
     has_labels = any(frame.index.names) or frame.index.inferred_type not in ("integer", "empty")
     is_repeated = set(frame.index.names) <= set(frame.columns)
+    index = None if has_labels else frame.index.to_numpy()
     frame = frame.reset_index(drop=is_repeated or not has_labels)
-    special = {
-        name: column_types.special_column([as_cell(value, True) for value in frame[name]])
-        for name, kind in frame.dtypes.items()
-        if kind.kind == "c" or kind == np.dtype(object)
-    }
-    special = {name: column for name, column in special.items() if column is not None}
-    table = pa.Table.from_pandas(frame.drop(columns=[*special]), preserve_index=False)
-    for name, column in special.items():
-        place = [*frame.columns].index(name)
-        table = (
-            table.add_column(place, str(name), column)
-            if table.num_columns
-            else pa.table({str(name): column})
-        )
-    return table
+    if not frame.columns.is_unique:
+        raise TypeError("two columns of the frame have one name. Rename one")
+    return _table(from_pandas, [(_name(name), (own,)) for name, own in frame.items()]), index
+
+
+def _name(label: Any) -> str:
+    return str(tuple(map(str, label)) if isinstance(label, tuple) else label)
 
 
 def _from_rows(rows: Rows) -> pa.Table:
-    columns = {}
-    for name in dict.fromkeys(name for row in rows for name in row):
-        values = [row.get(name) for row in rows]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return _table(from_cells, [(name, ([row.get(name) for row in rows],)) for name in names])
+
+
+def _table(convert: Callable[..., tuple[Any, Kind]], columns: list[tuple[str, Any]]) -> pa.Table:
+    arrays, fields = [], []
+    for name, arguments in columns:
         try:
-            columns[name] = _column(values)
-        except (pa.ArrowException, OverflowError, TypeError) as error:
+            array, kind = convert(*arguments)
+        except MISFITS as error:
             raise TypeError(
                 f"the result {name} cannot be a column ({error}). "
                 "Give it one type: a number, text, an array, or a list or dict of those"
             ) from None
-    return pa.table(columns)
-
-
-def _column(values: list[Any]) -> pa.Array:
-    if (special := column_types.special_column(values)) is not None:
-        return special
-    if len(values) == 1 and type(values[0]) is np.ndarray and values[0].dtype.kind in "iuf":
-        return pa.ListArray.from_arrays([0, len(values[0])], pa.array(values[0]))  # with no copy
-    if len({getattr(value, "dtype", None) for value in values if value is not None}) > 1:
-        values = [v.tolist() if isinstance(v, np.ndarray) else v for v in values]
-    if {bool, float} <= set(map(type, values)):
-        raise TypeError("some values are true or false, and some are numbers")
-    return pa.array(values)
-
-
-def _widely_read(kind: pa.DataType) -> pa.DataType:
-    """Return the type to store a column as. Text has one type, however a data frame held it."""
-    if pa.types.is_dictionary(kind):
-        return _widely_read(kind.value_type)
-    if pa.types.is_struct(kind) and not kind.num_fields:
-        raise TypeError("an empty dict cannot be a column. Give None in its place")
-    return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
+        arrays.append(array)
+        fields.append(kind.named(name))
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))

@@ -12,12 +12,13 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.errors import suggest
-from ..runs.column_types import column_of, converted
+from ..runs.column_types import column_of
 from ..runs.file_names import ARTIFACT_FILES
 from ..runs.parquet import POINT, Piece, with_point
 from .declared import Columns
 from .inferred import PLAIN_TYPES, as_rows
 from .spool import Chunk, Spool
+from .widening import Kind, fitted
 
 ROWS, ARROW, PARQUET, FILES = "rows", "arrow", "parquet", "files"
 _FLUSH_BYTES = 1 << 20
@@ -25,8 +26,9 @@ _FLUSH_TABLES = 256
 _SLICE_BYTES = 1 << 25
 _BATCH_BYTES = 1 << 21
 _LZ4 = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+_PLAIN_KINDS = {name: Kind(kind) for name, kind in PLAIN_TYPES.items()}
 
-Shape = tuple[tuple[str, pa.DataType], ...]
+Shape = tuple[tuple[str, Kind], ...]
 
 
 class Output:
@@ -96,9 +98,19 @@ class Output:
             else:
                 table = pa.ipc.open_stream(data).read_all()
                 rows += table.select(
-                    [f.name for f in table.schema if _is_single(f.type)]
+                    [f.name for f in table.schema if _is_single(f.type) and not f.metadata]
                 ).to_pylist()
         return rows
+
+    def has_columns(self, name: str) -> bool:
+        """Return whether some of a table's rows were spooled as Arrow's columns."""
+        return any(chunk.form == ARROW and chunk.table == name for chunk in self.chunks)
+
+    def tables(self, name: str) -> Iterator[pa.Table]:
+        """Yield those of a table's rows that were spooled as Arrow's columns."""
+        for chunk in self.chunks:
+            if chunk.form == ARROW and chunk.table == name:
+                yield pa.ipc.open_stream(self.spool.read(chunk)).read_all()
 
     def flush(self) -> None:
         """Write all buffered rows to the spool."""
@@ -129,10 +141,10 @@ class Output:
     def _add_inferred(self, name: str, rows: Any) -> None:
         if isinstance(rows, list):
             for row in rows:
-                self.shapes[name, tuple((k, PLAIN_TYPES[type(v)]) for k, v in row.items())] = None
+                self.shapes[name, tuple((k, _PLAIN_KINDS[type(v)]) for k, v in row.items())] = None
                 self.add_row(name, row)
             return
-        self.shapes[name, tuple((field.name, field.type) for field in rows.schema)] = None
+        self.shapes[name, tuple((field.name, Kind.of(field)) for field in rows.schema)] = None
         step = max(1, len(rows) * _SLICE_BYTES // max(rows.nbytes, 1))
         for start in range(0, len(rows), step):
             self._add_table(name, rows.slice(start, step))
@@ -175,7 +187,7 @@ def pieces_of(
                 yield _from_rows(rows, points, schema)
                 rows, points, size = [], [], 0
             if chunk.form == ARROW:
-                yield with_point(_conformed(pa.ipc.open_stream(data).read_all(), schema), point)
+                yield with_point(fitted(pa.ipc.open_stream(data).read_all(), schema), point)
             elif chunk.form == PARQUET:
                 yield pickle.loads(data).of_point(point)
     if rows:
@@ -201,16 +213,3 @@ def _from_rows(rows: list[Any], points: list[int], schema: pa.Schema) -> pa.Tabl
     return pa.Table.from_arrays(
         [pa.array(points, POINT.type), *arrays], schema=schema.insert(0, POINT)
     )
-
-
-def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    if table.schema == schema:
-        return table
-    names = table.column_names
-    columns = [
-        converted(table[field.name], field.type)
-        if field.name in names
-        else column_of([None] * len(table), field.type)
-        for field in schema
-    ]
-    return pa.Table.from_arrays(columns, schema=schema)

@@ -8,6 +8,7 @@ from os import PathLike, fspath
 from typing import Any
 
 from ..base.tensors import is_for_a_tensor
+from ..base.units import Measure, measure_of
 from ..runtime.portable_pickle import is_numpys
 from .plain_rows import PLAIN, relative_to_own_folder
 
@@ -36,7 +37,7 @@ def _library_of(value: Any) -> str:
 
 def _as_frame(item: Any) -> Any:
     """Return a value as a data frame of some library, or None if it is one row."""
-    if type(item) in PLAIN or type(item) is dict:
+    if type(item) in PLAIN or type(item) is dict or measure_of(item):
         return None
     if _library_of(item) == "xarray" and item.sizes:
         dataset = item if hasattr(item, "data_vars") else item.to_dataset(name=item.name or "value")
@@ -69,6 +70,8 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
     if type(value) is dict or type(value) in PLAIN:
         return value if type(value) is dict else None
     members = None
+    if measure_of(value):
+        return None
     if isinstance(value, Mapping):
         members = value
     elif dataclasses.is_dataclass(value):
@@ -100,6 +103,13 @@ def as_cell(value: Any, must_copy: bool, is_inner: bool = False) -> Any:
     """
     if type(value) in PLAIN:
         return relative_to_own_folder(value) if type(value) is str else value
+    if measure := value if type(value) is Measure else measure_of(value):
+        magnitude = as_cell(measure.magnitude, must_copy, is_inner)
+        if is_inner:
+            return {"magnitude": magnitude, "unit": measure.unit.name}
+        return Measure(magnitude, measure.unit)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     if isinstance(value, enum.Enum):
         return value.name
     if isinstance(value, complex | Fraction) and is_inner:
@@ -130,6 +140,11 @@ def _array(value: Any, must_copy: bool, is_inner: bool) -> Any:
         is_as_it_is = not is_inner
     else:
         is_as_it_is = value.dtype.kind in "mM" or (is_whole and value.ndim == 1)
+    if value.dtype.char in "gG":
+        rounded = value.astype(complex if value.dtype.kind == "c" else float)
+        if not np.array_equal(rounded, value, equal_nan=True):
+            raise TypeError("a result is a longdouble, which no column holds. Use float() or str()")
+        return _array(rounded, must_copy, is_inner)
     if not is_as_it_is:
         return as_cell(value.tolist(), must_copy, is_inner)
     return value.copy() if must_copy else value

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from ..base.units import Measure
 from ..runtime import portable_pickle
 from .plain_rows import PLAIN, check_names, is_plain, relative_to_own_folder
 
@@ -47,6 +48,8 @@ def _sendable(record: Any) -> Any:
 def _strange_type(cell: Any) -> type | None:
     if type(cell) in PLAIN:
         return None
+    if type(cell) is Measure:
+        return _strange_type(cell.magnitude)
     if type(cell) in (list, tuple, dict):
         return next(
             filter(None, map(_strange_type, cell.values() if type(cell) is dict else cell)), None

@@ -11,7 +11,9 @@ import pyarrow as pa
 from ..base.arrays import Array
 from ..base.errors import InputError
 from . import column_types
+from .column_notes import notes_of
 from .curves import Layout
+from .frames import quantities
 from .ranking import hashable, swept_keys
 
 
@@ -26,7 +28,11 @@ def stacked(rows: pa.Table, column: str, points: Sequence[int]) -> Array:
     if len(set(counts.tolist())) > 1:
         raise InputError(f"the points differ in their number of rows. Use frame() for {column}.")
     values = _values(rows[column], column)
-    return values.reshape(len(own), -1, *values.shape[1:]) if counts.max(initial=1) > 1 else values
+    if counts.max(initial=1) > 1:
+        values = values.reshape(len(own), -1, *values.shape[1:])
+    unit = notes_of(rows.field(column)).unit
+    with_its_unit: Array | None = quantities(values, unit) if unit else None
+    return values if with_its_unit is None else with_its_unit
 
 
 def as_dataset(
@@ -61,7 +67,9 @@ def as_dataset(
             kind = np.result_type(values, np.float32) if values.dtype.kind in "biufc" else object
             grid = np.full(shape + values.shape[1:], np.nan, kind)
         grid[index] = values if index else values[0]
-        variables[name] = [*levels, *(f"{name}_{n}" for n in range(values.ndim - 1))], grid
+        unit = notes_of(rows.field(name)).unit
+        dimensions = [*levels, *(f"{name}_{n}" for n in range(values.ndim - 1))]
+        variables[name] = dimensions, grid, {"units": unit.name} if unit else {}
     return xarray.Dataset(variables, levels)
 
 
@@ -84,6 +92,8 @@ def _values(column: pa.ChunkedArray, name: str) -> Array:
         return np.stack(arrays) if arrays else np.zeros(0)
     if kind in (column_types.COMPLEX, column_types.EXACT, column_types.HUGE):
         return np.array(column_types.as_python(column))
+    if pa.types.is_dictionary(kind):
+        column = column.cast(kind.value_type)
     values: Array = column.to_numpy()
     return values
 

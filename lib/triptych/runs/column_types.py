@@ -93,6 +93,12 @@ def widest(one: pa.DataType, other: pa.DataType) -> pa.DataType:
             return COMPLEX if COMPLEX in both else EXACT
         if HUGE in both:
             return HUGE if any(map(pa.types.is_integer, both)) else EXACT
+        if any(map(pa.types.is_floating, both)) and not all(map(pa.types.is_floating, both)):
+            return pa.float64()
+    if all(map(pa.types.is_timestamp, both)) and one.tz and other.tz:
+        both = one, pa.timestamp(other.unit, one.tz)  # the instants stay the same
+    if pa.string() in both:
+        raise TypeError("only one is text")
     schemas = [pa.schema({"column": kind}) for kind in both]
     try:
         return pa.unify_schemas(schemas, promote_options="permissive").types[0]
@@ -100,10 +106,18 @@ def widest(one: pa.DataType, other: pa.DataType) -> pa.DataType:
         raise TypeError(str(error)) from None
 
 
+def of_floats(tensor: pa.DataType) -> pa.DataType:
+    """Return the type of tensors of the same shape whose items have double precision."""
+    items, shape = _form_of(tensor)
+    return _tensor_type(np.result_type(items, float), shape)
+
+
 def converted(column: Any, kind: pa.DataType) -> Any:
     """Convert a column to a type that `widest` gave."""
     if column.type == kind:
         return column
+    if pa.types.is_null(column.type):
+        return column_of([None] * len(column), kind)
     if is_tensor(kind):
         return _tensors(as_python(column), kind)
     return (
@@ -140,27 +154,11 @@ def as_floats(column: Any) -> Array:
     return floats
 
 
-def to_pandas(table: pa.Table) -> Any:
-    """Convert a table to a pandas frame, with tensors and unusual numbers as Python values."""
-    import pandas as pd
-
-    special = [
-        f.name for f in table.schema if is_tensor(f.type) or f.type in (EXACT, COMPLEX, HUGE)
-    ]
-    frame = table.drop_columns(special).to_pandas() if special else table.to_pandas()
-    for name in special:
-        values = np.fromiter(as_python(table[name]), object, len(table))
-        is_complex = table[name].type == COMPLEX and not table[name].null_count
-        column = pd.Series(
-            values.astype(complex) if is_complex else values, dtype=None if is_complex else object
-        )
-        frame.insert(table.column_names.index(name), name, column)
-    return frame
-
-
 def described(kind: pa.DataType) -> str:
     """Return a type's name for a message, such as "float64 array (3, any)"."""
     if not is_tensor(kind):
+        if pa.types.is_timestamp(kind):
+            return f"a time in the zone {kind.tz}" if kind.tz else "a time with no zone"
         return {EXACT: "a fraction", COMPLEX: "complex"}.get(kind, str(kind))
     items, shape = _form_of(kind)
     return f"{items} array ({', '.join('any' if n is None else str(n) for n in shape)})"
@@ -229,6 +227,8 @@ def _tensors(arrays: Any, kind: pa.DataType | None) -> pa.Array:
         for items, shape in {(array.dtype, array.shape) for array in given}:
             kind = widest(kind, _tensor_type(items.newbyteorder("="), list(shape)))
     items, shape = _form_of(kind)
+    if items.kind in "fc" and any(map(_has_huge_integers, given)):
+        raise ValueError("floats would round its whole numbers")
     missing = np.array([array is None for array in arrays], bool)
     blank = np.zeros([length or 0 for length in shape] if missing.any() else 0, items)
     filled = [blank if array is None else np.asarray(array, items) for array in arrays]
@@ -252,6 +252,10 @@ def _tensors(arrays: Any, kind: pa.DataType | None) -> pa.Array:
             [data, lengths], fields=[*kind.storage_type], mask=mask
         )
     return pa.ExtensionArray.from_storage(kind, storage)
+
+
+def _has_huge_integers(array: Array) -> bool:
+    return array.dtype.kind in "iu" and bool(np.abs(array.astype(float)).max(initial=0) >= 2**53)
 
 
 def _arrays_in(chunk: Any) -> list[Array | None]:

@@ -62,6 +62,11 @@ class End(NamedTuple):
     """How many of the rows that were averaged had no finite value."""
 
 
+def names_a_coordinate(name: str) -> bool:
+    """Return whether a column's name says that it counts steps or repeats."""
+    return bool(_STEP.fullmatch(name) or _REPEAT.fullmatch(name))
+
+
 def layout_of(batches: Batches, schema: pa.Schema, is_inferred: bool) -> Layout:
     """Infer a table's layout from its first rows.
 
@@ -69,7 +74,7 @@ def layout_of(batches: Batches, schema: pa.Schema, is_inferred: bool) -> Layout:
     """
     if not _has_many_rows(batches):
         return Layout()
-    texts = [f.name for f in schema if pa.types.is_string(f.type) or pa.types.is_temporal(f.type)]
+    texts = [f.name for f in schema if _is_text(f.type) or pa.types.is_temporal(f.type)]
     numbers = [f.name for f in schema if f.name != "point" and _is_plain_number(f.type)]
     names = ["point", *texts, *numbers]
     sample = _Sample(batches(names))
@@ -162,7 +167,7 @@ class _Sample:
         return [[value for value in values if value is not None] for values in own]
 
     def is_text(self, name: str) -> bool:
-        return bool(pa.types.is_string(self._types[name]))
+        return _is_text(self._types[name])
 
     def distinct(self, name: str) -> int:
         return len(set(self._columns[name]))
@@ -206,6 +211,10 @@ class _Sample:
         return len(set(rows)) == len(rows)
 
 
+def _is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_dictionary(kind))
+
+
 def _is_plain_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
@@ -246,6 +255,10 @@ def _means(batches: Batches, column: str) -> dict[int, End]:
     }
 
 
+def _decoded(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
 def _finite(value: float | None) -> float:
     return value if value is not None and math.isfinite(value) else math.nan
 
@@ -266,7 +279,7 @@ def _query(
     def renamed() -> Iterator[pa.RecordBatch]:
         seen = 0
         for batch in batches(list(dict.fromkeys([*names.values(), column]))):
-            own = {alias: batch[name] for alias, name in names.items()}
+            own = {alias: _decoded(batch[name]) for alias, name in names.items()}
             own |= {"n": np.arange(seen, seen := seen + len(batch)), "v": as_floats(batch[column])}
             yield pa.record_batch(own).filter(batch[column].is_valid())
 

@@ -4,6 +4,7 @@ import contextlib
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -11,7 +12,11 @@ import duckdb
 import pyarrow as pa
 
 from ..base.errors import InputError
+from ..base.units import Unit
+from .column_notes import notes_of
+from .column_types import EXACT, is_number
 from .duckdb_connection import connect
+from .frames import ordered_names
 from .results import Results
 
 Row = dict[str, Any]
@@ -31,6 +36,7 @@ class Database:
         self._runs = list(zip(runs, distinct_names(runs), chosen, strict=True))
         self.tables = list(dict.fromkeys(table for run in runs for table in run))
         self._unmade = set(self.tables)
+        self._units: dict[tuple[str, str], Unit] = {}
 
     def add(self, name: str, table: pa.Table) -> None:
         """Add an Arrow table, which is listed first and hides any run's table of that name."""
@@ -79,7 +85,8 @@ class Database:
     def _select(self, run: Results, name: str, chosen: Sequence[int] | None, table: str) -> str:
         narrowing = "" if chosen is None else f"where point in ({_numbers(chosen)})"
         own, of_points = (sql_names(run.column_names(each)) for each in (table, "points"))
-        source = f"(from {self._source(run, table)} own({_listed(own)}) {narrowing})"
+        typed = ", ".join(map(partial(self._column, table), own, run.schema(table)))
+        source = f"(select {typed} from {self._source(run, table)} own({_listed(own)}) {narrowing})"
         if table == "points":
             return f"select {literal(name)} as run, * from {source}"
         stored = run.column_names("points")
@@ -93,6 +100,20 @@ class Database:
             f"select {literal(name)} as run, t.*{joined} from {source} t "
             f"left join {self._source(run, 'points')} p({_listed(of_points)}) using (point)"
         )
+
+    def _column(self, table: str, name: str, field: pa.Field) -> str:
+        """Return the SQL for a column, with its categories' order and in the first run's unit."""
+        column, unit = identifier(name), notes_of(field).unit
+        if names := ordered_names(field):
+            return f"{column}::enum({', '.join(map(literal, names))}) as {column}"
+        if not unit or (first := self._units.setdefault((table, name), unit)) == unit:
+            return column
+        if first.base != unit.base or not (is_number(field.type) and field.type != EXACT):
+            raise InputError(
+                f"{name} is in {first.name} in one run, and in {unit.name} in another. "
+                "Query them one at a time."
+            )
+        return "{0} * {1!r}::double + {2!r}::double as {0}".format(column, *unit.factors_to(first))
 
     def _source(self, run: Results, table: str) -> str:
         files = run.files(table)

@@ -26,3 +26,5 @@ FRONT = "pareto_front"
 """The table of a search with several goals."""
 METADATA_TABLES = ("points", "tasks")
 """Tables about the work, which differ from one execution to the next."""
+LOGGED = "logged"
+"""The table of the metrics that a function's tasks logged. A run has it only if some did."""

@@ -33,6 +33,10 @@ class Manifest(TypedDict, total=False):
     """A search's settings, or None."""
     confirmed: dict[str, Any]
     """What a search's best trial gave on fresh seeds."""
+    stopped: dict[str, Any]
+    """Why a search ended early, and after how many trials."""
+    by: list[str]
+    """The keys that pick the problem."""
     precision: Any
     """The settings of a sweep that adds seeds until it is precise enough, or None."""
     imprecise: Any

@@ -132,7 +132,7 @@ def _writer(file: object, schema: pa.Schema, **options: Any) -> pq.ParquetWriter
 
     fastparquet misreads delta encoding, and version 2 pages.
     """
-    repeating = [field.name for field in schema if pa.types.is_string(field.type)]
+    repeating = [f.name for f in schema if f.type == pa.string() or pa.types.is_dictionary(f.type)]
     return pq.ParquetWriter(
         file, schema, data_page_version="1.0", use_dictionary=["point", *repeating], **options
     )
@@ -152,9 +152,9 @@ def _row_groups(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
         rows += len(piece)
         size += piece.get_total_buffer_size()
         if rows >= _GROUP_ROWS or size >= _GROUP_BYTES:
-            yield pa.concat_tables(waiting)
+            yield pa.concat_tables(waiting).unify_dictionaries()
             waiting, rows, size = [], 0, 0
         elif len(waiting) >= 1024:
             waiting = [pa.concat_tables(waiting).combine_chunks()]
     if rows:
-        yield pa.concat_tables(waiting)
+        yield pa.concat_tables(waiting).unify_dictionaries()

@@ -107,7 +107,7 @@ class Results(Mapping[str, Any]):
 
     def frame(self, table: str = "results") -> Any:
         """Return a table as a pandas DataFrame, with each row's parameters joined."""
-        from .column_types import to_pandas
+        from .frames import to_pandas
 
         return to_pandas(self.joined(table))
 
@@ -115,7 +115,8 @@ class Results(Mapping[str, Any]):
         """Return the number of the best point by a column, where `goal` is "min" or "max".
 
         A curve counts by its last row. Over seeds, settings are compared by their means, and the
-        best seed of the best one is given. `labels` choose among rows, as in `split="test"`.
+        best seed of the best one is given. `labels` choose among rows, as in `split="test"`, or
+        among points, as in `dataset="iris"`.
         """
         from . import curves, ranking
 
@@ -124,6 +125,7 @@ class Results(Mapping[str, Any]):
             raise InputError(f'the goal is "min" or "max", and not {goal!r}.')
         layout, set_aside = self.layout(table), self.set_aside
         points = [point for point in self.points_with(table) if point not in set_aside]
+        points = self._of_one_problem(points, labels, layout.labels)
         if found := labels.keys() - set(layout.labels):
             name = min(found)
             raise InputError(f"the rows of {table} do not differ by {name}. Leave it out.")
@@ -142,6 +144,20 @@ class Results(Mapping[str, Any]):
             raise InputError(f"no point of {self.name} has a finite {column} there.")
         values = ranking.ranked(repeats, goal == "min")[0].values
         return (min if goal == "min" else max)(values, key=values.__getitem__)
+
+    def _of_one_problem(
+        self, points: list[int], labels: dict[str, Any], of_rows: Iterable[str]
+    ) -> list[int]:
+        """Return the points with the keys' values in `labels`, and take those out of `labels`."""
+        keys = {k.removeprefix("job.").replace(".", "_"): k for p in self.parameters for k in p}
+        for name in (labels.keys() & keys.keys()) - set(of_rows):
+            value = labels.pop(name)
+            points = [point for point in points if self.parameters[point].get(keys[name]) == value]
+        for name, key in keys.items():
+            values = [self.parameters[point].get(key) for point in points]
+            if key in self.manifest.get("by", ()) and any(each != values[0] for each in values):
+                raise InputError(f"{key} picks the problem. Add one, like {name}={values[0]!r}.")
+        return points
 
     def file(self, point: int, name: str) -> Path:
         """Return the path of a file, or a folder of files, that a point left.
@@ -249,7 +265,9 @@ class Results(Mapping[str, Any]):
         if table not in self:
             raise InputError(f"{self.name} has no table {table}. {suggest(table, self)}")
         if column not in (names := self.column_names(table)):
-            raise InputError(f"{table} has no column {column}. {suggest(column, names)}")
+            others = [each for each in self if column in self.column_names(each)]
+            hint = f'Add table="{others[0]}".' if others else suggest(column, names)
+            raise InputError(f"{table} has no column {column}. {hint}")
 
     def joined(self, table: str) -> Any:
         """Return a whole table in Arrow, with each row's parameters after its `point`."""

@@ -4,6 +4,7 @@ import mmap
 import os
 import pickle
 import socket
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -100,12 +101,19 @@ class Mailbox:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
+        self._unlock()
+        os.register_at_fork(after_in_child=self._unlock)
+
+    def _unlock(self) -> None:
+        self._lock = threading.RLock()
 
     def ask(self, *request: Any) -> Any:
         """Leave a request, and return the watcher's answer or raise its error."""
-        self._put(request)
-        reporter.tell(reporter.REQUEST)
-        if isinstance(answer := self._get(), Exception):
+        with self._lock:
+            self._put(request)
+            reporter.tell(reporter.REQUEST)
+            answer = self._get()
+        if isinstance(answer, Exception):
             raise answer
         return answer
 

@@ -89,7 +89,14 @@ def single_values(item: Any) -> dict[str, Any]:
         item = item._asdict() if hasattr(item, "_asdict") else getattr(item, "__dict__", {})
     members = item if isinstance(item, dict) else {"value": item}
     values = {
-        str(name): value.item() if getattr(value, "ndim", None) == 0 else value
+        str(name): value.item() if _is_a_bare_scalar(value) else value
         for name, value in members.items()
     }
     return {name: value for name, value in values.items() if type(value) in _PLAIN}
+
+
+def _is_a_bare_scalar(value: Any) -> bool:
+    """Return whether a value is a library's single number, with no unit that `item` would drop."""
+    if getattr(value, "ndim", None) != 0 or hasattr(value, "units") or hasattr(value, "unit"):
+        return False
+    return getattr(getattr(value, "dtype", None), "kind", "") not in ("m", "M")

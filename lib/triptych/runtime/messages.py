@@ -98,6 +98,7 @@ class RunContext(NamedTuple):
     """Whether the user has vouched for any edit of code, with `--keep`."""
     python: str = ""
     """In another Python than the driver's, its tag."""
+    retries: int = 0
 
 
 class JobSpec(NamedTuple):

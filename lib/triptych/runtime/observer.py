@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from . import task_logs
 from .channel import HAS_NEWS, TASK, UNWATCHED, Mailbox
 from .environment_facts import Surroundings
 from .facts import calls, fallback_inputs, file_states, sources
@@ -70,7 +71,7 @@ class Observer:
         self.notes: list[str] = []
         """These three are for the next reply."""
         self.recorder.on_variable = self._note_variable
-        unwatched.tell = self._tell_watcher
+        unwatched.tell, task_logs.finder = self._tell_watcher, self._metric_logs
         self.pid = os.getpid()
         """The process that runs the task. Its own forks report to the watcher."""
 
@@ -196,16 +197,21 @@ class Observer:
             name = links[name].earlier
         return {name: link for name, link in links.items() if name not in known}
 
-    def ask_files(self, method: str, *args: Any) -> None:
-        """Call a method of the log of files, wherever that is kept."""
+    def ask_files(self, method: str, *args: Any) -> Any:
+        """Call a method of the log of files, wherever that is kept, and return its value."""
         if self._watcher:
-            self._watcher.ask(method, *args)
-        else:
-            getattr(self.recorder.files, method)(*args)
+            return self._watcher.ask(method, *args)
+        return getattr(self.recorder.files, method)(*args)
 
     def call_outside(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call a function in the watcher, where the kernel need not report each of many files."""
         return self._watcher.ask(function, *args) if self._watcher else function(*args)
+
+    def _metric_logs(self) -> list[str]:
+        if self._watcher and not (self._journal or self._flags[HAS_NEWS]):
+            return []
+        with unwatched:
+            return list(self.ask_files("metric_logs"))
 
     def _place_for(self, source: Source, folder: str) -> str:
         """Return where a copy must hold a script's module. An installed one goes beside it."""

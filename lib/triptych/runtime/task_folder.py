@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import live_rows
+from . import live_rows, task_logs
 from .facts import file_states
 from .facts.checking import Checker
 from .facts.checkpoints import judge, order_of_trying
@@ -74,6 +74,7 @@ class TaskFolder:
         facts = self._resume(call) if claimed else []
         os.makedirs(self.path, exist_ok=True)
         self._found = _times_in(self.path)
+        task_logs.inherited = frozenset(map(os.path.realpath, self._found))
         observer.keep_journal(self._journal, (job.declared, context.token), facts)
         live_rows.own_folder = f"{self.path}/"
 
@@ -118,7 +119,7 @@ class TaskFolder:
         changes = [*filter(None, [edit]), *now.changes(fact for fact in facts if fact != _FAILED)]
         if not changes and heading[0] != self._declared:
             changes = [edit := "a declared file changed"]
-        if not changes and _FAILED in facts:
+        if not changes and _FAILED in facts and heading[1] != context.token:  # a retry gets it
             changes = ["the task failed before it added to it"]
         sound = [fact for fact in facts if fact != _FAILED]
         return _Checkpoint(path, *judge(sound, changes, now, context.keeps_edits, edit))

@@ -19,6 +19,7 @@ from ..runs import curves
 from ..runs.column_types import EXACT, is_number
 from ..runs.database import identifier, literal, sql_names
 from ..runs.duckdb_connection import connect
+from ..runs.file_names import LOGGED
 from ..runs.parquet import POINT
 
 
@@ -29,7 +30,7 @@ class Objective:
         """Parse a goal's text. `key` names the config key that gave it, for messages."""
         self.key, self.text = key, text
         self._connection = connect(may_read_files=False, threads=1)  # so that sums repeat exactly
-        self.table, self.column, self._sql = "", "", text
+        self.table, self.column = "", ""
         if re.match(r"(?i)\s*\(?\s*(select|from|with)\b", text):
             return
         self.table, _, self.column = text.partition(".")
@@ -42,12 +43,20 @@ class Objective:
         if self.table not in tables:
             hint = suggest(self.table, tables)
             raise InputError(f"{key}: the job has no table {self.table}. {hint}")
-        self._sql = f"select avg({identifier(self.column)}::double) from {identifier(self.table)}"
+
+    @property
+    def _sql(self) -> str:
+        if not self.table:
+            return self.text
+        return f"select avg({identifier(self.column)}::double) from {identifier(self.table)}"
 
     def check(self, schemas: Schemas, parameters: dict[str, Any]) -> None:
         """Raise InputError unless the goal fits the tables' columns and one point's parameters."""
+        logged = schemas[LOGGED].names if LOGGED in schemas else []
+        if self.table and self.column in logged and self.column not in schemas[self.table].names:
+            self.table = LOGGED
         if self.table and self.column not in (names := schemas[self.table].names):
-            hint = suggest(self.column, names)
+            hint = suggest(self.column, [*names, *logged])
             raise InputError(f"{self.key}: {self.table} has no column {self.column}. {hint}")
         empty = {name: schema.insert(0, POINT).empty_table() for name, schema in schemas.items()}
         try:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError, suggest
 from ..runs.column_types import is_number
-from ..worker.function_task import Limits
+from ..worker.early_stopping import Limits
 
 _RUNGS = (1 / 9, 1 / 3, 2 / 3)
 """The steps at which trials are compared, as shares of the longest curve."""
@@ -44,7 +44,7 @@ class Pruner:
         if not was_pruned and len(curve) > len(self._longest):
             self._longest = list(curve)
 
-    def limits(self) -> Limits | None:
+    def limits(self, is_for_logs: bool) -> Limits | None:
         """Return the bars for the next wave's trials, or None until there are curves to go by."""
         steps, bars = self._longest, {}
         for rung in {
@@ -53,7 +53,7 @@ class Pruner:
             values = sorted(curve[rung] for curve in self._curves.values() if rung in curve)
             bars[rung] = values[math.ceil(_SHARE_KEPT * len(values)) - 1]
         return (
-            Limits(self._step, self._column, self._sign, dict(sorted(bars.items())))
+            Limits(self._step, self._column, self._sign, dict(sorted(bars.items())), is_for_logs)
             if bars
             else None
         )

@@ -1,27 +1,29 @@
-"""Searches for the best config, with Optuna's TPE proposing trials a wave at a time."""
+"""Searches for the best config, with Optuna proposing trials a wave at a time."""
 
-import math
-import warnings
+import itertools
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
 
 from ..base.errors import InputError
-from ..base.lazy import import_quietly
+from ..config import designs
+from ..config.request import Request
 from ..config.settings import SearchConfig
-from ..definitions.keys import keys_of
+from ..definitions.keys import REQUIRED, keys_of
 from ..engine.outcomes import PointResult
 from ..engine.waves import Schemas, Waves, table_of
 from ..jobspec.point_list import PointList
-from ..jobspec.points import Point
-from ..jobspec.space import Dimension
-from ..runs.file_names import FRONT
+from ..jobspec.points import LABELS, SHOWN, TARGET, Point
+from ..runs.file_names import FRONT, LOGGED
 from ..runs.parquet import POINT
 from ..runs.states import PointState
 from .objective import Objective
+from .proposals import Proposer, Setting
 from .pruning import Pruner
 
 
@@ -50,23 +52,36 @@ class Search(Waves):
     """Waves of the trials that Optuna proposes, each chosen from the results of those before."""
 
     def __init__(
-        self, config: SearchConfig, points: PointList, tables: Schemas, seeds: list[int]
+        self,
+        config: SearchConfig,
+        points: PointList,
+        tables: Schemas,
+        request: Request,
+        condition: str | None,
     ) -> None:
-        """Prepare a search. Each trial gets all of `seeds`, or if there are none, the run's."""
+        """Prepare a search. Each trial gets all of the request's seeds, or else the run's."""
         super().__init__([])
         self._all, self._config, goals = points, config, config.goals.values()
         self._signs = [1 if way == "minimize" else -1 for way, _ in goals]
         self._objectives = [Objective(f"search.{way}", text, tables) for way, text in goals]
-        self._space = {name: _distribution(each) for name, each in points.space.items()}
-        self._seeds = seeds or [points.fixed.get("seed", 0)]
+        self._seeds = request.seeds or [points.fixed.get("seed", 0)]
         self._trial_of: dict[int, _Trial] = {}
         (self._loaded,) = points.jobs.values()
         self._loaded.recorder.modules.add("optuna")
-        self._study = _new_study([way for way, _ in goals], self._seeds[0])
+        self._keys = {f"job.{name}": key for name, key in keys_of(self._loaded.job.config).items()}
+        meeting = partial(self._meeting, condition) if condition else None
+        self._proposer = Proposer(config, points.space, self._seeds[0], meeting)
+        self._proposer.enqueue(first := list(request.first_trials))
         self._pruner = self._new_pruner()
         self._is_checked = False
         if all(schema is not None for schema in tables.values()):
             self._check(tables)
+        whole = [each for each in first if each.keys() == points.space.keys()]
+        if meeting and whole and not all(meeting(whole)):
+            raise InputError(f"a row of points does not meet where={condition}. Drop it.")
+        self._first = self._proposer.ask()
+        if self._first is None:
+            raise InputError(f"no setting was found that meets where={condition}. Widen it.")
 
     def waves(self) -> Iterator[list[Point]]:
         """Yield the points of each wave of trials, and tell Optuna how they went.
@@ -74,25 +89,19 @@ class Search(Waves):
         At the end, several goals give the table of the Pareto front. One goal with several seeds
         gives a last wave, which runs the winner again on new seeds.
         """
-        trials: list[_Trial] = []
-        while left := self._config.trials - len(trials):
+        trials, started, reason = list[_Trial](), time.monotonic(), ""
+        proposals = itertools.chain(filter(None, [self._first]), iter(self._proposer.ask, None))
+        while (left := self._config.trials - len(trials)) and not reason:
             # Until some trials have ended nothing can be pruned, so the first waves are small.
-            most = max(2, len(trials)) if self._pruner else left
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                asked = [
-                    self._study.ask(self._space) for _ in range(min(self._config.wave, left, most))
-                ]
-            wave = [_Trial(each.number, each, self._chosen(each.params)) for each in asked]
-            if self._pruner:  # the first seed decides, and only those that last get the others
-                yield self._points_of(wave, self._seeds[:1], self._pruner.limits())
-                if more := self._points_of([t for t in wave if t.is_whole], self._seeds[1:]):
-                    yield more
-            else:
-                yield self._points_of(wave, self._seeds)
-            for trial in wave:
-                self._tell(trial)
+            size = min(self._config.wave, left, max(2, len(trials)) if self._pruner else left)
+            asked = itertools.islice(proposals, size)
+            wave = [_Trial(number, *each) for number, each in enumerate(asked, len(trials))]
+            yield from self._tried(wave) if wave else ()
             trials += wave
+            reason = "no other setting is left" if len(wave) < size else ""
+            reason = reason or self._reason_to_stop(trials, time.monotonic() - started)
+        if len(trials) < self._config.trials:
+            self.findings["stopped"] = {"reason": reason, "trials": len(trials)}
         ended = [trial for trial in trials if trial.is_whole]
         if len(self._objectives) > 1:
             self.tables[FRONT] = self._front(ended)
@@ -123,6 +132,43 @@ class Search(Waves):
                     result.fail(f"{objective.key}: {error}")
                     yield point, result
 
+    def _tried(self, wave: list[_Trial]) -> Iterator[list[Point]]:
+        """Yield the points of a wave's trials, and then tell Optuna how they went."""
+        if self._pruner:  # the first seed decides, and only those that last get the others
+            limits = self._pruner.limits(self._objectives[0].table == LOGGED)
+            yield self._points_of(wave, self._seeds[:1], limits)
+            if more := self._points_of([t for t in wave if t.is_whole], self._seeds[1:]):
+                yield more
+        else:
+            yield self._points_of(wave, self._seeds)
+        for trial in wave:
+            self._tell(trial)
+
+    def _reason_to_stop(self, trials: list[_Trial], seconds: float) -> str:
+        """Return why the search should end after these trials, or nothing if it should go on."""
+        config, best, last_gain = self._config, list[list[float]](), -1
+        for trial in (each for each in trials if each.is_whole and config.patience):
+            costs = [sign * value for sign, value in zip(self._signs, trial.means, strict=True)]
+            if not any(all(map(float.__le__, other, costs)) for other in best):
+                best, last_gain = [*best, costs], trial.number
+        if (target := config.target) is not None:
+            sign = self._signs[0]
+            if any(sign * each.means[0] <= sign * target for each in trials if each.is_whole):
+                return f"it reached search.target={target:g}"
+        if config.patience and len(trials) - 1 - last_gain >= config.patience:
+            return f"its last {len(trials) - 1 - last_gain:,} trials brought no gain"
+        if config.time_limit is not None and seconds >= config.time_limit:
+            return f"it met search.time_limit={config.time_limit:g}"
+        return ""
+
+    def _meeting(self, condition: str, settings: list[Setting]) -> list[bool]:
+        usual = {
+            name: key.default for name, key in self._keys.items() if key.default is not REQUIRED
+        }
+        fixed = {k: v for k, v in self._all.fixed.items() if k not in (TARGET, LABELS, SHOWN)}
+        shared = {"job": self._loaded.job.name, "seed": self._seeds[0]} | usual | fixed
+        return designs.meeting(condition, [shared | each for each in settings], self._keys)
+
     def _points_of(self, trials: list[_Trial], seeds: list[int], limits: Any = None) -> list[Point]:
         points = []
         for trial in trials:
@@ -138,11 +184,9 @@ class Search(Waves):
             result.columns = dict(zip(names, trial.means, strict=True)) if trial.is_whole else {}
             result.columns |= {"trial": trial.number} if len(self._seeds) > 1 else {}
         if self._pruner and trial.points[0][1].state is PointState.PRUNED:
-            trial.proposal.report(*self._pruner.last_of(trial.number))
-            self._study.tell(trial.proposal, state=import_quietly("optuna").trial.TrialState.PRUNED)
-        else:  # a failure is told as the worst, so that the search leaves a region that fails
-            worst = [sign * math.inf for sign in self._signs]
-            self._study.tell(trial.proposal, trial.means if trial.is_whole else worst)
+            self._proposer.tell_pruned(trial.proposal, *self._pruner.last_of(trial.number))
+        else:
+            self._proposer.tell(trial.proposal, trial.means if trial.is_whole else None)
 
     def _confirm(self, winner: _Trial) -> Iterator[list[Point]]:
         """Yield a wave that runs the winner on new seeds, and put its values in `findings`.
@@ -181,10 +225,6 @@ class Search(Waves):
         }
         return pa.table({"point": pa.array(front, POINT.type), **columns})
 
-    def _chosen(self, proposed: dict[str, Any]) -> dict[str, Any]:
-        space = self._all.space
-        return {name: (space[name].choices or {v: v})[v] for name, v in proposed.items()}
-
     def _new_pruner(self) -> Pruner | None:
         if not (step := self._config.prune):
             return None
@@ -192,45 +232,13 @@ class Search(Waves):
             self._loaded.is_function and len(self._objectives) == 1 and self._objectives[0].table
         ):
             raise InputError(
-                "search.prune is for a function that yields rows, and one goal like results.loss."
+                "search.prune is for a function with a curve, and one goal like results.loss."
             )
         return Pruner(step, self._objectives[0].column, self._signs[0])
 
     def _check(self, schemas: Schemas) -> None:
         self._is_checked = True
         ends = {name: each.ends[0] for name, each in self._all.space.items()}
-        usual = {f"job.{n}": key.default for n, key in keys_of(self._loaded.job.config).items()}
+        usual = {name: key.default for name, key in self._keys.items()}
         for objective in self._objectives:
             objective.check(schemas, {"seed": 0} | usual | dict(self._all.fixed) | ends)
-
-
-def _new_study(directions: list[str], seed: int) -> Any:
-    optuna = import_quietly("optuna")
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        # The liar counts a wave's earlier trials as bad ones, which spreads the wave out.
-        options = {"seed": seed % 2**32, "constant_liar": True, "multivariate": True}
-        study = optuna.create_study(
-            directions=directions, sampler=optuna.samplers.TPESampler(**options)
-        )
-    optuna.logging.set_verbosity(level)
-    return study
-
-
-def _distribution(dimension: Dimension) -> Any:
-    """Return Optuna's distribution for one dimension of the search.
-
-    Choices go by their indices, since Optuna takes only plain values.
-    """
-    from optuna import distributions
-
-    low, high, is_log = dimension.low, dimension.high, dimension.is_log
-    if dimension.choices is not None and dimension.is_ordered:
-        return distributions.IntDistribution(0, len(dimension.choices) - 1)
-    if dimension.choices is not None:
-        return distributions.CategoricalDistribution(range(len(dimension.choices)))
-    if dimension.is_whole:
-        return distributions.IntDistribution(int(low), int(high), log=is_log)
-    return distributions.FloatDistribution(low, high, log=is_log)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..runs import column_types, query_output
+from ..runs.column_notes import with_unit
 from ..runs.results import Results
 from .blocks import Estimate, told_apart
 
@@ -36,7 +37,8 @@ def first_rows(run: Results, table: str, points: list[int], top: int) -> tuple[l
         values = told_apart([Estimate(row[name], None) for row in rows])
         for row, value in zip(rows, values, strict=True):
             row[name] = value
-    return rows, count
+    headings = {field.name: with_unit(field.name, field) for field in schema}
+    return [{headings[name]: value for name, value in row.items()} for row in rows], count
 
 
 def _rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:

@@ -8,9 +8,11 @@ from typing import Any
 
 from ..base.text import as_text
 from ..runs import column_types, curves
+from ..runs.column_notes import notes_of, with_unit
 from ..runs.ranking import Repeats, Setting, by_setting, ranked, settings_of, swept_keys
 from ..runs.results import Results
 from .blocks import Answer, Block, Estimate, Note, Table, counted, told_apart
+from .problems import key_of_the_problem
 from .statistics import estimate
 
 MOST_RESULTS = 8
@@ -18,21 +20,27 @@ _LOWER_IS_BETTER = re.compile(
     r"loss|err|cost|regret|mse|mae|nll|perplex|resid|seconds|latency", re.I
 )
 _HIGHER_IS_BETTER = re.compile(r"acc|score|reward|return|auc|f1|r2|precision|recall|profit", re.I)
-_ANSWERS = 4
+_ANSWERS, _PROBLEMS = 4, 12
 
 
 class TableSummary:
     """One table's results, grouped by setting and averaged over seeds."""
 
-    def __init__(self, run: Results, table: str, points: list[int]) -> None:
-        """Group `points` by setting. They are all that were asked for, failed ones too."""
+    def __init__(
+        self, run: Results, table: str, points: list[int], ends: dict[str, Any] | None = None
+    ) -> None:
+        """Group `points` by setting. They are all that were asked for, failed ones too.
+
+        `ends` is a cache of `ends` to share with another summary of the table.
+        """
         self.run, self.table, self.points = run, table, points
         self.keys = swept_keys([run.parameters[point] for point in points])
         self.settings = settings_of(run.parameters, points, self.keys)
         self.layout = run.layout(table)
+        self.by = [key for key in run.manifest.get("by", ()) if key in self.keys]
         self.has_seeds = len(self.settings) < len(points)
         self._repeats: dict[str, list[Repeats]] = {}
-        self._ends: dict[str, dict[Any, curves.End]] = {}
+        self._ends: dict[str, dict[Any, curves.End]] = {} if ends is None else ends
 
     @cached_property
     def columns(self) -> list[str]:
@@ -40,9 +48,13 @@ class TableSummary:
 
         A function that returns its arguments has not measured them.
         """
-        given = {"point", "seed", *self.layout.coordinates, *(short(key) for key in self.keys)}
+        problem = self.run.manifest.get("by", ())
+        given = {"point", "seed", *self.layout.coordinates, *map(short, (*self.keys, *problem))}
         schema = self.run.schema(self.table)
-        return [f.name for f in schema if column_types.is_number(f.type) and f.name not in given]
+        if self.layout.step == "step":
+            given.add("epoch")
+        numbers = (f for f in schema if column_types.is_number(f.type) and f.name not in given)
+        return [f.name for f in numbers if not notes_of(f).dtype.startswith("period")]
 
     def ends(self, column: str) -> dict[Any, curves.End]:
         """Return the figure that stands for a column's rows, by point and labels."""
@@ -69,6 +81,7 @@ class TableSummary:
 
     def name_of(self, column: str) -> str:
         """Return, in words, the figure that stands for a point's rows, such as "mean loss"."""
+        column = with_unit(column, self.run.schema(self.table).field(column))
         if self.layout.step:
             return f"{column} at the last {self.layout.step}"
         averages = self.layout.has_many_rows and (self.layout.repeats or not self.layout.labels)
@@ -79,6 +92,9 @@ class TableSummary:
 
         They cover the first few results whose name says which way is better, or else the first.
         """
+        if self.by:
+            yield from self._answers_by_problem()
+            return
         columns = self.columns
         if len(self.settings) < 2:
             if self.layout.labels or not (self.has_seeds or self.layout.has_an_end):
@@ -93,17 +109,39 @@ class TableSummary:
             for labels in dict.fromkeys(each.labels for each in self.repeats(column) if each.values)
         )
         yield from (Answer(text) for text, _ in zip(texts, range(_ANSWERS), strict=False))
+        for column in chosen[:1]:
+            order = ranked(self.repeats(column), goals[column] is not False)
+            order = [each for each in order if each.labels == order[0].labels]
+            if key := key_of_the_problem(self.keys, order):
+                level = as_text(order[0].setting[self.keys.index(key)])
+                yield Answer(
+                    f"Warning: that may only show that {short(key)}={level} is the easier problem. "
+                    f"To get an answer for each {short(key)}, add by={key}."
+                )
+
+    def _answers_by_problem(self) -> Iterator[Block]:
+        problems = settings_of(self.run.parameters, self.points, self.by)
+        for problem, points in list(problems.items())[:_PROBLEMS]:
+            pairs = zip(self.by, problem, strict=True)
+            words = " ".join(f"{short(key)}={as_text(value)}" for key, value in pairs)
+            own = TableSummary(self.run, self.table, points, self._ends)
+            texts = [each.text for each in own.answers() if isinstance(each, Answer)]
+            for text in texts or ["There is no result."]:
+                yield Answer(f"For {words}, {text[0].lower()}{text[1:]}")
+        if len(problems) > _PROBLEMS:
+            yield Note(f"{len(problems) - _PROBLEMS:,} more problems are in the table of results.")
 
     def means(self, top: int) -> Iterator[Block]:
         """Yield a table with a row for each setting, if that says more than the rows do."""
         if not (self.has_seeds or self.layout.step) or not self.columns:
             return
         rows: dict[Any, dict[str, Any]] = {}
+        schema = self.run.schema(self.table)
         for column in (shown := self.columns[:MOST_RESULTS]):
             own = self.estimates(column)
             for (each, _), value in zip(own, told_apart([e for _, e in own]), strict=True):
                 row = rows.setdefault((each.setting, each.labels), self._heading(each))
-                row[column] = value
+                row[with_unit(column, schema.field(column))] = value
                 if self.has_seeds and not each.is_whole:
                     gap = f"{len(each.values):,} of {len(each.points):,} seeds"
                     row.setdefault("", {}).setdefault(gap, []).append(column)

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError
 from ..runs import query_output
+from ..runs.column_notes import with_unit
 from ..runs.column_types import EXACT
+from ..runs.file_names import LOGGED
 from ..runs.results import Results, unfinished_points
 from .blocks import Answer, Block, Note, Table, counted
 from .commands import Choice, Command, Flag
@@ -106,7 +108,9 @@ class View:
                 value = f"{identifier(in_sql[column])}::double"
                 means = self.means(value, f"{identifier(table)} where isfinite({value})")
                 for point, mean in means.items():
-                    found[point][f"{table}.{in_sql[column]}"] = mean
+                    found[point][with_unit(f"{table}.{in_sql[column]}", schema.field(column))] = (
+                        mean
+                    )
         return found
 
     def verify(self) -> Iterator[Check]:
@@ -169,4 +173,6 @@ class View:
         failed = {row["point"] for row in unfinished_points(self.run)}
         points = every if set(every) - failed <= set(self.points) else self.points
         tables = self.run.manifest["jobs"][self.job]["tables"]
-        return {table: TableSummary(self.run, table, points) for table in tables}
+        filled = [table for table in tables if self.run.manifest["tables"][table]["rows"]]
+        shown = filled if LOGGED in filled else tables
+        return {table: TableSummary(self.run, table, points) for table in shown}

@@ -1,42 +1,28 @@
 """The task of a bare function's point: seed, convert the arguments, call, and make rows."""
 
 import contextlib
+import gc
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..rows.metric_logs import MetricLogs
 from ..rows.returned import rows_of
-from ..runtime import live_rows, seeding
+from ..runtime import live_rows, seeding, task_logs
 from ..runtime.facts.unwatched import unwatched
 from ..store.files import CarriedFiles
 from ..tracking.portable import Portable
+from .early_stopping import Limits
 
 LEFT_OUT = "left out"
 """In place of a conversion: the function's own default serves unless the key is set."""
 
 
-@dataclass
-class Limits:
-    """The bars that a search's trial must meet at certain steps, or be stopped early."""
+class Called(NamedTuple):
+    """The rows that a function returned, those that it logged, and whether they were cut short."""
 
-    step: str
-    column: str
-    sign: int
-    """1 if lower is better."""
-    bars: dict[float, float]
-    """By step: the highest value, times `sign`, that may go on."""
-    is_met: bool = False
-
-    def cut(self, items: Iterator[Any]) -> Iterator[Any]:
-        """Yield a trial's items, up to the first that misses its bar, which sets `is_met`."""
-        for item in items:
-            yield item
-            row = live_rows.single_values(item)
-            bar, value = self.bars.get(row.get(self.step, -1e300)), row.get(self.column)
-            if bar is not None and value is not None and not self.sign * value <= bar:
-                self.is_met = True
-                getattr(items, "close", list)()
-                return
+    rows: Any
+    logged: Any
+    is_pruned: bool
 
 
 def call_function(
@@ -52,7 +38,7 @@ def call_function(
 ) -> Any:
     """Call a bare function with a point's values and seed, and return its result as rows.
 
-    With `limits`, return the rows and whether they were cut short.
+    If it logged metrics or was pruned, return a `Called`.
     """
     for name, conversion in conversions.items():
         if conversion == LEFT_OUT and values[name] is None:
@@ -69,15 +55,35 @@ def call_function(
         values["rng"] = np.random.default_rng(seed)
     with unwatched:  # torch reads the source of every frame on the stack
         seeding.seed_all(seed)
-    with contextlib.ExitStack() as files:
+    logs, rows = MetricLogs(), []
+    with contextlib.ExitStack() as stack:
         for name, given in values.items():
             if type(given) is CarriedFiles:
-                values[name] = files.enter_context(given.unpacked())
+                values[name] = stack.enter_context(given.unpacked())
+        if limits and limits.is_for_logs:
+            stack.enter_context(limits.watching(logs.rows))
         value = function(*(values.pop(name) for name in positional), **values)
         if isinstance(value, Iterator):
-            value = live_rows.passed_on(limits.cut(value) if limits else value)
+            is_cut = limits and not limits.is_for_logs
+            value = live_rows.passed_on(limits.cut(value) if limits and is_cut else value)
         rows = rows_of(value)
-    return (rows, limits.is_met) if limits else rows
+    logged = _logged(logs)
+    if limits and limits.is_for_logs:
+        logged = list(limits.cut(iter(logged)))
+        rows = [] if limits.is_met else rows
+    is_pruned = bool(limits and limits.is_met)
+    return Called(rows, rows_of(logged), is_pruned) if logged or is_pruned else rows
+
+
+def _logged(logs: MetricLogs) -> list[dict[str, Any]]:
+    """Return a task's logged rows, once the writers that it left open have written them all."""
+    if not task_logs.paths():
+        return []
+    for writer in (each for each in gc.get_objects() if type(each).__name__ == "EventFileWriter"):
+        with contextlib.suppress(Exception):  # it is closed
+            writer.flush()
+    with unwatched:
+        return logs.rows()
 
 
 def _converted(value: Any, conversion: str) -> Any:
@@ -96,8 +102,8 @@ def _converted(value: Any, conversion: str) -> Any:
 
 def as_frame(table: Any, conversion: str) -> Any:
     """Return an Arrow table as a data frame of the library that `conversion` names."""
-    from ..runs.column_types import to_pandas
+    from ..runs.frames import to_pandas, with_enums
 
     if conversion == "polars":
-        return __import__("polars").from_arrow(table)
+        return __import__("polars").from_arrow(with_enums(table))
     return to_pandas(table) if conversion == "pandas" else table

@@ -54,6 +54,15 @@ def branin(a: float = 0, b: float = 0):
     return valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(a) + 10
 
 
+def hartmann(a: float = 0, b: float = 0, c: float = 0, d: float = 0, e: float = 0, f: float = 0):
+    widths = [[10, 3, 17, 3.5, 1.7, 8], [0.05, 10, 17, 0.1, 8, 14]]
+    widths += [[3, 3.5, 1.7, 10, 17, 8], [17, 8, 0.05, 10, 0.1, 14]]
+    centres = [[1312, 1696, 5569, 124, 8283, 5886], [2329, 4135, 8307, 3736, 1004, 9991]]
+    centres += [[2348, 1451, 3522, 2883, 3047, 6650], [4047, 8828, 8732, 5743, 1091, 381]]
+    gaps = np.array([a, b, c, d, e, f]) - np.array(centres) / 1e4
+    return float(-np.dot([1, 1.2, 3, 3.2], np.exp(-(np.array(widths) * gaps**2).sum(axis=1))))
+
+
 def rosenbrock(a: float = 0, b: float = 0, c: float = 0):
     return sum(100 * (y - x**2) ** 2 + (1 - x) ** 2 for x, y in ((a, b), (b, c)))
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+from ..task_logs import logs_among
 from . import file_states
 from .accesses import Access, Activity, Actor
 from .file_states import ABSENT, FOLDER, Stamp
@@ -107,6 +108,10 @@ class FileLog:
     def adopt(self, folder: str) -> None:
         """Treat a further folder as the task's own."""
         self.own_folders += (folder,)
+
+    def metric_logs(self) -> list[str]:
+        """Return the logs of metrics that the task has written, or that its folders hold."""
+        return logs_among(self.activity.written, self.own_folders)
 
     def take(self) -> Activity:
         """Return the task's activity since the last call, and start afresh."""
