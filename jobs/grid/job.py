@@ -38,7 +38,7 @@ async def plan(cfg: Config, run: Run) -> None:
 async def _large(cfg: Config, run: Run) -> None:
     shape = {"rows": cfg.n, "cols": cfg.cols or cfg.n, "p": cfg.p}
     if cfg.time_limit is not None:
-        run.say("job.time_limit does not apply to a board that is stretched.")
+        run.warn("job.time_limit does not apply to a board that is stretched.")
     white, certificate = await settle_large(run, cfg.board)
     picture = drawn(white.T if shape["rows"] < shape["cols"] else white)
     (whites,) = checker.whites_in([picture], **shape)

@@ -31,7 +31,7 @@ async def plan(cfg: SeasonConfig, run: Run) -> None:
     """Play every season, in one task or in strides, and emit the rows in season order."""
     rules, roster = cfg.rules(run.seed), cfg.listed()
     for note in roster.notes if roster else ():
-        run.say(note)
+        run.warn(note)
     games = _GAMES_A_TASK[cfg.history] // (_SLOWER_BY if cfg.has_extras else 1)
     stride = min(cfg.rounds, max(1, games // max(rules.everyone, 1000)))
     room = _BYTES_A_PLAYER * (1 + len(rules.scores)) + _BYTES_A_GAME_KEPT * stride * cfg.history

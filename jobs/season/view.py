@@ -17,7 +17,7 @@ from triptych.sdk.views import (
 )
 
 from . import advice, records
-from .wording import COLUMNS, HEADINGS, PLAYER, SCORE_NAMES, THREE
+from .wording import COLUMNS, HEADINGS, PLAYER, SCORE_NAMES, THREE, queues_explained
 
 _SCORE_COLUMNS = [f"{score}_{what}" for what in ("correlation", "accuracy") for score in THREE]
 _QUEUE_COLUMNS = ["skill_spread", "predictability", "wait_median", "wait_p90", "wait_p99"]
@@ -30,9 +30,10 @@ class SeasonView(View):
 
     about = (
         "Simulated players queue for matches. Which score finds their hidden skill, and which "
-        "queue makes even matches? The queue fifo is first come, first served."
+        "queue makes even matches? Waits are in rounds, and skill is in standard deviations."
     )
     columns, headings = COLUMNS, HEADINGS
+    goals = {"skill_spread": "min", "wait_p90": "min", "mu_correlation": "max"}  # noqa: RUF012
     flags = (
         PLAYER,
         Flag("match", "a match of a run with job.history=true", int, commands=("show",)),
@@ -44,6 +45,7 @@ class SeasonView(View):
         results = self.key_results()
         yield from advice.answers(self)
         yield self._crowd()
+        yield from queues_explained(self)
         repeats = (
             " (± is a 95% interval across seasons)"
             if any(self.parameters(point)["job.seasons"] > 1 for point in self.points)

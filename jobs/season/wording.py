@@ -1,6 +1,6 @@
 """The names, headings and meanings that the views of seasons, replays and matchmakers share."""
 
-from triptych.sdk.views import Flag, counted
+from triptych.sdk.views import Flag, Note, View, counted
 
 PLAYER = Flag("player", "a player's record, by name or number", commands=("show",))
 THREE = ("spicy", "elo", "mu")
@@ -22,6 +22,20 @@ SCORE_MEANINGS = {
     "elo_mmr": "Elo-MMR, which is made for contests with many entrants",
     "kalman": "a Kalman filter, which also reads margins of victory and each side's home advantage",
 }
+_QUEUES = {
+    "fifo": "is first come, first served",
+    "priority": "serves the highest points total first",
+    "rating": "sorts the waiting players by rating, and cuts that list into lobbies",
+    "window": "matches close ratings, and accepts a wider gap as a player waits",
+    "batch": "waits a moment, and then forms the best matches among all who are waiting",
+}
+
+
+def queues_explained(view: View) -> list[Note]:
+    """Return a note on what each of the shipped queues that a run uses does."""
+    used = dict.fromkeys(view.parameters(point).get("job.queue") for point in view.points)
+    parts = [f"The queue {name} {_QUEUES[name]}." for name in used if name in _QUEUES]
+    return [Note(" ".join(parts))] if parts else []
 
 
 def listed(names: list[str], most: int | None = None) -> str:

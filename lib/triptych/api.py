@@ -213,7 +213,7 @@ def _report_on(results: Results) -> None:
         if not (results.location / REPORT).exists():
             from .analysis.report import report
 
-            page = report(results, results.views)
+            page = report(results, results.views).html()
             (results.location / REPORT).write(sealed(encodable(page).encode(), REPORT))
     except Exception as error:
         interrupts.check()

@@ -9,7 +9,7 @@ import traceback
 
 PARTS = ("isolation", "overheads", "files", "studies", "programs", "slurm", "tournaments", "grid")
 PARTS += ("life", "season", "ratings", "matchmaker", "pipeline", "workers", "functions", "keeping")
-PARTS += ("gaussian",)
+PARTS += ("gaussian", "board")
 
 
 def row(name, value, unit, at_least, at_most, detail):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.pages.looking import DOWNLOADS
 from tests.support import require
 
-OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND"
+OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 DESKTOP = {"viewport": {"width": 860, "height": 720}}  # narrow, as WebGL here is in software
 PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True, "is_mobile": True}
 expect.set_options(timeout=30_000)

@@ -80,8 +80,8 @@ def test_no_kind_of_secret_reaches_any_byte_of_the_folder(cli, planted):
     )
     assert "Withheld" in err and "job.token" in err
     assert triptych.load("x").manifest["withheld"]["files"] == [
-        "artifacts/0/config.txt",
         "data/.env",
+        "artifacts/0/config.txt",
     ]
 
 

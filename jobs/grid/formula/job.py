@@ -47,7 +47,7 @@ async def _by_prices(run: Run, p: int) -> Firsts:
     frames = [known.frame_for(residue, residue, known.period) for residue in range(known.period)]
     pieces = await stretch(run, frames, known)
     if missing := len(frames) - len(pieces):
-        run.say(f"For {missing} residues no best grid was found to repeat, so they have no row.")
+        run.warn(f"For {missing} residues no best grid was found to repeat, so they have no row.")
     earlier = [
         (Frame(p, n, n, 0), bound)
         for frame, _, bound in pieces

@@ -26,7 +26,7 @@ async def plan(cfg: Config, run: Run) -> None:
     """Play every pool of every repeat to its end, and emit the tickets, matches and metrics."""
     game, log = cfg.game(), cfg.logged()
     for note in _notes(cfg, game, log):
-        run.say(note)
+        run.warn(note)
     logs = [_part_of(log, pool) for pool in game.pools]
     wanted = list(product(range(cfg.repeats), range(len(game.pools))))
     stride = PIECES_A_STRIDE * ROWS_A_PIECE
@@ -49,7 +49,7 @@ async def plan(cfg: Config, run: Run) -> None:
                 run.emit(table, rows)
             tallies[played.repeat] = tallies.get(played.repeat, Tally.empty()).plus(played.tally)
             if played.lacked_players:
-                run.say(
+                run.warn(
                     "job.players are too few for these arrivals, so others stood in while "
                     "they were busy. Raise it, or drop it."
                 )

@@ -7,7 +7,7 @@ from functools import cached_property
 from triptych.sdk import charts
 from triptych.sdk.views import Block, Choice, Estimate, Note, Row, Table, View, counted, estimate
 
-from ..wording import COLUMNS, HEADINGS
+from ..wording import COLUMNS, HEADINGS, queues_explained
 from .frontier import FIGURES, Frontier
 
 _SPLITS = {
@@ -27,9 +27,11 @@ class MatchmakerView(View):
 
     about = (
         "Players ask for a match, alone or as a party, and each request is a ticket. How long do "
-        "they wait under each policy, and how even are their matches?"
+        "they wait under each policy, and how even are their matches? Waits are in seconds, "
+        "latency in milliseconds, and skill in standard deviations."
     )
     columns, headings = COLUMNS, HEADINGS
+    goals = dict.fromkeys(("wait_p95", "skill_spread"), "min")
 
     def summary(self, top: int) -> Iterator[Block]:
         """Yield each game's verdicts and policies, then the totals and any log's real waits."""
@@ -45,6 +47,7 @@ class MatchmakerView(View):
             )
             rows = [self._row(frontier, point) for point in frontier.points[: max(top, 16)]]
             yield Table(title, rows, len(frontier.points))
+        yield from queues_explained(self)
         if left_out := self._frontiers[_GAMES:]:
             yield Note(
                 f"Not shown: {counted(len(left_out), 'more game')}. Pick one with --point, "

@@ -47,7 +47,7 @@ async def plan(cfg: Config, run: Run) -> None:
     history = cfg.history()
     matches, fixtures = history.matches, history.fixtures
     for note in history.notes:
-        run.say(note)
+        run.warn(note)
     usual: list[Any] = list(KINDS) if cfg.fit else []
     shipped = [score for score in cfg.scores or () if isinstance(score, str)]
     added = {name_of(score): score for score in [*([] if shipped else usual), *(cfg.scores or ())]}

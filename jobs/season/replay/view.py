@@ -89,6 +89,11 @@ class ReplayView(View):
             own |= {f"{row['score']}_{n}": row[n] for n in _SHOWN[1:] if row.get(n) is not None}
         return found
 
+    def entrants(self, point: int) -> dict[str, Row]:
+        """Return the games and Elo of each of the thousand highest rated players."""
+        sql = "select player, elo, games from replay_players where point = ? order by elo desc"
+        return {row.pop("player"): row for row in self.data.rows(f"{sql} limit 1000", point)}
+
     def export(self, choice: Choice) -> bytes:
         """Return the whole leaderboard as a file, which serves as a roster too."""
         point = self.only_point()

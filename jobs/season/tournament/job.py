@@ -61,7 +61,7 @@ async def plan(cfg: Config, run: Run) -> None:
         setup = Setup(cfg.format, cfg.rules(len(entrants.names)), entrants, run.seed)
         notes = entrants.notes
     for note in notes:
-        run.say(note)
+        run.warn(note)
     counts, names = await _play(cfg, run, setup), pa.array(entrants.names)
     run.emit("tournament_odds", _odds(names, counts.places, cfg.repeats))
     expected = 1 + counts.places @ np.arange(len(names)) / cfg.repeats

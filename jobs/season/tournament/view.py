@@ -69,6 +69,8 @@ class TournamentView(View):
         "difference": "goal difference",
     }
 
+    goals = dict.fromkeys(_MEASURES, "max")
+
     def summary(self, top: int) -> Iterator[Block]:
         """Yield the formats compared, and each point's odds if there are at most three."""
         for game, formats in list(self._games.items())[:_SHOWN]:
@@ -95,6 +97,18 @@ class TournamentView(View):
         """Return each format's measures and mean matches and rounds. A league has none."""
         names = (*_MEASURES, "matches", "rounds")
         return {p: {n: own[n] for n in names} for p, own in self._figures.items()}
+
+    def entrants(self, point: int) -> dict[str, Row]:
+        """Return each entrant's chances and expected place."""
+        chances = ("title", "relegated") if self._relegated(point) else ("title",)
+        return {
+            row["player"]: {name: Share(row[name]) for name in chances}
+            | {"expected place": row["expected_place"]}
+            for row in self._players(point)
+        }
+
+    def _games_of(self, point: int) -> str:
+        return "lobbies" if self.parameters(point)["job.format"] == "lobbies" else "matches"
 
     @cached_property
     def _figures(self) -> dict[int, Row]:
@@ -156,7 +170,8 @@ class TournamentView(View):
                 else f"a correlation of {value:.3f}"
             )
             noise = f" That is within noise of {listed(close, 3)}." if close else ""
-            yield Answer(f"{where}{first} {words}: {figure}, in {cost:,.0f} matches.{noise}")
+            games = self._games_of(formats[first][0])
+            yield Answer(f"{where}{first} {words}: {figure}, in {cost:,.0f} {games}.{noise}")
         rows = [
             {"format": name}
             | {n: self._mean(points, n) for n in _MEASURES}
@@ -167,6 +182,10 @@ class TournamentView(View):
             for name, points in formats.items()
         ]
         yield Table(f"{where}The formats compared (± is a 95% interval)", rows)
+        if any(self._games_of(points[0]) == "lobbies" for points in formats.values()):
+            yield Note(
+                "For lobbies, that counts whole lobbies, each of many players, and not duels."
+            )
 
     def _players(self, point: int) -> list[Row]:
         return self.data.rows(
@@ -211,7 +230,7 @@ class TournamentView(View):
         if own := self._figures.get(point):
             yield Note(
                 f"The strongest entrant wins {own['best_wins']:.1%} of the time, in "
-                f"{own['matches']:,.4g} matches over {own['rounds']:.3g} rounds."
+                f"{own['matches']:,.4g} {self._games_of(point)} over {own['rounds']:.3g} rounds."
             )
         yield from self._stakes(point, len(rows) - down, top) if is_a_season else ()
 
@@ -277,7 +296,8 @@ class TournamentView(View):
         costs = [trace["x"][0] for trace in traces]
         across = {"type": "log"} if max(costs) > 10 * min(costs) else {}
         axes = {"xaxis": across, "yaxis": {"tickformat": ".0%"}}
-        return charts.chart(title, traces, "matches", "how often the best entrant wins", **axes)
+        games = " or ".join(sorted({self._games_of(own[0]) for own in formats.values()})[::-1])
+        return charts.chart(title, traces, games, "how often the best entrant wins", **axes)
 
 
 def _likeliest(rows: list[Row], column: str, count: int) -> str:

@@ -13,6 +13,12 @@ from markupsafe import Markup, escape
 from ..views.blocks import Answer, Block, Chart, Estimate, Html, Table, cell_text
 from ..views.pages import render
 
+LIBRARIES = {
+    "tables.js": ("itables", "html/dt_bundle.js"),
+    "tables.css": ("itables", "html/dt_bundle.css"),
+    "plotly.js": ("plotly", "package_data/plotly.min.js"),
+}
+"""The scripts and styles that pages use, each with the package and the file that carry it."""
 _WRAPPED_FROM = 80
 _LONGEST_CELL = 4000
 _MEANINGS = {
@@ -42,28 +48,41 @@ class Section(NamedTuple):
         return {name: known[name] for name in table.columns if name in known}
 
 
-def page(title: str, facts: str, sections: list[Section]) -> str:
-    """Return the sections as one HTML page, with its scripts and styles inside it."""
-    blocks = [block for section in sections for block in section.blocks]
-    assets = dict.fromkeys(path for own in blocks if isinstance(own, Html) for path in own.assets)
-    libraries = {
-        "tables_js": _carried_by("itables", "html/dt_bundle.js"),
-        "tables_css": _carried_by("itables", "html/dt_bundle.css"),
-    }
-    if any(isinstance(block, Chart) for block in blocks):
-        libraries["plotly"] = _carried_by("plotly", "package_data/plotly.min.js")
-    return render(
-        Path(__file__).with_name("report.html"),
-        title=title,
-        facts=facts,
-        answering=sorted((s for s in sections if s.answers), key=lambda s: s.is_a_caveat),
-        sections=sections,
-        libraries=libraries,
-        assets=[(path.suffix, Markup(path.read_text(encoding="utf-8"))) for path in assets],
-        kind_of=kind_of,
-        table_cell=_cell,
-        with_code=_with_code,
-    )
+class Page(NamedTuple):
+    """A report before it is rendered."""
+
+    title: str
+    facts: str
+    sections: list[Section]
+    back: tuple[str, str] | None = None
+    """The words and the address of a link to the page that this one is a part of."""
+
+    def html(self, is_served: bool = False) -> str:
+        """Return one HTML file with its libraries inside it, or else the board's page."""
+        blocks = [block for section in self.sections for block in section.blocks]
+        assets = dict.fromkeys(p for own in blocks if isinstance(own, Html) for p in own.assets)
+        names = ["tables.js", "tables.css"]
+        names += ["plotly.js"] if any(isinstance(block, Chart) for block in blocks) else []
+        libraries = {} if is_served else {name: _text_of(library(name)) for name in names}
+        return render(
+            Path(__file__).with_name("report.html"),
+            **self._asdict(),
+            answering=sorted((s for s in self.sections if s.answers), key=lambda s: s.is_a_caveat),
+            is_served=is_served,
+            libraries=libraries,
+            assets=[(path.suffix, _text_of(path)) for path in assets],
+            kind_of=kind_of,
+            table_cell=_cell,
+            with_code=_with_code,
+        )
+
+
+def library(name: str) -> Path:
+    """Return the installed file of one of `LIBRARIES`."""
+    package, file = LIBRARIES[name]
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent / file
 
 
 def kind_of(block: Block) -> str:
@@ -71,10 +90,8 @@ def kind_of(block: Block) -> str:
     return type(block).__name__
 
 
-def _carried_by(package: str, file: str) -> Markup:
-    spec = find_spec(package)
-    assert spec and spec.origin
-    return Markup((Path(spec.origin).parent / file).read_text(encoding="utf-8"))
+def _text_of(file: Path) -> Markup:
+    return Markup(file.read_text(encoding="utf-8"))
 
 
 def _with_code(text: str) -> Markup:

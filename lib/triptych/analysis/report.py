@@ -1,12 +1,13 @@
 """Builds a run's summary, and `report.html`: a single file that works offline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ..base.text import as_text
 from ..runs.differences import in_brief, place_of, versions_used
-from ..runs.file_names import ARTIFACT_FILES, ARTIFACTS
+from ..runs.file_names import ARTIFACT_FILES, ARTIFACTS, REPORT
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
 from ..views import charts
@@ -14,20 +15,22 @@ from ..views.blocks import Answer, Block, Note, Table, Verbatim, counted
 from ..views.pages import render
 from ..views.view import View
 from . import gallery, logs, searches, studies
-from .page import Section, kind_of, page
+from .page import Page, Section, kind_of
 from .view_loader import Views, headed
 
 _TOP = 1000
 _GLANCE = 15
 """A table of results with more rows than this comes after the charts."""
-_LOGS = 20
+_LOGS, _LIVE = 20, 200
 
 
-def report(run: Results, views: Views) -> str:
-    """Return the HTML report of a run or a study."""
+def report(run: Results, views: Views) -> Page:
+    """Return the report of a run or a study."""
     manifest = run.manifest
     if "steps" in manifest:
         return _study_report(run, views)
+    if run.is_unfinished:
+        return _report_so_far(run, views)
     sections = (
         [Section("Caveats", caveats, is_a_caveat=True)]
         if (caveats := list(caveats_of(run)))
@@ -41,19 +44,68 @@ def report(run: Results, views: Views) -> str:
             Table("", unfinished[:_TOP], len(unfinished)),
         ]
         sections.append(Section("Unfinished", blocks, is_a_caveat=True))
+    own_views = views.of(run)
     if manifest.get("search"):
         sections.append(Section("Search", [*searches.summary(run, 10), *searches.drawn(run)]))
-    sections += [_section_of(view) for view in views.of(run)]
-    if manifest.get("artifacts"):
-        sections.append(Section("Files", list(gallery.files_of(run))))
-    if logged := list(logs.printed(run, None, _LOGS)):
-        sections.append(Section("Logs", logged))
+    sections += [_section_of(view) for view in own_views]
+    sections += _files_and_logs(run, own_views, None)
     sections += [Section("Config", list(_config(run))), Section("Time", list(_time(run)))]
     facts = (
         f"{counted(len(run.parameters), 'point')} · {manifest['state']} · "
         f"{manifest['created'][:16].replace('T', ' ')} UTC · {manifest['seconds']:.1f} s"
     )
-    return page(run.name, facts, sections)
+    study = manifest.get("study")
+    back = (f"The study {study}", f"../{quote(study)}/{REPORT}") if study else None
+    return Page(run.name, facts, sections, back)
+
+
+def point_report(run: Results, views: Views, point: int) -> Page:
+    """Return the page of one point: its state, results, files and log."""
+    own_views = views.of(run, point)
+    state = next((r["state"] for r in unfinished_points(run) if r["point"] == point), None)
+    state = state or (PointState.PRUNED.value if point in run.set_aside else PointState.DONE.value)
+    keys = " ".join(f"{key}={as_text(value)}" for key, value in run.parameters[point].items())
+    blocks: list[Block] = [Answer(f"The state of point {point} is {state}."), Verbatim(keys)]
+    sections = [Section("Point", [*blocks, *_so_far(run), *logs.failures(run, point, 1)])]
+    sections += [_section_of(view) for view in own_views]
+    sections += _files_and_logs(run, own_views, point)
+    return Page(f"{run.name}, point {point}", run.label(point), sections, (run.name, REPORT))
+
+
+def _report_so_far(run: Results, views: Views) -> Page:
+    progress, own_views = run.manifest["progress"], views.of(run)
+    batches = run.reader("points")(["point", "state", "latest"])
+    points = [row for batch in batches for row in batch.to_pylist()]
+    points.sort(key=lambda row: (row["state"] != "running", row["state"] != PointState.FAILED))
+    rows = [{"point": r["point"], "parameters": run.label(r["point"]), **r} for r in points[:_LIVE]]
+    sections = [Section("Progress", [Answer(progress["words"]), *_so_far(run)])]
+    if failed := sum(row["state"] == PointState.FAILED for row in points):
+        blocks = [Answer(f"{counted(failed, 'point')} failed."), *logs.failures(run, None, _LOGS)]
+        sections.append(Section("Failures", blocks))
+    for view in (view for view in own_views if run.manifest["jobs"][view.job]["tables"]):
+        answers = [Answer(f"So far: {b.text}") for b in view.summary(0) if isinstance(b, Answer)]
+        sections.append(Section(view.job.capitalize(), [*answers, *view.charts()]))
+    sections.append(Section("Points", [Table("", rows, len(points))]))
+    sections += _files_and_logs(run, own_views, None)
+    sections.append(Section("Command", [Verbatim(run.manifest["command"])]))
+    return Page(run.name, f"{counted(len(points), 'point')} · {progress['state']}", sections)
+
+
+def _so_far(run: Results) -> Iterator[Block]:
+    if run.is_unfinished:
+        yield Note("These figures are provisional: unfinished curves count by their latest rows.")
+        if run.manifest["progress"]["is_thinned"]:
+            yield Note("Long curves are thinned to a few hundred rows here. `query` has them all.")
+
+
+def _files_and_logs(run: Results, views: list[View], point: int | None) -> Iterator[Section]:
+    if run.manifest.get("artifacts"):
+        points = [each for view in views for each in view.points_best_first()]
+        if files := list(gallery.files_of(run, points if point is None else [point])):
+            yield Section("Files", files)
+    said = [Note(f"The run said: {text}") for text in run.manifest.get("notes", ())]
+    if logged := [*logs.printed(run, point, _LOGS), *(said if point is None else ())]:
+        yield Section("Logs", logged)
 
 
 def _section_of(view: View) -> Section:
@@ -66,18 +118,26 @@ def _section_of(view: View) -> Section:
     return Section(view.job.capitalize(), blocks, view.about, meanings)
 
 
-def _study_report(study: Results, views: Views) -> str:
+def _study_report(study: Results, views: Views) -> Page:
     sections = [Section("Steps", [studies.drawing(study), *studies.steps_table(study)])]
     for name, run in studies.runs_of(study):
         room = gallery.PAGE_BYTES // len(study.manifest["steps"])
-        pictures = gallery.files_of(run, f"../{run.name}/", room) if ARTIFACT_FILES in run else ()
-        sections.append(Section(f"Step {name}", [*summary(run, views, 10), *pictures]))
+        blocks = list(studies.of_step(name, summary(run, views, 10)))
+        if ARTIFACT_FILES in run:
+            points = [point for view in views.of(run) for point in view.points_best_first()]
+            blocks += gallery.files_of(run, points, f"../{run.name}/", room)
+        sections.append(Section(f"Step {name}", blocks))
     sections.append(Section("Command", [Verbatim(study.manifest["command"])]))
-    return page(study.name, f"a study · {study.manifest['state']}", sections)
+    return Page(study.name, f"a study · {study.manifest['state']}", sections)
 
 
 def caveats_of(run: Results) -> Iterator[Block]:
-    """Yield what qualifies a run's results: partial input, kept points, and their precision."""
+    """Yield what qualifies a run's results: warnings, time limits, kept points, and so on."""
+    yield from map(Answer, run.manifest.get("warnings", ()))
+    if partial := sum(row["state"] == PointState.PARTIAL for row in unfinished_points(run)):
+        yield Answer(
+            f"{counted(partial, 'point')} met job.time_limit. Run again with more time to carry on."
+        )
     for text in run.manifest.get("lacks", ()):
         yield Answer(f"This rests on part of its input: {text}.")
     for kept in run.manifest.get("kept", ()):
@@ -103,15 +163,15 @@ def closing_words(run: Results, top: int) -> Iterator[Block]:
 
     A run of several jobs gives only each one's question and answers.
     """
-    views = run.views or Views()
+    views, said = run.views or Views(), [*map(Answer, run.manifest.get("warnings", ()))]
     if len(run.manifest["jobs"]) == 1:
-        yield from summary(run, views, top)
+        yield from (block for block in summary(run, views, top) if block not in said)
         return
     for view in views.of(run):
         yield Note(f"{view.job.capitalize()}. {view.about}".strip())
         yield from (Answer(f"  {own.text}") for own in view.summary(top) if isinstance(own, Answer))
         yield Note("")
-    yield from _about_the_run(run, top)
+    yield from (block for block in _about_the_run(run, top) if block not in said)
 
 
 def summary(run: Results, views: Views, top: int) -> Iterator[Block]:
@@ -130,8 +190,6 @@ def _about_the_run(run: Results, top: int) -> Iterator[Block]:
         yield Note(f"The tasks left {counted(len(files), 'file')} in {run.path}/{ARTIFACTS}.")
     if unfinished := unfinished_points(run):
         yield Table("Unfinished points", unfinished[:top], len(unfinished))
-    if any(row["state"] == PointState.PARTIAL for row in unfinished):
-        yield Note("A partial point met job.time_limit. Run again with more time to carry on.")
     if run.manifest.get("search"):
         yield from searches.summary(run, 5)
 
@@ -140,20 +198,6 @@ def summary_html(run: Results) -> str:
     """Return a run's summary for a notebook: text and tables, with no script or style."""
     blocks = list(summary(run, run.views or Views(), 10))
     return render(Path(__file__).with_name("summary.html"), run=run, blocks=blocks, kind_of=kind_of)
-
-
-def comparison(runs: Sequence[Results], views: Views) -> str:
-    """Return an HTML page that compares several runs, with their shared charts overlaid."""
-    from ..runs.database import distinct_names
-    from .compare import compare, what_differs
-    from .overlaid_charts import overlaid
-
-    names = distinct_names(runs)
-    sections = [Section("Comparison", [Answer(what_differs(runs)), *compare(runs, views)])]
-    if drawn := list(overlaid(runs, views)):
-        sections.append(Section("Charts", drawn))
-    sections.append(Section("Commands", [Verbatim(run.manifest["command"]) for run in runs]))
-    return page(" against ".join(names), counted(len(runs), "run"), sections)
 
 
 def _config(run: Results) -> Iterator[Block]:

@@ -1,6 +1,6 @@
 """A study's summary, and its page: a drawing of the steps, and what each found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -62,6 +62,11 @@ def drawing(study: Results) -> Block:
     ]
     values = {"boxes": boxes.values(), "arrows": arrows, "size": size, "box": (_WIDTH, _HEIGHT)}
     return Html("", render(Path(__file__).with_name("steps.html"), **values))
+
+
+def of_step(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield some blocks, with the step's name before each answer."""
+    return (Answer(f"{name}: {each.text}") if isinstance(each, Answer) else each for each in blocks)
 
 
 def link_to(step: dict[str, Any]) -> str | None:

@@ -71,7 +71,7 @@ class Views:
         return list(dict.fromkeys([*self._trusted, *self._catalogue.targets().values()]))
 
     def _class_for(self, run: Results, job: str) -> type[View]:
-        if self.problem_with(run, job):
+        if run.is_unfinished or self.problem_with(run, job):
             return View
         return self._load(run.manifest["jobs"][job]["module"]) or View
 

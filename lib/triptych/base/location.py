@@ -76,6 +76,11 @@ class Location:
         """Return whether this is on the machine's own file system, so that `open` works."""
         return isinstance(self.system, fs.LocalFileSystem)
 
+    def is_inside(self, folder: "Location") -> bool:
+        """Return whether this lies within a folder, once links and `..` are followed."""
+        real = os.path.realpath if self.is_local else posixpath.normpath
+        return real(self.path).startswith(f"{real(folder.path).rstrip('/')}/")
+
     def exists(self) -> bool:
         """Return whether there is a file or a folder here."""
         return bool(self.system.get_file_info(self.path).type != fs.FileType.NotFound)

@@ -47,6 +47,21 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_brief_text(value: object) -> str:
+    """Return a parameter for a label. A float that was drawn or computed gets six digits."""
+    if type(value) is float and len(f"{value:.15g}") > 10:
+        digits = f"{value:.5e}".partition("e")[0].rstrip("0")
+        if len(digits) > 4:  # 1.0000001 was typed on purpose, and must not read as 1
+            return f"{value:.6g}"
+    return as_text(value)
+
+
+def in_natural_order(text: str) -> list[str | int]:
+    """Return a key that sorts texts by the numbers in them: epoch_2 before epoch_10."""
+    parts = re.split(r"([0-9]{1,18})", text)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
 def as_override(value: object) -> str:
     """Return a plain value as Hydra's override grammar spells it."""
     if isinstance(value, list):

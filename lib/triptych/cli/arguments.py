@@ -21,6 +21,7 @@ _GROUPS = {
         "debug": ("rerun_command", "run one point here, and open the debugger where it fails"),
     },
     "Read the results": {
+        "board": ("board_command", "watch and compare your runs in a browser"),
         "show": ("result_commands", "print a run's results"),
         "query": ("query_command", "run SQL over runs; with no SQL, list their tables and columns"),
         "compare": ("result_commands", "put runs side by side"),
@@ -28,11 +29,13 @@ _GROUPS = {
             "result_commands",
             "rebuild a run's report.html, or write one that compares runs",
         ),
+        "table": ("table_command", "write a paper's table of means, as LaTeX, Markdown or CSV"),
         "export": ("result_commands", "write a part of a run in its job's own format"),
     },
     "Check and keep them": {
         "verify": ("result_commands", "recheck a run's files, and make its jobs' own checks"),
         "rerun": ("rerun_command", "compute a run again from the code in its folder, and compare"),
+        "pack": ("pack_command", "put a run or a study in one file, which others can rerun"),
         "history": ("history_and_labels", "list a run's versions; RUN@1 names the first"),
         "freeze": ("history_and_labels", "protect a run from being replaced"),
         "tag": ("history_and_labels", "label a run with words, to find it by"),
@@ -42,7 +45,10 @@ _GROUPS = {
     "Use a cluster": {
         "submit": ("cluster_commands", "send a run to a Slurm or Ray cluster"),
         "status": ("cluster_commands", "show the state of submitted runs"),
-        "logs": ("cluster_commands", "print a submitted run's log"),
+        "logs": (
+            "cluster_commands",
+            "print a submission's log, or what a local run's tasks printed",
+        ),
         "stop": ("cluster_commands", "stop a submitted run; submitting it again resumes it"),
         "fetch": ("cluster_commands", "copy a run home from a cluster or an object store"),
     },
@@ -202,9 +208,9 @@ def command_parser(name: str) -> _Parser:
         add("--force", action="store_true", help="compute everything again, whatever is stored")
         add("--keep", action="store_true", help="vouch that stored results survive an edit of code")
         add("--partial", action="store_true", help="let steps go on from one with failed points")
-    if name not in ("clean", "status", "logs", "stop", "fetch"):
+    if name not in ("clean", "status", "logs", "stop", "fetch", "table", "pack"):
         add("--config-dir", metavar="DIR", help=_CONFIG_DIR)
-    if name in ("show", "verify", "export", "history", "freeze", "rerun", "debug"):
+    if name in ("show", "verify", "export", "history", "freeze", "rerun", "debug", "table", "pack"):
         add("run", nargs="?", default="latest", metavar="RUN", help=_RUN)
     if name in ("compare", "report"):
         add("runs", nargs="*", default=["latest"], metavar="RUN", help=_RUN)
@@ -214,7 +220,7 @@ def command_parser(name: str) -> _Parser:
         add("--distinct", action="store_true", help="count a point that runs share only once")
         add("--csv", action="store_true", help="print CSV")
         add("--json", action="store_true", help="print JSON")
-    if name in ("show", "verify", "export"):
+    if name in ("show", "verify", "export", "logs"):
         add("--point", type=whole, metavar="K", help="only this point")
     if name == "debug":
         add("--point", type=whole, metavar="K", help="which one [the first that failed]")
@@ -222,9 +228,10 @@ def command_parser(name: str) -> _Parser:
         add("--top", type=whole, default=10, metavar="N", help="how many of the best to show [10]")
     _add_cluster(name, parser)
     _add_keeping(name, parser)
-    if name in ("query", "report", "export"):
+    _add_sharing(name, parser)
+    if name in ("query", "report", "export", "table", "pack"):
         add("-o", "--output", metavar="FILE", help=_OUTPUT)
-    if name not in ("run", "submit", "status", "logs", "stop"):
+    if name not in ("run", "submit", "status", "stop"):
         add("--out", help=_OUT)
     return parser
 
@@ -268,6 +275,30 @@ def _add_keeping(name: str, parser: _Parser) -> None:
         add("--older-than", type=_days, metavar="DAYS", help="only results stored that long ago")
         add("--unused", action="store_true", help="only results that no run in --out rests on")
         add("--versions", metavar="RUN", help="instead, this run's earlier versions, or RUN@N")
+
+
+def _add_sharing(name: str, parser: _Parser) -> None:
+    add = parser.add_argument
+    if name == "board":
+        add("--port", type=whole, metavar="N", help="the port on 127.0.0.1 [8642, or a free one]")
+        add("--no-browser", action="store_true", help="only print the address")
+    if name == "pack":
+        add(
+            "--max-mb",
+            type=whole,
+            default=100,
+            metavar="N",
+            help="room for files that it read [100]",
+        )
+    if name == "table":
+        add("--value", metavar="COLUMN", help="the result to show, or TABLE.COLUMN")
+        add("--rows", metavar="KEY", help="the key of the rows; several with commas")
+        add("--columns", metavar="KEY", help="the key of the columns; several with commas")
+        add("--best", choices=["max", "min"], help="which way is best, for bold [no bold]")
+        add("--within", choices=["column", "row", "table"], help="where cells compete [column]")
+        add("--spread", choices=["sd", "ci"], default="sd", help="a deviation, or an interval [sd]")
+        add("--only", action="append", metavar="KEY=VALUE", help="only points with this value")
+        add("--digits", type=whole, metavar="N", help="decimal places [as the spread needs]")
 
 
 def _days(text: str) -> float:

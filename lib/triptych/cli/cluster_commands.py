@@ -20,6 +20,7 @@ from ..executors.slurm.executor import SlurmExecutor
 from ..jobspec.session import current
 from ..runs.publish import fetch
 from ..views.blocks import Note, Table
+from .local_logs import print_logs
 from .run_command import preview, work_of
 from .terminal import draw
 
@@ -73,9 +74,18 @@ def status_command(args: argparse.Namespace) -> None:
 
 
 def logs_command(args: argparse.Namespace) -> None:
-    """Print a submission's log and, with --follow, keep printing until it ends."""
-    queue = _queue(args)
-    _print_log(queue, queue.find(args.submission), args.follow)
+    """Print a submission's log, or else what a local run's tasks have printed."""
+    job = None
+    if args.address or not (args.out or args.point is not None):
+        try:
+            job = (queue := _queue(args)).find(args.submission)
+        except InputError:
+            if args.address or not Location.parse(args.home).exists():
+                raise
+    if job:
+        _print_log(queue, job, args.follow)
+    else:
+        print_logs(args)
 
 
 def stop_command(args: argparse.Namespace) -> None:

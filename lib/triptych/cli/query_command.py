@@ -55,6 +55,8 @@ def query_command(args: argparse.Namespace) -> None:
         )
     else:
         _print_table(data.batches(sql))
+    if units := {f"{name} is in {unit.name}": None for (_, name), unit in data.units.items()}:
+        say(f"In SQL, {', '.join(units)}.")
 
 
 def _pooled(runs: list[Results], is_distinct: bool, is_quiet: bool) -> Database:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..analysis.same_files import differ_only_in_dates
 from ..analysis.verify import file_problems
 from ..base.errors import InputError, TriptychError
 from ..base.location import Location
@@ -19,10 +20,11 @@ from ..config.request_file import REQUEST_FILE
 from ..jobspec.environments import exactly
 from ..jobspec.points import PYTHON
 from ..jobspec.pythons import ANY
+from ..pipeline.archive import PROJECT, unpack
 from ..runs import query_output
 from ..runs.differences import changes, differing_tables, summed_up
 from ..runs.duckdb_connection import connect
-from ..runs.file_names import MANIFEST
+from ..runs.file_names import ARTIFACT_FILES, MANIFEST
 from ..runs.lookup import load
 from ..runs.results import Results, unfinished_points
 from ..runs.states import PointState
@@ -37,64 +39,112 @@ _SHOWN_ROWS = 3
 
 
 def rerun_command(args: argparse.Namespace) -> None:
-    """Compute a run again from its saved code, and raise TriptychError if any table differs."""
-    run = _with_saved_code(args)
-    with _computed_again(run, args, None) as again:
+    """Compute a run, a study or a pack again, and raise TriptychError if any table differs."""
+    with _opened(args) as (main, project):
+        runs = runs_to_repeat(main)
+        problems = [problem for run in runs if (problem := _repeat(run, runs, args, project))]
+    if problems:
+        raise TriptychError(" ".join(problems))
+    if "steps" in main.manifest:
+        draw([Answer(f"The study {main.name} is reproduced, in all {counted(len(runs), 'step')}.")])
+
+
+def runs_to_repeat(main: Results) -> list[Results]:
+    """Return a study's steps, or else the run itself. Raise an error if one cannot be repeated."""
+    steps = main.manifest.get("steps")
+    runs = [main.step(step["step"]) for step in steps] if steps else [main]
+    for step, run in zip(steps or (), runs, strict=False):
+        if step.get("created", run.manifest["created"]) != run.manifest["created"]:
+            raise InputError(f"{run.name} was replaced after its study ended. Run the study again.")
+    for run in runs:
+        if problem := next(file_problems(run), None):
+            raise TriptychError(f"{run.path} was altered: {problem}. There is nothing to confirm.")
+        if REQUEST_FILE not in run.manifest.get("saved", {}):
+            raise InputError(
+                f"{run.name} holds no saved code, as it is an older run or its function was too "
+                "large. Run its command under another name=, and `triptych compare` the two."
+            )
+    return runs
+
+
+def _repeat(
+    run: Results, every: list[Results], args: argparse.Namespace, project: Path | None
+) -> str:
+    """Compute one run again and print what is found. Return why it is not reproduced, if so.
+
+    A step gets the inputs that it had, so a study is reproduced if each of its steps is.
+    """
+    with _computed_again(run, every, args, project, None) as (again, missing):
         releases = {each.manifest["versions"].get("triptych") for each in (run, again)}
         tables = differing_tables(run, again, may_add=len(releases) > 1)
-        draw(_findings(run, again, tables))
-    if tables:
-        raise TriptychError(
-            f"{run.path} is not reproduced: the tables differ, in {', '.join(tables)}."
-        )
+        if ARTIFACT_FILES in tables and differ_only_in_dates(run, again):
+            tables.remove(ARTIFACT_FILES)
+            draw(
+                [Note("Some of its files differ, but only in the dates that are stamped in them.")]
+            )
+        name = run.name if project else run.path
+        draw(_findings(name, run, again, tables, missing))
+    return f"{name} is not reproduced: the tables differ, in {', '.join(tables)}." if tables else ""
 
 
 def debug_command(args: argparse.Namespace) -> None:
     """Compute one point again under the debugger: --point, or else the first that failed."""
-    run = _with_saved_code(args)
+    with _opened(args) as (run, project):
+        if steps := run.manifest.get("steps"):
+            runs = ", ".join(step["run"] for step in steps)
+            raise InputError(f"{run.name} is a study. Name the run of one step: {runs}.")
+        _debug(runs_to_repeat(run)[0], args, project)
+
+
+def _debug(run: Results, args: argparse.Namespace, project: Path | None) -> None:
     failed = (row["point"] for row in unfinished_points(run) if row["state"] == PointState.FAILED)
     if (point := next(failed, None) if args.point is None else args.point) is None:
         raise InputError(f"no point of {run.name} failed. Choose one with --point.")
     if point >= len(run.parameters):
         raise InputError(f"--point {point}: the run's points are 0 to {len(run.parameters) - 1}.")
-    with _computed_again(run, args, point) as again:
+    with _computed_again(run, [run], args, project, point) as (again, _):
         for row in unfinished_points(again):
             if row["error"]:
                 raise TriptychError(f"point {point} failed: {row['error']}")
     draw([Answer(f"Point {point} ({run.label(point)}) did not fail here.")])
 
 
-def _with_saved_code(args: argparse.Namespace) -> Results:
-    if "=" in args.run:
+@contextlib.contextmanager
+def _opened(args: argparse.Namespace) -> Iterator[tuple[Results, Path | None]]:
+    """Yield the run that the arguments name and, for a pack, the folder of its project's files."""
+    if "=" in args.run and not Path(args.run).is_file():
         args.run, args.overrides = "latest", [args.run, *args.overrides]
-    run = load(args.run, args.out)
-    if steps := run.manifest.get("steps"):
-        runs = ", ".join(step["run"] for step in steps)
-        raise InputError(f"{run.name} is a study. Name the run of one step: {runs}.")
-    if problem := next(file_problems(run), None):
-        raise TriptychError(f"{run.path} was altered: {problem}. There is nothing to confirm.")
-    if REQUEST_FILE not in run.manifest.get("saved", {}):
-        raise InputError(
-            f"{run.name} holds no saved code, as it is an older run or its function was too large. "
-            "Run its command under another name=, and `triptych compare` the two."
-        )
-    return run
+    if not Path(args.run).is_file():
+        yield load(args.run, args.out), None
+        return
+    with tempfile.TemporaryDirectory(prefix="triptych") as scratch:
+        run, contents = unpack(args.run, Path(scratch))
+        for name, why in contents.left_out.items():
+            say(f"The pack lacks {name}, as {why.partition(':')[0]}.")
+        yield run, Path(scratch, PROJECT)
 
 
 @contextlib.contextmanager
-def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -> Iterator[Results]:
-    """Compute a run again in a scratch folder, and yield the results while that folder lasts.
+def _computed_again(
+    run: Results,
+    every: list[Results],
+    args: argparse.Namespace,
+    project: Path | None,
+    point: int | None,
+) -> Iterator[tuple[Results, list[str]]]:
+    """Compute a run again in a scratch folder. Yield the results, and the missing files' names.
 
     With a `point`, only that one is computed, under the debugger.
     """
-    settings, secrets = _settings(run, args.overrides)
+    settings, secrets = _settings(run, every, args.overrides)
     pythons = _pythons(run, settings.pop(PYTHON, None), args.rebuild)
     with tempfile.TemporaryDirectory(prefix="triptych") as scratch:
         out = Path(scratch, "out")
         settings |= {"out": str(out), "name": _NAME, "report": False}
         settings |= {} if point is None else {"executor.kind": "inline", "executor.timeout": None}
-        say(f"Running the code that is saved in {run.path}, with an empty store.")
-        restore(run, folder := Path(scratch, "work"), args.home, secrets)
+        place = run.name if project else run.path
+        say(f"Running the code that is saved in {place}, with an empty store.")
+        missing = restore(run, folder := Path(scratch, "work"), args.home, secrets, project)
         chosen = None if point is None else (point, run.parameters[point])
         asked = {"settings": settings, "secrets": secrets, "point": chosen, "pythons": pythons}
         status = _drive(asked, folder)
@@ -102,15 +152,17 @@ def _computed_again(run: Results, args: argparse.Namespace, point: int | None) -
             problem = f"{run.path} could not be computed again (exit status {status})."
             hint = "" if args.rebuild else " If its Python or a library is gone, add --rebuild."
             raise TriptychError(problem + hint)
-        yield Results(Location.parse(str(out / _NAME)))
+        yield Results(Location.parse(str(out / _NAME))), missing
 
 
-def _settings(run: Results, overrides: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
+def _settings(
+    run: Results, every: list[Results], overrides: list[str]
+) -> tuple[dict[str, Any], dict[str, str]]:
     """Return a rerun's settings, and the values of the secrets that were withheld from the run.
 
     A secret that the overrides do not give is taken from the environment variable of its name.
     """
-    needed = run.manifest.get("withheld", {}).get("needed", [])
+    needed = [name for own in every for name in own.manifest.get("withheld", {}).get("needed", [])]
     secrets = {name: os.environ[name] for name in needed if name in os.environ}
     kind = run.manifest["config"]["executor"]["kind"]
     settings: dict[str, Any] = {"executor.address": None, "executor.workers": None}
@@ -178,14 +230,16 @@ def _drive(asked: dict[str, Any], folder: Path) -> int:
     return int(child.returncode)
 
 
-def _findings(run: Results, again: Results, tables: list[str]) -> Iterator[Block]:
+def _findings(
+    name: str, run: Results, again: Results, tables: list[str], missing: list[str]
+) -> Iterator[Block]:
     if not tables:
-        yield Answer(f"{run.path} is reproduced: every result that it holds is identical.")
+        yield Answer(f"{name} is reproduced: every result that it holds is identical.")
     if failed := [row for row in unfinished_points(again) if row["state"] == PointState.FAILED]:
         yield Note(f"{counted(len(failed), 'point')} failed, the first with: {failed[0]['error']}")
     for table in tables:
         yield from _rows_that_differ(run, again, table)
-    changed = changes(run.manifest, again.manifest)
+    changed = [*(f"{file} is missing" for file in missing), *changes(run.manifest, again.manifest)]
     if changed:
         yield Note(f"The environment differs: {summed_up(changed, 20)}.")
     elif not failed:  # a point that failed may not have got as far as what differs

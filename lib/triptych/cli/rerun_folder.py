@@ -31,16 +31,18 @@ _COPIED_UP_TO = 10**8
 """A larger file that the run only read is linked to."""
 
 
-def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> None:
-    """Lay a run's saved code and inputs out in `folder`, with its secrets put back.
+def restore(
+    run: Results, folder: Path, out: str, secrets: dict[str, str], project: Path | None
+) -> list[str]:
+    """Lay a run's saved code and inputs out in `folder`, and return the names of missing files.
 
-    A file that the run knows only by its hash is taken from the working folder, or from where it
-    was.
+    Its secrets are put back. A file that the run knows only by its hash is taken from a pack's
+    `project`, or the working folder, or from where it was.
     """
     facts = [Fact.from_json(entry) for entry in run.manifest["dependencies"]]
     saved = {name: (run.location / SAVED / name).read() for name in run.manifest["saved"]}
     write_files(_with_secrets(run, saved, facts, secrets), folder)
-    _restore_inputs(run, folder, out)
+    _restore_inputs(run, folder, out, project)
     homes = {fact.name: Path(fact.shown).parent for fact in facts if isinstance(fact, ModuleFact)}
     outputs = {fact.path: fact for fact in facts if isinstance(fact, OutputFact)}
     for output in outputs.values():
@@ -68,10 +70,11 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
         return anchored or [Path(fact.name)]
 
     # A run from before outputs were recorded may have written to anything.
-    may_link = "attempt" in run.manifest
+    may_link, missing = "attempt" in run.manifest, []
     for fact in sorted(inputs, key=lambda fact: isinstance(fact, FolderFact)):
         places = places_of(fact)
-        source = next((each for each in (*places, Path(fact.path)) if each.exists()), None)
+        packed = [project / place for place in places if project and ".." not in place.parts]
+        source = next((each for each in (*packed, *places, Path(fact.path)) if _exists(each)), None)
         targets = [_inside(folder, place) for place in places]
         for target in (each for each in targets if source and folder.parent in each.parents):
             assert source
@@ -82,6 +85,7 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
             for target in (each for each in targets if folder in each.parents):
                 target.mkdir(parents=True, exist_ok=True)
         if not source and not any(target.exists() for target in targets):
+            missing.append(fact.shown)
             say(
                 f"{fact.shown} is missing. The run read it, but saved only its hash, as it was "
                 "not declared, was over 10 MB or held a secret. Put it in the working folder."
@@ -90,6 +94,12 @@ def restore(run: Results, folder: Path, out: str, secrets: dict[str, str]) -> No
         for above in (_inside(folder, place).parent for place in places_of(output)):
             if folder in above.parents and os.path.dirname(output.path) not in outputs:
                 above.mkdir(parents=True, exist_ok=True)
+    return missing
+
+
+def _exists(path: Path) -> bool:
+    """Return whether a path exists, which one in a folder that this user may not read does not."""
+    return os.path.exists(path)
 
 
 def _with_secrets(
@@ -122,11 +132,15 @@ def _inside(folder: Path, place: Path) -> Path:
     return Path(os.path.normpath(folder / place))
 
 
-def _restore_inputs(run: Results, folder: Path, out: str) -> None:
+def _restore_inputs(run: Results, folder: Path, out: str, project: Path | None) -> None:
     for name, digest in run.manifest["inputs"].items():
         if (place := place_of_input(name, digest)) not in run.manifest["saved"]:
             source = (run.manifest.get("sources") or {}).get(name)
             found = f"{source['run']}@{source['version']}:{source['table']}" if source else name
+            if project and (project / name).is_file():
+                found = str(project / name)
+            elif source and (beside := run.home.parent / Path(source["run"]).name).exists():
+                found = f"{beside}@{source['version']}:{source['table']}"
             try:
                 write_files({place: InputFiles(None, {}, out).open(found, many=True).data}, folder)
             except InputError as error:

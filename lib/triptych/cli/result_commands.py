@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..analysis import logs, searches, studies
-from ..analysis.compare import compare
+from ..analysis.compare import compare, comparison
 from ..analysis.outdated import changes_in
-from ..analysis.report import caveats_of, comparison, report, summary
+from ..analysis.report import caveats_of, report, summary
 from ..analysis.verify import verify
 from ..analysis.view_loader import Views, headed
 from ..base.errors import InputError, MissingFileError
@@ -21,7 +21,7 @@ from ..definitions.input_reader import InputFiles
 from ..runs.differences import summed_up
 from ..runs.file_names import REPORT
 from ..runs.input_tables import changed_sources
-from ..runs.lookup import load
+from ..runs.lookup import load, load_even_if_running
 from ..runs.results import Results, unfinished_points
 from ..runtime.tracebacks import encodable
 from ..views.blocks import Answer, Note, Table, counted
@@ -37,7 +37,10 @@ _LOGS = 200
 
 def show_command(args: argparse.Namespace) -> None:
     """Print a run's labels, caveats and results and, with --point, that point's log."""
-    run = load(args.run, args.out)
+    run = load_even_if_running(args.run, args.out)
+    if run.is_unfinished:
+        _show_so_far(run, args)
+        return
     draw(labels_of(run))
     draw(Note(f"Out of date: {change}.") for change in changed_sources(run))
     if changes := changes_in(run):
@@ -64,6 +67,18 @@ def show_command(args: argparse.Namespace) -> None:
         draw([Note(f"{printed}--point K gives a point's log and traceback.")])
 
 
+def _show_so_far(run: Results, args: argparse.Namespace) -> None:
+    for view in _views(run, args):
+        draw(view.summary(max(args.top, 50)))
+    rows = [row for row in unfinished_points(run) if args.point in (None, row["point"])]
+    draw([Table("Unfinished points", rows[: args.top], len(rows))])
+    draw(
+        logs.failures(run, None, _LOGS)
+        if args.point is None
+        else logs.of_points(run, args.point, _LOGS)
+    )
+
+
 def verify_command(args: argparse.Namespace) -> None:
     """Check a run's files and make its jobs' own checks, and raise unless all is well."""
     try:
@@ -83,15 +98,17 @@ def compare_command(args: argparse.Namespace) -> None:
 
 def report_command(args: argparse.Namespace) -> None:
     """Write one run's HTML report, or one that compares several, and print its path."""
-    runs, views = [load(name, args.out) for name in args.runs], Views(args.config_dir)
+    opener = load_even_if_running if len(args.runs) == 1 else load
+    runs, views = [opener(name, args.out) for name in args.runs], Views(args.config_dir)
     for run in runs:
         _say_if_plain(run, views)
     if len(runs) == 1:
         page, usual = report(runs[0], views), runs[0].location / REPORT
+        usual = Location.parse(f"{runs[0].name}-so-far.html") if runs[0].is_unfinished else usual
     else:
         page, usual = comparison(runs, views), Location.parse("comparison.html")
     file = Location.parse(args.output) if args.output else free_name(usual)
-    print(save(sealed(encodable(page).encode(), REPORT), file, runs))
+    print(save(sealed(encodable(page.html()).encode(), REPORT), file, runs))
 
 
 def export_command(args: argparse.Namespace) -> None:

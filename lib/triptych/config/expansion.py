@@ -32,7 +32,7 @@ from .yaml_files import unmarked
 
 _SEED = keys_of(Seed)["seed"]
 _PYTHON = {PYTHON: keys_of(PythonConfig)[PYTHON]}
-_NOT_IN_A_SEARCH = ("zip", "sample.points", "by")
+_NOT_IN_A_SEARCH = ("zip", "sample.points")
 _GOALS = ("search.minimize", "search.maximize")
 
 
@@ -290,6 +290,8 @@ class _Expansion:
         return {name: _whole(values, declared)}
 
     def _check_search(self, grids: list[Grid]) -> None:
+        if self._settings.get("by"):
+            raise InputError("by= is for a sweep. Run a search for each problem, one at a time.")
         if len(grids) > 1 or any(map(self._settings.get, _NOT_IN_A_SEARCH)):
             raise InputError(
                 f"a search is of one job, with none of {', '.join(_NOT_IN_A_SEARCH)}. Drop those."

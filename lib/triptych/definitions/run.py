@@ -73,6 +73,10 @@ class Run(ABC):
         """Tell the user something, once for all points."""
 
     @abstractmethod
+    def warn(self, message: str) -> None:
+        """Tell the user something that qualifies the results, now and in the report's answer."""
+
+    @abstractmethod
     def out_of_time(self, limit: float | None) -> bool:
         """Return whether the point has used `limit` task seconds; if so, it ends as `partial`."""
 

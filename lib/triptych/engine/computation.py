@@ -18,9 +18,9 @@ from ..jobspec.point_list import PointList
 from ..jobspec.points import Point
 from ..rows.schemas import Inferred
 from ..rows.spool import Spool
+from ..runs.live_log import LiveFolder
 from ..runs.manifest import Manifest
 from ..runs.states import PointState
-from ..runs.unfinished import LiveFolder
 from ..runtime.facts.kinds import Fact
 from ..runtime.messages import RunContext
 from ..store.cleaning import record_use
@@ -54,6 +54,8 @@ class Workload:
     """Names a point in messages."""
     describe: Callable[[], Manifest]
     """Returns the run's config so far, for those who read its rows while it runs."""
+    scrub: Callable[[str], str]
+    """Takes the secrets out of a text, for the same readers."""
 
 
 class Computation:
@@ -85,7 +87,7 @@ class Computation:
         work, display, started = self._work, self._display, time.monotonic()
         store, consistency = Store(work.out), Consistency(checker, display.say_once)
         executor = Share(pool)
-        live = LiveWriter(LiveFolder(work.out, work.name), work.describe)
+        live = LiveWriter(LiveFolder(work.out, work.name), work.describe, work.scrub)
         try:
             self._open_jobs(store, spool, checker, consistency)
             scheduler = self._scheduler(executor, context, store, status, live)
@@ -97,7 +99,6 @@ class Computation:
                     store.close()
                 finally:
                     executor.close()
-                    live.close()
         interrupts.check()
         status.is_last, status.active, status.slow, status.under_way = True, [], [], 0
         status.points, status.workers = len(points), ""
@@ -108,7 +109,8 @@ class Computation:
         for (name, _), job in self._jobs.items():
             facts[name] |= job.facts()
         seconds, waves = time.monotonic() - started, self._waves
-        computed = Computed(points, self._schemas, facts, seconds, waves.tables, waves.findings)
+        findings = waves.findings | scheduler.said()
+        computed = Computed(points, self._schemas, facts, seconds, waves.tables, findings)
         consistency.finish(computed.all_facts)
         return computed
 

@@ -150,12 +150,16 @@ class Dispatcher:
     def yielded(self) -> Iterator[tuple[Task, int, list[dict[str, Any]]]]:
         """Yield each lot of rows that running tasks have sent since the last call.
 
-        Each comes as the task, the number of the lot's first row (or `NOTE`), and the rows.
+        Each comes as the task, the number of its first row (or a code like `NOTE`), and the rows.
         """
         for submission, sent in self._sent.items():
             while submission.rows:
                 place, start, rows = submission.rows.popleft()
                 yield from ((task, start, rows) for task in sent.tasks[place : place + 1])
+
+    def under_way(self) -> Iterator[Task]:
+        """Yield the first task of each bundle that a worker should have by now."""
+        return (s.tasks[0] for s in itertools.islice(self._sent.values(), self._executor.workers))
 
     def slow(self) -> Iterator[tuple[Task, float, float]]:
         """Yield each task that has been out far longer than others of its function.

@@ -92,6 +92,10 @@ class Plan(Run):
         """Tell the user something, once for all points."""
         self._queue.say(message)
 
+    def warn(self, message: str) -> None:
+        """Tell the user something that qualifies the results, now and in the report's answer."""
+        self._queue.warn(message)
+
     def out_of_time(self, limit: float | None) -> bool:
         """Return whether the point has used `limit` task seconds. If so, it ends as `partial`."""
         met = limit is not None and self.seconds >= limit

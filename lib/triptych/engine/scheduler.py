@@ -11,10 +11,12 @@ from ..base.errors import RunError
 from ..executors.interface import Executor, Sender
 from ..executors.pool import Waiting
 from ..jobspec.points import Point
+from ..runs.file_names import LOGGED
+from ..runs.manifest import Manifest
 from ..runs.states import PointState
 from ..runtime import unseeded
 from ..runtime.facts.recording import recording
-from ..runtime.live_rows import NOTE
+from ..runtime.live_rows import METRICS, NOTE, PRINTED
 from ..runtime.messages import TaskFunction, TaskResult
 from ..runtime.tracebacks import post_mortem, traceback_of, with_advice
 from ..store.packing import unpack
@@ -32,7 +34,7 @@ _REPORT_SECONDS = 0.2
 _TURN_SECONDS = 0.05
 """Plans run for at most this long before the workers are seen to."""
 _FAILURES_SAID = 10
-_MANY_STARTS = 8
+_MANY_STARTS, _MOST_KEPT = 8, 100
 
 
 class Scheduler:
@@ -63,6 +65,8 @@ class Scheduler:
         """By key: the task that is being computed, then the same task as others asked for it."""
         self._results: dict[int, PointResult] = {}
         self._next_report = 0.0
+        self._said: dict[str, bool] = {}
+        """The messages so far, each with whether it is a warning."""
 
     def run(self, points: Iterable[Point]) -> Waiting[list[PointResult]]:
         """Run some points' plans to their ends, and return their results in the same order.
@@ -132,6 +136,20 @@ class Scheduler:
     def say(self, message: str) -> None:
         """Tell the user something, once for all points."""
         self._display.say_once(message)
+        if len(self._said) < _MOST_KEPT:
+            self._said.setdefault(message, False)
+
+    def warn(self, message: str) -> None:
+        """Tell the user something that qualifies the results."""
+        self.say(message)
+        if sum(self._said.values()) < _MOST_KEPT:
+            self._said[message] = True
+
+    def said(self) -> Manifest:
+        """Return the manifest's fields for what the run has told its user."""
+        said = self._said.items()
+        warnings = [text for text, is_a_warning in said if is_a_warning]
+        return {"warnings": warnings, "notes": [text for text, _ in said if text not in warnings]}
 
     def remark_on_starting(self, seconds: float) -> None:
         """Say so if starting tasks took most of a run that lasted so many seconds."""
@@ -187,8 +205,8 @@ class Scheduler:
         ended.kept_across = run.kept_across
         self._results[run.point.index] = ended
         self.status.finished += 1
-        if self._live and run.point.loaded.is_function:
-            self._live.end(run.point.index, ended)
+        if self._live:
+            self._live.end(run.point.index, ended, run.point.loaded.is_function)
         for task in [self._computing[key][0] for key in run.keys_out if key in self._computing]:
             if task.plan is run:
                 self.cancel(task)
@@ -287,9 +305,11 @@ class Scheduler:
     def _settle(self, task: Task, result: TaskResult) -> None:
         task.result, task.args, task.packed = TaskResult(b"", *result[1:]), (), b""
         if result.is_unseeded:
-            self.say(
+            self.warn(
                 f"Warning: {task.function.name} draws unseeded random numbers. {unseeded.ADVICE}"
             )
+        if result.log and self._live:
+            self._live.note_log(task.plan.point.index, task.function.name, result.log)
         task.plan.keys_out.discard(task.key)
         listeners, task.listeners = task.listeners, []
         for listener in listeners:
@@ -314,17 +334,22 @@ class Scheduler:
             self._display.update(status)
 
     def _follow_rows(self) -> None:
+        live = self._live
         for task, start, rows in self._dispatcher.yielded():
+            point, table = task.plan.point.index, "results"
             if start == NOTE:
                 self.say(rows[0]["text"])
-                continue
-            task.plan.note = " ".join(
-                f"{name}={cell_text(value)}" for name, value in rows[-1].items()
-            )
-            if self._live and task.plan.is_running:
-                self._live.add(task.plan.point.index, start, rows)
-        if self._live:
-            self._live.write_if_due()
+            elif live and task.plan.is_running and start == PRINTED:
+                live.note_log(point, task.function.name, rows[0]["text"])
+            elif live and task.plan.is_running:
+                if start == METRICS:
+                    table, start, rows = LOGGED, rows[0]["start"], rows[1:]
+                task.plan.note = " ".join(f"{k}={cell_text(v)}" for k, v in rows[-1].items())
+                live.add(point, table, start, rows)
+        if live:
+            for task in (task for task in self._dispatcher.under_way() if task.plan.is_running):
+                live.note_running(task)
+            live.write_if_due()
 
 
 async def _plan_of(point: Point, run: Plan) -> None:

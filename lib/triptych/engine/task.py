@@ -106,3 +106,6 @@ class TaskQueue(Protocol):
 
     def say(self, message: str) -> None:
         """Tell the user something, once for all points."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user something that qualifies the results."""

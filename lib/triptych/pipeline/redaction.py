@@ -113,6 +113,14 @@ class Redactor:
         for data in pickles_in(setup.request):
             vault.learn_from_pickle(data, environment)
 
+    def learn_from_environment(self, environment: Mapping[str, str]) -> None:
+        """Learn the secrets in all variables, whether or not the job reads them."""
+        self._vault.learn_from_environment(environment)
+
+    def text(self, text: str) -> str:
+        """Return a log or a message with its secrets withheld."""
+        return self._vault.scrub_log(text)
+
     def source(self, saved: SavedFiles, request: Request) -> dict[str, bytes]:
         """Return the files of a run's `_source`, its request among them, with no secret.
 
@@ -152,6 +160,7 @@ class Redactor:
         # A library or a program may print a variable that the job's own code never read.
         vault.learn_from_environment(environment)
         folder.redact_logs()
+        shown["warnings"], shown["notes"] = mapped((shown["warnings"], shown["notes"]), self.text)
         withheld = self._withheld | {"files": self._withheld["files"] + folder.files}
         if vault.withheld or withheld["files"]:
             altered = [f"the column {name}" for own in folder.columns.values() for name in own]
@@ -193,6 +202,25 @@ class Redactor:
         if isinstance(value, bytes):
             return self._vault.scrub_pickle(value)
         return self._vault.scrub_distinctive(value)
+
+
+class SecretFiles:
+    """Finds which of a project's files hold a secret."""
+
+    def __init__(self, environment: Mapping[str, str], known: Mapping[str, str]) -> None:
+        self._vault = Vault()
+        self._vault.learn_from_environment(environment)
+        for name, value in known.items():
+            self._vault.add(name, value, is_certain=True)
+
+    def among(self, files: Mapping[str, Path]) -> set[str]:
+        """Return the names of the files with a secret, even one that only another gives away."""
+        found = set(filter(rules.is_secret_file, files))
+        for name, path in files.items():
+            data = path.read_bytes()
+            if b"\0" not in data[:4096] and self._vault.learn_from_text(name, os.fsdecode(data)):
+                found.add(name)
+        return found | {n for n, p in files.items() if holds_a_secret(p.read_bytes(), self._vault)}
 
 
 def in_words(withheld: dict[str, Any]) -> str:

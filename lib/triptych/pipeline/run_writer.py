@@ -1,6 +1,7 @@
 """Writes a run's folder, and is the only way that its config and results leave the process."""
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,21 @@ class RunWriter:
         """Return, as one line, the overrides that tell a point from the others."""
         varying = self._redactor.parameters(self._sweep.points.varying(point))
         return " ".join(f"{name}={as_text(value)}" for name, value in varying.items())
+
+    def scrub(self, text: str) -> str:
+        """Return a log or a message of the running run, with the secrets known so far withheld."""
+        return self._for_logs.text(text)
+
+    @cached_property
+    def _for_logs(self) -> Redactor:
+        """Return a redactor of its own, so that what it withholds is not listed in the manifest."""
+        sweep, redactor = self._sweep, Redactor([self._sweep])
+        redactor.description(description_of(sweep))
+        facts = [fact for loaded in sweep.jobs.values() for fact in loaded.code_facts()]
+        code = source_files.SavedFiles(source_files.sources(facts), {}, {})
+        redactor.learn(code, [], current().environment)
+        redactor.learn_from_environment(current().environment)
+        return redactor
 
     def write(self, draft: Path, computed: Computed, attempt: str, salt: str) -> Manifest:
         """Write a run's tables, files and source into an empty folder, and return its manifest."""

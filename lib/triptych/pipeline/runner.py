@@ -28,6 +28,7 @@ from ..jobspec.session import current
 from ..rows.spool import Spool
 from ..runs.file_names import SALT
 from ..runs.folder_swap import settle
+from ..runs.live_log import LiveFolder
 from ..runs.manifest import Manifest, version_of, write_manifest
 from ..runs.publish import check_replaceable, claim, draft_of, latest_name, mark_latest
 from ..runs.results import Results
@@ -136,6 +137,7 @@ class _Run:
             keep=sweep.request.keep,
             label=self._writer.label,
             describe=self._writer.description,
+            scrub=self._writer.scrub,
         )
         return Computation(work, self._display)
 
@@ -174,6 +176,7 @@ class _Run:
                 status = read_status(self._out, self._name)
                 if status and status["state"] == RunState.STOPPED:
                     status_file(self._out, self._name).delete_file()
+                    LiveFolder(self._out, self._name).clear()
             return Finished(results, reused=True)
         check_replaceable(self._folder, self._why)
         study = self._sweep.request.study
@@ -312,6 +315,7 @@ class _Run:
             with contextlib.suppress(OSError):
                 if is_published or status.is_abandoned:
                     status_file(out, name).delete_file()
+                    LiveFolder(out, name).clear()
                 mark_latest(out, before if status.is_abandoned else name)
 
 

@@ -17,15 +17,14 @@ _TAKEN = ("point", "run", "step")
 
 
 class MetricLogs:
-    """The running task's logs, which can be read again as they grow."""
+    """A reader of one task's logs, which can read them again as they grow."""
 
     def __init__(self) -> None:
         self._events: dict[str, tuple[list[Scalar], int]] = {}
         """Each event file's scalars so far, and how many of its bytes they came from."""
 
-    def rows(self) -> list[Row]:
-        """Return a row for each step, with a column for each tag."""
-        paths = task_logs.paths()
+    def rows(self, paths: list[task_logs.Log]) -> list[Row]:
+        """Return a row for each step in some logs, with a column for each tag."""
         tables = self._by_folder([log for log in paths if log.path.endswith(".csv")])
         events = self._by_folder([log for log in paths if not log.path.endswith(".csv")])
         # Lightning can log the same to both, and its table has more digits.

@@ -20,6 +20,12 @@ from .frames import ordered_names
 from .results import Results
 
 Row = dict[str, Any]
+_DURATIONS = {
+    "s": ("seconds", 1e9),
+    "ms": ("milliseconds", 1e6),
+    "us": ("microseconds", 1e3),
+    "ns": ("nanoseconds", 1.0),
+}
 _LISTINGS = {"show", "information_schema", "duckdb_views", "duckdb_columns"}
 
 
@@ -36,7 +42,8 @@ class Database:
         self._runs = list(zip(runs, distinct_names(runs), chosen, strict=True))
         self.tables = list(dict.fromkeys(table for run in runs for table in run))
         self._unmade = set(self.tables)
-        self._units: dict[tuple[str, str], Unit] = {}
+        self.units: dict[tuple[str, str], Unit] = {}
+        """The units of the columns that SQL has been run on, by table and name."""
 
     def add(self, name: str, table: pa.Table) -> None:
         """Add an Arrow table, which is listed first and hides any run's table of that name."""
@@ -103,12 +110,13 @@ class Database:
 
     def _column(self, table: str, name: str, field: pa.Field) -> str:
         """Return the SQL for a column, with its categories' order and in the first run's unit."""
-        column, unit = identifier(name), notes_of(field).unit
+        column, unit = identifier(name), _unit_of(field)
         if names := ordered_names(field):
             return f"{column}::enum({', '.join(map(literal, names))}) as {column}"
-        if not unit or (first := self._units.setdefault((table, name), unit)) == unit:
+        if not unit or (first := self.units.setdefault((table, name), unit)) == unit:
             return column
-        if first.base != unit.base or not (is_number(field.type) and field.type != EXACT):
+        is_plain = pa.types.is_duration(field.type) or is_number(field.type)
+        if first.base != unit.base or not is_plain or field.type == EXACT:
             raise InputError(
                 f"{name} is in {first.name} in one run, and in {unit.name} in another. "
                 "Query them one at a time."
@@ -123,6 +131,17 @@ class Database:
         name = f"source_{id(run)}_{table}"
         self._connection.register(name, run[table])
         return identifier(name)
+
+
+def _unit_of(field: pa.Field) -> Unit | None:
+    """Return the unit of the numbers that SQL sees in a column, if they have one."""
+    notes = notes_of(field)
+    if pa.types.is_duration(field.type):
+        name, scale = _DURATIONS[field.type.unit]
+        return Unit(name, "nanoseconds", scale)
+    if notes.dtype.startswith("period"):
+        return Unit(name := f"{notes.dtype} since 1970", name)
+    return notes.unit
 
 
 def distinct_names(runs: Sequence[Results]) -> list[str]:

@@ -28,3 +28,5 @@ METADATA_TABLES = ("points", "tasks")
 """Tables about the work, which differ from one execution to the next."""
 LOGGED = "logged"
 """The table of the metrics that a function's tasks logged. A run has it only if some did."""
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".svg")
+"""The endings of the files that a report shows."""

@@ -16,7 +16,7 @@ from .manifest import Manifest, read_manifest, version_of
 from .results import Results
 from .states import RunState
 from .status import in_words, read_status
-from .unfinished import LiveFolder
+from .unfinished import UnfinishedRun
 
 
 def load(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> Results:
@@ -44,12 +44,14 @@ def load_even_if_running(run: str, out: str | None) -> Results:
         )
         status = read_status(folder.parent, folder.name)
         is_wanted = status and (name != run or not (folder / MANIFEST).exists())
-        scratch = LiveFolder(folder.parent, folder.name).as_run() if is_wanted else None
-        if status and scratch and status["state"] == RunState.RUNNING:
+        is_going = status and is_wanted and status["state"] == RunState.RUNNING
+        if (
+            status
+            and is_going
+            and (so_far := UnfinishedRun(folder.parent, folder.name).open(status))
+        ):
             say(f"Unfinished: {in_words(folder.name, status)} These are its rows so far.")
-            results = Results(Location.parse(scratch.name) / folder.name)
-            results.scratch = scratch
-            return results
+            return so_far
     return load(name, out)
 
 

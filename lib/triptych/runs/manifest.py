@@ -51,6 +51,11 @@ class Manifest(TypedDict, total=False):
     config_files: dict[str, str]
     inputs: dict[str, str]
     """These four give each file's SHA-256."""
+    warnings: list[str]
+    notes: list[str]
+    """These two hold what the run told its user."""
+    progress: dict[str, Any]
+    """Only the temporary copy of an unfinished run has this."""
     withheld: dict[str, Any]
     """The names of the secrets and files that were kept out of the folder."""
 

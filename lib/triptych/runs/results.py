@@ -10,7 +10,7 @@ from typing import Any
 
 from ..base.errors import InputError, MissingFileError, suggest
 from ..base.location import Location
-from ..base.text import as_text
+from ..base.text import as_brief_text
 from .file_names import ARTIFACT_FILES, FRONT, MANIFEST, VERSIONS
 from .manifest import Manifest, parameters_of, read_manifest, table_files, version_of
 from .states import FINISHED, PointState, RunState
@@ -33,6 +33,7 @@ class Results(Mapping[str, Any]):
         self.scratch: Any = None
         """A temporary folder, which lasts as long as this object."""
         self._layouts: dict[str, Any] = {}
+        self._schemas: dict[str, Any] = {}
         if self.manifest["state"] == RunState.PUBLISHING:
             raise InputError(f"{folder} is only half written. Wait, or run its command again.")
         if found := table_files(self.manifest).keys() - _files_in_tables(folder, self):
@@ -99,8 +100,13 @@ class Results(Mapping[str, Any]):
         return len(self.manifest["tables"])
 
     def __repr__(self) -> str:
-        unfinished = ", unfinished" if self.manifest["state"] == RunState.RUNNING else ""
+        unfinished = ", unfinished" if self.is_unfinished else ""
         return f"<Results {self.name if unfinished else self.path}{unfinished}: {', '.join(self)}>"
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Return whether this is a copy of a run that is under way, or was stopped."""
+        return self.manifest["state"] == RunState.RUNNING
 
     def _repr_html_(self) -> str | None:
         return self.summarise(self) if self.summarise else None
@@ -253,7 +259,9 @@ class Results(Mapping[str, Any]):
 
     def schema(self, table: str) -> Any:
         """Return a table's Arrow schema, as its first file gives it."""
-        return next(self.parquet_files(table)).schema_arrow
+        if table not in self._schemas:
+            self._schemas[table] = next(self.parquet_files(table)).schema_arrow
+        return self._schemas[table]
 
     def _jobs_with(self, table: str) -> set[str]:
         jobs = self.manifest["jobs"].items()
@@ -303,7 +311,9 @@ class Results(Mapping[str, Any]):
     def label(self, point: int) -> str:
         """Return the `key=value` words that tell a point from its job's others, or the job."""
         own = self.manifest["config"]["points"][point]
-        words = [f"{k.removeprefix('job.')}={as_text(v)}" for k, v in own.items() if k != "job"]
+        words = [
+            f"{k.removeprefix('job.')}={as_brief_text(v)}" for k, v in own.items() if k != "job"
+        ]
         return " ".join(words) or str(own["job"])
 
 

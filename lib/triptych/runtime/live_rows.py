@@ -19,6 +19,12 @@ LiveRows = tuple[int, int, list[dict[str, Any]]]
 """A task's place in its bundle, the number of the first of these rows, and the rows."""
 NOTE = -1
 """Stands in place of the first row's number when the one row holds a `text` for the user."""
+PRINTED = -2
+"""Likewise, when the `text` is what the task has printed so far."""
+METRICS = -3
+"""Likewise, when the first row holds the `start` of the others, which the task has logged."""
+NEW_LOG = -4
+"""Likewise, when the one row holds the `path` of a log of metrics. It goes only to the worker."""
 
 destination: tuple[int, int] | None = None
 """The file's descriptor, and the running task's place."""
@@ -37,7 +43,12 @@ def on_unused_checkpoint(why: str, can_be_kept: bool = True) -> str:
 def say_at_once(text: str) -> None:
     """Tell the user something now, and not when the task ends."""
     if destination:
-        os.write(destination[0], pickle.dumps((destination[1], NOTE, [{"text": text}])))
+        send(destination[0], (destination[1], NOTE, [{"text": text}]))
+
+
+def send(descriptor: int, rows: LiveRows) -> None:
+    """Append some rows to the file that the executor reads."""
+    os.write(descriptor, pickle.dumps(rows))
 
 
 def passed_on(items: Iterator[Any]) -> Iterator[Any]:
@@ -48,9 +59,7 @@ def passed_on(items: Iterator[Any]) -> Iterator[Any]:
             waiting.append(row)
             count += 1
             if count <= _SENT_AT_ONCE or time.monotonic() > due:
-                os.write(
-                    destination[0], pickle.dumps((destination[1], count - len(waiting), waiting))
-                )
+                send(destination[0], (destination[1], count - len(waiting), waiting))
                 waiting, due = [], time.monotonic() + _SECONDS_BETWEEN
         yield item
 

@@ -13,8 +13,8 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from . import processes, template
-from .channel import EXIT_STATUS, Channel, Descriptors, Mailbox, flags_in, scratch_prefix
+from . import live_rows, processes, template
+from .channel import EXIT_STATUS, RUNNING, Channel, Descriptors, Mailbox, flags_in, scratch_prefix
 from .watcher import ptrace, seccomp
 from .watcher.syscalls import CallReader
 
@@ -36,6 +36,9 @@ def main(*numbers: int) -> NoReturn:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         threading.Thread(target=_end_with, args=[descriptors.driver], daemon=True).start()
         reader = CallReader(hello.context, hello.homes, child, flags, Mailbox(descriptors.mailbox))
+        reader.log.on_metric_log = lambda path: live_rows.send(
+            descriptors.rows, (flags[RUNNING], live_rows.NEW_LOG, [{"path": path}])
+        )
         flags[EXIT_STATUS] = ptrace.trace(child, reader)
     except Exception:
         sys.excepthook(*sys.exc_info())

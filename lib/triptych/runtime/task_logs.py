@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-_LOG = re.compile(r"\.tfevents\.[^/]*$|/metrics\.csv$")
+LOG_NAME = re.compile(r"\.tfevents\.[^/]*$|/metrics\.csv$")
 
 
 class Log(NamedTuple):
@@ -31,7 +31,7 @@ def logs_among(written: Iterable[str], folders: Iterable[str]) -> list[str]:
     """Return the real paths of the logs among some files, and in some folders, oldest first."""
     walked = (each for folder in folders for each in os.walk(folder))
     inside = (f"{inner}/{name}" for inner, _, names in walked for name in names)
-    found = {os.path.realpath(path) for path in (*written, *inside) if _LOG.search(path)}
+    found = {os.path.realpath(path) for path in (*written, *inside) if LOG_NAME.search(path)}
     return sorted(filter(_is_a_log, found), key=lambda path: (os.stat(path).st_mtime_ns, path))
 
 

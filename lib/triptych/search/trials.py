@@ -77,8 +77,9 @@ class Search(Waves):
         if all(schema is not None for schema in tables.values()):
             self._check(tables)
         whole = [each for each in first if each.keys() == points.space.keys()]
-        if meeting and whole and not all(meeting(whole)):
-            raise InputError(f"a row of points does not meet where={condition}. Drop it.")
+        if meeting and whole and not all(met := meeting(whole)):
+            row = " ".join(f"{key}={value}" for key, value in whole[met.index(False)].items())
+            raise InputError(f"points has {row}, which does not meet where=. Drop that row.")
         self._first = self._proposer.ask()
         if self._first is None:
             raise InputError(f"no setting was found that meets where={condition}. Widen it.")

@@ -1,6 +1,7 @@
 """Plotly figures as plain data. Building them through plotly.py would cost seconds."""
 
 import html
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -21,12 +22,16 @@ def colours(count: int) -> list[str]:
     return [*COLOURS, *(f"hsl({n * 137.5 % 360:.1f},65%,{(32, 58, 45)[n % 3]}%)" for n in more)]
 
 
+def style(number: int) -> dict[str, dict[str, str]]:
+    """Return the dashes and the marker for the trace with this number."""
+    return {"line": {"dash": _DASHES[number % 4]}, "marker": {"symbol": _SYMBOLS[number % 4]}}
+
+
 def told_apart(traces: Sequence[Trace]) -> list[Trace]:
     """Return the traces with varied dashes and markers, so that one on another still shows."""
     styled = []
     for index, trace in enumerate(traces):
-        styles = {"line": {"dash": _DASHES[index % 4]}, "marker": {"symbol": _SYMBOLS[index % 4]}}
-        own = {part: style | trace.get(part, {}) for part, style in styles.items()}
+        own = {part: usual | trace.get(part, {}) for part, usual in style(index).items()}
         styled.append(trace | own if trace.get("type") == "scatter" else trace)
     return styled
 
@@ -95,14 +100,25 @@ def chart(title: str, traces: Sequence[Trace], x: str, y: str, **layout: Any) ->
     return Chart(title, {"data": told_apart(traces), "layout": base | layout})
 
 
-def _ticks(traces: Sequence[Trace], axis: str, layout: dict[str, Any]) -> dict[str, int]:
+def _ticks(traces: Sequence[Trace], axis: str, layout: dict[str, Any]) -> dict[str, Any]:
     """Return ticks one apart for a short range of whole numbers, where Plotly marks halves."""
     values = [value for trace in traces for value in trace.get(axis, ()) if value is not None]
+    if layout.get(f"{axis}axis", {}).get("type") == "log":
+        return _log_ticks([value for value in values if 0 < value < math.inf])
     if "type" in layout.get(f"{axis}axis", {}) or "barmode" in layout or not values:
         return {}
     has_bars = any(f"error_{axis}" in trace for trace in traces)
     is_whole = not has_bars and all(type(value) is int for value in values)
     return {"dtick": 1} if is_whole and max(values) - min(values) <= 12 else {}
+
+
+def _log_ticks(values: list[float]) -> dict[str, Any]:
+    """Return at most about seven ticks for a log axis, each labelled in full."""
+    decades = math.log10(max(values)) - math.log10(min(values)) if values else 0
+    ticks: dict[str, Any] = {"exponentformat": "power", "minorloglabels": "complete"}
+    if decades >= 0.5:
+        ticks["dtick"] = "D2" if decades <= 2.1 else math.ceil(decades / 6)
+    return ticks
 
 
 def bar_chart(title: str, traces: Sequence[Trace], x: str) -> Chart:

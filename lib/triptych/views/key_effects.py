@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..base.text import as_text
+from ..base.text import as_brief_text, as_text
 from ..runs.ranking import Setting, hashable
 from . import charts
 from .blocks import Block, Chart, Estimate, Note, counted
@@ -12,7 +12,7 @@ from .summaries import short
 
 _MOST_LINES = len(charts.COLOURS)
 _MOST_MARKERS = 5000
-_LOG = {"type": "log", "exponentformat": "power", "minorloglabels": "complete"}
+_LOG = {"type": "log"}
 
 
 def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> Iterator[Block]:
@@ -20,7 +20,7 @@ def effects(result: str, means: Mapping[Setting, Estimate], keys: list[str]) -> 
 
     Two keys that fill enough of a grid get a heat map too.
     """
-    levels = [_ordered({setting[place] for setting in means}) for place in range(len(keys))]
+    levels = [ordered({setting[place] for setting in means}) for place in range(len(keys))]
     if (
         len(keys) == 2
         and min(map(len, levels)) > 2
@@ -60,14 +60,14 @@ def scatter(
     every = -(-len(pairs) // _MOST_MARKERS) or 1
     shown = [(x, y.mean if isinstance(y, Estimate) else y) for x, y in pairs[::every]]
     margins = [y.margin if isinstance(y, Estimate) else None for _, y in pairs[::every]]
-    levels = _ordered({hashable(x) for x, _ in shown})
+    levels = ordered({hashable(x) for x, _ in shown})
     trace = charts.line(result, placed([x for x, _ in shown], levels), (y for _, y in shown))
     trace |= {"mode": "markers", "opacity": 0.6, "text": [charts.text(n) for n in names[::every]]}
     if any(margin is not None for margin in margins):
         trace["error_y"] = _bars(margins)
         marker += "; 95% intervals over seeds"
     title = f"{result} against {short(key)} (a marker for {marker})"
-    heights = axis_for(_ordered({y for _, y in shown}))
+    heights = axis_for(ordered({y for _, y in shown}))
     across = dict(_LOG) if is_log else axis_for(levels)
     yield charts.chart(title, [trace], short(key), result, xaxis=across, yaxis=heights)
     if len(shown) < len(pairs):
@@ -100,7 +100,7 @@ def _line(
 
 
 def _named(keys: list[str], setting: Setting) -> str:
-    return " ".join(f"{short(k)}={as_text(value)}" for k, value in zip(keys, setting, strict=True))
+    return " ".join(f"{short(k)}={as_brief_text(v)}" for k, v in zip(keys, setting, strict=True))
 
 
 def _bars(margins: list[float | None]) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def _heat_map(
     result: str, means: Mapping[Setting, Estimate], keys: list[str], levels: list[list[Any]]
 ) -> Chart:
     cells = [[means[x, y].mean if (x, y) in means else None for x in levels[0]] for y in levels[1]]
-    x, y = ([charts.text(as_text(level)) for level in each] for each in levels)
+    x, y = ([charts.text(as_brief_text(level)) for level in each] for each in levels)
     trace = {"type": "heatmap", "x": x, "y": y, "z": cells, "colorscale": "Viridis"}
     names, axis = list(map(short, keys)), {"type": "category", "showgrid": False}
     title = f"{result} by {' and '.join(names)}"
@@ -122,5 +122,6 @@ def _are_numbers(values: Any) -> bool:
     return all(type(value) in (int, float) for value in values)
 
 
-def _ordered(values: set[Any]) -> list[Any]:
+def ordered(values: set[Any]) -> list[Any]:
+    """Return a key's values in order: as numbers if all are, and else as text."""
     return sorted(values) if _are_numbers(values) else sorted(values, key=as_text)

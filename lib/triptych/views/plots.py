@@ -6,6 +6,7 @@ from typing import Any
 from ..runs import curves
 from . import charts, key_effects
 from .blocks import Block, Note, counted
+from .key_importance import key_importance
 from .statistics import from_moments
 from .summaries import TableSummary
 
@@ -38,13 +39,22 @@ def against_keys(summary: TableSummary, column: str, prefix: str) -> Iterator[Bl
         yield Note(f"{counted(lacking, 'point')} failed or gave no finite {column}.")
 
 
+def importance_of(summary: TableSummary, column: str) -> Iterator[Block]:
+    """Yield which keys matter most for a column, under its first labels if it has any."""
+    known = [each for each in summary.repeats(column) if each.values]
+    labels = known[0].labels if known else ()
+    known = [e for e in known if e.labels == labels and not summary.run.set_aside & {*e.points}]
+    name = summary.name_of(column) + (f" ({summary.labels_of(labels)})" if labels else "")
+    return key_importance(name, {each.setting: each.mean for each in known}, summary.keys)
+
+
 def curves_of(summary: TableSummary, column: str, prefix: str) -> Iterator[Block]:
     """Yield a chart of a column against the table's step, if it has one, for the best settings."""
     if not summary.layout.step:
         return
     layout, settings = summary.layout, list(summary.settings)
     chosen = summary.best_first(column)[:_MOST_CURVES]
-    numbers = {p: settings.index(s) for s in chosen for p in summary.settings[s]}
+    numbers = {p: n for s in chosen for n in [settings.index(s)] for p in summary.settings[s]}
     reader = summary.run.reader(summary.table)
     lines: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
     for number, step, mean, deviation, count, *labels in curves.along(

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..runs import column_types, query_output
-from ..runs.column_notes import with_unit
+from ..runs.column_notes import notes_of, with_unit
+from ..runs.frames import to_pandas
 from ..runs.results import Results
 from .blocks import Estimate, told_apart
 
@@ -51,6 +52,10 @@ def _rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
         for row, value in zip(rows, column_types.as_python(batch[field.name]), strict=True):
             is_long = isinstance(value, int) and value.bit_length() > 400
             row[field.name] = f"about 2^{value.bit_length() - 1}" if is_long else value
+    for field in (f for f in batch.schema if notes_of(f).dtype.startswith(("period", "interval"))):
+        values = to_pandas(pa.table(batch).select([field.name]))[field.name].dropna()
+        for place, value in values.items():
+            rows[place][field.name] = str(value)
     return rows
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from ..base.text import as_text
+from ..base.text import as_brief_text
 from ..runs import column_types, curves
 from ..runs.column_notes import notes_of, with_unit
 from ..runs.ranking import Repeats, Setting, by_setting, ranked, settings_of, swept_keys
@@ -87,6 +87,15 @@ class TableSummary:
         averages = self.layout.has_many_rows and (self.layout.repeats or not self.layout.labels)
         return f"mean {column}" if averages else column
 
+    @property
+    def main_column(self) -> str | None:
+        """Return the search's goal, or else the first result with a better way, or the first."""
+        search = self.run.manifest.get("search") or {}
+        goal = str(search.get("minimize") or search.get("maximize")).partition(".")[2]
+        return min(
+            self.columns, key=lambda c: (c != goal, lower_is_better(c) is None), default=None
+        )
+
     def answers(self) -> Iterator[Block]:
         """Yield sentences on the best setting, or on the result if there is only one setting.
 
@@ -101,7 +110,7 @@ class TableSummary:
                 return
             arguments = {short(key) for key in self.run.parameters[self.points[0]]}
             columns = [column for column in columns if column not in arguments]
-        goals = {column: _is_lowest_best(column) for column in columns}
+        goals = {column: lower_is_better(column) for column in columns}
         chosen = [column for column, goal in goals.items() if goal is not None] or columns[:1]
         texts = (
             self._answer(column, labels, goals[column])
@@ -113,7 +122,7 @@ class TableSummary:
             order = ranked(self.repeats(column), goals[column] is not False)
             order = [each for each in order if each.labels == order[0].labels]
             if key := key_of_the_problem(self.keys, order):
-                level = as_text(order[0].setting[self.keys.index(key)])
+                level = as_brief_text(order[0].setting[self.keys.index(key)])
                 yield Answer(
                     f"Warning: that may only show that {short(key)}={level} is the easier problem. "
                     f"To get an answer for each {short(key)}, add by={key}."
@@ -123,7 +132,7 @@ class TableSummary:
         problems = settings_of(self.run.parameters, self.points, self.by)
         for problem, points in list(problems.items())[:_PROBLEMS]:
             pairs = zip(self.by, problem, strict=True)
-            words = " ".join(f"{short(key)}={as_text(value)}" for key, value in pairs)
+            words = " ".join(f"{short(key)}={as_brief_text(value)}" for key, value in pairs)
             own = TableSummary(self.run, self.table, points, self._ends)
             texts = [each.text for each in own.answers() if isinstance(each, Answer)]
             for text in texts or ["There is no result."]:
@@ -172,20 +181,20 @@ class TableSummary:
 
     def best_first(self, column: str) -> list[Setting]:
         """Return the settings, best first. Lowest is best unless the column's name says not."""
-        order = ranked(self.repeats(column), _is_lowest_best(column) is not False)
+        order = ranked(self.repeats(column), lower_is_better(column) is not False)
         return list(dict.fromkeys([*(each.setting for each in order), *self.settings]))
 
     def words_for(self, setting: Setting) -> str:
         """Return a setting as text, such as "lr=0.1 depth=3"."""
         pairs = zip(self.keys, setting, strict=True)
-        return " ".join(f"{short(key)}={as_text(value)}" for key, value in pairs)
+        return " ".join(f"{short(key)}={as_brief_text(value)}" for key, value in pairs)
 
     def labels_of(self, labels: tuple[Any, ...]) -> str:
         """Return the values of the label columns as `name=value` text."""
         return " ".join(f"{n}={v}" for n, v in zip(self.layout.labels, labels, strict=False))
 
     def _heading(self, repeats: Repeats) -> dict[str, Any]:
-        keys = dict(zip(map(short, self.keys), map(as_text, repeats.setting), strict=True))
+        keys = dict(zip(map(short, self.keys), map(as_brief_text, repeats.setting), strict=True))
         return keys | dict(zip(self.layout.labels, repeats.labels, strict=False))
 
     def _title(self, shown: list[str]) -> str:
@@ -253,7 +262,8 @@ def short(key: str) -> str:
     return key.removeprefix("job.")
 
 
-def _is_lowest_best(column: str) -> bool | None:
+def lower_is_better(column: str) -> bool | None:
+    """Return whether a result's name says that lower is better, or higher, or None if neither."""
     if _LOWER_IS_BETTER.search(column):
         return True
     return False if _HIGHER_IS_BETTER.search(column) else None

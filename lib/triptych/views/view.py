@@ -13,13 +13,14 @@ from ..runs import query_output
 from ..runs.column_notes import with_unit
 from ..runs.column_types import EXACT
 from ..runs.file_names import LOGGED
+from ..runs.ranking import ranked
 from ..runs.results import Results, unfinished_points
 from .blocks import Answer, Block, Note, Table, counted
 from .commands import Choice, Command, Flag
-from .plots import against_keys, curves_of
+from .plots import against_keys, curves_of, importance_of
 from .previews import first_rows
 from .statistics import estimate, from_moments
-from .summaries import MOST_RESULTS, TableSummary
+from .summaries import MOST_RESULTS, TableSummary, lower_is_better
 
 if TYPE_CHECKING:
     from ..runs.database import Database
@@ -45,6 +46,8 @@ class View:
     """What the columns of its tables mean."""
     headings: Mapping[str, str] = MappingProxyType({})
     """The reader's words for a column, where they are not its name."""
+    goals: Mapping[str, str] = MappingProxyType({})
+    """The key results by which one run can be better than another, each with "min" or "max"."""
     flags: tuple[Flag, ...] = ()
     commands: tuple[Command, ...] = ()
 
@@ -84,6 +87,8 @@ class View:
             prefix = f"{summary.table}." if len(self._summaries) > 1 else ""
             yield from curves_of(summary, column, prefix)
             yield from () if is_a_search else against_keys(summary, column, prefix)
+        for summary in self._summaries.values():
+            yield from importance_of(summary, summary.main_column) if summary.main_column else ()
         if left_out := [column for _, column in pairs[MOST_RESULTS:]]:
             yield Note(f"Not drawn: {', '.join(left_out)}. `triptych query` gives them.")
 
@@ -112,6 +117,31 @@ class View:
                         mean
                     )
         return found
+
+    def goal_of(self, figure: str) -> str | None:
+        """Return "min" or "max" for a key result, or None if neither way is known to be better."""
+        if type(self).key_results is not View.key_results or figure in self.goals:
+            return self.goals.get(figure)
+        for way, text in (self.run.manifest.get("search") or {}).get("goals", {}).values():
+            if text.partition(".")[2] == figure.partition(".")[2].partition(" ")[0]:
+                return str(way[:3])
+        return {True: "min", False: "max", None: None}[lower_is_better(figure.partition(".")[2])]
+
+    def entrants(self, point: int) -> dict[str, Row]:
+        """Return a few figures for each team or player of a point, for `triptych compare`."""
+        return {}
+
+    def points_best_first(self) -> list[int]:
+        """Return the view's points, with the best setting's first where that is known."""
+        for summary in self._summaries.values() if type(self) is View else ():
+            if column := summary.main_column:
+                is_lowest = self.goal_of(f"{summary.table}.{column}") != "max"
+                order = (
+                    p for each in ranked(summary.repeats(column), is_lowest) for p in each.points
+                )
+                own = sorted(order, key=self.run.set_aside.__contains__)
+                return list(dict.fromkeys([*own, *self.points]))
+        return self.points
 
     def verify(self) -> Iterator[Check]:
         """Return the job's checks beyond the files' checksums. By default there are none."""
@@ -171,8 +201,11 @@ class View:
         """
         every = [p for p, own in enumerate(self.run.parameters) if own["job"] == self.job]
         failed = {row["point"] for row in unfinished_points(self.run)}
-        points = every if set(every) - failed <= set(self.points) else self.points
+        is_whole = set(every) - failed <= set(self.points)
+        if self.run.is_unfinished:
+            is_whole = len(self.points) > 1
+        points = every if is_whole else self.points
         tables = self.run.manifest["jobs"][self.job]["tables"]
         filled = [table for table in tables if self.run.manifest["tables"][table]["rows"]]
-        shown = filled if LOGGED in filled else tables
+        shown = filled if LOGGED in filled or self.run.is_unfinished else tables
         return {table: TableSummary(self.run, table, points) for table in shown}

@@ -30,6 +30,7 @@ from ..runtime.messages import (
 from .failures import failure_from
 from .libraries import after_import
 from .store_writer import StoreWriter
+from .task_news import TaskNews
 
 _THREAD_COUNTS = (
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")),
@@ -72,7 +73,7 @@ class TemplateProcess:
         )
         self._hello = Hello(context, job, homes, preload, StoreWriter, after_import)
         self._log, self._rows_file = _appended_file(), _appended_file()
-        self._rows = live_rows.Reader(self._rows_file.fileno())
+        self._news = TaskNews(self._rows_file.fileno(), self._log.fileno())
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as flags, tempfile.TemporaryFile() as mailbox:
             flags.truncate(FLAG_BYTES)
@@ -103,8 +104,7 @@ class TemplateProcess:
         While it waits, it yields five times a second the rows that have come since.
         """
         self._is_idle = False
-        self._rows.clear()
-        notes: list[str] = []  # the reply repeats them, as the driver drops a finished task's rows
+        self._news.start_bundle()
         try:
             if not self._has_begun:
                 self._has_begun = True
@@ -116,23 +116,19 @@ class TemplateProcess:
             arrival.register(self._socket, select.POLLIN)
             while True:
                 if time.monotonic() > due:
-                    yield self._take_rows(notes)
+                    yield [*self._news.rows(self._flags[RUNNING]), *self._news.logs()]
                     due = time.monotonic() + _ROWS_SECONDS
                 if arrival.poll(1000 * _ROWS_SECONDS):
                     if isinstance(answer := self._channel.receive(), Reply):
                         self._is_idle = True
-                        self._take_rows(notes)
-                        return answer._replace(notes=(*answer.notes, *notes))
+                        # The reply repeats the notes, as the driver drops a finished task's rows.
+                        self._news.rows(-1)
+                        return answer._replace(notes=(*answer.notes, *self._news.notes))
                     self._channel.send(services[answer[0]](*answer[1:]))
         except (EOFError, ConnectionError):
             status = self._watcher.wait()  # its own, which is 0 unless it could not start
             words = last_words(self._log.fileno())
             return failure_from(self._flags[EXIT_STATUS] or status, words, self._flags[RUNNING])
-
-    def _take_rows(self, notes: list[str]) -> list[live_rows.LiveRows]:
-        taken = self._rows.take()
-        notes += [rows[0]["text"] for _, start, rows in taken if start == live_rows.NOTE]
-        return taken
 
     def kill(self) -> None:
         """End the process, from any thread. A `run` that is under way returns a failure."""

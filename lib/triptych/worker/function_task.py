@@ -61,7 +61,7 @@ def call_function(
             if type(given) is CarriedFiles:
                 values[name] = stack.enter_context(given.unpacked())
         if limits and limits.is_for_logs:
-            stack.enter_context(limits.watching(logs.rows))
+            stack.enter_context(limits.watching(lambda: logs.rows(task_logs.paths())))
         value = function(*(values.pop(name) for name in positional), **values)
         if isinstance(value, Iterator):
             is_cut = limits and not limits.is_for_logs
@@ -83,7 +83,7 @@ def _logged(logs: MetricLogs) -> list[dict[str, Any]]:
         with contextlib.suppress(Exception):  # it is closed
             writer.flush()
     with unwatched:
-        return logs.rows()
+        return logs.rows(task_logs.paths())
 
 
 def _converted(value: Any, conversion: str) -> Any:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from ..task_logs import logs_among
+from ..task_logs import LOG_NAME, logs_among
 from . import file_states
 from .accesses import Access, Activity, Actor
 from .file_states import ABSENT, FOLDER, Stamp
@@ -49,6 +49,7 @@ class FileLog:
         self.before_writing: Callable[[str], None] = lambda path: None
         self.on_installed: Callable[[str], None] = lambda path: None
         """Called when another process reads a file of an installed library."""
+        self.on_metric_log: Callable[[str], None] = lambda path: None
         self.has_made_links = False
         self._regions = Regions(self.homes)
         self._seen: dict[tuple[type[PathFact], str], PathFact] = {}
@@ -65,6 +66,8 @@ class FileLog:
             self.activity.machine_code.add(path)
         if site := SITE.match(path):
             return access is Access.READ and self._note_installed(site[0], path, by)
+        if access in (Access.WRITE, Access.APPEND) and LOG_NAME.search(path):
+            self.on_metric_log(path)
         if _GPU.search(path):
             self.activity.sought_a_gpu = True
             return True

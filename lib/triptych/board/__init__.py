@@ -1,0 +1,1 @@
+"""The board: a local web page on the runs in `out`, which only reads."""
