@@ -16,7 +16,8 @@ MISPLACED = """() => [...document.querySelectorAll(".js-plotly-plot")].flatMap((
     .map((each) => [each.textContent, each.getBoundingClientRect()]);
   const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
   const crowded = [".xtick text", ".ytick text"].map(boxes).flatMap((own) => own.filter(([, a], at) => own.slice(0, at).some(([, b]) => meet(a, b))));
-  const lost = boxes(".legendtext").filter(([, box]) => box.left < 0 || box.right > innerWidth);
+  const frame = chart.getBoundingClientRect();
+  const lost = boxes(".legendtext").filter(([, box]) => box.left < 0 || box.right > innerWidth || box.top < frame.top || box.bottom > frame.bottom);
   return [...crowded, ...lost].map(([text]) => `${chart.dataset.name}: ${text}`);
 })"""  # noqa: E501
 

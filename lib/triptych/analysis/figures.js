@@ -6,11 +6,11 @@
   function stackLegend(chart, data, layout) {
     const named = data.filter((trace) => trace.name && trace.showlegend !== false && !trace.z);
     if (!layout?.legend || layout.showlegend === false || (named.length < 2 && !layout.showlegend)) return;
-    const most = Math.floor((chart.clientWidth - 70) / LETTER), letter = "(?:&[#\\w]+;|.)";
+    const most = Math.floor((chart.clientWidth - 110) / LETTER), letter = "(?:&[#\\w]+;|.)";
     const line = new RegExp(`${letter}{1,${most}}(?: |$)|${letter}{${most}}`, "gu");
     for (const trace of named) Object.assign(trace, { meta: { name: trace.name }, name: trace.name.match(line).join("<br>") });
     const height = LINE * named.reduce((lines, trace) => lines + trace.name.split("<br>").length, 1);
-    Object.assign(layout.legend, { orientation: "v", xref: "container", yref: "container", x: 0, y: 1, yanchor: "top", maxheight: 2 * height });
+    Object.assign(layout.legend, { orientation: "v", x: 0, y: 1.02, yanchor: "bottom", maxheight: 2 * height });
     chart.style.height = `${(layout.height += height)}px`;
   }
 

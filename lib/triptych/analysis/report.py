@@ -83,7 +83,7 @@ def _report_so_far(run: Results, views: Views) -> Page:
         blocks = [Answer(f"{counted(failed, 'point')} failed."), *logs.failures(run, None, _LOGS)]
         sections.append(Section("Failures", blocks))
     for view in (view for view in own_views if run.manifest["jobs"][view.job]["tables"]):
-        answers = [Answer(f"So far: {b.text}") for b in view.summary(0) if isinstance(b, Answer)]
+        answers = [block for block in view.summary(0) if isinstance(block, Answer)]
         sections.append(Section(view.job.capitalize(), [*answers, *view.charts()]))
     sections.append(Section("Points", [Table("", rows, len(points))]))
     sections += _files_and_logs(run, own_views, None)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..base.errors import InputError
 from ..base.location import Location, reason
-from ..base.text import as_text
+from ..base.text import as_brief_text, as_text
 from ..runs.differences import in_brief, values_by_key
 from ..runs.labels import Labels
 from ..runs.lookup import runs_in
@@ -50,7 +50,7 @@ def telling_keys(entries: Sequence[Entry]) -> list[str]:
 
     They are those that it sweeps, or in which the runs of its jobs differ.
     """
-    values = [values_by_key(entry.manifest) for entry in entries]
+    values = [values_by_key(entry.manifest, as_brief_text) for entry in entries]
     seen: dict[tuple[Any, ...], set[tuple[str, ...]]] = {}
     for own in values:
         for key, each in own.items():

@@ -1,6 +1,6 @@
 """Finds how two runs differ: in their tables, and in what they were computed from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..base.text import as_text
@@ -44,12 +44,14 @@ def changes(before: Manifest, after: Manifest) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def values_by_key(manifest: Manifest) -> dict[str, list[str]]:
+def values_by_key(
+    manifest: Manifest, spell: Callable[[Any], str] = as_text
+) -> dict[str, list[str]]:
     """Return the distinct values that each key takes in a run, as text."""
     config, found = manifest["config"], dict[str, dict[str, None]]()
     for point in [*config["common"].values(), *config["points"]]:
         for key, value in point.items():
-            found.setdefault(key, {})[as_text(value)] = None
+            found.setdefault(key, {})[spell(value)] = None
     return {key: list(values) for key, values in found.items()}
 
 

@@ -114,11 +114,18 @@ def _ticks(traces: Sequence[Trace], axis: str, layout: dict[str, Any]) -> dict[s
 
 def _log_ticks(values: list[float]) -> dict[str, Any]:
     """Return at most about seven ticks for a log axis, each labelled in full."""
-    decades = math.log10(max(values)) - math.log10(min(values)) if values else 0
-    ticks: dict[str, Any] = {"exponentformat": "power", "minorloglabels": "complete"}
-    if decades >= 0.5:
-        ticks["dtick"] = "D2" if decades <= 2.1 else math.ceil(decades / 6)
-    return ticks
+    low, high = (math.log10(pick(values, default=1)) for pick in (min, max))
+    is_far_from_one = low < -4 or high > 5
+    if high - low < (1.5 if is_far_from_one else 0.5):
+        return {"exponentformat": "e", "minorloglabels": "complete", "nticks": 4}
+    if high - low > 2.5 or is_far_from_one:
+        return {"exponentformat": "power", "dtick": math.ceil((high - low) / 6)}
+    powers, digits = (
+        range(math.floor(low) - 2, math.ceil(high) + 3),
+        (1, 2, 5) if high - low < 1.5 else (1, 3),
+    )
+    ticks = [float(f"{digit}e{power}") for power in powers for digit in digits]
+    return {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
 def bar_chart(title: str, traces: Sequence[Trace], x: str) -> Chart:

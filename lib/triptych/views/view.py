@@ -71,6 +71,9 @@ class View:
             is_ranked = not self.run.manifest.get("search")  # a search ranks its own trials
             answers = list(summary.answers()) if is_ranked else []
             size = f"{table} has {counted(count, 'row')}."
+            if self.run.is_unfinished:
+                texts = [each.text for each in answers if isinstance(each, Answer)]
+                answers = [Answer(f"So far, {text[0].lower()}{text[1:]}") for text in texts]
             yield from answers or [Answer(size) if is_ranked else Note(size)]
             yield from summary.means(top) if is_ranked else ()
             yield Table(table, self.labelled(rows), count)
@@ -202,9 +205,10 @@ class View:
         every = [p for p, own in enumerate(self.run.parameters) if own["job"] == self.job]
         failed = {row["point"] for row in unfinished_points(self.run)}
         is_whole = set(every) - failed <= set(self.points)
-        if self.run.is_unfinished:
-            is_whole = len(self.points) > 1
         points = every if is_whole else self.points
+        if self.run.is_unfinished:
+            waiting = {r["point"] for r in unfinished_points(self.run) if r["state"] == "waiting"}
+            points = [point for point in self.points if point not in waiting] or self.points
         tables = self.run.manifest["jobs"][self.job]["tables"]
         filled = [table for table in tables if self.run.manifest["tables"][table]["rows"]]
         shown = filled if LOGGED in filled or self.run.is_unfinished else tables
