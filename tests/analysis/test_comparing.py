@@ -79,3 +79,16 @@ def test_warnings_and_time_limits_reach_the_report_and_labels_are_short(cli, swe
     assert "met job.time_limit" in page.sections[0].answers[1] and "Hello." in page.html(True)
     sweep(noisy(), "job.shift=interval(0,1)", "sample.points=2")
     assert re.fullmatch(r"shift=0\.\d{4,7}", triptych.load("latest").label(0))
+
+
+def test_each_problem_has_its_verdict_and_many_verdicts_are_counted(cli):
+    job = "return {'loss': rng.random() / 99 + shift * (size - 1.5)}"
+    function(job, parameters="rng, shift=0.0, size=0")
+    step = "{job: 'sim.py:f', job.size: range(8), seed: range(3), by: job.size}"
+    write("experiment/s.yaml", f"steps:\n  fit: {step}")
+    words = "run", "experiment=s", "--config-dir", ".", "report=false"
+    cli(*words, "name=a"), cli(*words, "name=b", "steps.fit.job.shift=1")
+    said = cli("compare", "a", "b").out
+    assert "Of 8 results that differ, a-fit is ahead in 6, and b-fit is ahead in 2" in said
+    assert "b-fit is better than a-fit: its loss for size=0 is lower by 1.5" in said
+    assert "Step fit" in cli("logs", "a").out

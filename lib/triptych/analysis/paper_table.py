@@ -139,7 +139,9 @@ def paper_table(run: Results, design: Design) -> PaperTable:
 
 def _column(run: Results, value: str) -> tuple[str, str]:
     if steps := run.manifest.get("steps"):
-        raise InputError(f"{run.name} is a study. Name a step's run, like {steps[-1]['run']}.")
+        raise InputError(
+            f"{run.name} is a study. Name a step's run: {', '.join(s['run'] for s in steps)}."
+        )
     columns = {
         f"{t}.{c}": (t, c) for t in run if t not in METADATA_TABLES for c in run.column_names(t)
     }

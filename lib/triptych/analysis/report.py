@@ -203,6 +203,8 @@ def summary_html(run: Results) -> str:
 def _config(run: Results) -> Iterator[Block]:
     manifest = run.manifest
     yield Verbatim(manifest["command"])
+    if study := manifest.get("study"):
+        yield Note(f"This is a step of {study}, and runs only by that study's own command.")
     for job, shared in manifest["config"]["common"].items():
         yield Note(f"Every {job} point has:")
         yield Verbatim(" ".join(f"{key}={as_text(value)}" for key, value in shared.items()))

@@ -1,19 +1,27 @@
 """Says which of several runs is better, and by how much."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from statistics import fmean, variance
 from typing import Any, NamedTuple
 
+from ..base.text import as_text
 from ..runs.database import Row
 from ..runs.ranking import Setting, hashable
 from ..views.blocks import Answer, Estimate, counted, told_apart
 from ..views.statistics import estimate, student_975
+from ..views.summaries import short
 from ..views.view import View
 
 Samples = dict[Setting, dict[int, Estimate]]
 """One figure of one run, by setting and seed."""
-_MOST_FIGURES = 3
+_MOST_VERDICTS = 6
+
+
+class _Verdict(NamedTuple):
+    leader: str
+    text: str
 
 
 class Rival(NamedTuple):
@@ -34,11 +42,36 @@ def verdicts(rivals: Mapping[str, Rival], keys: list[str]) -> Iterator[Answer]:
     if not chosen and type(view) is View:
         chosen = list(figures)[:1]
     is_a_search = any(each.view.run.manifest.get("search") for each in rivals.values())
-    for figure in chosen[:_MOST_FIGURES]:
+    by = [
+        key
+        for key in keys
+        if any(key in r.view.run.manifest.get("by", ()) for r in rivals.values())
+    ]
+    found: list[_Verdict] = []
+    for figure in chosen:
         every = {name: _samples(rival, figure, keys) for name, rival in rivals.items()}
-        if len(every := {name: own for name, own in every.items() if own}) > 1:
-            heading = view.headings.get(figure, figure.removeprefix("results."))
-            yield from _verdict(heading, goals.get(figure), every, is_a_search)
+        heading = view.headings.get(figure, figure.removeprefix("results."))
+        for problem, own in _by_problem(every, keys, by).items():
+            if len(own) > 1:
+                found += _verdict(heading + problem, goals.get(figure), own, is_a_search)
+    if len(found) > _MOST_VERDICTS:
+        leads = Counter(each.leader for each in found).most_common()
+        counts = ", and ".join(f"{name} is ahead in {count:,}" for name, count in leads)
+        yield Answer(f"Of {len(found):,} results that differ, {counts}. The first few follow.")
+    yield from (Answer(each.text) for each in found[:_MOST_VERDICTS])
+
+
+def _by_problem(
+    every: dict[str, Samples], keys: list[str], by: list[str]
+) -> dict[str, dict[str, Samples]]:
+    """Split the runs' samples by the keys that pick the problem, each part under its words."""
+    parts: dict[str, dict[str, Samples]] = {}
+    for name, samples in every.items():
+        for setting, seeds in samples.items():
+            pairs = (f"{short(key)}={as_text(setting[keys.index(key)])}" for key in by)
+            problem = f" for {' '.join(pairs)}" if by else ""
+            parts.setdefault(problem, {}).setdefault(name, {})[setting] = seeds
+    return parts
 
 
 def _samples(rival: Rival, figure: str, keys: list[str]) -> Samples:
@@ -55,7 +88,7 @@ def _samples(rival: Rival, figure: str, keys: list[str]) -> Samples:
 
 def _verdict(
     figure: str, goal: str | None, every: dict[str, Samples], is_a_search: bool
-) -> Iterator[Answer]:
+) -> Iterator[_Verdict]:
     sign = 1 if goal == "min" else -1
     shared = set.intersection(*map(set, every.values()))
     if shared and not is_a_search:
@@ -79,14 +112,19 @@ def _verdict(
     if not gap.mean:
         return
     ours, theirs = told_apart([Estimate(_mean(by_seed[name]), None) for name in (first, second)])
+    if len(chosen[first]) > 1:
+        ahead = sum(sign * _mean(every[first][s]) < sign * _mean(every[second][s]) for s in shared)
+        scope += f", of which it is ahead in {ahead:,}"
     way = "lower" if goal == "min" else "higher"
     lead = f"{way} by {gap} ({ours} against {theirs}){scope}. {method}"
     if gap.margin is not None and gap.mean <= gap.margin:
-        yield Answer(f"{first} and {second} cannot be told apart in {figure}: {first} is {lead}")
+        yield _Verdict(
+            first, f"{first} and {second} cannot be told apart in {figure}: {first} is {lead}"
+        )
     elif goal and gap.margin is not None:
-        yield Answer(f"{first} is better than {second}: its {figure} is {lead}")
+        yield _Verdict(first, f"{first} is better than {second}: its {figure} is {lead}")
     else:
-        yield Answer(f"{first} leads {second}: its {figure} is {lead}")
+        yield _Verdict(first, f"{first} leads {second}: its {figure} is {lead}")
 
 
 def _mean(seeds: Mapping[int, Estimate]) -> float:

@@ -75,17 +75,22 @@ def status_command(args: argparse.Namespace) -> None:
 
 def logs_command(args: argparse.Namespace) -> None:
     """Print a submission's log, or else what a local run's tasks have printed."""
-    job = None
-    if args.address or not (args.out or args.point is not None):
+    if args.address:
+        _print_log(queue := _queue(args), queue.find(args.submission), args.follow)
+        return
+    job, on_slurm = None, ""
+    if not args.out and args.point is None:
         try:
             job = (queue := _queue(args)).find(args.submission)
-        except InputError:
-            if args.address or not Location.parse(args.home).exists():
-                raise
+        except InputError as error:
+            on_slurm = f" {error}"
     if job:
         _print_log(queue, job, args.follow)
-    else:
+        return
+    try:
         print_logs(args)
+    except InputError as error:
+        raise InputError(f"{error}{on_slurm}") from None
 
 
 def stop_command(args: argparse.Namespace) -> None:

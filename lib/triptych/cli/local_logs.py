@@ -5,11 +5,11 @@ import contextlib
 import io
 import time
 
-from ..analysis import logs
+from ..analysis import logs, studies
 from ..base.errors import InputError
 from ..runs.lookup import load_even_if_running
 from ..runs.results import Results
-from ..views.blocks import Block, Note, Verbatim
+from ..views.blocks import Answer, Block, Note, Verbatim
 from .terminal import draw
 
 _MOST, _SECONDS_BETWEEN, _OVERLAP = 200, 1, 200
@@ -19,6 +19,10 @@ def print_logs(args: argparse.Namespace) -> None:
     """Print a run's failures and logs and, with --follow, what is added until it ends."""
     name = f"{(args.submission or 'latest').removesuffix('@running')}@running"
     run, shown = load_even_if_running(name, args.out), dict[Block, str]()
+    if "steps" in run.manifest:
+        for step, own in studies.runs_of(run):
+            draw([Answer(f"Step {step}"), *logs.of_points(own, args.point, _MOST)])
+        return
     if args.point is not None and args.point >= len(run.parameters):
         raise InputError(f"--point {args.point}: the points are 0 to {len(run.parameters) - 1}.")
     draw(_news(run, args.point, shown) or [Note(f"No task of {run.name} has printed anything.")])

@@ -47,6 +47,10 @@ def show_command(args: argparse.Namespace) -> None:
         draw([Note(f"Out of date: {summed_up(changes)}.")])
     draw(caveats_of(run))
     if "steps" in run.manifest:
+        if args.point is not None:
+            raise InputError(
+                f"--point is for a step's run, like {run.manifest['steps'][0]['run']}."
+            )
         for name, step in studies.runs_of(run):
             draw([Answer(f"Step {name}"), *summary(step, Views(args.config_dir), args.top)])
         draw(studies.steps_table(run))

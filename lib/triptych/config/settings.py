@@ -74,7 +74,13 @@ class SearchConfig:
     minimize: str | None = key(None, "what a search lowers: table.column, several in [...], or SQL")
     maximize: str | None = key(None, "what a search raises")
     trials: int = key(50, "points that a search tries", low=1, high=10_000)
-    wave: int = key(8, "trials chosen at a time, which run side by side", low=1, high=10_000)
+    wave: int | None = key(
+        None,
+        "trials chosen at a time, which run side by side",
+        low=1,
+        high=10_000,
+        usual="8, or 4 with gp",
+    )
     prune: str | None = key(None, "stop trials that trail along this column, such as epoch")
     method: Literal["tpe", "gp"] = key("tpe", "gp, a Gaussian process, suits costly trials")
     target: float | None = key(None, "stop when a trial's objective is this good")
@@ -82,6 +88,7 @@ class SearchConfig:
     time_limit: float | None = key(None, "start no wave after this many seconds", low=0)
 
     def __post_init__(self) -> None:
+        self.wave = self.wave or (4 if self.method == "gp" else 8)
         if len(self.goals) > 1 and self.target is not None:
             raise InputError("search.target is for a search with one goal. Drop it.")
 

@@ -86,8 +86,10 @@ def validate(
 def _keys_by(names: list[str], points: PointList) -> list[str]:
     """Return the full names of the keys in `by=`, or raise InputError for an unknown one."""
     known = {name: None for point in points for name in point.parameters} if names else {}
+    if not known:  # a step's points are not known until the steps before it have run
+        return names
     spellings = {name.replace(".", "_"): name for name in known}
-    full = [n if n in known else spellings.get(n, f"job.{n}") for n in names]
+    full = [n if n in known else spellings.get(n, f"job.{n.removeprefix('job.')}") for n in names]
     if unknown := [name for name in full if name not in known or name in ("seed", "job")]:
         keys = [name for name in known if name.startswith("job.")]
         raise InputError(f"by: the job has no key {unknown[0]}. {suggest(unknown[0], keys)}")

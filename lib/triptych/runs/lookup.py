@@ -15,7 +15,7 @@ from .file_names import LATEST, MANIFEST, VERSIONS
 from .manifest import Manifest, read_manifest, version_of
 from .results import Results
 from .states import RunState
-from .status import in_words, read_status
+from .status import in_words, read_status, unfinished_in
 from .unfinished import UnfinishedRun
 
 
@@ -134,6 +134,10 @@ def _newest(run: str, out: str | None) -> Location:
             "name from `triptych list`."
         )
     elif not folder.exists() and "/" not in run:
+        if steps := [name for name in unfinished_in(home) if name.startswith(f"{run}-")]:
+            raise InputError(
+                f"there is no run {run} yet. If it is a study, name a step: {steps[0]}."
+            )
         names = [each.name for each, _ in runs_in(home)]
         raise InputError(f"there is no run {run} in {home}. {suggest(run, names)}")
     return folder

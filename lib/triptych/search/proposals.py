@@ -41,7 +41,7 @@ class Proposer:
         ways = [way for way, _ in config.goals.values()]
         self._worst = [math.inf if way == "minimize" else -math.inf for way in ways]
         with self._quiet():
-            sampler = self._sampler(config, seed % 2**32)
+            sampler = self._sampler(seed % 2**32)
             self._study = self._optuna.create_study(directions=ways, sampler=sampler)
         self._rng = np.random.default_rng(seed)
         self._tried: set[Place] = set()
@@ -137,10 +137,10 @@ class Proposer:
             return kinds.IntDistribution(int(low), int(high), log=dimension.is_log)
         return kinds.FloatDistribution(low, high, log=dimension.is_log)
 
-    def _sampler(self, config: SearchConfig, seed: int) -> Any:
+    def _sampler(self, seed: int) -> Any:
         samplers = self._optuna.samplers
         if self._is_gp:
-            return samplers.GPSampler(seed=seed, n_startup_trials=min(max(config.wave, 5), 8))
+            return samplers.GPSampler(seed=seed, n_startup_trials=8)
         # The liar counts a wave's earlier trials as bad ones, which spreads the wave out.
         return samplers.TPESampler(seed=seed, constant_liar=True, multivariate=True)
 

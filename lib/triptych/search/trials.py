@@ -94,7 +94,9 @@ class Search(Waves):
         proposals = itertools.chain(filter(None, [self._first]), iter(self._proposer.ask, None))
         while (left := self._config.trials - len(trials)) and not reason:
             # Until some trials have ended nothing can be pruned, so the first waves are small.
-            size = min(self._config.wave, left, max(2, len(trials)) if self._pruner else left)
+            size = min(
+                self._config.wave or left, left, max(2, len(trials)) if self._pruner else left
+            )
             asked = itertools.islice(proposals, size)
             wave = [_Trial(number, *each) for number, each in enumerate(asked, len(trials))]
             yield from self._tried(wave) if wave else ()

@@ -36,7 +36,12 @@ def against_keys(summary: TableSummary, column: str, prefix: str) -> Iterator[Bl
     yield from summary.left_out(column)
     with_values = {point for each, _ in estimates for point in each.values}
     if lacking := len(summary.points) - len(with_values):
-        yield Note(f"{counted(lacking, 'point')} failed or gave no finite {column}.")
+        fate = (
+            "failed or gave no finite"
+            if not summary.run.is_unfinished
+            else "failed or had yet to give"
+        )
+        yield Note(f"{counted(lacking, 'point')} {fate} {column}.")
 
 
 def importance_of(summary: TableSummary, column: str) -> Iterator[Block]:
