@@ -73,7 +73,7 @@ def test_steps_run_in_the_order_of_their_needs_and_take_plain_tables(cli):
     assert 'href="../s-train/report.html"' in Path("results/s/report.html").read_text()
     for words in (["show"], ["verify"], ["list"], ["history"], ["query", "s", "from steps"]):
         assert cli(*words).status == 0
-    assert "Name the run of one step" in cli("rerun", "s").err
+    assert "Name the run of one step" in cli("debug", "s").err
     assert "is reproduced" in cli("rerun", "s-table").out
 
 

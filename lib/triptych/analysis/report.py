@@ -33,7 +33,7 @@ def report(run: Results, views: Views) -> Page:
         return _report_so_far(run, views)
     sections = (
         [Section("Caveats", caveats, is_a_caveat=True)]
-        if (caveats := list(caveats_of(run)))
+        if (caveats := [*_warnings(run), *caveats_of(run)])
         else []
     )
     if unfinished := unfinished_points(run):
@@ -122,7 +122,7 @@ def _study_report(study: Results, views: Views) -> Page:
     sections = [Section("Steps", [studies.drawing(study), *studies.steps_table(study)])]
     for name, run in studies.runs_of(study):
         room = gallery.PAGE_BYTES // len(study.manifest["steps"])
-        blocks = list(studies.of_step(name, summary(run, views, 10)))
+        blocks = list(studies.of_step(name, [*summary(run, views, 10), *_warnings(run)]))
         if ARTIFACT_FILES in run:
             points = [point for view in views.of(run) for point in view.points_best_first()]
             blocks += gallery.files_of(run, points, f"../{run.name}/", room)
@@ -131,9 +131,12 @@ def _study_report(study: Results, views: Views) -> Page:
     return Page(study.name, f"a study · {study.manifest['state']}", sections)
 
 
+def _warnings(run: Results) -> list[Answer]:
+    return [Answer(text) for text in run.manifest.get("warnings", ())]
+
+
 def caveats_of(run: Results) -> Iterator[Block]:
-    """Yield what qualifies a run's results: warnings, time limits, kept points, and so on."""
-    yield from map(Answer, run.manifest.get("warnings", ()))
+    """Yield what qualifies a run's results: time limits, partial input, kept points, and so on."""
     if partial := sum(row["state"] == PointState.PARTIAL for row in unfinished_points(run)):
         yield Answer(
             f"{counted(partial, 'point')} met job.time_limit. Run again with more time to carry on."
@@ -163,15 +166,15 @@ def closing_words(run: Results, top: int) -> Iterator[Block]:
 
     A run of several jobs gives only each one's question and answers.
     """
-    views, said = run.views or Views(), [*map(Answer, run.manifest.get("warnings", ()))]
+    views = run.views or Views()
     if len(run.manifest["jobs"]) == 1:
-        yield from (block for block in summary(run, views, top) if block not in said)
+        yield from summary(run, views, top)
         return
     for view in views.of(run):
         yield Note(f"{view.job.capitalize()}. {view.about}".strip())
         yield from (Answer(f"  {own.text}") for own in view.summary(top) if isinstance(own, Answer))
         yield Note("")
-    yield from (block for block in _about_the_run(run, top) if block not in said)
+    yield from _about_the_run(run, top)
 
 
 def summary(run: Results, views: Views, top: int) -> Iterator[Block]:

@@ -45,6 +45,8 @@ def show_command(args: argparse.Namespace) -> None:
     draw(Note(f"Out of date: {change}.") for change in changed_sources(run))
     if changes := changes_in(run):
         draw([Note(f"Out of date: {summed_up(changes)}.")])
+    for warning in run.manifest.get("warnings", ()):
+        say(warning)
     draw(caveats_of(run))
     if "steps" in run.manifest:
         if args.point is not None:
