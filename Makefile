@@ -69,7 +69,7 @@ keys: .venv
 
 .venv-newer/installed: .venv/installed
 	$(UV) venv --quiet --clear --python '$(NEWER_PYTHON)' .venv-newer
-	$(subst .venv/bin/python,.venv-newer/bin/python,$(INSTALL)) -e . hypothesis pytest pytest-xdist
+	$(subst .venv/bin/python,.venv-newer/bin/python,$(INSTALL)) -e . hypothesis polars pytest pytest-xdist
 	touch $@
 
 .venv-lowest/installed: .venv/installed

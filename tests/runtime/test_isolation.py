@@ -386,3 +386,10 @@ def test_the_grid_solves_after_highs_has_run_with_other_threads():
 def test_each_task_in_a_process_has_only_its_own_log(sweep):
     sweep(function("print('word' * n)"), "job.n=3,2,1")
     assert logs() == [f"{'word' * n}\n" for n in (3, 2, 1)]
+
+
+def test_a_librarys_native_exit_function_does_not_hang_a_task(sweep):
+    """Polars 2.0, the last for Python 3.10, joins a thread as Python ends."""
+    job = function("return polars.Series([n]).sum()", "import polars")
+    sweep(job, "job.n=1,2", "executor.timeout=60")
+    assert values() == [1, 2]

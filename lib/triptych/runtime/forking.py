@@ -1,5 +1,6 @@
 """Runs a function in a fork of the template, and passes on what it asks of the driver."""
 
+import atexit
 import contextlib
 import os
 import select
@@ -8,6 +9,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
+from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from . import processes
@@ -43,6 +45,18 @@ class Ended(NamedTuple):
     peak_memory: int
 
 
+class _NativeClosure:
+    """Equals any function that a Rust or C++ library has made, by which `atexit` can drop those.
+
+    One that was registered before a fork may join its library's thread, which the fork lacks, and
+    so wait for ever. Polars 2.0 does. The template runs them as it ends.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        owner = other.__self__ if isinstance(other, BuiltinFunctionType) else None
+        return type(owner).__name__ == "PyCapsule"
+
+
 def in_a_fork(action: Callable[[], Any], uplink: Uplink) -> Ended:
     """Call a function in a fork, and wait until that and all that it started have ended."""
     here, there = socket.socketpair()
@@ -51,6 +65,7 @@ def in_a_fork(action: Callable[[], Any], uplink: Uplink) -> Ended:
         pid = os.fork()
     if not pid:
         here.close()
+        atexit.unregister(_NativeClosure())  # type: ignore[arg-type]
         uplink.channel.close()
         uplink.channel = Channel(there)
         _live_and_end(action, uplink)
