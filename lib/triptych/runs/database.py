@@ -72,7 +72,9 @@ class Database:
             reader = result.to_arrow_reader(100_000)
             given = reader.schema.names
             names = [n if given.index(n) == i else f"{n}_{i}" for i, n in enumerate(given)]
-            for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
+            nothing = [pa.nulls(0, kind) for kind in reader.schema.types]
+            empty = pa.RecordBatch.from_arrays(nothing, schema=reader.schema)
+            for batch in chain([empty], reader):
                 yield batch.rename_columns(names)
 
     def columns(self, table: str) -> dict[str, str]:
