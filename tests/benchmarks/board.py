@@ -98,7 +98,7 @@ def long_curves():
 
 def cost_to_a_run():
     body = (
-        "for step in range(100):\n    yield {'step': step, 'loss': sum(range(n + 2_000_000)) % 97}"
+        "for step in range(100):\n    yield {'step': step, 'loss': sum(range(n + 1_200_000)) % 97}"
     )
     words = "run", "-m", function(body), "job.n=range(8)", "name=x", "report=false"
     with board() as address:

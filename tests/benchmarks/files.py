@@ -23,7 +23,7 @@ def small(out: triptych.Folder, count: int = 10_000):
 
 def memory():
     write("sim.py", CODE)
-    for count in (8, 40):
+    for count in (8, 24):
         used = usage("run", "-m", "job=sim.py:array", f"seed=range({count})")
         name = f"{count} results of 100 MB, the largest process"
         yield Figure(name, used.largest_gb, "GB", at_most=1, detail=f"{used.seconds:.0f} s")

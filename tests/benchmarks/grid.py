@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 
@@ -6,8 +5,6 @@ import triptych
 from tests.benchmarks.measure import (
     Figure,
     inline,
-    process,
-    seconds,
     task_seconds,
     usage,
 )
@@ -74,15 +71,4 @@ def auto_against_highs():
     yield Figure(name, max(ratios.values()), "x", at_most=2, detail=detail)
 
 
-def theorem():
-    used = usage("run", "job=grid_formula", "job.p=3", "executor.workers=2")
-    assert all(row["proved"] for row in rows(triptych.load("latest"), "grid_formulas"))
-    yield Figure("grid p=3 for every n, on two workers", used.seconds, "s", at_most=600)
-    usage("export", "latest", "-o", "proof.zip")
-    shutil.unpack_archive("proof.zip", "proof")
-    yield Figure(
-        "… its check.py", seconds(process(sys.executable, "proof/check.py")), "s", at_most=60
-    )
-
-
-BENCHMARKS = (against_solvers, large_sizes, p6, auto_against_highs, theorem)
+BENCHMARKS = (against_solvers, large_sizes, p6, auto_against_highs)

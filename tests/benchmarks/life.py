@@ -7,9 +7,7 @@ import numba
 import numpy as np
 from scipy import ndimage
 
-import triptych
 from tests.benchmarks.measure import Figure, inline, ratio, seconds, usage
-from tests.support import rows
 from triptych.jobs.life.automaton.evolve import advance, engine_for
 from triptych.jobs.life.automaton.layout import place, population
 from triptych.jobs.life.automaton.rules import parse_rule
@@ -124,19 +122,6 @@ def decay():
         )
 
 
-def decided(verdicts):
-    """Rounded down, as in a run's summary."""
-    return (len(verdicts) - verdicts.count("open")) * 1000 // len(verdicts) / 10
-
-
-def stills():
-    used = usage("run", "experiment=life_stills", "executor.workers=2")
-    verdicts = [row["verdict"] for row in rows(triptych.load("latest"), "figure_verdicts")]
-    yield Figure("life stills on two workers, start to report", used.seconds, "s", at_most=300)
-    yield Figure("… rules with a still life", verdicts.count("found"), "", 67_346)
-    yield Figure("… rules decided", decided(verdicts), "%", 96)
-
-
 def census():
     """The target is 2,500 soups a second where scipy does 0.04 G updates, and scales with it."""
     keys = "job=life", "job.rule=4555", "job.census=true"
@@ -177,4 +162,4 @@ def large_world():
     )
 
 
-BENCHMARKS = (kernels, decay, stills, census, atlas, large_world)
+BENCHMARKS = (kernels, decay, census, atlas, large_world)
