@@ -1,3 +1,5 @@
+import base64
+import pickle
 import shlex
 import shutil
 from pathlib import Path
@@ -8,6 +10,8 @@ import pytest
 import triptych
 from tests.support import result_tables, rows, write
 from triptych.api import prepare
+from triptych.config import request_file
+from triptych.definitions.key_types import PythonObject
 
 STORED = Path(__file__).with_name("format_1")
 HISTORY = "match,player,rank\n1,A,1\n1,B,2\n"
@@ -115,3 +119,12 @@ def test_a_run_with_saved_source_verifies_and_is_reproduced(cli, name):
         assert "differ, in artifact_files." in err and "note.txt" not in out
     else:
         assert status == 0 and "is reproduced" in out, out + err
+
+
+def test_a_stored_request_may_name_a_class_as_it_was():
+    now = PythonObject.of(range(3))
+    pickled = pickle.dumps(now, 2).replace(b"key_types\nPythonObject", b"key_types\nGiven")
+    fields = request_file._encoded(now, None)["@PythonObject"]
+    for stored in ({"@pickle": base64.b64encode(pickled).decode()}, {"@Given": fields}):
+        assert request_file._decoded(stored, None).code.load() == range(3)
+    assert b"Given" in pickled
