@@ -55,6 +55,11 @@ def command(*words, prefix=(), **options):
     return subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
 
 
+def limited(**limits):
+    """A prefix that sets limits. `preexec_fn` would fork the tests' process, which is large."""
+    return ["prlimit", *(f"--{name}={value}" for name, value in limits.items())]
+
+
 @contextlib.contextmanager
 def started(*words, prefix=(), **options):
     """A running command. Whatever it started is ended afterwards, by id."""

@@ -1,6 +1,5 @@
 """Configs mean what they mean in Hydra."""
 
-import resource
 from pathlib import Path
 
 import hydra
@@ -10,7 +9,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import OWN, command, own_job, write
+from tests.support import OWN, command, limited, own_job, write
 from triptych.api import prepare
 from triptych.config.config_folders import CONF, Catalogue
 from triptych.config.grammar import parse
@@ -186,12 +185,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
     ids=["aliases", "depth", "loop", "self", "included", "hydra"],
 )
 def test_hostile_yaml_is_refused_within_a_cap(mine, text, advice):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
-        resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
-
     write("mine/experiment/e.yaml", text), write("mine/job/bomb.yaml", BOMB)
-    done = command("run", "experiment=e", "--config-dir", "mine", preexec_fn=cap)
+    done = command(
+        "run", "experiment=e", "--config-dir", "mine", prefix=limited(cpu=15, data=10**9)
+    )
     assert done.returncode == 2 and advice in done.stderr and len(done.stderr.splitlines()) == 1
 
 

@@ -1,7 +1,6 @@
 import itertools
 import os
 import random
-import resource
 import shlex
 import shutil
 import signal
@@ -22,6 +21,7 @@ from tests.support import (
     end,
     family,
     is_alive,
+    limited,
     marked,
     marks,
     result_tables,
@@ -136,11 +136,8 @@ def test_cleaning_during_a_run_loses_nothing(cli, undisturbed):
 
 
 def test_a_write_that_fails_stops_the_run_and_the_same_command_finishes_it(run):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
-
     words = "run", *PROBE, "job.padding=100000", "executor=inline"
-    stopped = command(*words, preexec_fn=limit)
+    stopped = command(*words, prefix=limited(fsize=200_000))
     assert (
         stopped.returncode == 1
         and "Make room" in stopped.stderr

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import triptych
-from tests.support import TRIPTYCH, command, started, wait_for, write
+from tests.support import TRIPTYCH, command, limited, started, wait_for, write
 
 
 @pytest.fixture
@@ -165,11 +164,10 @@ def test_output_that_is_cut_short_is_a_failure(run, words, unbuffered):
     run("job=season", "job.rounds=1")
     with Path("cut").open("wb") as file:
         done = subprocess.run(
-            [*TRIPTYCH, *words],
+            [*limited(fsize=1000), *TRIPTYCH, *words],
             stdout=file,
             stderr=subprocess.PIPE,
             env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
         )
     assert done.returncode == 1 and b"cut short" in done.stderr and b"Traceback" not in done.stderr
 

@@ -1,22 +1,18 @@
 """The command line in a process that the system stops if it takes too much time or memory."""
 
 import os
-import resource
 
-from tests.support import command
+from tests.support import command, limited
 
 CPU_SECONDS, BYTES = 30, 10**9
 _FEW_THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 """Each thread's stack and buffers count as data, and machines differ in their cores."""
 
 
-def _cap():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-    resource.setrlimit(resource.RLIMIT_DATA, (BYTES, BYTES))
-
-
 def capped(*words):
-    return command(*words, preexec_fn=_cap, env=os.environ | _FEW_THREADS)
+    return command(
+        *words, prefix=limited(cpu=CPU_SECONDS, data=BYTES), env=os.environ | _FEW_THREADS
+    )
 
 
 def capped_refusal(*keys):
