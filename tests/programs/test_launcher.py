@@ -84,7 +84,7 @@ def test_an_app_is_reused_whatever_its_dated_folder_and_recomputed_after_any_edi
     assert [(p["job_db"], p["job_rate"]) for p in rows(results, "points")][1] == ("small", 2)
     assert "rate is 2" in rows(results, "tasks")[1]["log"]
     assert results.file(1, "model.txt").read_text() == "2"
-    assert "hunter-2" not in results.file(1, ".hydra/config.yaml").read_text()
+    assert "artifacts/1/.hydra/config.yaml" in results.manifest["withheld"]["files"]
     write("conf/db/small.yaml", "port: 1  # as it was")
     assert launched(*words, "hydra.sweep.dir=later", "hydra.job.chdir=null")[0] == 0
     assert Path("later/3/model.txt").read_text() == "2" and Path("later/3/app.log").exists()

@@ -44,7 +44,7 @@ def test_the_commands_work(page, cli):
             for line in re.findall(r"(?<![=\w])triptych (?!help)(\w.*)", text):
                 args = parse(shlex.split(line.replace("s3://bucket/runs", "results")))
                 if args.command in ("run", "submit"):
-                    assert prepare(args.overrides, args.multirun, None).points
+                    assert prepare(args.overrides, args.multirun, None).size
     if page.name == "own-job.md":
         assert max(row["steps"] for row in rows(triptych.load("latest"), "chains")) == 261
 

@@ -167,7 +167,7 @@ def test_output_that_is_cut_short_is_a_failure(run, words, unbuffered):
             [*limited(fsize=1000), *TRIPTYCH, *words],
             stdout=file,
             stderr=subprocess.PIPE,
-            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"},
         )
     assert done.returncode == 1 and b"cut short" in done.stderr and b"Traceback" not in done.stderr
 

@@ -120,7 +120,7 @@ def test_a_copy_of_the_grid_is_as_good_as_the_shipped_one(cli):
         page = Path(outputs[2].out.strip()).read_text()
         seen[job] = (
             [(each.status, each.out.replace(f"{job}/x", "")) for each in outputs],
-            page[page.index('id="answer"') : page.index("<h2>Config")],
+            page[page.index('id="answer"') : page.index('data-key="Config"')],
             result_tables(triptych.load("x", job)),
         )
     assert seen["grid"] == seen["lattice"] and "certificate alone" in seen["grid"][0][1][1]
