@@ -27,6 +27,12 @@ def f(n: int = 0):
         pass
     return value
 """
+# A template would make a plain `import` ahead of the task.
+IMPORTS = """
+from importlib import import_module
+def f():
+    return len([import_module(name) for name in ("pandas", "scipy.stats")])
+"""
 
 
 def asking_for_help():
@@ -41,7 +47,7 @@ def cold_tour():
 
 
 def watching():
-    write("sim.py", READS + "def imports():\n    import pandas, scipy.stats\n    return 1")
+    write("sim.py", READS), write("late.py", IMPORTS)
     write("data.json", "1"), time.sleep(2)  # a file any fresher is hashed at every opening
 
     def ours(*words):
@@ -57,12 +63,10 @@ def watching():
     )
     name = "watching: 500 tasks of 10 ms that read a file, over a plain loop"
     yield ratio(name, less(many, one), less(loop, once), at_most=1.1)
-    timed = (
-        "import time, sim; t = time.perf_counter(); sim.imports(); print(time.perf_counter() - t)"
-    )
+    timed = "import time, late; t = time.perf_counter(); late.f(); print(time.perf_counter() - t)"
     watched, bare = [], []
     for _ in range(5):
-        ours("job=sim.py:imports")()
+        ours("job=late.py:f")()
         watched += task_seconds(triptych.load("latest"))
         bare.append(float(process(sys.executable, "-c", timed)().stdout))
     yield ratio(
