@@ -7,6 +7,7 @@ import pytest
 
 from tests.life import naive
 from tests.support import computed, public_data, result_tables, rows
+from triptych.jobs.life.automaton.catalogue import speed_of
 from triptych.jobs.life.automaton.figures import _pieces, classify_whole, figures_in
 from triptych.jobs.life.automaton.open_space import tidied
 from triptych.jobs.life.automaton.patterns import placed, read_pattern
@@ -76,12 +77,31 @@ def test_a_code_holds_for_every_phase_and_orientation_and_no_other_object():
 def test_the_hexahedral_neighbourhood_tells_more_orientations_apart():
     pairs = [np.array([[0, 0, 0], step], np.int16) for step in ([1, -1, 0], [0, 1, -1], [1, 1, 0])]
     one, same, other = (classify_whole(parse_rule("3D0..12/H"), pair).code for pair in pairs)
-    assert one == same != other and [len(symmetries_of(kind)) for kind in "FECH"] == [
-        48,
-        48,
-        48,
-        12,
-    ]
+    assert one == same != other and {len(symmetries_of(kind)) for kind in ("", *"FECH")} == {48}
+
+
+def test_a_hexahedral_ship_has_one_code_and_one_speed_however_it_is_sheared():
+    one, other = (
+        read_pattern("f", f"x=3 y=2 z=3 rule=3D3/3H\n{runs}!")
+        for runs in ("b2o$obo/o$2o", "2bo$b2o/2bo$o/2o")
+    )
+    views = [other.cells, *(one.cells @ symmetries_of("H"))]
+    ships = [classify_whole(one.rule, view.astype(np.int16)) for view in views]
+    assert len({(ship.dx, ship.dy, ship.dz) for ship in ships}) > 6
+    assert len({(ship.code, speed_of(ship)) for ship in ships}) == 1
+    east, south_east, north_east, *diagonals = (
+        speed_of(ships[0]._replace(dx=x, dy=y, dz=z))
+        for x, y, z in ((1, 0, 0), (1, -1, 0), (1, 1, 0), (1, 1, 1), (1, 1, -1))
+    )
+    assert east == south_east != north_east and diagonals[0] != diagonals[1]
+
+
+def test_a_2d_rle_file_is_one_layer_under_the_jobs_rule(run):
+    Path("g.rle").write_text("#N Glider\nx = 3, y = 3, rule = B3/S23\nbo$2bo$3o!")
+    keys = "job=life", "job.rule=5766", "job.steps=2", "job.series=true"
+    flat = result_tables(run(*keys, "job.pattern=g.rle"))
+    Path("g.txt").write_text(".#.\n..#\n###")
+    assert flat == result_tables(run(*keys, "job.pattern=g.txt"))
 
 
 def test_neighbours_that_do_not_interact_are_counted_apart():

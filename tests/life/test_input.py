@@ -130,13 +130,12 @@ def test_a_files_own_settings_hold_unless_overridden(run, encoding):
         (LIST + "1,2,99999\n", [], "line 12: this cell is too far out"),
         ("0 1 0\n1 1 1\n", [], "could be cells or slices"),
         ("  #\n# #\n ##\n", [], "line 2: this row has 2 cells"),
-        ("x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!", [], "line 1: this is a 2D pattern"),
         (LIST + "#DIV/0!,1,2\n", [], "line 12"),
         ("x,y,z,note\n1,2,3,a\n", [], "Keep only x,y,z"),
         ("x,y,z\n", [], "no cells under"),
         ("", [], "there are no cells"),
     ],
-    ids=range(19),
+    ids=range(18),
 )
 def test_a_broken_file_names_the_place(refusal, text, keys, words):
     Path("p.txt").write_text(text)

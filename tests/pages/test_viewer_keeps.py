@@ -157,3 +157,44 @@ def test_the_report_of_figures_looks_up_any_rule(run, visit):
         page.fill(".finder input", rule), page.click(".finder .main")
         expect(page.locator(".verdict")).to_contain_text(said)
     expect(page.locator(".finder .object")).to_have_count(1)
+
+
+def test_a_second_click_on_invariance_only_stops_it(glider):
+    enter(glider, rule="3D/1")  # no still life, so the search goes on
+    before, box = cells_of(glider), glider.locator("#invariance").bounding_box()
+    for _ in range(2):
+        glider.mouse.click(box["x"] + 3, box["y"] + 9)
+    expect(glider.locator("#invariance")).to_have_text("Invariance")
+    assert cells_of(glider) == before
+
+
+def test_a_tab_that_only_ran_hides_no_drawing_and_reset_brings_the_start_back(cli, browser):
+    Path("g.rle3").write_text(write_rle3(np.array(CELLS) + 11, parse_rule("5766"), 25))
+    url = Path(cli("view", "g.rle3").out.strip()).absolute().as_uri()
+    with browser.new_context() as context:
+        first, second, third = (context.new_page() for _ in range(3))
+        first.goto(url), second.goto(url)
+        start = cells_of(first)
+        first.click("#clear"), first.mouse.click(*spot(first, 3, 3))
+        second.click("#step"), second.click("#rewind")
+        third.goto(url)
+        assert cells_of(third) == cells_of(first) != start
+        third.click("#reset")
+        assert cells_of(third) == start
+        third.click("#rewind")
+        assert cells_of(third) == cells_of(first)
+
+
+def test_what_a_file_leaves_open_is_told_in_a_notice_that_closes(cli, visit):
+    Path("g.rle3").write_text(write_rle3(np.array(CELLS) + 11, parse_rule("5766"), 25))
+    page = visit(cli("view", "g.rle3").out.strip(), on_a_phone=True)
+    expect(page.locator("#finding")).to_contain_text("set Walls to torus")
+    Path("flat.rle").write_text("x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!")
+    page.set_input_files("#file", "flat.rle")
+    expect(page.locator("#finding")).to_contain_text("no 3D rule")
+    expect(page.locator("#rule")).to_have_value("3D3,4/4")
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    button, notice = (page.locator(name).bounding_box() for name in ("#save", ".notices"))
+    assert button["y"] + button["height"] <= notice["y"]
+    page.tap("#dismiss")
+    expect(page.locator(".notices")).to_be_hidden()

@@ -124,13 +124,16 @@ def _named(rule: Rule, tidy_cells: bytes) -> Figure:
 def _canonical(rule: Rule, cells: Array, period: int) -> Array:
     """Return a figure's canonical form, which is the same for every phase and orientation.
 
-    Of the phases with fewest cells, in every orientation, it is the one that sorts first.
+    Of the phases with fewest cells, in every orientation, it is the one that sorts first. A shear
+    can stretch a phase, so only the orientations in which it is narrowest count.
     """
     phases = in_open_space(rule, cells, period - 1)
     fewest = min(map(len, phases))
     smallest = np.array([phase for phase in phases if len(phase) == fewest], np.int64)
-    turned = (smallest[:, None] @ symmetries_of(rule.neighbourhood)).reshape(-1, fewest, 3)
-    turned -= turned.min(axis=1, keepdims=True)
+    turned = smallest[:, None] @ symmetries_of(rule.neighbourhood)
+    turned -= turned.min(axis=2, keepdims=True)
+    widths = turned.max(axis=(2, 3))
+    turned = turned[widths == widths.min(axis=1, keepdims=True)]
     keys = np.sort(_keys(turned), axis=1).astype(">i8")
     first = min(range(len(keys)), key=lambda index: keys[index].tobytes())
     return tidied(turned[first].astype(np.int16))

@@ -80,9 +80,12 @@ def check_setting(number: int, line: str, earlier: int) -> None:
 
 
 def read_rle3(text: str) -> Pattern:
-    """Read the text of an RLE3 file, whose header is optional. Raise LineError at a fault."""
+    """Read the text of an RLE3 file, whose header is optional. Raise LineError at a fault.
+
+    A 2D RLE file is one layer. Its rule means something else in 3D, and is not read.
+    """
     rule, size, position, generation = None, None, None, 0
-    number, start = 1, len(text)
+    number, start, is_flat = 1, len(text), False
     for index, (number, found) in enumerate(lines_like(MEANT_LINE, text)):
         line = found[1].rstrip()
         is_first = not index and line.startswith(("3D", "3d"))
@@ -98,9 +101,8 @@ def read_rle3(text: str) -> Pattern:
                 generation = (
                     int(gen) if re.fullmatch(r"[0-9]{1,15}", gen := fields.get("gen", "")) else 0
                 )
-            if "y" in fields and "z" not in fields and size is None:
-                raise InputError("this is a 2D pattern, whose rule means something else. Add z=1")
-            if "rule" in fields:
+            is_flat |= "y" in fields and "z" not in fields and size is None
+            if "rule" in fields and not is_flat:
                 rule = parse_rule(fields["rule"])
         except InputError as error:
             raise LineError(number, error) from None

@@ -1,4 +1,4 @@
-"""The cube's 48 symmetries, as matrices that act on (x, y, z)."""
+"""The symmetries of the cube and of each neighbourhood, as matrices that multiply (x, y, z)."""
 
 import itertools
 from functools import cache
@@ -30,10 +30,25 @@ SOUP_SYMMETRIES: dict[str, Array] = {
 
 @cache
 def symmetries_of(neighbourhood: str) -> Array:
-    """Return the symmetries that map a neighbourhood onto itself, and so keep all its rules."""
-    offsets = NEIGHBOURHOODS[neighbourhood]
-    keeps = [set(map(tuple, (offsets @ matrix.T).tolist())) == set(offsets) for matrix in _ALL]
-    return np.asarray(_ALL[keeps])
+    """Return every map of the grid that takes a neighbourhood onto itself, and so keeps its rules.
+
+    Most of the hexahedral neighbourhood's are shears, and no symmetries of the cube.
+    """
+    offsets = np.array(NEIGHBOURHOODS[neighbourhood])
+    # Three neighbours that span space fix a map, by the three that they go to.
+    basis = next(own for own in itertools.combinations(offsets, 3) if round(np.linalg.det(own)))
+    targets = offsets[np.indices((len(offsets),) * 3).reshape(3, -1).T]
+    maps = np.linalg.inv(basis) @ targets
+    maps = maps.round().astype(np.int64)[np.isclose(maps, maps.round()).all((1, 2))]
+    digits = np.array([1, 1 << 8, 1 << 16])
+    return np.asarray(maps[(np.sort(offsets @ maps @ digits) == np.sort(offsets @ digits)).all(1)])
+
+
+@cache
+def cube_symmetries_of(neighbourhood: str) -> Array:
+    """Return those of a neighbourhood's symmetries that also take boxes to boxes."""
+    own = {matrix.tobytes() for matrix in symmetries_of(neighbourhood)}
+    return np.asarray(_ALL[[matrix.tobytes() in own for matrix in _ALL]])
 
 
 def generated(*generators: str) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from triptych.sdk import Array
 
-from ..automaton.symmetry import generated, symmetries_of
+from ..automaton.symmetry import cube_symmetries_of, generated
 
 Triple = tuple[int, ...]
 MOST_SIDE = 32
@@ -83,7 +83,7 @@ def _freedom(box: Box) -> int:
 
 def boxes_of(sides: Triple, symmetry: str, motion: Motion) -> list[Box]:
     """Return a box for each different way in which the symmetry fits the sides and the motion."""
-    every = symmetries_of(motion.neighbourhood)
+    every = cube_symmetries_of(motion.neighbourhood)
     fitting = every[(sides @ np.abs(every) == sides).all(1)]
     fitting = fitting[(motion.shift @ fitting == motion.shift).all(1)]
     found, seen = [], set[frozenset[bytes]]()
@@ -108,7 +108,7 @@ def ladder(symmetries: Iterable[str], motion: Motion, most_freedom: int) -> list
 @cache
 def _orientations(symmetry: str) -> list[Array]:
     group = generated(*SYMMETRIES[symmetry].split())
-    turned = (matrix.T @ group @ matrix for matrix in symmetries_of(""))
+    turned = (matrix.T @ group @ matrix for matrix in cube_symmetries_of(""))
     return list({_members(each): each for each in turned}.values())
 
 

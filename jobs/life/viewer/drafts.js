@@ -7,7 +7,7 @@ class Drafts {
   /** A page that starts from something else does not take up this one's drafts. */
   constructor(start) {
     const digest = [...JSON.stringify(start)].reduce((hash, sign) => (Math.imul(hash, 31) + sign.codePointAt(0)) | 0, 0);
-    Object.assign(this, { key: `triptych ${location.pathname} ${digest}`, all: [], at: -1, seen: new Set() });
+    Object.assign(this, { key: `triptych ${location.pathname} ${digest}`, all: [], at: -1, seen: new Set(), hasEdited: false });
   }
 
   get current() {
@@ -40,7 +40,8 @@ class Drafts {
     for (const draft of all) seen.add(JSON.stringify(draft));
     try {
       write(sessionStorage, []);
-      write(localStorage, (JSON.parse(localStorage.getItem(this.key))?.all ?? []).filter((draft) => !seen.has(JSON.stringify(draft))));
+      // A tab that has made nothing must not decide what the next one opens with.
+      if (this.hasEdited) write(localStorage, (JSON.parse(localStorage.getItem(this.key))?.all ?? []).filter((draft) => !seen.has(JSON.stringify(draft))));
       return true;
     } catch { return false; }
   }

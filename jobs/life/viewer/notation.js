@@ -81,7 +81,7 @@ function readRle3(text) {
     }
   });
   if (!isOver) throw new Error("The pattern has no closing !, so it may be cut short. Add the !.");
-  if (fields.y && !fields.z && !hasFirstLine) throw new Error("This is a 2D pattern, whose rule means something else. Add z=1.");
+  if (fields.y && !fields.z && !hasFirstLine) delete fields.rule; // a 2D rule means something else here
   const { low, high } = boundingBox(cells);
   const size = +(fields.size ?? (hasFirstLine ? 100 : Math.max(25, ...high.map((at) => at + 1))));
   if (!Number.isInteger(size) || size < 1 || size > LARGEST_SIZE) throw new Error(`Give size= from 1 to ${LARGEST_SIZE}.`);
@@ -89,7 +89,7 @@ function readRle3(text) {
   const fits = corner.length === 3 && corner.every((at, i) => Number.isInteger(at) && at + low[i] >= 0 && at + high[i] < size);
   if (!fits) throw new Error(`The pattern does not fit a world of size ${size}. Change size= or pos=.`);
   const world = new World(size).add(cells, corner), rule = fields.rule && parseRule(fields.rule);
-  return { world, rule, generation: +fields.gen || 0, comments: comments.join("\n"), boundary };
+  return { world, rule, generation: +fields.gen || 0, comments: comments.join("\n"), boundary, hasFirstLine };
 }
 
 function writeRle3(world, rule, generation, comments = "", boundary = "dead") {

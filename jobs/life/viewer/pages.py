@@ -119,8 +119,10 @@ def _from_file(file: InputFile, rule: str | None) -> dict[str, Any]:
     size = pattern.size or max(25, reach, min(reach + 16, _LARGEST_VIEW))
     rle3 = write_rle3(placed(pattern, file.name, size, None), chosen, size, pattern.generation)
     text = "" if is_vox(file.name, file.data) else file.text()
-    comments = re.findall(r"(?m)^#.*\n", text) if re.search(r"(?im)^[^\S\n]*3D\b", text) else []
-    return {"rle3": "".join(comments) + rle3, "boundary": "torus" if pattern.is_torus else "dead"}
+    is_rle3 = bool(re.search(r"(?im)^[^\S\n]*3D\b", text))
+    comments = re.findall(r"(?m)^#.*\n", text) if is_rle3 else []
+    walls = "torus" if pattern.is_torus else "dead"
+    return {"rle3": "".join(comments) + rle3, "boundary": walls, "isRle3File": is_rle3}
 
 
 def _check_viewable(rle3: str) -> None:

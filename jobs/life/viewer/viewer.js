@@ -2,8 +2,9 @@
 
 const control = (id) => document.getElementById(id);
 const start = JSON.parse(control("start").textContent);
+const USUAL_RULE = "3/4/4/4";
 const state = {
-  world: new World(25), rule: parseRule(start.rule ?? "3/4/4/4"), generation: 0, title: start.title, comments: "", boundary: start.boundary,
+  world: new World(25), rule: parseRule(start.rule ?? USUAL_RULE), generation: 0, title: start.title, comments: "", boundary: start.boundary,
   slice: 12, stepsLeft: 0, search: null,
 };
 const drafts = new Drafts(start);
@@ -25,6 +26,7 @@ function say(id, text) {
 function edited() {
   endSearch();
   drafts.add(state);
+  drafts.hasEdited = true;
   say("file", drafts.keep() ? "" : "This browser will not keep your drawing. Save it before you leave.");
   redraw();
 }
@@ -44,8 +46,18 @@ function load({ rle3, stages, title, boundary, comments }) {
   restoreStages(world, stages);
   stop();
   say("file", "");
-  adopt({ world, generation, title, rule: rule || state.rule, comments: comments ?? own.comments, boundary: boundary ?? own.boundary });
+  adopt({ world, generation, title, rule: rule || parseRule(USUAL_RULE), comments: comments ?? own.comments, boundary: boundary ?? own.boundary });
   return cells.length ? Math.round(boundingBox(cells).centre[2]) : state.slice;
+}
+
+/** Says what a file leaves open, and what is taken for it. */
+function explainDefaults(rle3) {
+  const { rule, boundary, hasFirstLine } = readRle3(rle3);
+  const hints = [
+    !rule && `The file has no 3D rule, so it runs under ${USUAL_RULE}.`,
+    hasFirstLine && boundary === "dead" && "If this file is from Golly, set Walls to torus: Golly's world wraps round.",
+  ];
+  control("finding").textContent = hints.filter(Boolean).join(" ");
 }
 
 function step() {
@@ -170,6 +182,8 @@ const ACTIONS = {
   "clear click": clear,
   "rewind click": rewind,
   "redo click": () => showDraft(1),
+  "reset click": () => { state.slice = load(opening); edited(); },
+  "dismiss click": () => { control("finding").textContent = ""; say("file", ""); },
   "save click": save,
   "load click": () => control("file").click(),
   "file change": async () => {
@@ -178,6 +192,7 @@ const ACTIONS = {
     try {
       state.slice = load({ rle3, title: file.name });
       edited();
+      explainDefaults(rle3);
     } catch (error) { say("file", error.message); }
   },
   ...Object.fromEntries(Object.keys(FIELDS).flatMap((id) => [
@@ -243,6 +258,8 @@ function tick(now) {
 if (start.rle3) state.slice = load(start);
 else { fill(); adopt({}); }
 drafts.add(state);
+const opening = drafts.current;
+if (start.isRle3File) explainDefaults(start.rle3);
 if (!start.plays && drafts.restore()) {
   state.slice = load(drafts.current);
   control("finding").textContent = "This is your last edit, which the browser kept.";
