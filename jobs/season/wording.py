@@ -12,6 +12,8 @@ SCORE_NAMES = {
     "glicko2": "Glicko-2",
     "elo_mmr": "Elo-MMR",
     "kalman": "the Kalman score",
+    "blend": "the blend",
+    "bookmakers": "the bookmakers",
 }
 SCORE_MEANINGS = {
     "spicy": "Fork Knight's points total, which grows with each match played",
@@ -21,6 +23,8 @@ SCORE_MEANINGS = {
     "glicko2": "Glicko-2, which is Elo with an uncertainty that grows while a player is idle",
     "elo_mmr": "Elo-MMR, which is made for contests with many entrants",
     "kalman": "a Kalman filter, which also reads margins of victory and each side's home advantage",
+    "blend": "the Kalman score, joined by other figures of earlier matches, such as shots and odds",
+    "bookmakers": "the chances that the file's odds imply, judged only on matches that have odds",
 }
 _QUEUES = {
     "fifo": "is first come, first served",

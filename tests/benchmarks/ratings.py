@@ -15,6 +15,7 @@ from tests.benchmarks.measure import Figure, in_turns, inline, ratio, usage
 from tests.support import rows
 
 REAL = Path(os.getenv("TRIPTYCH_PUBLIC_DATA", "absent"), "season/real").absolute()
+LEAGUES = REAL.with_name("leagues")
 
 
 def scores(results):
@@ -168,4 +169,22 @@ def two_million_rows():
         yield Figure("… peak memory of its largest process", used.largest_gb, "GB", at_most=1)
 
 
-BENCHMARKS = (*((football, codeforces) if REAL.is_dir() else ()), two_million_rows)
+def leagues():
+    for name in ("premier", "bundesliga", "serie_a", "la_liga") if LEAGUES.is_dir() else ():
+        found = scores(inline("job=replay", f"job.file={LEAGUES / name}", "job.fit=true"))
+        own, kalman, bookmakers = (found[score] for score in ("blend", "kalman", "bookmakers"))
+        detail = f"`kalman` {kalman['rps']:.4f}; Bet365 {bookmakers['rps']:.4f}; behind it by "
+        detail += f"{own['rps_gap']:.4f} ± {own['rps_gap_margin']:.4f}"
+        detail += f" over {own['priced_matches']:,} matches"
+        target = 0.1949 if name == "premier" else round(kalman["rps"] - 0.0018, 4)
+        yield Figure(
+            f"{name}, `blend`'s held-out ranked probability score",
+            own["rps"],
+            "",
+            None,
+            target,
+            detail,
+        )
+
+
+BENCHMARKS = (*((football, codeforces) if REAL.is_dir() else ()), leagues, two_million_rows)

@@ -1,3 +1,4 @@
+import json
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import triptych
 from tests.season.test_histories import read, spelt
 from tests.season.test_tournaments import league
 from tests.support import public_data, rows, write
@@ -26,6 +28,10 @@ CASES = Path(__file__).with_name("histories")
         "two_g": "Ash>Birch, Ash>Cedar, Cedar>Birch",
         "team_rows": "Ash+Birch>Cedar+Elm, Ash+Birch>Cedar+Elm",
         "team_log": "Ash>Birch, Birch>Cedar",
+        "tennis_pts": "Ash>Birch, Ash>Cedar, Birch>Cedar",
+        "tennis_pts_na": "Ash>Birch, Ash>Cedar, Birch>Cedar",
+        "tennis_blank": "Ash>Birch, Ash>Cedar",
+        "afl": "Birch>Ash, Birch>Cedar",
         "bout": "Ash>Birch, Elm>Cedar, Ash=Elm, Birch>Cedar",
     }.items(),
 )
@@ -33,6 +39,66 @@ def test_a_real_layout_is_read_with_no_keys(name, matches):
     history = read((CASES / f"{name}.csv").read_bytes())
     assert spelt(history) == matches and not history.fixtures.matches.total
     assert name != "schedule_date" or not history.matches.edge[-2:].any()
+
+
+def case(name):
+    return read((CASES / f"{name}.csv").read_bytes())
+
+
+def margins(history):
+    return (history.matches.points[::2] - history.matches.points[1::2]).tolist()
+
+
+@pytest.mark.parametrize("name", ["early", "early_hda"])
+def test_a_seasons_first_match_is_read(name):
+    assert (spelt(case(name)), case(name).fixtures.matches.total) == ("Ash>Birch", 11)
+
+
+def test_a_score_is_checked_against_the_rest_of_its_file():
+    assert margins(case("tennis_pts")) == margins(case("tennis_pts_na")) == [2, 1, 2]
+    assert margins(case("afl")) == [7, 9]
+    assert (
+        spelt(read("home,away,home_score,away_score,result // A,B,9,7,2 // A,B,0,1,-1"))
+        == "A>B, B>A"
+    )
+    text = (CASES / "afl.csv").read_text().replace("behinds", "minors")
+    with pytest.raises(InputError, match=r"could be part of the score.*3\*team1finalgoals\+"):
+        read(text)
+    sums = {
+        f"{n}_score": f"6*team{at}finalgoals+team{at}finalminors"
+        for at, n in enumerate(("first", "second"), 1)
+    }
+    assert margins(read(text, **sums)) == [7, 9]
+
+
+def test_neutral_ground_may_be_a_word_under_location():
+    assert case("nflverse").matches.edge.reshape(-1, 2).any(1).tolist() == [True, False, True]
+
+
+def test_openfootballs_json_is_read_in_its_old_and_new_layouts():
+    one = {"team1": "A", "team2": "B", "date": "2026-01-01"}
+    scores = [{"ft": [1, 1], "et": [1, 3]}, {"ft": [0, 0], "p": [4, 2]}, [2, 2], {}]
+    history = read(json.dumps({"matches": [one | {"score": score} for score in scores]}).encode())
+    assert (spelt(history), margins(history)) == ("B>A, A>B, A=B", [2, 0, 0])
+    assert history.fixtures.matches.total == 1
+    old = one | {"team1": {"name": "C"}, "score1": 1, "score2": 1, "score1p": 5, "score2p": 4}
+    history = read(json.dumps({"rounds": [{"name": "Final", "matches": [old]}]}).encode())
+    assert (spelt(history), history.details.labels[0]) == ("C>B", "Final")
+
+
+@pytest.mark.slow
+def test_an_old_match_with_no_result_is_not_among_the_next(cli):
+    lines = [
+        "2019-01-01,A,B,",
+        "2026-01-02,A,C,w/o",
+        "2026-01-03,B,C,postponed",
+        "2026-03-01,C,A,1-0",
+    ]
+    write("f.csv", "\n".join(["date,home,away,score", *lines, "2026-03-08,B,A,"]))
+    said = cli("run", "job=replay", "job.file=f.csv").err
+    coming = rows(triptych.load("latest"), "replay_forecasts")
+    assert [row["first"] + row["second"] for row in coming] == ["BC", "BA"]
+    assert "before the last result: 1." in said and "line 3: left out a match that is void" in said
 
 
 def test_a_file_with_no_headings_is_refused_with_the_keys_that_read_it():

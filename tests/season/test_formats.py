@@ -6,15 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.season import naive, naive_formats
+from tests.season import naive, naive_competitions, naive_formats
+from triptych.jobs.season.competition.design import design_of
+from triptych.jobs.season.competition.lineup import Lineup
+from triptych.jobs.season.competition.presets import preset
+from triptych.jobs.season.competition.rules import TIEBREAKS, Competition
+from triptych.jobs.season.competition.schedule import Game, Schedule
+from triptych.jobs.season.competition.strengths import Strengths, plan_of
 from triptych.jobs.season.formats import block
-from triptych.jobs.season.formats.knockouts import play_double_knockout, play_groups
-from triptych.jobs.season.formats.league import TIEBREAKS, League, play_league, record_all
-from triptych.jobs.season.formats.lobbies import play_lobbies
+from triptych.jobs.season.formats.games import line_of
 from triptych.jobs.season.formats.random_draws import strength_table
-from triptych.jobs.season.formats.repeat import Repeat
-from triptych.jobs.season.formats.round_robin import play_round_robin
-from triptych.jobs.season.formats.swiss import play_swiss
+from triptych.jobs.season.formats.stages import play_plan
 from triptych.jobs.season.model.balancing import fairest
 from triptych.jobs.season.tournament.config import Config
 
@@ -27,17 +29,35 @@ def block_of(count, seed, repeats=1):
     return block.Block.of(table, seed, 0, repeats)
 
 
-def played(play, count, seed, **keys):
-    own, repeat = block_of(count, seed), Repeat.room_for(count)
-    play(Config(**keys).rules(count), own, repeat)
-    return own.places[:, 0], own.effort[:, 0], repeat.log[: own.effort[0, 0]].tolist()
+def plan_for(rules, count, draws=0.0, games=(), advance=0, is_logged=True):
+    ratings, names = np.zeros(count), [*map(str, range(count))]
+    lineup = Lineup(names, ratings, ratings, [""] * count, np.arange(count), True, [])
+    design = design_of("", rules, lineup, Schedule("f", list(games)), {})
+    return plan_of(design, Strengths(ratings, ratings, draws, 0, 0.2), advance, is_logged)
+
+
+def preset_plan(format, count, is_logged=True, **keys):
+    cfg = Config(format=format, players=count, **keys)
+    advance = cfg.advance if format == "groups" else 0
+    return plan_for(
+        preset(cfg.asked().keys, count, 0, False), count, cfg.draws, (), advance, is_logged
+    )
+
+
+def play(plan, own):
+    play_plan(plan, own, [""] * len(plan.seeds), log := np.zeros((999, 4), np.int32))
+    return own.places[:, 0], own.effort[:, 0], log[: own.effort[0, 0]].tolist()
+
+
+def played(format, count, seed, **keys):
+    return play(preset_plan(format, count, **keys), block_of(count, seed))
 
 
 @given(st.integers(2, 13), st.integers(1, 3), st.sampled_from([0, 0.3]), SEEDS)
 def test_the_quick_round_robin_is_one_group_played_match_by_match(count, legs, draws, seed):
-    keys = {"legs": legs, "draws": draws, "groups": 1, "advance": 1}
-    places, effort, log = played(play_groups, count, seed, **keys)
-    play_round_robin(Config(**keys).rules(count), quick := block_of(count, seed, 40))
+    keys = {"legs": legs, "draws": draws}
+    places, effort, log = played("groups", count, seed, groups=1, advance=1, **keys)
+    play(preset_plan("round_robin", count, False, **keys), quick := block_of(count, seed, 40))
     dead, points = naive_formats.dead_matches(log, count)
     assert Counter((*sorted(row[1:3]),) for row in log) == dict.fromkeys(
         itertools.combinations(range(count), 2), legs
@@ -52,7 +72,7 @@ def test_the_quick_round_robin_is_one_group_played_match_by_match(count, legs, d
 def test_swiss_never_repeats_a_match_or_a_bye(count, share, seed):
     even = count + count % 2
     rounds = max(1, min(even - 1, int(share * even)))
-    places, _, log = played(play_swiss, count, seed, rounds=rounds, draws=0.2)
+    places, _, log = played("swiss", count, seed, rounds=rounds, draws=0.2)
     assert len({frozenset(row[1:3]) for row in log}) == len(log) == rounds * (count // 2)
     assert len({(row[0], side) for row in log for side in row[1:3]}) == 2 * len(log)
     games = Counter(side for row in log for side in row[1:3])
@@ -63,7 +83,7 @@ def test_swiss_never_repeats_a_match_or_a_bye(count, share, seed):
 
 
 def test_swiss_opens_with_top_half_against_bottom_half_and_then_pairs_equal_scores():
-    _, _, log = played(play_swiss, 8, 0)
+    _, _, log = played("swiss", 8, 0)
     assert [row[1:3] for row in log[:4]] == [[0, 4], [1, 5], [2, 6], [3, 7]]
     winners = {row[1] if row[3] > 0 else row[2] for row in log[:4]}
     assert all((row[1] in winners) == (row[2] in winners) for row in log[4:8])
@@ -71,7 +91,7 @@ def test_swiss_opens_with_top_half_against_bottom_half_and_then_pairs_equal_scor
 
 @given(st.integers(2, 20), SEEDS)
 def test_in_a_double_knockout_all_but_the_winner_lose_twice(count, seed):
-    places, _, log = played(play_double_knockout, count, seed)
+    places, _, log = played("double_knockout", count, seed)
     losses = Counter(row[2] if row[3] > 0 else row[1] for row in log)
     assert all((losses[n] == 2) == (places[n] > 0) and losses[n] <= 2 for n in range(count))
     assert all((places < place).sum() == place for place in places)
@@ -79,7 +99,7 @@ def test_in_a_double_knockout_all_but_the_winner_lose_twice(count, seed):
 
 @given(st.integers(8, 20), SEEDS)
 def test_groups_send_their_best_on(count, seed):
-    places, _, log = played(play_groups, count, seed, groups=4, advance=2)
+    places, _, log = played("groups", count, seed, groups=4, advance=2)
     points = naive_formats.dead_matches(log[:-7], count)[1]
     assert {side for row in log[-7:] for side in row[1:3]} == {*np.flatnonzero(places < 8)}
     assert all(
@@ -93,7 +113,7 @@ def test_groups_send_their_best_on(count, seed):
 def test_one_lobby_is_won_in_proportion_to_strength():
     table = strength_table(np.log([4.0, 2, 1, 1]), np.zeros(4))
     own = block.Block.of(table, 0, 0, 40_000)
-    play_lobbies(Config(rounds=1).rules(4), own, Repeat.room_for(4))
+    play(preset_plan("lobbies", 4, rounds=1), own)
     assert (own.places == 0).mean(1) == pytest.approx([0.5, 0.25, 0.125, 0.125], abs=0.008)
 
 
@@ -101,39 +121,37 @@ def test_one_lobby_is_won_in_proportion_to_strength():
 def test_the_tally_has_the_mean_correlation_over_ties(marks, seed):
     own, count = block_of(len(marks), seed), len(marks)
     own.places[:, 0] = places = np.array([sum(other > mark for other in marks) for mark in marks])
-    block.tally(own, counts := np.zeros((count, count), np.int64), sums := np.zeros(6, np.int64))
+    block.count_places(own, counts := np.zeros((count, count), np.int64))
+    block.tally(own, sums := np.zeros(6, np.int64))
     assert counts.argmax(1).tolist() == places.tolist()
     twin = naive_formats.mean_correlation(places, own.strength[:, 0])
     assert sums[block.CORRELATION] / block.UNIT == pytest.approx(twin, abs=1e-4)
 
 
+@settings(max_examples=300)
 @given(
-    st.lists(
-        st.tuples(st.permutations(range(4)), st.integers(0, 2), st.integers(0, 2)), max_size=9
-    ),
-    st.permutations(TIEBREAKS[1:]),
+    st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), max_size=12),
+    st.lists(st.sampled_from(TIEBREAKS), max_size=4),
+    st.sampled_from(["order", "random"]),
+    SEEDS,
 )
-def test_a_table_is_ranked_by_its_tiebreaks(games, tiebreaks):
-    results = [(a, b, np.sign(own - other), own, other) for (a, b, *_), own, other in games]
-    both = results + [(b, a, -lead, other, own) for a, b, lead, own, other in results]
-    rules, table, between = Config().rules(4), np.zeros((4, 4), int), np.zeros((4, 4), int)
-    record_all(rules, table, between, np.array(results, int).reshape(-1, 5))
-    order = np.array([0, *map(TIEBREAKS.index, tiebreaks)])
-    rest = np.zeros((0, 2), int), np.zeros((0, 2), np.float32), np.zeros((0, 3, 1, 2), np.int16)
-    league = League(table, between, *rest, order, np.full(4, -1))
-    play_league(rules, own := block_of(4, 0), league, np.zeros((4, 3, 4), int))
-
-    def figures(team, among):
-        mine = [row[2:] for row in both if row[0] == team and row[1] in among]
-        points, gap = sum((1, 3, 0)[lead] for lead, *_ in mine), sum(a - b for _, a, b in mine)
-        wins, scored = sum(lead > 0 for lead, *_ in mine), sum(a for _, a, _ in mine)
-        return dict(zip(TIEBREAKS, (points, gap, scored, wins, (points, gap)), strict=True))
-
-    keys = [()] * 4
-    for name in ("points", *tiebreaks):
-        tied = [[n for n in range(4) if keys[n] == own or name != "head_to_head"] for own in keys]
-        keys = [(*keys[team], figures(team, tied[team])[name]) for team in range(4)]
-    assert [keys[team] for team in np.argsort(own.places[:, 0])] == sorted(keys, reverse=True)
+def test_a_table_is_ranked_by_its_tiebreaks(scores, tiebreaks, seeding, seed):
+    pairs = itertools.permutations(range(4), 2) if seeding == "order" else ()
+    results = [(*pair, *score) for pair, score in zip(pairs, scores, strict=False)]
+    games = [
+        Game(str(a), str(b), 1, int(np.sign(x - y)), (x, y), row=at)
+        for at, (a, b, x, y) in enumerate(results)
+    ]
+    stage = {"kind": "league", "legs": 2, "tiebreaks": tiebreaks, "seeding": seeding}
+    plan = plan_for(Competition(stages=[stage]), 4, 0.4, games)
+    places, _, log = play(plan, own := block_of(4, seed))
+    lines, numbers = plan.odds.lines, plan.stages[0].play.fixtures.numbers
+    for (_, one, other, lead), number in zip(log, numbers, strict=True):
+        goals = lines[0, 1 - lead, line_of(own, 0, one, other, number, lines.shape[2])]
+        results.append((one, other, *(goals if goals.any() else (lead > 0, lead < 0))))
+    keys = naive_competitions.ranking(range(4), results, tiebreaks)
+    assert sorted(pair[:2] for pair in results) == list(itertools.permutations(range(4), 2))
+    assert [keys[team] for team in np.argsort(places)] == sorted(keys.values(), reverse=True)
 
 
 @given(st.sampled_from([(2, 2), (2, 5), (3, 3), (4, 3), (5, 2), (2, 7)]), st.randoms())

@@ -103,7 +103,9 @@ def test_formats_are_compared(cli):
 
 def test_a_half_played_league_gives_title_and_relegation_odds(cli):
     write("l.csv", text := league())
-    done = cli("run", "job=tournament", "job.file=l.csv", "job.adjustments=['T0:-2']")
+    done = cli(
+        "run", "job=tournament", "job.file=l.csv", "job.adjustments=['T0:-2']", "job.relegated=1"
+    )
     assert "Likeliest to win: T" in done.out and "Likeliest to be relegated, in last" in done.out
     results, points = triptych.load("latest"), dict.fromkeys([f"T{n}" for n in range(8)], 0)
     for _, home, away, own, other in (line.split(",") for line in text.split()[1:29]):
@@ -170,8 +172,7 @@ def test_a_replays_run_gives_the_entrants(run):
         ("", "job.best_of=2", "odd number"),
         ("", "job.format=swiss job.players=6 job.rounds=6", "can play 5"),
         ("", "job.format=groups job.groups=9", "do not fill 9 groups"),
-        ("", "job.relegated=2", "Add job.file"),
-        ("home,away,result // A,B,H", "job.file=f", "has no fixtures"),
+        ("", "job.since=2026-01-01", "Add job.file"),
         ("home,away,result // A,B,", "job.file=f", "no finished match"),
         ("home,away,result // A,B,H // C,D,", "job.file=f", "different leagues"),
         ("home,away,result // A,B,H // B,A,", "job.file=f job.tiebreaks=scored", "lacks scores"),

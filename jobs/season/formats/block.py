@@ -1,7 +1,6 @@
 """Holds a block of repeats side by side for a format to play, and counts their results.
 
-Entrants are numbered by rating, the highest first. Places count from 0, and those who share one all
-take the best.
+Places count from 0, and those who share one all take the best.
 """
 
 from typing import NamedTuple
@@ -30,8 +29,6 @@ class Rules(NamedTuple):
     legs: int
     best_of: int
     rounds: int
-    groups: int
-    advance: int
     is_seeded: bool
 
 
@@ -94,19 +91,23 @@ def rank(values: Array, places: Array) -> None:
 
 
 @kernel
-def tally(block: Block, counts: Array, sums: Array) -> None:
-    """Add a played block's places to `counts`, and its other figures to `sums`.
+def count_places(block: Block, counts: Array) -> None:
+    """Add a played block's places to `counts`, which is by entrant and place."""
+    for player in range(len(counts)):
+        places, own = block.places[player], counts[player]
+        for lane in range(len(places)):
+            own[np.uint32(places[lane])] += 1
 
-    `counts` is by entrant and place. The correlation is Spearman's between places and true
-    strengths, on average over the ways of breaking ties.
+
+@kernel
+def tally(block: Block, sums: Array) -> None:
+    """Add to `sums` how well a played block's places follow the true strengths, and its effort.
+
+    The correlation is Spearman's, on average over the ways of breaking ties.
     """
     players, lanes = block.places.shape
     truth, sharing = np.empty_like(block.places), np.zeros_like(block.places)
     rank(block.strength, truth)
-    for player in range(players):
-        places, own = block.places[player], counts[player]
-        for lane in range(lanes):
-            own[np.uint32(places[lane])] += 1
     has_ties = block.places.sum() != lanes * players * (players - 1) // 2
     for player in range(players * has_ties):
         for lane in range(lanes):

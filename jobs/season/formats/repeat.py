@@ -102,13 +102,18 @@ def game(repeat: Repeat, one: int, other: int, drawing: np.float32) -> int:
 
 
 @inner_kernel
+def award(rules: Rules, points: Array, one: int, other: int, lead: int) -> None:
+    """Give both sides their points for a game that `one` won, drew or lost."""
+    points[one] += rules.win * (lead > 0) + rules.draw * (lead == 0)
+    points[other] += rules.win * (lead < 0) + rules.draw * (lead == 0)
+
+
+@inner_kernel
 def game_for_points(
     rules: Rules, repeat: Repeat, one: int, other: int, points: Array, is_settled: Array
 ) -> None:
     """Play one game and award its points. It counts as dead if both sides are settled."""
-    lead = game(repeat, one, other, rules.drawing)
-    points[one] += rules.win * (lead > 0) + rules.draw * (lead == 0)
-    points[other] += rules.win * (lead < 0) + rules.draw * (lead == 0)
+    award(rules, points, one, other, game(repeat, one, other, rules.drawing))
     repeat.effort[DEAD] += is_settled[one] and is_settled[other]
 
 

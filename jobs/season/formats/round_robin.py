@@ -1,4 +1,7 @@
-"""Everyone plays everyone. Fixtures never vary, so all of a block's repeats play each at once."""
+"""Everyone plays everyone, for points alone.
+
+This is the plainest table. It has a kernel of its own, which is faster than the general one.
+"""
 
 import numpy as np
 
@@ -18,6 +21,23 @@ def pairing(players: int, turn: int, board: int) -> tuple[int, int]:
     circle = players - 1 + players % 2
     one, other = (turn + board) % circle, (turn - board) % circle if board else circle
     return min(one, other), max(one, other)
+
+
+@kernel
+def all_pairings(players: int) -> Array:
+    """Return every game of one leg, in order: its turn, and both entrants."""
+    games, count = np.empty((players * (players - 1) // 2, 3), np.int64), 0
+    for turn in range(players - 1 + players % 2):
+        for board in range((players + 1) // 2):
+            one, other = pairing(players, turn, board)
+            if other < players:
+                games[count, 0], games[count, 1], games[count, 2], count = (
+                    turn,
+                    one,
+                    other,
+                    count + 1,
+                )
+    return games
 
 
 @kernel

@@ -11,15 +11,19 @@ from triptych.sdk import Array
 from triptych.sdk.kernels import kernel
 
 from .block import ROUNDS, Block, Rules
-from .repeat import Repeat, begin, by_score, end, game_for_points, meet, meetings, settle
+from .repeat import Repeat, award, begin, by_score, end, game_for_points, meet, meetings, settle
 from .round_robin import pairing
+
+UNPLAYED = 2
 
 
 @kernel
-def play_swiss(rules: Rules, block: Block, repeat: Repeat) -> None:
+def play_swiss(rules: Rules, block: Block, repeat: Repeat, given: Array) -> None:
     """Play each of the block's repeats as a Swiss tournament.
 
     A bye is a win. Ties go by the sum of the opponents' points (Buchholz), and then by lot.
+    `given` has the first rounds as a file lists them. By round and board, it has both entrants and
+    1, 0, -1 or `UNPLAYED`.
     """
     players, most = len(repeat.seeds), max(rules.win, rules.draw)
     even = players + players % 2
@@ -28,17 +32,22 @@ def play_swiss(rules: Rules, block: Block, repeat: Repeat) -> None:
         points, is_settled = np.zeros(players, np.int64), np.zeros(players, np.bool_)
         pairs, is_used = np.empty((rules.rounds, even // 2, 2), np.int64), np.zeros(even, np.bool_)
         for turn in range(rules.rounds):
-            if 2 * rules.rounds <= even:
+            if turn < len(given):
+                pairs[turn] = given[turn, :, :2]
+            elif 2 * rules.rounds <= even:
                 order = repeat.seeds[np.argsort(-points[repeat.seeds], kind="mergesort")]
                 _pair(repeat, order, points, pairs[turn])
             else:
                 _take_a_round(repeat.seeds, points, is_used, pairs[turn])
             reach = np.full(players, most * (rules.rounds - turn))
             settle(repeat.seeds, points, reach, 1, is_settled)
-            for one, other in pairs[turn]:
+            for board, (one, other) in enumerate(pairs[turn]):
                 if one == other:
                     meet(repeat, one, one)
                     points[one] += rules.win
+                elif turn < len(given) and given[turn, board, 2] != UNPLAYED:
+                    meet(repeat, one, other)
+                    award(rules, points, one, other, given[turn, board, 2])
                 else:
                     game_for_points(rules, repeat, one, other, points, is_settled)
             repeat.effort[ROUNDS] += 1

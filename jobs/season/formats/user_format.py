@@ -1,23 +1,21 @@
 """A user's own format: a function that is given the entrants and a way to play a match."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from triptych.sdk import InputError, excerpt
+from triptych.sdk import Function, InputError, excerpt
 
 from .block import ROUNDS, Block, Rules
 from .repeat import Repeat, begin, end, game
 
 
-def play_own(
-    function: Callable[..., Any], names: list[str], rules: Rules, block: Block, repeat: Repeat
-) -> None:
+def play_own(own: Function, names: list[str], rules: Rules, block: Block, repeat: Repeat) -> None:
     """Play each of the block's repeats by calling the user's function, and check its places.
 
     A match's round is the one after the last that either side played in.
     """
+    function = own.load()
     numbers = {name: number for number, name in enumerate(names)}
     rounds = [0] * len(names)
 

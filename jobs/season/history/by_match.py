@@ -10,35 +10,33 @@ from triptych.sdk import Array, InputError, excerpt
 from triptych.sdk.sheets import Column, Sheet, plain
 
 from . import names
-from .entries import Entries, crossed, firsts, no_result
+from .details import Details, details_of
+from .entries import Entries, crossed, firsts
 from .fixtures import Seats
-from .headings import OPPONENT, is_among
+from .headings import NO, OPPONENT, YES, is_among
 from .layout_keys import NONE, Hints
 from .layouts import ByMatch
-from .scorelines import VOID
+from .scorelines import VOID, WALKOVER
 from .winners import verdicts
 
 _BYE = r"\W*bye\W*\d*\W*"
 _JOINERS = ("/", "|", ";", "+", "&", " and ", ",")
-_YES, _NO = (
-    r"true|t|yes|y|x|1(?:[.,]0+)?|neutral|vrai|wahr",
-    r"false|f|no|n|0(?:[.,]0+)?|faux|falsch",
-)
 
 
-def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats]:
-    """Return the entries of the matches that were played, and the seats of the fixtures."""
+def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats, Details]:
+    """Return the entries of the matches that were played, the fixtures' seats, and the details."""
     sides, notes = (layout.first, layout.second), list[str]()
     for name in (*layout.first, *layout.second):
         names.refuse_rounded(sheet, name)
     is_drawn = _flags(sheet, layout.drawn)
-    lead, margin, totals, by = verdicts(sheet, layout, bool(hints.first))
-    lead = np.where(is_drawn, 0, lead)
+    found = verdicts(sheet, layout, hints)
+    found = found._replace(lead=np.where(is_drawn, 0, found.lead))
+    (lead, margin, totals, by, _), details = found, details_of(sheet, layout, found, hints)
     is_bare = np.all([sheet[name].matches("") for own in sides for name in own], axis=0)
     is_played = ~np.isnan(lead) & ~is_bare
     is_fixture = np.isnan(lead) & ~is_bare
-    for name in (*layout.results, *layout.scores, *layout.status):
-        is_fixture &= ~sheet[name].matches(VOID)
+    for name in (*layout.results, *layout.scores, *layout.status, *layout.extras.overtime):
+        is_fixture &= ~sheet[name].matches(f"{VOID}|{WALKOVER}")
     for own in sides:
         is_fixture &= ~sheet[own[0]].matches(_BYE)
     _note_left_out(sheet, ~is_played & ~is_fixture, "that is void or has no sides", notes)
@@ -48,8 +46,6 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats
         is_empty = np.all([sheet[name].matches(f"{names.NOBODY}|{_BYE}") for name in own], axis=0)
         _note_left_out(sheet, is_empty & is_played, f"with nobody under {excerpt(own[0])}", notes)
         is_played &= ~is_empty
-    if not is_played.any():
-        raise no_result(sheet.file)
     is_played &= ~_copies(sheet, layout, lead, is_played, notes)
     joiner = _joiner(sheet, layout, hints)
     row, side, players = _seats(sheet, sides, is_played, joiner, notes)
@@ -61,7 +57,11 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats
     may_have_edge &= layout.markers[1] != "opponent"
     if hints.advantage and layout.first_wins:
         raise InputError("job.advantage=true, but the first side is the winner. Drop it.")
-    is_at_home = ~_flags(sheet, layout.neutral) & may_have_edge
+    venues = [name for name in layout.extras.venue if sheet[name].matches("neutral").any()]
+    is_neutral = _flags(sheet, layout.neutral)
+    for name in venues:
+        is_neutral |= sheet[name].matches("neutral")
+    is_at_home = ~is_neutral & may_have_edge
     has_edge = (side == 0) & is_at_home[row]
     is_fixture &= (
         ~_copies(sheet, layout, np.zeros(len(sheet)), is_fixture, []) if is_fixture.any() else False
@@ -71,24 +71,30 @@ def entries(sheet: Sheet, layout: ByMatch, hints: Hints) -> tuple[Entries, Seats
     first, second = (" + ".join(map(excerpt, side)) for side in sides)
     reading = f"a row a match: {first} {'beat' if layout.first_wins else 'against'} {second}"
     reading += (f", with {joiner!r} between players" if joiner else "") + (f", {by}" if by else "")
-    reading += "".join(f", neutral ground by {excerpt(name)}" for name in layout.neutral)
+    reading += "".join(f", neutral ground by {excerpt(name)}" for name in layout.neutral + venues)
     reading += "".join(f", whether it was played by {excerpt(name)}" for name in layout.status)
-    used = [*layout.first, *layout.second, *layout.scores, *layout.results, *layout.neutral]
+    reading += details.reading
+    used = [*layout.first, *layout.second, *layout.results, *layout.neutral, *venues, *details.used]
+    used += [name for name in layout.scores if layout.weights or excerpt(name) in by]
     match, sign = (np.cumsum(is_played, dtype=np.int32) - 1)[row], 2 * side - 1
     points = np.where(side, 0 * margin[row], margin[row])
-    return Entries(
-        row,
-        match,
-        players,
-        side,
-        sign * lead[row],
-        points,
-        has_edge,
-        reading,
-        used + layout.drawn + layout.status + [n for n in layout.settling if excerpt(n) in by],
-        notes,
-        totals,
-    ), fixtures
+    return (
+        Entries(
+            row,
+            match,
+            players,
+            side,
+            sign * lead[row],
+            points,
+            has_edge,
+            reading,
+            used + layout.drawn + layout.status + [n for n in layout.settling if excerpt(n) in by],
+            notes,
+            totals,
+        ),
+        fixtures,
+        details,
+    )
 
 
 def _note_left_out(sheet: Sheet, is_left_out: Array, why: str, notes: list[str]) -> None:
@@ -134,8 +140,9 @@ def _copies(
 
 def _flags(sheet: Sheet, columns: list[str]) -> Array:
     cells = sheet[name := next(iter(columns), "")]
-    sheet.refuse(~cells.matches(f"{_YES}|{_NO}|{names.PLACEHOLDER}"), name, "Write true or false")
-    return cells.matches(_YES)
+    is_yes, is_no = cells.matches(f"{YES}|neutral"), cells.matches(f"{NO}|home|{names.PLACEHOLDER}")
+    sheet.refuse(~is_yes & ~is_no, name, "Write true or false")
+    return is_yes
 
 
 def _joiner(sheet: Sheet, layout: ByMatch, hints: Hints) -> str:

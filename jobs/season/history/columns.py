@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from triptych.sdk import InputError, excerpt
 from triptych.sdk.sheets import plain
 
-from .headings import TWICE, is_among, is_data
+from .headings import LONGEST_HEADING, TWICE, is_among, is_data
 from .layout_keys import Hints
-from .layouts import LONGEST_HEADING, ByPlayer, Found
+from .layouts import ByPlayer, Found
 
 
 class HeadlessError(InputError):
@@ -47,6 +47,8 @@ class Headings:
         for at, heading in enumerate(headings):  # each side's points, under one heading twice
             if is_among(heading, TWICE) and heading in headings[:at]:
                 headings[at] = f"{heading} (2)"
+            elif not heading.strip():
+                headings[at] = f"column {at + 1}"
         bare = [plain(heading) for heading in headings]
         spelt = {
             b: self._spellings.setdefault(b, h.strip()) for b, h in zip(bare, headings, strict=True)
@@ -58,6 +60,8 @@ class Headings:
                 raise InputError(
                     f"{file}: two columns are headed {excerpt(name)}. Rename or delete one."
                 )
+        if not isinstance(layout, ByPlayer):
+            wanted += [name for part in layout.extras for name in part]
         core = layout.player[:1] if isinstance(layout, ByPlayer) else layout.first
         self._first = self._first or (file, core)
         if self._first[1] != core:

@@ -50,7 +50,7 @@ def firsts(groups: Array) -> Array:
 
 def least(groups: Array, values: Array) -> Array:
     """Return each group's least value, which is NaN only if the group has nothing else."""
-    found = np.full(groups.max() + 1, np.nan)
+    found = np.full(groups.max(initial=-1) + 1, np.nan)
     np.fmin.at(found, groups, values)
     return found
 
@@ -58,4 +58,4 @@ def least(groups: Array, values: Array) -> Array:
 def distinct_pairs(one: Array, other: Array) -> int:
     """Return how many different pairs of values two columns of codes hold."""
     (pairs := (one.astype(np.int64) << 32) + other).sort()
-    return int(np.count_nonzero(pairs[1:] != pairs[:-1])) + 1
+    return int(np.count_nonzero(pairs[1:] != pairs[:-1])) + bool(len(pairs))

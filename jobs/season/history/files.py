@@ -1,6 +1,5 @@
-"""Reads the tables in a history's file, or makes them from chess games or contests."""
+"""Reads the tables in a history's file, or makes them from chess games or JSON."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +22,7 @@ from triptych.sdk.sheets import (
 )
 
 from .columns import Everything, Headings, HeadlessError
+from .json_files import json_table
 from .layout_keys import Hints
 from .reshaping import headless_refusal, queried
 
@@ -75,7 +75,7 @@ def _tables(part: Member, headings: Headings | Everything, hints: Hints) -> list
     if _PGN_OPENING.search(opening):
         sheet = _games(part.name, *text_of(*part, hints.dialect()))
     elif re.match(r'\s*(\[\s*)?\{\s*"', opening):
-        sheet = _contests(part.name, *text_of(*part, hints.dialect()))
+        sheet = json_table(part.name, *text_of(*part, hints.dialect()))
     else:
         try:
             return read_columns(*part, headings, hints.dialect())
@@ -124,28 +124,3 @@ def _tag_sections(text: str) -> Iterator[tuple[int, dict[str, str]]]:
         end = piece.end() if name or not text[end : piece.start()].strip() else end
     if tags:
         yield start, tags
-
-
-def _contests(file: str, text: str, encoding: str) -> Sheet:
-    """Read Elo-MMR's JSON, which is a contest or a list of them, as a row a standing.
-
-    A standing is [player, first place, last place].
-    """
-    rows: list[tuple[str, str, str, str]] = []
-    try:
-        found = json.loads(text)
-        for number, contest in enumerate(found if isinstance(found, list) else [found]):
-            name, when = f"{file} {number}", str(contest.get("time_seconds") or "")
-            rows += [(name, str(p or ""), str(low + 1), when) for p, low, _ in contest["standings"]]
-    except json.JSONDecodeError as error:
-        raise InputError(f"{file}, line {error.lineno}: it is not JSON. Save it again.") from None
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
-        raise InputError(
-            f'{file}: write a contest as {{"standings": [[player, first, last], ...]}}, with '
-            f"places "
-            "from 0, or save the results as CSV."
-        ) from None
-    names = ("match", "player", "rank", "time_seconds")
-    columns = {name: Column.of([row[at] for row in rows]) for at, name in enumerate(names)}
-    numbers = np.arange(1, len(rows) + 1)
-    return Sheet(file, columns, numbers, on_lines(file, "standing"), f"JSON in {encoding}")

@@ -14,6 +14,12 @@ from . import names
 from .entries import crossed, firsts
 from .layout_keys import Hints
 
+_TO_BE_DECIDED = (
+    r"[1-4][A-Z]+(?:/[A-Z])*|(?:W|L|RU) ?\d+|n\.n\.|to be (?:announced|decided|determined)"
+    r"|(?:winners?|losers?|runners?.?up|1st|2nd|3rd|best)\b.*\b(?:\d+|[A-Z]|[A-Z]{2}\d+)"
+)
+"""A side that is named by how it will qualify, like 2B, W73 or Winner Match 49."""
+
 
 class Seats(NamedTuple):
     """The fixtures as read, by seat, with a match's seats in the order of their sides."""
@@ -35,6 +41,13 @@ class Fixtures(NamedTuple):
     seconds: Array
     rows: Array
     """By match, its first row in the sheet."""
+    undecided_rows: Array
+    """The rows of the matches that were left out, as a side is not known yet."""
+
+    def chosen(self, matches: Array) -> "Fixtures":
+        """Return only the fixtures with these numbers."""
+        own = self.matches.chosen(matches)[0]
+        return self._replace(matches=own, seconds=self.seconds[matches], rows=self.rows[matches])
 
 
 def fixtures_of(
@@ -47,6 +60,8 @@ def fixtures_of(
     is_new = ~np.asarray(pc.is_in(seats.player.values, known))
     # A side such as TBD is not known yet, and nobody plays themselves.
     is_unknown = is_new[seats.player.codes] & seats.player.matches(names.PLACEHOLDER)
+    is_once = is_new & (np.bincount(seats.player.codes, minlength=len(is_new)) == 1)
+    is_unknown |= is_once[seats.player.codes] & seats.player.matches(_TO_BE_DECIDED)
     places = crossed(seats.match, seats.player.codes)
     is_again = firsts(places)[places] != np.arange(len(places))
     sides = np.bincount(seats.match[firsts(crossed(seats.match, seats.side))])
@@ -63,7 +78,7 @@ def fixtures_of(
     codes, by = everyone.codes[len(known) :][players.codes], np.lexsort((side, match))
     own = codes[by], seats.has_edge[kept][by], np.full(len(by), np.nan), np.full(len(rows), day)
     matches = Matches.of(match[by], side[by], side[by], *own)
-    return Fixtures(matches, everyone.values, seconds[order], rows[order])
+    return Fixtures(matches, everyone.values, seconds[order], rows[order], seats.row[is_dropped])
 
 
 def _seconds(sheet: Sheet, columns: list[str], hints: Hints) -> Array:

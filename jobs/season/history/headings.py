@@ -1,10 +1,11 @@
 """The headings that histories use, as `plain` spells them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from triptych.sdk.sheets import plain
 
+LONGEST_HEADING = 40
 PLACES = "rank place position placement pos finish finishposition finishingposition finalposition"
 PLACES += " positionorder positiontext placing standing ranking rk finalrank result"
 OUTCOMES = "outcome win won winner iswinner victory wl"
@@ -50,6 +51,14 @@ SCORE = re.compile(
 )
 OPPONENT = "opponent opp opponentname versus vs against"
 STATUS = "status matchstatus gamestatus state"
+STAGE = r"(match|game|season|competition|tourney)?(stage|phase|round|type)(name|number)?"
+GROUP = r"(group|pool)(name)?"
+OVERTIME = r"ot|overtime|extratime|decided(by|in)?|notes?|comments?|(column|unnamed)\d+"
+VENUE = r"location|venue|site"
+SCORE_PARTS = {"behind": ("goal", 6)}
+"""A unit that adds 1 to a score, and the larger unit that goes with it, with that one's worth."""
+YES = r"true|t|yes|y|x|1(?:[.,]0+)?|vrai|wahr"
+NO = r"false|f|no|n|0(?:[.,]0+)?|faux|falsch"
 
 
 _DATUM = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T].*)?|(18|19|20)\d{6}")
@@ -67,3 +76,19 @@ def is_data(cells: Sequence[str]) -> bool:
 def is_among(heading: str, words: str) -> bool:
     """Return whether a heading, as `plain` spells it, is one of the space-separated words."""
     return plain(heading) in words.split()
+
+
+def pairs_in(
+    headings: dict[str, str], markers: tuple[str, str], kind: re.Pattern[str]
+) -> Iterator[tuple[str, str, str]]:
+    """Yield each pair of headings that differ only in these markers, after its stem.
+
+    `headings` go by their plain spellings. The stem is what is left of one, with _ for its marker,
+    and must match `kind`.
+    """
+    for bare, heading in headings.items():
+        for at in re.finditer(markers[0], bare) if len(bare) <= LONGEST_HEADING else ():
+            stem = f"{bare[: at.start()]}_{bare[at.end() :]}"
+            other = headings.get(stem.replace("_", markers[1]))
+            if other and kind.fullmatch(stem):
+                yield stem, heading, other

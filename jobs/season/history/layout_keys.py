@@ -45,7 +45,10 @@ class Hints:
     )
     second: list[str] | None = key(None, "… the second side's", usual="guessed", added=True)
     first_score: str | None = key(
-        None, "… the column of the first side's score, or none", usual="guessed", added=True
+        None,
+        "… the column of the first side's score, a sum like 3*goals+points, or none",
+        usual="guessed",
+        added=True,
     )
     second_score: str | None = key(None, "… the second side's", usual="guessed", added=True)
     result: str | None = key(
@@ -62,6 +65,19 @@ class Hints:
     )
     neutral: str | None = key(
         None, "… the column that marks neutral ground, or none", usual="guessed", added=True
+    )
+    stage: list[str] | None = key(
+        None, "… the columns of the stage and the round, or none", usual="guessed", added=True
+    )
+    group: str | None = key(None, "… the group's column, or none", usual="guessed", added=True)
+    overtime: str | None = key(
+        None, "… the column that marks overtime, or none", usual="guessed", added=True
+    )
+    figures: list[str] | None = key(
+        None, "… both sides' other figures, in pairs, or none", usual="guessed", added=True
+    )
+    odds: list[str] | None = key(
+        None, "… the odds of a win, any draw and a loss, or none", usual="guessed", added=True
     )
     advantage: bool | None = key(
         None, "whether the first side may have an advantage", usual="guessed", added=True

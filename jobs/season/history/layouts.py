@@ -14,6 +14,7 @@ from typing import NamedTuple
 from triptych.sdk import InputError, excerpt
 from triptych.sdk.sheets import plain
 
+from .extras import Extras, extras_of
 from .headings import (
     BOUT,
     DATE,
@@ -28,6 +29,7 @@ from .headings import (
     POINTS,
     RESULT,
     SCORE,
+    SCORE_PARTS,
     SEASON,
     SETTLING,
     SIDE,
@@ -37,10 +39,9 @@ from .headings import (
     TWICE,
     WIDER,
     is_among,
+    pairs_in,
 )
 from .layout_keys import NONE, Hints
-
-LONGEST_HEADING = 40
 
 
 class ByPlayer(NamedTuple):
@@ -81,6 +82,9 @@ class ByMatch(NamedTuple):
     season: list[str]
     markers: tuple[str, str]
     first_wins: bool
+    weights: tuple[float, ...]
+    """By pair of `scores`, if they add up to one score: what each is worth."""
+    extras: Extras
 
 
 def layout_of(file: str, headings: Iterable[str], hints: Hints) -> ByPlayer | ByMatch:
@@ -114,7 +118,16 @@ class Found:
         foreign = (
             ("match", "player", "team", "rank", "points")
             if is_by_match
-            else ("first_score", "joiner", "neutral")
+            else (
+                "first_score",
+                "joiner",
+                "neutral",
+                "stage",
+                "group",
+                "overtime",
+                "figures",
+                "odds",
+            )
         )
         for key in foreign:
             if getattr(hints, key):
@@ -208,21 +221,21 @@ class Found:
             )
             order = list(self._headings.values())
             guessed = guessed if order.index(first[0]) < order.index(second[0]) else guessed[::-1]
-        named = self._column("first_score", []) + self._column("second_score", [])
+        scores, weights = self._named_scores() if hints.first_score else self._in_parts(guessed)
         results = [name for name in self._among(RESULT) if name not in (*taken, *guessed)]
+        if hints.result != "first":
+            results = self._column("result", [] if hints.first_score and scores else results)
+        if not hints.first_score and hints.result not in (None, NONE, "first"):
+            scores, weights = [], ()
+        deciding = [] if first_wins else [name for pair in dict.fromkeys(settling) for name in pair]
+        taken |= {*ids, *guessed, *scores, *deciding, *results}
         return ByMatch(
             first,
             second,
             ids,
-            named
-            if hints.first_score
-            else []
-            if hints.result not in (None, NONE, "first")
-            else guessed,
-            [name for pair in dict.fromkeys(settling) for name in pair] * (not first_wins),
-            results
-            if hints.result == "first"
-            else self._column("result", [] if named else results),
+            scores,
+            deciding,
+            results,
             self._among("draw drawn tie tied isdraw") if first_wins else [],
             self._among(STATUS)[:1],
             self._column("neutral", self._like(NEUTRAL))[:1],
@@ -231,7 +244,33 @@ class Found:
             self._among(SEASON)[:1],
             markers,
             first_wins,
+            weights,
+            extras_of(self._headings, alike, taken, hints, self._column),
         )
+
+    def _named_scores(self) -> tuple[list[str], tuple[float, ...]]:
+        """Return the columns that the two keys name, in pairs, and the weights of any sum."""
+        sides = []
+        for key in ("first_score", "second_score"):
+            text = getattr(self._hints, key)
+            if plain(text) in (*self._headings, NONE) or not re.search(r"[+*]", text):
+                sides.append([(1.0, name) for name in self._column(key, [])])
+                continue
+            terms = re.findall(r"(?:([\d.]*\d) *\*)?([^+]+)", text)
+            sides.append([(float(times or 1), self._heading(key, name)) for times, name in terms])
+        weights, others = ([weight for weight, _ in side] for side in sides)
+        if weights != others:
+            raise InputError("job.first_score and job.second_score must be alike, part for part.")
+        scores = [name for pair in zip(*sides, strict=True) for _, name in pair]
+        return scores, () if weights in ([], [1]) else tuple(weights)
+
+    def _in_parts(self, scores: list[str]) -> tuple[list[str], tuple[float, ...]]:
+        """Return the guessed scores, with the smaller unit that completes them if there is one."""
+        for small, (large, worth) in SCORE_PARTS.items():
+            rest = [plain(name).replace(large, small) for name in scores if large in plain(name)]
+            if len(rest) == len(scores) == 2 and {*rest} <= {*self._headings}:
+                return [*scores, *(self._headings[name] for name in rest)], (worth, 1)
+        return scores, ()
 
     def _sides(self) -> list[tuple[tuple[str, str], list[str], list[str], list[str]]]:
         """Return the possible pairs of sides: their markers, each one's columns, and ids.
@@ -269,16 +308,7 @@ class Found:
     def _pairs(
         self, markers: tuple[str, str], kind: re.Pattern[str]
     ) -> Iterator[tuple[str, str, str]]:
-        """Yield each pair of headings that differ only in these markers, after its stem.
-
-        The stem is what is left of the heading, with _ for its marker, and must match `kind`.
-        """
-        for bare, heading in self._headings.items():
-            for at in re.finditer(markers[0], bare) if len(bare) <= LONGEST_HEADING else ():
-                stem = f"{bare[: at.start()]}_{bare[at.end() :]}"
-                other = self._headings.get(stem.replace("_", markers[1]))
-                if other and kind.fullmatch(stem):
-                    yield stem, heading, other
+        return pairs_in(self._headings, markers, kind)
 
     def _among(self, words: str) -> list[str]:
         return [
@@ -297,13 +327,14 @@ class Found:
         if (given := getattr(self._hints, key)) is None:
             return guess
         names = [given] if isinstance(given, str) else given
-        for name in names:
-            if plain(name) not in (*self._headings, NONE):
-                raise InputError(
-                    f"job.{key}: {self._file} has no column {excerpt(name)}. "
-                    f"It has {self._listed()}."
-                )
-        return [self._headings[plain(name)] for name in names if plain(name) in self._headings]
+        return [self._heading(key, n) for n in names if plain(n) != NONE or NONE in self._headings]
+
+    def _heading(self, key: str, name: str) -> str:
+        if plain(name) not in self._headings:
+            raise InputError(
+                f"job.{key}: {self._file} has no column {excerpt(name)}. It has {self._listed()}."
+            )
+        return self._headings[plain(name)]
 
     def _missing(self, name: str, words: str, keys: str) -> InputError:
         for near in difflib.get_close_matches(name, self._headings, n=1, cutoff=0.75):

@@ -32,7 +32,7 @@ def timetable(
     """
     rows = entries.row[firsts(entries.match)]
     undated = Timetable(np.arange(len(rows)), np.full(len(rows), np.nan), [])
-    if not columns or sheet[name := columns[0]].matches(names.PLACEHOLDER).all():
+    if not (columns and len(rows)) or sheet[name := columns[0]].matches(names.PLACEHOLDER).all():
         return undated
     clock = np.nan_to_num(time_of_day(sheet[columns[1]])) if columns[1:] else 0
     both = dates(sheet[name])._asdict()

@@ -1,5 +1,6 @@
 """Turns a history's file into its matches, in the order of play."""
 
+import re
 from dataclasses import fields
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from triptych.sdk.sheets import Sheet
 from ..ratings.fitting import has_winners_first, training
 from ..ratings.matches import Matches
 from . import by_match, by_player, names
+from .details import Details
 from .entries import Entries, crossed, distinct_pairs, firsts, no_result
 from .files import PART, table_in
 from .fixtures import Fixtures, fixtures_of
@@ -41,6 +43,10 @@ class History(NamedTuple):
     fixtures: Fixtures
     seasons: tuple[Array, Array] | None
     """A number for each match's season and each fixture's, where the file names them."""
+    rows: Array
+    """By match, its first row in the sheet, by which its details are found."""
+    details: Details | None
+    """None unless the file has a row for each match."""
 
 
 def history_of(file: InputFile, hints: Hints, needs_days: bool) -> History:
@@ -57,8 +63,6 @@ def _read(file: InputFile, values: tuple[Any, ...], needs_days: bool) -> History
     hints = Hints(**{field.name: value for field, value in zip(fields(Hints), values, strict=True)})
     history = read_history(file.name, file.data, hints, needs_days)
     _give_memory_back()
-    if not history.matches.total:
-        raise no_result(file.name)
     # Only the first half may decide this, as it changes the forecasts of the second.
     if hints.advantage is None and has_winners_first(training(history.matches)):
         history.matches.edge[:] = history.fixtures.matches.edge[:] = False
@@ -84,19 +88,20 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
         if len(waiting.row):
             sheet = sheet.take(np.delete(np.arange(len(sheet)), waiting.row))
         entries, when, season = by_player.entries(sheet, layout, hints), layout.date, []
+        details = None
     else:
         if layout.first == layout.second:
             sheet, (first, second) = with_sides_apart(sheet, layout.first[0])
             layout = layout._replace(first=[first], second=[second])
         sheet = names.without_totals(sheet, [layout.first[0], layout.second[0], *layout.date])
-        entries, waiting = by_match.entries(sheet, layout, hints)
+        entries, waiting, details = by_match.entries(sheet, layout, hints)
         whole, when, season = sheet, layout.date + layout.clock, layout.season
     _check_matches(sheet, entries, isinstance(layout, ByPlayer))
     order, seconds, timing = timetable(sheet, entries, when, hints, needs_days)
     is_dated = not np.isnan(seconds).all() or bool((np.diff(order) < 0).any())
     by_date = is_dated and hints.order == "date"
     unused = [n for n in sheet.columns if n not in (*entries.used, *when[: 2 * is_dated], PART)]
-    ignored = [*unused, *sheet.ignored]
+    ignored = [name for name in (*unused, *sheet.ignored) if not re.fullmatch(r"column \d+", name)]
     line = (
         f"{file}: read as {sheet.form}, {entries.reading}, in the order of "
         f"{excerpt(when[0]) if by_date else 'the file'}."
@@ -130,7 +135,10 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
     codes = sheet[season[0]].codes if season else None
     seasons = None if codes is None else (codes[rows], codes[fixtures.rows])
     lone = int((~played).sum())
-    return History(known, matches, seconds[order][played], lone, notes, totals, fixtures, seasons)
+    when_played = seconds[order][played]
+    return History(
+        known, matches, when_played, lone, notes, totals, fixtures, seasons, rows, details
+    )
 
 
 def _give_memory_back() -> None:
@@ -167,7 +175,7 @@ def _arranged(entries: Entries, order: Array, seconds: Array) -> tuple[Matches, 
     turn[order] = np.arange(len(order))
     match, keys = turn[entries.match], (entries.player.codes, entries.team, entries.result)
     seats, ends = np.argsort(match, kind="stable").astype(np.int32), np.bincount(match).cumsum()
-    starts = np.r_[0, ends[:-1]]
+    starts = np.r_[0, ends][:-1]
     for large in np.flatnonzero(ends - starts > _FEW):
         own = seats[starts[large] : ends[large]]
         own[:] = own[np.lexsort([key[own] for key in keys])]

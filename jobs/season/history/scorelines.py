@@ -5,6 +5,8 @@ import re
 
 VOID = r".*\b(?:cancell?ed|abandoned|void|no result|no contest|bye)\b.*|nr|nc|nc/nc"
 """A match that will never have a result."""
+WALKOVER = r".*\b(?:walk-? ?over|w/o|awarded|forfeit(?:ed)?)\b.*|w\.?o\.?"
+"""A match that was given to one side, and will not be played."""
 UNPLAYED = rf"{VOID}|.*\b(?:postponed|scheduled|upcoming|not played)\b.*|p ?- ?p|pp|vs?\.?|-:-"
 _PAIR = r"(\d+(?:\.\d+)?) ?[-\u2013\u2014:] ?(\d+(?:\.\d+)?)"
 _WORD = re.compile(r"(w|won|win|l|lost|loss|d|t|draw|drew)\b,? ?(.*)")

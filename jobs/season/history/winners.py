@@ -10,10 +10,13 @@ from triptych.sdk import Array, excerpt
 from triptych.sdk.sheets import Sheet, plain
 
 from . import names, scorelines
+from .layout_keys import Hints
 from .layouts import ByMatch
 from .results import DREW, LOST, WON, amounts
 
-_UNPLAYED = f"{names.PLACEHOLDER}|{scorelines.UNPLAYED}|p"
+_UNPLAYED = f"{names.PLACEHOLDER}|{scorelines.UNPLAYED}|{scorelines.WALKOVER}|p"
+_MOST_AGAINST_THE_WINNER = 0.1
+"""A winner may be behind when its opponent retires, but no more often than this."""
 
 
 class Verdicts(NamedTuple):
@@ -26,34 +29,29 @@ class Verdicts(NamedTuple):
     """Both sides' scores together."""
     said_by: str
     """The columns, in words."""
+    keys: str = ""
+    """The keys that would go by those columns alone."""
 
 
-def verdicts(sheet: Sheet, layout: ByMatch, is_named: bool) -> Verdicts:
-    """Return each row's verdict from its scores and results, which must agree on the winner.
-
-    `is_named` says that keys named the sides, and so put them in order.
-    """
-    sources = []
-    for two in zip(layout.scores[::2], layout.scores[1::2], strict=True):
-        first, second = _scores(sheet, two)
-        sources.append(
-            Verdicts(np.sign(first - second), first - second, first + second, _both(two))
-        )
-    stated = {name: _stated(sheet, name, layout, False, is_named) for name in layout.results}
+def verdicts(sheet: Sheet, layout: ByMatch, hints: Hints) -> Verdicts:
+    """Return each row's verdict from its scores and results, which must agree on the winner."""
+    sources, is_named = _by_scores(sheet, layout, hints), bool(hints.first)
+    results = [name for name in layout.results if not _is_a_margin(sheet, name, sources)]
+    stated = {name: _stated(sheet, name, layout, False, is_named) for name in results}
     if stated and not (sources or layout.first_wins):
         # Only the most telling column must be readable throughout.
         main = min(stated, key=lambda name: np.isnan(stated[name].lead).sum())
         _stated(sheet, main, layout, True, is_named)
     sources += [each for each in stated.values() if not np.isnan(each.lead).all()]
     lead, margin, total = np.full((3, len(sheet)), np.nan)
-    for at, (own_lead, own_margin, own_total, words) in enumerate(sources):
+    for at, (own_lead, own_margin, own_total, words, keys) in enumerate(sources):
         if not layout.first_wins and (faulty := np.flatnonzero(lead * own_lead < 0)).size:
             row = int(faulty[0])
-            earlier = next(each.said_by for each in sources[:at] if each.lead[row] == lead[row])
+            earlier = next(each for each in sources[:at] if each.lead[row] == lead[row])
             raise sheet.error(
                 row,
-                f"{earlier} and {words} give different winners. Correct one, or choose with "
-                "job.result, or job.first_score and job.second_score",
+                f"{earlier.said_by} and {words} give different winners. Correct one, or add "
+                f"{earlier.keys}, or else {keys}",
             )
         # A level score may have been settled, as by a shoot-out.
         lead = np.where(np.isnan(lead) | (np.abs(own_lead) == 1), own_lead, lead)
@@ -70,11 +68,63 @@ def verdicts(sheet: Sheet, layout: ByMatch, is_named: bool) -> Verdicts:
     return Verdicts(lead, margin, np.where(is_a_count, total, np.nan), said)
 
 
-def _scores(sheet: Sheet, two: tuple[str, str]) -> tuple[Array, Array]:
+def _by_scores(sheet: Sheet, layout: ByMatch, hints: Hints) -> list[Verdicts]:
+    """Return the verdicts of each pair of columns that holds a score."""
+    pairs, found = list(zip(layout.scores[::2], layout.scores[1::2], strict=True)), []
+    if layout.weights:
+        first, second = np.tensordot(
+            layout.weights, [_scores(sheet, two, False) for two in pairs], 1
+        )
+        sums = [
+            "+".join(f"{w:g}*{plain(name)}" for w, name in zip(layout.weights, side, strict=True))
+            for side in zip(*pairs, strict=True)
+        ]
+        return [_verdicts_of(first, second, (sums[0], sums[1]))]
+    for two in pairs:
+        own = _verdicts_of(*_scores(sheet, two, layout.first_wins), two)
+        against = (own.lead < 0).sum() / max(1, (~np.isnan(own.lead)).sum())
+        if hints.first_score or not layout.first_wins or against <= _MOST_AGAINST_THE_WINNER:
+            found.append(own)
+    if found and not (hints.first_score or layout.first_wins or layout.results):
+        _refuse_other_final_figures(sheet, layout, found[0])
+    return found
+
+
+def _verdicts_of(first: Array, second: Array, two: tuple[str, str]) -> Verdicts:
+    columns = (name if "*" in name else plain(name) for name in two)
+    keys = "job.first_score={} job.second_score={}".format(*columns)
+    return Verdicts(np.sign(first - second), first - second, first + second, _both(two), keys)
+
+
+def _scores(sheet: Sheet, two: tuple[str, str], is_winner_known: bool) -> tuple[Array, Array]:
     is_blank = [sheet[name].matches(_UNPLAYED) for name in two]
+    if is_winner_known:
+        is_blank = [is_blank[0] | is_blank[1]] * 2
     for name, own, other in zip(two, is_blank, is_blank[::-1], strict=True):
         sheet.refuse(own & ~other, name, "Give both sides a score, or neither")
     return amounts(sheet, two[0], is_blank[0]), amounts(sheet, two[1], is_blank[1])
+
+
+def _refuse_other_final_figures(sheet: Sheet, layout: ByMatch, score: Verdicts) -> None:
+    """Raise `InputError` if another pair is called final too, and could change who won."""
+    figures = layout.extras.figures
+    for two in zip(figures[::2], figures[1::2], strict=True):
+        if all("final" in plain(name) for name in (two[0], layout.scores[0])):
+            other = _verdicts_of(
+                sheet.numbers_in(sheet[two[0]]), sheet.numbers_in(sheet[two[1]]), two
+            )
+            if (differs := (np.abs(other.lead) == 1) & (np.abs(other.lead - score.lead) > 0)).any():
+                raise sheet.error(
+                    int(differs.argmax()),
+                    f"{other.said_by} could be part of the score. If not, add {score.keys}. If "
+                    f"so, give each side's sum, like job.first_score=3*{plain(layout.scores[0])}+"
+                    f"{plain(two[0])}",
+                )
+
+
+def _is_a_margin(sheet: Sheet, name: str, scores: list[Verdicts]) -> bool:
+    """Return whether a column of results only holds the first side's score less the second's."""
+    return bool(scores) and np.array_equal(sheet.numbers_in(sheet[name]), scores[0].margin, True)
 
 
 def _both(two: tuple[str, str]) -> str:
@@ -117,7 +167,8 @@ def _stated(sheet: Sheet, name: str, layout: ByMatch, is_needed: bool, is_named:
     by_name[cells.matches(names.NOBODY) | (is_unsure & (not (is_of_names and has_lost)))] = np.nan
     is_unplayed = cells.matches(_UNPLAYED) | is_time
     # Sides called A or 1 could pass for the words, so a column is of names only if it mostly is.
-    if (~np.isnan(by_name) | is_unplayed | cells.matches("draw|tie|tied|drawn")).mean() > 0.9:
+    is_read = ~np.isnan(by_name) | cells.matches("draw|tie|tied|drawn")
+    if is_read[~is_unplayed].sum() > 0.9 * (~is_unplayed).sum():
         lead = np.where(np.isnan(by_name), np.where(lead == 0, 0, np.nan), by_name)
     else:
         lead = np.where(np.isnan(lead), by_name, lead)
@@ -127,7 +178,7 @@ def _stated(sheet: Sheet, name: str, layout: ByMatch, is_needed: bool, is_named:
     if is_needed:
         problem = "Write a score like 2-1, the winner's name, or draw"
         sheet.refuse(np.isnan(lead) & ~is_unplayed, name, problem)
-    return Verdicts(lead, margin, total, excerpt(name))
+    return Verdicts(lead, margin, total, excerpt(name), f"job.result={plain(name)}")
 
 
 def _words(sheet: Sheet, name: str, layout: ByMatch) -> dict[int, str]:

@@ -56,14 +56,15 @@ def margins(scores: list[Marks]) -> list[tuple[float | None, float | None]]:
     surest = min(scores, key=lambda each: np.inf if each.log_loss is None else each.log_loss)
     return [
         (
-            _margin(sharpest.right - each.right, each.pairs),
-            None if each.log_loss is None else _margin(each.loss - surest.loss, each.is_duel),
+            margin_of(sharpest.right - each.right, each.pairs),
+            None if each.log_loss is None else margin_of(each.loss - surest.loss, each.is_duel),
         )
         for each in scores
     ]
 
 
-def _margin(gaps: Array, weights: Array) -> float | None:
+def margin_of(gaps: Array, weights: Array) -> float | None:
+    """Return half the 95% interval of the gaps' sum over the weights' sum, or None for too few."""
     from scipy.special import stdtrit
 
     gaps, weights = gaps[weights > 0], weights[weights > 0]

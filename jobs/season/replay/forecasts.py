@@ -72,24 +72,45 @@ def before_any(fixtures: Matches, follower: Any, play: Callable[[Any, Matches], 
     return found
 
 
-def judged(
-    score: str, matches: Matches, forecasts: Forecasts, pace: Array
-) -> tuple[float | None, list[dict[str, Any]]]:
-    """Return the mean ranked probability score of the second half's duels, and calibration.
+class Judgement(NamedTuple):
+    """How a score's chances of a win, a draw and a loss fared."""
 
-    The calibration is rows of `replay_calibration`. With no duels, there is None and no rows.
-    """
-    half = matches.total // 2
-    duels = half + np.flatnonzero(np.diff(matches.teams[half:]) == 2)
+    chances: Array
+    """By team. NaN unless its match has two sides."""
+    errors: Array
+    """By held-out match: its ranked probability score, or NaN likewise."""
+    calibration: list[dict[str, Any]]
+
+    @property
+    def rps(self) -> float | None:
+        """Return the mean error, or None if no held-out match has two sides."""
+        known = self.errors[~np.isnan(self.errors)]
+        return float(known.mean()) if len(known) else None
+
+
+def judged(score: str, matches: Matches, forecasts: Forecasts, pace: Array) -> Judgement:
+    """Turn a score's forecasts into three chances, as fitted on the first half, and judge them."""
+    half, duels = matches.total // 2, np.flatnonzero(np.diff(matches.teams) == 2)
+    by_team, errors = np.full((len(matches.place), 3), np.nan), np.full(matches.total, np.nan)
     if not len(duels):
-        return None, []
-    first = matches.teams[duels]
+        return Judgement(by_team, errors[half:], [])
+    first, is_held_out = matches.teams[duels], duels >= half
     outcomes, drew = Outcomes.fitted(matches, forecasts, pace, half), matches.place[first + 1] == 0
     chances = outcomes.chances(forecasts.log_odds(first, first + 1), pace[duels])
+    by_team[first], by_team[first + 1] = chances, chances[:, ::-1]
+    errors[duels] = ranked_probability_scores(chances, drew)
+    return Judgement(
+        by_team, errors[half:], calibration(score, chances[is_held_out], drew[is_held_out])
+    )
+
+
+def calibration(score: str, chances: Array, drew: Array) -> list[dict[str, Any]]:
+    """Return rows of `replay_calibration`, for matches whose first team won or drew."""
     wins = np.r_[chances[:, 0], chances[:, 2]], np.r_[~drew, np.zeros_like(drew)]
     rows = [*_calibration(score, "win", *wins)]
-    rows += _calibration(score, "draw", chances[:, 1], drew) if outcomes.width else []
-    return float(ranked_probability_scores(chances, drew).mean()), rows
+    if chances[:, 1].any():
+        rows += _calibration(score, "draw", chances[:, 1], drew)
+    return rows
 
 
 def outlook_of(

@@ -8,14 +8,17 @@ import pyarrow as pa
 
 from triptych.sdk import Array, InputError, InputFile, Job, Run, key
 
+from ..history.entries import no_result
 from ..history.layout_keys import Hints
 from ..history.reading import History, history_of
 from ..ratings.catalogue import KINDS, Extra, name_of
 from ..ratings.forecast_metrics import margins
+from . import bookmakers
 from .forecasts import fixture_rows
 from .tasks import TABLES, Given, Rated, rate
 
-_BYTES_A_SEAT = 250
+_BYTES_A_SEAT = 300
+_OVERDUE_DAYS, _POSTPONED_DAYS = 14, 365
 
 
 @dataclass
@@ -35,7 +38,8 @@ class Config(Hints, _Own):
     def __post_init__(self) -> None:
         if self.rank and self.points:
             raise InputError("job.rank and job.points both name the result. Drop one.")
-        self.history()
+        if not self.history().matches.total:
+            raise no_result(self.file.name)
 
     def history(self) -> History:
         """Return the history in `job.file`. Further scores need its dates to be unambiguous."""
@@ -44,7 +48,7 @@ class Config(Hints, _Own):
 
 async def plan(cfg: Config, run: Run) -> None:
     """Follow the history with each score, and emit the ratings, judgements and forecasts."""
-    history = cfg.history()
+    history = _without_overdue_fixtures(cfg.file.name, cfg.history())
     matches, fixtures = history.matches, history.fixtures
     for note in history.notes:
         run.warn(note)
@@ -52,19 +56,39 @@ async def plan(cfg: Config, run: Run) -> None:
     shipped = [score for score in cfg.scores or () if isinstance(score, str)]
     added = {name_of(score): score for score in [*([] if shipped else usual), *(cfg.scores or ())]}
     names = np.frombuffer(pa.record_batch({"player": history.names}).serialize(), np.uint8)
-    given = Given(names, len(fixtures.names), matches, history.totals, fixtures.matches)
+    given = Given(names, len(fixtures.names), matches, history.totals, fixtures.matches, {})
     calls: list[Any] = [(given, None, cfg.elo_k, False)]
-    calls += [(given, score, 0.0, cfg.fit) for score in added.values()]
+    with_figures = given._replace(figures=bookmakers.figures_in(history) if cfg.fit else {})
+    calls += [(with_figures if s == "kalman" else given, s, 0.0, cfg.fit) for s in added.values()]
     rated: list[Rated] = []
     memory, paces = _BYTES_A_SEAT * len(matches.player), []
     async for own, rows, pace in run.stream(rate, calls, memory=memory, cores=4):
         rated, paces = rated + own, [pace]
         for table, piece in rows:
             run.emit(table, piece)
-        run.progress(len(rated), 3 + len(added))
+        run.progress(min(len(rated), 3 + len(added)), 3 + len(added))
     _emit_matches(run, history)
     _emit_scores(run, history, rated)
     _emit_outlook(run, history, _best(rated, cfg.fit), paces[0])
+
+
+def _without_overdue_fixtures(file: str, history: History) -> History:
+    """Return the history without the matches that should have had a result long ago.
+
+    Those are walkovers, void ties and gaps in the record, and are not the next matches.
+    """
+    fixtures, latest = history.fixtures, np.fmax.reduce(history.seconds)
+    is_postponed = history.details.is_postponed[fixtures.rows] if history.details else False
+    days = np.where(is_postponed, _POSTPONED_DAYS, _OVERDUE_DAYS)
+    is_overdue = fixtures.seconds < latest - 86_400 * days
+    if not is_overdue.any():
+        return history
+    note = (
+        f"{file}: left out the matches with no result that were due over {_OVERDUE_DAYS} days "
+        f"before the last result: {is_overdue.sum():,}. To forecast one, give it its new date."
+    )
+    coming = fixtures.chosen(np.flatnonzero(~is_overdue))
+    return history._replace(fixtures=coming, notes=[*history.notes, note])
 
 
 def _best(rated: list[Rated], is_fitted: bool) -> Rated:
@@ -103,6 +127,8 @@ def _emit_scores(run: Run, history: History, rated: list[Rated]) -> None:
         "lone_matches": history.lone_matches,
         "oversized_matches": (np.diff(history.matches.teams) > 101).sum(),
     }
+    chances = bookmakers.chances_in(history)
+    unpriced = dict.fromkeys(TABLES["replay_scores"].names) | counts
     for each, (accuracy, loss) in zip(rated, margins([e.held_out for e in rated]), strict=True):
         held = each.held_out
         row = {
@@ -117,7 +143,11 @@ def _emit_scores(run: Run, history: History, rated: list[Rated]) -> None:
             "log_loss_margin": loss,
             "rps": each.rps,
         }
-        run.emit("replay_scores", row | counts)
+        gaps = {} if chances is None else bookmakers.gaps_to(chances, history, each)
+        run.emit("replay_scores", unpriced | row | gaps)
+    if chances is not None:
+        for table, rows in bookmakers.tables_of(chances, history, unpriced):
+            run.emit(table, rows)
 
 
 JOB = Job("replay", Config, TABLES, plan, isolation="shared")

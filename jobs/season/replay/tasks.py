@@ -12,6 +12,7 @@ from triptych.sdk.encoded import encoded
 from triptych.sdk.threads import side_by_side
 
 from ..ratings import replayed
+from ..ratings.blend import blended
 from ..ratings.catalogue import name_of, unfitted
 from ..ratings.fitting import fitted, scale_of, training
 from ..ratings.forecast_metrics import Marks, chances, marks
@@ -21,6 +22,7 @@ from ..tables import RATINGS
 from . import forecasts as future
 
 _NAMED = dict.fromkeys(("score", "player"), pa.string())
+_CHANCES = "p_win", "p_draw", "p_loss"
 TABLES = {
     "replay_players": pa.schema(
         {
@@ -38,6 +40,8 @@ TABLES = {
             **dict.fromkeys(("held_out_accuracy", "held_out_log_loss"), pa.float64()),
             **dict.fromkeys(("held_out_pairs", "held_out_duels"), pa.int64()),
             **dict.fromkeys(("accuracy_margin", "log_loss_margin", "rps"), pa.float64()),
+            "priced_matches": pa.int64(),
+            **dict.fromkeys(("rps_gap", "rps_gap_margin"), pa.float64()),
         }
     ),
     "replay_predictions": pa.schema(
@@ -48,6 +52,7 @@ TABLES = {
             "rank": pa.int32(),
             **dict.fromkeys(("rating", "win_probability"), pa.float64()),
             "held_out": pa.bool_(),
+            **dict.fromkeys(_CHANCES, pa.float64()),
         }
     ),
     "replay_ratings": pa.schema({**_NAMED, **dict.fromkeys(("rating", "deviation"), pa.float64())}),
@@ -77,7 +82,8 @@ class Rated(NamedTuple):
     held_out: Marks
     rps: float | None
     outlook: future.Outlook | None
-    """None for a score that gives no chances."""
+    errors: Array | None
+    """By held-out match. Like `outlook`, it is None for a score that gives no chances."""
 
 
 class Given(NamedTuple):
@@ -90,6 +96,8 @@ class Given(NamedTuple):
     matches: Matches
     totals: Array
     fixtures: Matches
+    figures: dict[str, Array]
+    """By match: the first team's figure less the second's."""
 
 
 class Followed(NamedTuple):
@@ -124,14 +132,16 @@ def rate(
         }
         final |= {"score": name, "player": names}
         rows.append(("replay_ratings", encoded(TABLES["replay_ratings"], final)))
-        rows += _predictions(name, names, matches, forecasts)
-        whole, rps, outlook = marks(matches, forecasts), None, None
+        whole, rps, outlook, errors, three = marks(matches, forecasts), None, None, None, None
         held_out = Marks(*(column[matches.total // 2 :].copy() for column in whole))
         if not np.isnan(forecasts.doubt).any():
-            rps, calibration = future.judged(name, matches, forecasts, pace)
-            rows += [("replay_calibration", row) for row in calibration]
+            judged = future.judged(name, matches, forecasts, pace)
+            rps, errors, three = judged.rps, judged.errors, judged.chances
+            rows += [("replay_calibration", row) for row in judged.calibration]
             outlook = future.outlook_of(matches, forecasts, pace, ahead, (ratings, deviations))
-        rated.append(Rated(name, whole.accuracy, int(whole.pairs.sum()), held_out, rps, outlook))
+        rows += _predictions(name, names, matches, forecasts, three)
+        pairs = int(whole.pairs.sum())
+        rated.append(Rated(name, whole.accuracy, pairs, held_out, rps, outlook, errors))
     return rated, rows, pace_ahead
 
 
@@ -170,13 +180,27 @@ def _another(given: Given, score: str | Function, fit: bool, rows: Rows) -> Iter
     if fit and isinstance(score, Function):
         parameters = {"scale": (scale := scale_of(training(matches), forecasts))}
         forecasts.doubt[:] = ahead.doubt[:] = scale**2 / 2
-    found = [{"score": name, "parameter": own, "value": value} for own, value in parameters.items()]
-    rows += [("replay_parameters", row) for row in found]
+    rows += _parameters(name, parameters)
     ratings = follower.ratings(np.arange(players))
-    yield Followed(name, forecasts, ratings, follower.deviations(matches.day.max(initial=0)), ahead)
+    deviations = follower.deviations(matches.day.max(initial=0))
+    yield Followed(name, forecasts, ratings, deviations, ahead)
+    if fit and score == "kalman":
+        said, known = (forecasts, ahead, ratings), training(matches).total
+        if blend := blended(given.figures, matches, given.fixtures, said, known):
+            rows += _parameters("blend", blend.weights)
+            # Its own doubt is not tracked, so it has the Kalman score's, in log odds like itself.
+            deviations = deviations / parameters["luck"]
+            yield Followed("blend", blend.forecasts, blend.ratings, deviations, blend.ahead)
 
 
-def _predictions(score: str, names: pa.Array, matches: Matches, forecasts: Forecasts) -> Rows:
+def _parameters(score: str, values: dict[str, float]) -> Rows:
+    rows = ({"score": score, "parameter": name, "value": value} for name, value in values.items())
+    return [("replay_parameters", row) for row in rows]
+
+
+def _predictions(
+    score: str, names: pa.Array, matches: Matches, forecasts: Forecasts, three: Array | None
+) -> Rows:
     chance = chances(matches, forecasts)
 
     def piece(start: int) -> tuple[str, Any]:
@@ -192,6 +216,8 @@ def _predictions(score: str, names: pa.Array, matches: Matches, forecasts: Forec
             "win_probability": pa.array(chance[team], from_pandas=True),
             "held_out": match >= matches.total // 2,
         }
+        for at, name in enumerate(_CHANCES):
+            columns[name] = None if three is None else pa.array(three[team, at], from_pandas=True)
         return "replay_predictions", encoded(TABLES["replay_predictions"], columns)
 
     return side_by_side(partial(piece, at) for at in range(0, len(matches.player), _SEATS_A_PIECE))

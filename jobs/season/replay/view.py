@@ -13,6 +13,7 @@ _SHOWN = ("pair_accuracy", "held_out_accuracy", "held_out_log_loss", "rps")
 _DEVIATIONS, _LINES, _MOST_DOTS = 3, 6, 400
 _CAUTIOUS = f"rating - {_DEVIATIONS} * coalesce(deviation, 0)"
 _MOST_VERDICTS = 20
+_BOOKMAKERS = "bookmakers"
 
 
 class ReplayView(View):
@@ -27,7 +28,7 @@ class ReplayView(View):
 
     def summary(self, top: int) -> Iterator[Block]:
         """Yield the verdicts, the next matches, the leaderboard and each score's accuracy."""
-        scores, board = self._scores, self._leaderboard(self.points[0], None, top)
+        scores, board = self._judged, self._leaderboard(self.points[0], None, top)
         if len(self.points) == 1 and (names := [r["player"] for r in board.rows if r["games"]]):
             yield Answer(f"The leaderboard is headed by {listed(names[:3])}.")
         for point in self.points[: min(top, _MOST_VERDICTS)]:
@@ -55,7 +56,7 @@ class ReplayView(View):
     def charts(self) -> Iterator[Block]:
         """Yield the first point's finder, and charts of its leaders and of its scores."""
         point = self.points[0]
-        scores = dict.fromkeys(row["score"] for row in self._scores)
+        scores = dict.fromkeys(row["score"] for row in self._judged)
         yield from (Note(f"`{n}` is {SCORE_MEANINGS[n]}.") for n in scores if n in SCORE_MEANINGS)
         if len(self.points) > 1:
             yield Note(f"The charts are of point {point} alone, of {len(self.points):,}.")
@@ -83,7 +84,7 @@ class ReplayView(View):
     def key_results(self) -> dict[int, Row]:
         """Return each score's accuracy and held-out measures, by point."""
         found: dict[int, Row] = {point: {} for point in self.points}
-        for row in self._scores:
+        for row in self._judged:
             own = found[row["point"]]
             own[f"{row['score']}_accuracy"] = row["pair_accuracy"]
             own |= {f"{row['score']}_{n}": row[n] for n in _SHOWN[1:] if row.get(n) is not None}
@@ -142,8 +143,13 @@ class ReplayView(View):
     def _scores_of(self, point: int) -> list[Row]:
         return [row for row in self._scores if row["point"] == point]
 
-    @cached_property
+    @property
     def _scores(self) -> list[Row]:
+        """Return the judged scores without the bookmakers, who are never picked as the best."""
+        return [row for row in self._judged if row["score"] != _BOOKMAKERS]
+
+    @cached_property
+    def _judged(self) -> list[Row]:
         by = "held_out_accuracy" if self._is_recent else "pair_accuracy"
         return self.data.rows(f"from replay_scores order by point, {by} desc, score")
 
@@ -177,6 +183,7 @@ class ReplayView(View):
                 f"{names[0] if names[1:] else 'it'} picked the better of two opponents "
                 f"{best['held_out_accuracy']:.1%} of the time.{loss}"
             )
+            yield from self._against_bookmakers(ranked)
             if not best["job_fit"]:
                 yield Note("job.fit=true adds scores that are fitted to this history.")
         if lone := best["lone_matches"]:
@@ -185,6 +192,19 @@ class ReplayView(View):
             yield Note(
                 "The spicy formula gives everyone 0 past 101 entrants, "
                 f"as in {counted(large, 'match', 'matches')} here."
+            )
+
+    def _against_bookmakers(self, ranked: list[Row]) -> Iterator[Block]:
+        best = next((row for row in ranked if row.get("rps_gap_margin") is not None), None)
+        if best:
+            gap, margin = best["rps_gap"], best["rps_gap_margin"]
+            name = SCORE_NAMES.get(best["score"], best["score"])
+            verdict = "better than" if gap > 0 else "worse than"
+            yield Answer(
+                f"The bookmakers forecast {verdict if abs(gap) > margin else 'within noise of'} "
+                f"{name}. Over the {best['priced_matches']:,} held-out matches with odds, its "
+                f"forecast error is {abs(gap):.4f} ± {margin:.4f} "
+                f"{'above' if gap > 0 else 'below'} theirs (a 95% interval)."
             )
 
     def _score_for(self, point: int, wanted: str | None) -> str:
@@ -281,10 +301,10 @@ class ReplayView(View):
     def _calibration(self, point: int) -> Iterator[Block]:
         sql = (
             "select *, score || ': ' || outcome as line from replay_calibration where point = $1"
-            " and score in (select score from replay_strengths where point = $1)"
+            " and (score = $2 or score in (select score from replay_strengths where point = $1))"
             " order by line desc, forecast"
         )
-        rows = self.data.rows(sql, point) if self._has_forecasts else []
+        rows = self.data.rows(sql, point, _BOOKMAKERS) if self._has_forecasts else []
         if not (shown := [row for row in rows if row["count"] >= 10]):
             yield Note("Calibration is drawn where there are enough held-out matches of two sides.")
             return

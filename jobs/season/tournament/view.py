@@ -20,9 +20,11 @@ from triptych.sdk.views import (
 
 from ..comparing import choices_of, leaders, rivals
 from ..wording import listed
+from . import drawing
 
 _FORMAT_KEYS = (
     "format",
+    "competition",
     "seeding",
     "best_of",
     "legs",
@@ -34,7 +36,7 @@ _FORMAT_KEYS = (
 )
 _USES = {
     "job.best_of": ("knockout", "double_knockout", "groups"),
-    "job.legs": ("round_robin", "groups"),
+    "job.legs": ("knockout", "round_robin", "groups"),
     "job.rounds": ("swiss", "lobbies"),
     **dict.fromkeys(("job.groups", "job.advance"), ("groups",)),
 }
@@ -42,7 +44,8 @@ _MEASURES = {
     "best_wins": "crowns the best entrant most often",
     "correlation": "ranks all entrants best",
 }
-_SHOWN, _DRAWN = 3, 40
+_SHOWN, _LAST_ROUNDS = 3, 4
+_PRIZES = "prizes"
 
 
 class TournamentView(View):
@@ -91,7 +94,7 @@ class TournamentView(View):
             if len(formats) > 1:
                 yield self._price_chart(game, formats)
         for point in self._shown:
-            yield self._places_chart(point)
+            yield from self._charts_of(point)
 
     def key_results(self) -> dict[int, Row]:
         """Return each format's measures and mean matches and rounds. A league has none."""
@@ -189,12 +192,11 @@ class TournamentView(View):
 
     def _players(self, point: int) -> list[Row]:
         return self.data.rows(
-            "select player, played, points, difference, rating, expected_place,"
+            "from (from tournament_players where point = $1) join (select player,"
             " sum(probability * (place = 1)::int) as title, max(error) as error,"
             " sum(probability * (place > (select count(*) from tournament_players where point = $1)"
-            " - $2)::int) as relegated from (from tournament_players where point = $1)"
-            " join (select player, place, probability, error from tournament_odds where point = $1)"
-            " using (player) group by all order by expected_place, player",
+            " - $2)::int) as relegated from tournament_odds where point = $1 group by player)"
+            " using (player) order by expected_place, player",
             point,
             self._relegated(point),
         )
@@ -208,29 +210,42 @@ class TournamentView(View):
             f", with {self.label(point)}" if len(self.points) > 1 else "",
             self._relegated(point),
         )
-        is_a_season = point not in self._figures
+        is_a_season, chances = point not in self._figures, drawing.chances_by_round(self, point)
+        reached = self._main_rounds(point, chances)
+        if reached:
+            rows.sort(key=lambda row: -row["title"])
         yield Answer(f"Likeliest to win{where}: {_likeliest(rows, 'title', 3)}.")
+        for heading, own in reached.items():
+            if heading.startswith(("win ", "be ")):
+                named = [{"player": name, "chance": chance} for name, chance in own.items()]
+                count = max(3, round(sum(own.values())) + 1)
+                yield Answer(
+                    f"Likeliest to {heading}{where}: {_likeliest(named, 'chance', count)}."
+                )
         if down:
             places = f"the last {down} places" if down > 1 else "last place"
             yield Answer(
                 f"Likeliest to be relegated, in {places}{where}: "
                 f"{_likeliest(rows, 'relegated', down + 1)}."
             )
-        so_far = ("played", "points", "difference") if is_a_season else ("rating",)
+        has_table = any(row["points"] is not None for row in rows)
+        so_far = ("played", "points", "difference") if has_table else ("rating",)
+        is_a_league = has_table and not any(row.get("group") for row in rows)
         table = [
             {"player": row["player"], "title": Share(row["title"])}
+            | {heading: Share(own[row["player"]]) for heading, own in reached.items()}
             | ({"relegated": Share(row["relegated"])} if down else {})
-            | {"expected place": row["expected_place"]}
-            | {name: row[name] for name in so_far if row[name] is not None}
-            for row in (rows if is_a_season and len(rows) <= 30 else rows[:top])
+            | ({} if reached else {"expected place": row["expected_place"]})
+            | {name: _whole(row[name]) for name in so_far if row[name] is not None}
+            for row in (rows if is_a_league and len(rows) <= 30 else rows[:top])
         ]
         margin = 1.96 * max(row["error"] for row in rows)
         title = f"Odds from {repeats:,} repeats{where} (95% intervals are at most ± {margin:.2%})"
         yield Table(title, table, len(rows))
-        if own := self._figures.get(point):
+        if mean := self._figures.get(point):
             yield Note(
-                f"The strongest entrant wins {own['best_wins']:.1%} of the time, in "
-                f"{own['matches']:,.4g} {self._games_of(point)} over {own['rounds']:.3g} rounds."
+                f"The strongest entrant wins {mean['best_wins']:.1%} of the time, in "
+                f"{mean['matches']:,.4g} {self._games_of(point)} over {mean['rounds']:.3g} rounds."
             )
         yield from self._stakes(point, len(rows) - down, top) if is_a_season else ()
 
@@ -247,39 +262,58 @@ class TournamentView(View):
             " from tournament_stakes where point = ? group by all) order by swing desc, player",
             point,
         )
+        if not self._relegated(point):
+            rows = [{k: v for k, v in row.items() if not k.startswith("relegated")} for row in rows]
         shares = [{k: Share(v) if isinstance(v, float) else v for k, v in r.items()} for r in rows]
-        yield Table(
-            "How much each team's next match matters", shares[: min(top, len(rows))], len(rows)
-        )
+        if rows:
+            yield Table("How much each team's next match matters", shares[:top], len(rows))
 
-    def _places_chart(self, point: int) -> Block:
-        players = [row["player"] for row in self._players(point)]
-        sql = (
-            "select player, place, probability from tournament_odds where point = ? and place <= ?"
-        )
-        odds = {
-            (r["player"], r["place"]): r["probability"] for r in self.data.rows(sql, point, _DRAWN)
-        }
-        places, shown = sorted({place for _, place in odds}), players[:_DRAWN]
-        cells = {
-            "type": "heatmap",
-            "x": [*map(str, places)],
-            "y": [charts.text(name) for name in shown],
-            "z": [[odds[name, place] for place in places] for name in shown],
-            "colorscale": [[0, "#fff"], [0.3, "#93b4f5"], [1, "#1e3a8a"]],
-            "colorbar": {"tickformat": ".0%", "thickness": 12},
-            "hovertemplate": "%{y}, place %{x}: %{z:.1%}<extra></extra>",
-        }
-        title = "The chance of each final place" + (
-            f", {self.label(point)}" if len(self.points) > 1 else ""
-        )
-        if len(players) > _DRAWN:
-            title += f", for the first {_DRAWN} of {len(players):,}"
-        axes = {
-            "xaxis": {"type": "category"},
-            "yaxis": {"type": "category", "autorange": "reversed"},
-        }
-        return charts.chart(title, [cells], "place", "", height=120 + 22 * len(shown), **axes)
+    def _main_rounds(
+        self, point: int, chances: dict[tuple[str, str], dict[str, float]]
+    ) -> dict[str, dict[str, float]]:
+        """Return the chances that a summary shows beside the title's, by their headings.
+
+        Those are the prizes, the longest bracket's last rounds, and its win if that is no title.
+        """
+        found = {f"be {name}": own for (stage, name), own in chances.items() if stage == _PRIZES}
+        stages = [stage for stage, _ in chances if stage != _PRIZES]
+        if not stages or not (
+            point not in self._figures or self.parameters(point).get("job.competition")
+        ):
+            return found
+        main = max(reversed(stages), key=stages.count)
+        rounds = [(name, own) for (stage, name), own in chances.items() if stage == main]
+        titles = {row["player"]: row["title"] for row in self._players(point)}
+        for name, own in reversed(rounds[-_LAST_ROUNDS:]):
+            if name != "winner":
+                found |= {name: own} if min(own.values()) < 1 else {}
+            elif own != titles:
+                found[f"win the {main}"] = own
+        return found
+
+    def _charts_of(self, point: int) -> Iterator[Block]:
+        where = f", {self.label(point)}" if len(self.points) > 1 else ""
+        rows, chances = self._players(point), drawing.chances_by_round(self, point)
+        players = [row["player"] for row in rows]
+        yield from drawing.brackets(self, point, where)
+        if chances:
+            has_stages = len({stage for stage, _ in chances} - {_PRIZES}) > 1
+            main = max(reversed([s for s, _ in chances]), key=[s for s, _ in chances].count)
+            columns = {
+                f"{stage}: {name}"
+                if has_stages and stage not in (main, name, _PRIZES)
+                else name: own
+                for (stage, name), own in chances.items()
+            }
+            yield drawing.heat_map(
+                f"The chance to reach each round{where}", "round", players, columns
+            )
+        yield from drawing.groups(rows, chances, where)
+        sql = "from tournament_odds where point = ? and place <= ? order by place"
+        places: dict[str, dict[str, float]] = {}
+        for row in self.data.rows(sql, point, drawing.MOST_DRAWN):
+            places.setdefault(str(row["place"]), {})[row["player"]] = row["probability"]
+        yield drawing.heat_map(f"The chance of each final place{where}", "place", players, places)
 
     def _price_chart(self, game: str, formats: dict[str, list[int]]) -> Block:
         traces = [
@@ -298,6 +332,10 @@ class TournamentView(View):
         axes = {"xaxis": across, "yaxis": {"tickformat": ".0%"}}
         games = " or ".join(sorted({self._games_of(own[0]) for own in formats.values()})[::-1])
         return charts.chart(title, traces, games, "how often the best entrant wins", **axes)
+
+
+def _whole(number: float) -> float:
+    return int(number) if number % 1 == 0 else number
 
 
 def _likeliest(rows: list[Row], column: str, count: int) -> str:

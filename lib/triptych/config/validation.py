@@ -70,6 +70,8 @@ def validate(
     declared = declared_paths(settings.files, jobs.values(), files)
     for loaded in jobs.values():
         own = [point for point in points.values() if point.loaded is loaded]
+        if not request.is_debugged:
+            _refuse_unused_keys(loaded, own)
         watch_files(loaded, settings.files, files, [point.values for point in own])
         given = _code_in_keys(request, own)
         _add_members_set_by_hand(loaded, request, given)
@@ -81,6 +83,15 @@ def validate(
     settings.by = _keys_by(settings.by, listed)
     setup = request, settings, executor, *amounts, named, files, declared
     return Sweep(*setup, search, precision, listed)
+
+
+def _refuse_unused_keys(loaded: LoadedJob, points: list[Point]) -> None:
+    """Raise InputError if a strict key is set, and has no effect at any of a job's points."""
+    for name in points[0].inactive_keys if points else ():
+        key = keys_of(loaded.job.config)[name]
+        is_set = any(point.asked.get(f"job.{name}", key.default) != key.default for point in points)
+        if key.strict and is_set and all(name in point.inactive_keys for point in points):
+            raise InputError(f"job.{name} ({key.help}) has no effect with these keys. Drop it.")
 
 
 def _keys_by(names: list[str], points: PointList) -> list[str]:

@@ -43,6 +43,7 @@ def key(
     effort: bool = False,
     added: bool = False,
     matters: Callable[[Any], bool] | None = None,
+    strict: bool = False,
     many: bool = False,
     table: str | None = None,
     is_file: Callable[[str], bool] | None = None,
@@ -54,6 +55,7 @@ def key(
     commas are part of the value, where Hydra would take them for a sweep. An `effort` key says how
     the job works and not what it is asked, so it is no part of a run's identity; nor is an `added`
     one at its default. `matters(config)` says whether this key has any effect, given the others.
+    A `strict` key is refused if it is set, and matters at no point of the sweep.
     An `InputFile` that may be `many` takes a folder or a glob too, which comes as a zip.
     One with a `table` takes the name of a run too, and then gets that table of it.
     `is_file` recognises text that names a file, which then comes as an `InputFile`.
@@ -89,6 +91,7 @@ class Key:
     effort: bool = False
     added: bool = False
     matters: Callable[[Any], bool] | None = None
+    strict: bool = False
     many: bool = False
     table: str | None = None
     is_file: Callable[[str], bool] | None = None

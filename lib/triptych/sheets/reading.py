@@ -44,12 +44,14 @@ def _without_headings(sheet: Sheet) -> Sheet:
     """Return the sheet without rows that repeat its headings, as in files put end to end."""
     if len(sheet.columns) < 2:
         return sheet
-    is_heading = np.ones(len(sheet), bool)
+    is_heading, named = np.ones(len(sheet), bool), np.zeros(len(sheet), int)
     for name in sheet.columns:
-        is_heading &= sheet[name].matches(r"\W*" + r"[\W_]*".join(plain(name)) + r"\W*")
+        is_named = sheet[name].matches(r"\W*" + r"[\W_]*".join(plain(name)) + r"\W*")
+        is_heading &= is_named | sheet[name].matches("")  # a reader may name a bare column
+        named += is_named
         if not is_heading.any():
             return sheet
-    return sheet.take(np.flatnonzero(~is_heading))
+    return sheet.take(np.flatnonzero(~is_heading | (named < 2)))
 
 
 def joined(file: str, sheets: Sequence[Sheet]) -> Sheet:
