@@ -238,7 +238,11 @@ def test_bonuses_count_in_the_table_and_in_the_games_to_come(play):
         "B": 1,
         "C": 0,
     }
-    assert places(results)["A", 1] == 1 and places(results)["B", 2] > beats("B", "C")
+    assert places(results)["A", 1] == 1
+    # With 3 more points, B stays ahead of C by losing narrowly, so the bonus shows in its chance.
+    ahead = places(play(rules, 3, games, "job.adjustments=[B:3,A:9]"))["B", 2]
+    plain = rules.replace("{lost_by: 7}, ", "")
+    assert ahead > places(play(plain, 3, games, "job.adjustments=[B:3,A:9]"))["B", 2] + 0.05
 
 
 def world_cup(played=0):

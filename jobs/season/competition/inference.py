@@ -53,7 +53,8 @@ def inferred(
         if not (keys.format or rest) and len(early) > 2 and max(r.height for r in roots) > 1:
             raise InputError(
                 f"{file} looks like a cup, since no loser plays again. Add job.format=knockout if "
-                "it is one, or else job.format=round_robin."
+                "it is one. For a league in which each pair meets twice, add "
+                "job.format=round_robin job.legs=2."
             )
         if keys.best_of:
             raise InputError(f"job.best_of has no effect, since {file} is a league. Drop it.")
@@ -147,8 +148,9 @@ def _legs(keys: Keys, lineup: Lineup, schedule: Schedule, hosted: Array) -> int 
     if met.min() > 1 and not keys.format:
         ordered = sorted(games, key=lambda game: game.seconds)
         before, rest = _hosted(lineup, ordered[:whole]), _hosted(lineup, ordered[whole:])
-        if (before + before.T).max() == met.min() and 2 * (rest + rest.T).any(0).sum() <= teams + 1:
-            raise UnclearError("has more games after its round robin, among a few of its teams")
+        idle = teams - (rest + rest.T).any(0).sum()
+        if (before + before.T).max() == met.min() and idle > teams % 2:
+            raise UnclearError("has more games after its round robin, among some of its teams")
     is_home_and_away = schedule.has_home and hosted.max() == 1
     if is_home_and_away and (met.min() or schedule.follows_a_round_robin):
         return 2
