@@ -13,7 +13,8 @@ from triptych.sdk.kernels import inner_kernel, kernel
 
 from .random_draws import STRENGTH, bits, key_of
 
-LANES = 512
+LANES = 528
+"""The repeats in a block. With a power of two, its rows would evict each other from the cache."""
 MATCHES, ROUNDS, DEAD, BEST_WINS, CORRELATION, ITS_SQUARE = range(6)
 UNIT = 2**15
 """Correlations are multiplied by this and rounded, so that their sums are whole numbers."""
@@ -110,13 +111,14 @@ def tally(block: Block, sums: Array) -> None:
     rank(block.strength, truth)
     has_ties = block.places.sum() != lanes * players * (players - 1) // 2
     for player in range(players * has_ties):
+        places = block.places[player]
         for lane in range(lanes):
-            sharing[block.places[player, lane], lane] += 1
+            sharing[np.uint32(places[lane]), lane] += 1
     errors, wins, ties = np.zeros(lanes, np.int64), 0, np.ones(lanes, np.int32)
     for player in range(players):
         places, true = block.places[player], truth[player]
         for lane in range(lanes * has_ties):
-            ties[lane] = sharing[places[lane], lane]
+            ties[lane] = sharing[np.uint32(places[lane]), lane]
         for lane in range(lanes):
             gap = np.int32(2 * (places[lane] - true[lane]) + ties[lane] - 1)
             errors[lane] += np.int32(3 * gap * gap + ties[lane] * ties[lane] - 1)

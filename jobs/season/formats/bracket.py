@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triptych.sdk import Array
-from triptych.sdk.kernels import inner_kernel, kernel, signed
+from triptych.sdk.kernels import inner_kernel, kernel
 
 from .block import MATCHES, ROUNDS, Block
 from .games import (
@@ -26,6 +26,7 @@ from .games import (
     line_of,
     log_game,
 )
+from .random_draws import MATCH, bits, key_of, result, uniform
 
 PLAYED, WINS, LOSSES, GOALS_FOR, GOALS_AGAINST, WINNER, DECIDER, HOST = range(8)
 """The columns of a known tie. The last three are entrants, or -1: who went on, who won a shoot-out,
@@ -117,18 +118,15 @@ def _play_round(
 ) -> None:
     fresh = np.array([0, 0, 0, 0, 0, -1, -1, -1], np.int32)
     is_plain = own.legs == own.best_of == 1 and not (own.courts[0] or len(known.ties))
-    even, games = np.float32(1), block.effort[MATCHES]
+    games = block.effort[MATCHES]
     for at in range(len(winners)):
         ones, others, won, lost = slots[2 * at], slots[2 * at + 1], winners[at], losers[at]
         if ones[0] == BYE or others[0] == BYE:
             for lane in range(len(ones)):
                 won[lane], lost[lane] = max(ones[lane], others[lane]), BYE
-        elif is_plain and not len(context.log):  # most ties are this, and it has no branch
+        elif is_plain and not len(context.log):
+            _play_plain(block, context, ones, others, won, lost)
             for lane in range(len(ones)):
-                one, other = signed(np.uint32(ones[lane])), signed(np.uint32(others[lane]))
-                number = first_game(context, lane, one, other)
-                goes_on = duel(block, lane, one, other, number, even, even) > 0
-                won[lane], lost[lane] = one if goes_on else other, other if goes_on else one
                 games[lane] += 1
         else:
             for lane in range(len(ones)):
@@ -137,6 +135,25 @@ def _play_round(
                 tie = known.ties[row] if row >= 0 else fresh
                 won[lane] = _winner(own, tie, block, context, odds, lane, one, other)
                 lost[lane] = one + other - won[lane]
+
+
+@kernel
+def _play_plain(
+    block: Block, context: Context, ones: Array, others: Array, won: Array, lost: Array
+) -> None:
+    """Play one neutral game in each repeat. Looking up comes first, so that the rest vectorises."""
+    lanes, even, low, high = len(ones), np.float32(1), block.low, block.high
+    first, second = np.empty(lanes, np.float32), np.empty(lanes, np.float32)
+    numbers, strength = np.empty(lanes, np.int32), block.strength
+    for lane in range(lanes):
+        one, other = np.uint32(ones[lane]), np.uint32(others[lane])
+        first[lane], second[lane] = strength[min(one, other), lane], strength[max(one, other), lane]
+        numbers[lane] = first_game(context, lane, one, other)
+    for lane in range(lanes):
+        lower, higher = min(ones[lane], others[lane]), max(ones[lane], others[lane])
+        luck = uniform(bits(low[lane], high[lane], key_of(MATCH, lower, higher, numbers[lane])))
+        wins, _ = result(luck, first[lane], second[lane], even, even)
+        won[lane], lost[lane] = lower if wins else higher, higher if wins else lower
 
 
 @inner_kernel

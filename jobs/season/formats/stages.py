@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triptych.sdk import Array, Function
-from triptych.sdk.kernels import kernel
+from triptych.sdk.kernels import inner_kernel, kernel
 
 from .block import MATCHES, ROUNDS, Block, Rules
 from .bracket import Bracket, play_bracket
@@ -224,20 +224,33 @@ def _pin(who: Array, pins: Array) -> None:
 def _reorder(order: Array, shared: Array, position: Array, places: Array) -> None:
     """Give a stage's entrants, in its order, the positions that they held between them."""
     count, lanes = order.shape
-    held, is_top = np.empty((count, lanes), np.int32), True
+    held = np.empty((count, lanes), np.int32)
     for at in range(count):
-        entrants, highest = order[at], 0
+        entrants, own = order[at], held[at]
         for lane in range(lanes if count < len(position) else 0):
-            highest = max(highest, position[np.uint32(entrants[lane]), lane])
-        held[at] = at
-        is_top &= highest < count
-    for lane in range(0 if is_top else lanes):
-        for at in range(count):
-            held[at, lane] = position[order[at, lane], lane]
-        held[:, lane].sort()
+            own[lane] = position[np.uint32(entrants[lane]), lane]
+    is_top = count == len(position) or _highest(held) < count
     for at in range(count):
-        entrants = order[at]
+        if is_top:
+            held[at] = at
+        for lower in range(0 if is_top else at, 0, -1):  # an insertion sort, in all repeats at once
+            above, below = held[lower - 1], held[lower]
+            for lane in range(lanes):
+                one, other = above[lane], below[lane]
+                above[lane], below[lane] = min(one, other), max(one, other)
+    for at in range(count):
+        entrants, own, tier = order[at], held[at], shared[at]
         for lane in range(lanes):
             entrant = np.uint32(entrants[lane])
-            position[entrant, lane] = held[at, lane]
-            places[entrant, lane] = held[np.uint32(shared[at, lane]), lane]
+            position[entrant, lane] = own[lane]
+            places[entrant, lane] = held[np.uint32(tier[lane]), lane]
+
+
+@inner_kernel
+def _highest(values: Array) -> int:
+    """Return the highest value. Numba's own `max` does not vectorise."""
+    highest = np.int32(0)
+    for row in values:
+        for lane in range(len(row)):
+            highest = max(highest, row[lane])
+    return int(highest)
