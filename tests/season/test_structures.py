@@ -18,6 +18,12 @@ TABLE = [
     f"Matchday {1 + at},{a},{b},{int(a < b)}-{int(b < a)}"
     for at, (a, b) in enumerate(itertools.permutations("ABCDEF", 2))
 ]
+BARE = [line.split(",", 1)[1] for line in TABLE]
+SPLIT = [
+    f"{half} 31,{a},{b},0-1"
+    for half, teams in (("Top", "ABC"), ("Bottom", "DEF"))
+    for a, b in itertools.permutations(teams, 2)
+]
 
 
 def keys_for(*lines):
@@ -64,9 +70,11 @@ def test_play_offs_follow_their_league(run, cli):
         ([HEAD, *TABLE, "SF,F,C,2-0", "SF,E,D,1-0"], "first of several games"),
         ([HEAD, *TABLE, "Final,A,B,2-0", "Final,A,B,2-0", "Final,B,A,2-0"], "has 3 games"),
         (
-            ["home,away,score", *(n.split(",", 1)[1] for n in TABLE), "F,C,1-0", "E,D,"],
+            ["home,away,score", *BARE, "F,C,1-0", "E,D,"],
             "more games after",
         ),
+        (["playoff,home,away,score", *(f"0,{n}" for n in BARE), "1,F,C,2-0"], "rounds follow"),
+        ([HEAD, *TABLE, *SPLIT], "splits into"),
         (["p1,p2,winner", "A,B,A", "C,D,C", "A,C,"], "looks like a cup"),
         (["group,home,away,score", "A,A,B,1-0", "A,B,E,", "B,C,D,1-1", "B,C,F,"], "has groups"),
         (["home,away,score", "A,B,1-0", "C,D,1-1"], "only begun"),
@@ -79,6 +87,30 @@ def test_an_unclear_structure_is_refused_with_keys_that_work(run, refusal, lines
     assert words in message and offers
     for offer in offers:
         assert rows(run(*keys, *offer.split()), "tournament_odds")
+
+
+def test_a_league_that_splits_carries_each_teams_own_points(run):
+    halves = "{kind: league, name: %s, from: league %s, legs: 2, carry: true}"
+    stages = "{kind: league, legs: 2}", halves % ("top", "1-3"), halves % ("bottom", "4-6")
+    write("c.yaml", f"stages: [{', '.join(stages)}]")
+    late = [line.replace("0-1", "0-3") if ",F," in line else line for line in SPLIT]
+    results = run(*keys_for(HEAD, *TABLE, *late), "job.competition=c.yaml")
+    assert [places(results)[name, 1 + at] for at, name in enumerate("ABCDEF")] == [1] * 6
+    table = {r["player"]: (r["played"], r["points"]) for r in rows(results, "tournament_players")}
+    assert table == {name: (14, 36 - 6 * at) for at, name in enumerate("ABCDEF")}
+
+
+def test_a_side_with_no_other_game_is_still_to_be_decided(run, refusal):
+    late = "Semi-finals,F,C,", "Semi-finals,E,D,", "Final,Sieger HF,Sieger HF2,"
+    assert winners(run(*keys_for(HEAD, *TABLE, *late))) == {*"CDEF"}
+    named = [line.replace(",F,", ",Fulham FC,") for line in TABLE]
+    assert "spell it one way" in refusal(*keys_for(HEAD, *named, "Final,Fulham,C,"))
+
+
+def test_play_offs_after_a_partial_round_robin_are_not_counted_as_its_games(refusal):
+    rounds = [f"{a},{b},1-0" for a, b in zip("ABCDEFGH", "BCDEFGHA", strict=True)] * 2
+    keys = keys_for("home,away,score", *rounds, "A,C,1-0", "B,D,1-0", "A,B,0-1")
+    assert "more games after" in refusal(*keys, "job.complete=false")
 
 
 def test_half_a_season_is_completed_and_nobody_is_relegated_unasked(cli):

@@ -37,7 +37,7 @@ def rounds_of(rules: BracketRules, slots: list[Slot]) -> list[Round]:
         raise InputError(f"the draw has {len(slots)} slots. Fill it up to {2 << most} with `bye`.")
     count = most if rules.rounds is None else rules.rounds
     lists: dict[str, list[Any]] = {"legs": rules.legs, "best_of": rules.best_of}
-    lists |= {"courts": rules.courts or [""], "names": rules.names or [""]}
+    lists |= {"courts": rules.courts or [""], "names": rules.names[:count] or [""]}
     if count > most:
         raise InputError(f"{len(slots)} slots last for {most} rounds. Lower `rounds`.")
     for name, values in lists.items():
@@ -70,6 +70,8 @@ def _round(legs: int, best_of: int, courts: str) -> Round:
 def round_names(rules: BracketRules, slots: int, rounds: int) -> list[str]:
     """Return the name of each round, and then a word for those who are left."""
     sizes = [slots >> number for number in range(rounds + 1)]
+    if len(rules.names) > rounds:
+        return rules.names[: rounds + 1]
     if sizes[-1] > 1:
         return [*(rules.names or (f"round {n + 1}" for n in range(rounds))), "goes on"]
     usual = [_NAMES.get(size, f"round of {size}") for size in sizes]

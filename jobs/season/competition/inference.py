@@ -1,5 +1,9 @@
 """Works out a competition's stages from the games in its file, or says what must be given."""
 
+import itertools
+import re
+from collections import Counter, defaultdict
+
 import numpy as np
 
 from triptych.sdk import Array, InputError, excerpt
@@ -120,9 +124,11 @@ def _league(keys: Keys, lineup: Lineup, schedule: Schedule, notes: list[str]) ->
             f"{file}: {excerpt(names[counts.argmin()])} is in {counts.min()} of the season's "
             f"matches, and most teams in {usual}. Spell each team one way, or delete those rows."
         )
+    if not keys.format:
+        _check_is_one_table(lineup, schedule, hosted)
     if keys.legs and keys.complete is False:
         raise InputError("job.legs says which fixtures to make, and job.complete=false makes none.")
-    legs = keys.legs or (None if keys.complete is False else _legs(keys, lineup, schedule, hosted))
+    legs = keys.legs or (None if keys.complete is False else _legs(keys, schedule, hosted))
     if legs:
         met = (hosted + hosted.T)[np.triu_indices(len(names), 1)]
         if not has_fixtures and met.min() == legs:
@@ -131,12 +137,39 @@ def _league(keys: Keys, lineup: Lineup, schedule: Schedule, notes: list[str]) ->
     if odd := [f"{excerpt(names[at])} {counts[at]}" for at in np.flatnonzero(counts != usual)[:6]]:
         notes.append(
             f"{file}: most teams play {usual} matches, but {', '.join(odd)}. Check for a match "
-            "that is missing, void or listed twice."
+            "that is missing, void or listed twice. Mark any play-offs in a column `playoff`."
         )
     return _table(keys, complete=False)
 
 
-def _legs(keys: Keys, lineup: Lineup, schedule: Schedule, hosted: Array) -> int | None:
+def _check_is_one_table(lineup: Lineup, schedule: Schedule, hosted: Array) -> None:
+    """Raise `UnclearError` if a league's games seem to end in play-offs, or in a split."""
+    games, teams = sorted(schedule.games, key=lambda game: game.seconds), len(lineup.names)
+    stages = defaultdict[str, list[str]](list)
+    for game in games:
+        stages[re.sub(r"[\W\d]+", " ", game.label).strip()] += game.first, game.second
+    tables = {name: {*own} for name, own in stages.items() if len(own) >= 3 * len({*own})}
+    for one, other in itertools.combinations(list(tables)[:_MOST_ROUNDS], 2):
+        if not tables[one] & tables[other]:
+            raise UnclearError(f"splits into {excerpt(one)} and {excerpt(other)}")
+    if hosted.max() == 1 and schedule.has_home:
+        return
+    # Play-offs start when all have played equally often, and leave some teams out.
+    counts = Counter(name for game in games for name in (game.first, game.second))
+    fewest = min(counts[name] for name in lineup.names)
+    whole, met = fewest * teams // 2, (hosted + hosted.T)[np.triu_indices(teams, 1)]
+    extra = Counter(name for game in games[whole:] for name in (game.first, game.second))
+    is_level = all(counts[name] - extra[name] == fewest for name in lineup.names)
+    is_after_round_robin = met.min() > 1 and whole == met.min() * len(met)
+    is_more = extra and (is_after_round_robin or (fewest > 3 and max(extra.values()) > 1))
+    # Void games spoil that count, but the last round's worth of games is still among a few.
+    last = {name for game in games[-(teams // 2) :] for name in (game.first, game.second)}
+    narrows = 4 <= len(last) <= teams // 2 and max(extra.values(), default=0) > 2
+    if narrows or (is_level and is_more and teams - len(extra) > teams % 2):
+        raise UnclearError("has more games after its league, among some of its teams")
+
+
+def _legs(keys: Keys, schedule: Schedule, hosted: Array) -> int | None:
     """Return how often each pair of a round robin meets, or None to play the fixtures as listed."""
     teams, games = len(hosted), schedule.games
     met = (hosted + hosted.T)[np.triu_indices(teams, 1)]
@@ -144,13 +177,6 @@ def _legs(keys: Keys, lineup: Lineup, schedule: Schedule, hosted: Array) -> int 
     fewest, most = (int(each) for each in np.quantile(met, [0.05, 0.95], method="nearest"))
     if met.min() == met.max() and (is_listed or met.max() > 1 or not schedule.has_home):
         return None if is_listed else int(met.max())
-    whole = met.min() * len(met)
-    if met.min() > 1 and not keys.format:
-        ordered = sorted(games, key=lambda game: game.seconds)
-        before, rest = _hosted(lineup, ordered[:whole]), _hosted(lineup, ordered[whole:])
-        idle = teams - (rest + rest.T).any(0).sum()
-        if (before + before.T).max() == met.min() and idle > teams % 2:
-            raise UnclearError("has more games after its round robin, among some of its teams")
     is_home_and_away = schedule.has_home and hosted.max() == 1
     if is_home_and_away and (met.min() or schedule.follows_a_round_robin):
         return 2
@@ -214,7 +240,8 @@ def _bracket(
             else "one game"
         )
         notes.append(
-            f"{schedule.file} is played as a knockout. A tie that it does not list yet is {later}"
+            f"{schedule.file} {'ends in' if is_late else 'is played as'} a knockout. A tie that "
+            f"it does not list yet is {later}"
             f"{', with its sides drawn at random' if len(roots) > 2 else ''}. job.competition "
             "takes other rules."
         )
@@ -244,7 +271,7 @@ def _check_length(tie: Tie, schedule: Schedule, may_be_a_leg: bool) -> None:
             f"job.best_of={7 if games > 2 else 3}{legs}."
         )
     if games == len(tie.played) == 1 and may_be_a_leg:
-        raise InputError(
-            f"{schedule.file}: {tie.games[0]} may be the first of several games. List any second "
-            "leg with no result, or else add job.best_of=1, or the length of the series."
+        raise UnclearError(
+            f"has {tie.games[0]}, which may be the first of several games. List any second leg "
+            "with no result, or add job.best_of=1 if one game decides"
         )

@@ -1,5 +1,6 @@
 """Finds a history's current season, as a list of games that were played or are to come."""
 
+import difflib
 import re
 from typing import NamedTuple
 
@@ -104,6 +105,32 @@ def schedule_of(
     ]
     known = details.has_home, details.is_overtime is not None, details.figures
     return Schedule(file, games, bool(undecided & knockouts), *known, follows)
+
+
+def without_undecided(schedule: Schedule, listed: set[str]) -> tuple[Schedule, list[str]]:
+    """Return a schedule without the knockout fixtures whose sides are still to be decided.
+
+    Such a side, however it is written, is in none of the other games and is not `listed`.
+    """
+    if all(game.is_knockout for game in schedule.games):
+        return schedule, []
+    sure = (game for game in schedule.games if game.lead is not None or not game.is_knockout)
+    known = listed | {name for game in sure for name in (game.first, game.second)}
+    games = [game for game in schedule.games if {game.first, game.second} <= known]
+    unknown = [n for game in schedule.games for n in (game.first, game.second) if n not in known]
+    if not unknown:
+        return schedule, []
+    for name in unknown:
+        for near in difflib.get_close_matches(name, known, 1, 0.75):
+            raise InputError(
+                f"{schedule.file}: {excerpt(name)} is only in its knockout. If that is "
+                f"{excerpt(near)}, spell it one way. If it is still to be decided, write TBD."
+            )
+    note = (
+        f"{schedule.file}: left out {len(schedule.games) - len(games):,} knockout fixtures with a "
+        f"side like {excerpt(unknown[0])}, which has no other game and so is still to be decided."
+    )
+    return schedule._replace(games=games, has_more_rounds=True), [note]
 
 
 def group_in(cell: str) -> str:

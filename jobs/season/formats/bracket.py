@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from triptych.sdk import Array
-from triptych.sdk.kernels import inner_kernel, kernel
+from triptych.sdk.kernels import inner_kernel, kernel, signed
 
 from .block import MATCHES, ROUNDS, Block
 from .games import (
@@ -148,7 +148,7 @@ def _play_plain(
     for lane in range(lanes):
         one, other = np.uint32(ones[lane]), np.uint32(others[lane])
         first[lane], second[lane] = strength[min(one, other), lane], strength[max(one, other), lane]
-        numbers[lane] = first_game(context, lane, one, other)
+        numbers[lane] = first_game(context, lane, signed(one), signed(other))
     for lane in range(lanes):
         lower, higher = min(ones[lane], others[lane]), max(ones[lane], others[lane])
         luck = uniform(bits(low[lane], high[lane], key_of(MATCH, lower, higher, numbers[lane])))

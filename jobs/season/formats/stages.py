@@ -21,7 +21,7 @@ from .lobbies import play_lobbies
 from .repeat import Repeat
 from .round_robin import play_round_robin
 from .swiss import play_swiss
-from .table import Table, play_table
+from .table import AMONG_TIED, LEVEL, MARKS, Table, play_table
 from .user_format import play_own
 
 _A_STAGE = 1 << 16
@@ -66,7 +66,7 @@ class Stage(NamedTuple):
     play: Table | Bracket | Format
     feed: Feed
     carries: bool = False
-    """Whether a table starts from the totals of the table before it."""
+    """Whether a table starts from the totals that its entrants have from earlier tables."""
 
 
 class Plan(NamedTuple):
@@ -167,11 +167,12 @@ def entrants_of(feed: Feed, seeds: Array, played: list[Played], block: Block, nu
 
 
 def _carried(played: list[Played], who: Array, players: int) -> Array:
-    """Return the totals that these entrants have from the latest table."""
-    before, outcome = next(each for each in reversed(played) if each.outcome.totals is not None)
-    assert outcome.totals is not None
-    by_entrant = np.zeros((len(outcome.totals), players, who.shape[1]), np.int64)
-    np.put_along_axis(by_entrant, before[None], outcome.totals, 1)
+    """Return the totals that these entrants have, each from the latest table that it was in."""
+    by_entrant = np.zeros((AMONG_TIED, players, who.shape[1]), np.int64)
+    by_entrant[MARKS] = LEVEL
+    for before, outcome in played:
+        if outcome.totals is not None:
+            np.put_along_axis(by_entrant, before[None], outcome.totals, 1)
     return np.take_along_axis(by_entrant, who[None], 1)
 
 

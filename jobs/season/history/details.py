@@ -1,5 +1,6 @@
 """Reads what a history says of each match beyond who won: its stage, figures and odds."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from triptych.sdk import Array, InputError, excerpt
 from triptych.sdk.sheets import Column, Sheet, plain
 
 from . import names
-from .headings import YES
+from .headings import NO, PLAY_OFF, YES
 from .layout_keys import Hints
 from .layouts import ByMatch
 from .winners import Verdicts
@@ -165,7 +166,21 @@ def _shoot_outs(sheet: Sheet, layout: ByMatch, found: Verdicts) -> Array:
 
 
 def _joined(sheet: Sheet, columns: list[str]) -> Column:
-    if len(columns) < 2:
-        return sheet[columns[0]] if columns else Column.blank(len(sheet))
-    cells = pc.binary_join_element_wise(*(sheet[name].arrow() for name in columns), ", ")
+    parts = [_label(name, sheet[name]) for name in columns]
+    if len(parts) < 2:
+        return parts[0] if parts else Column.blank(len(sheet))
+    cells = pc.binary_join_element_wise(*(own.arrow() for own in parts), ", ")
     return Column.of(cells).replaced(r"^[, ]+|[, ]+$")
+
+
+def _label(heading: str, cells: Column) -> Column:
+    """Return a column's cells as labels. One like `playoff` marks each row not blank or no."""
+    if not re.fullmatch(PLAY_OFF, plain(heading)):
+        return cells
+    is_no, is_yes = cells.matches(f"{NO}|{names.PLACEHOLDER}|reg.*|"), cells.matches(YES)
+    return Column.of(
+        [
+            "" if no else "play-offs" if yes else f"play-offs, {cell}"
+            for cell, no, yes in zip(cells, is_no, is_yes, strict=True)
+        ]
+    )

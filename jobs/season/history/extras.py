@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from triptych.sdk import InputError
 
-from .headings import GROUP, LONGEST_HEADING, OVERTIME, STAGE, VENUE, pairs_in
+from .headings import GROUP, LONGEST_HEADING, OVERTIME, PLAY_OFF, STAGE, VENUE, pairs_in
 from .layout_keys import Hints
 
 _MOST_FIGURES, _MOST_BOOKMAKERS = 16, 4
@@ -67,7 +67,7 @@ def extras_of(
             "'job.odds=[B365H,B365D,B365A]'."
         )
     return Extras(
-        named("stage", like(STAGE)),
+        named("stage", like(PLAY_OFF) + like(STAGE)),
         named("group", like(GROUP))[:1],
         named("overtime", like(OVERTIME)),
         [] if hints.neutral else like(VENUE),

@@ -52,6 +52,7 @@ SCORE = re.compile(
 OPPONENT = "opponent opp opponentname versus vs against"
 STATUS = "status matchstatus gamestatus state"
 STAGE = r"(match|game|season|competition|tourney)?(stage|phase|round|type)(name|number)?"
+PLAY_OFF = r"(is)?(playoffs?|postseason|knockout)(game|match|round)?"
 GROUP = r"(group|pool)(name)?"
 OVERTIME = r"ot|overtime|extratime|decided(by|in)?|notes?|comments?|(column|unnamed)\d+"
 VENUE = r"location|venue|site"

@@ -25,6 +25,7 @@ from .order import timetable
 from .reshaping import with_sides_apart
 
 MAX_ENTRANTS = 200_000
+NEWCOMERS = "in fixtures alone, so rated as new"
 _FEW = 100
 
 
@@ -130,7 +131,7 @@ def read_history(file: str, data: bytes, hints: Hints, needs_days: bool = False)
         some = ", ".join(map(excerpt, new[:5])) + (
             f" and {len(new) - 5:,} more" if len(new) > 5 else ""
         )
-        notes.append(f"{file}: in fixtures alone, so rated as new: {some}. Check the spelling.")
+        notes.append(f"{file}: {NEWCOMERS}: {some}. Check the spelling.")
     totals = np.full(len(rows), np.nan) if entries.totals is None else entries.totals[rows]
     codes = sheet[season[0]].codes if season else None
     seasons = None if codes is None else (codes[rows], codes[fixtures.rows])

@@ -11,6 +11,7 @@ import pyarrow as pa
 from triptych.sdk import Array
 
 from ..competition.design import Design
+from ..competition.schedule import Game
 from ..competition.scoring import HALVES
 from ..formats import block
 from ..formats.table import BITS, LEVEL, MARKS, SCORED, Table
@@ -142,16 +143,24 @@ def _so_far(design: Design, setup: Setup) -> dict[str, Any]:
         drawn = pa.array(np.repeat([*letters], np.diff(table.starts))).take(seats)
         found["group"] = pa.array(design.lineup.groups) if all(design.lineup.groups) else drawn
     if setup.is_under_way:
-        marks, played = (
-            table.totals[MARKS],
-            [g for g in design.built[0].games if g.lead is not None],
-        )
+        marks, played = _marks_so_far(design, table, entrants)
         sides = [name for game in played for name in (game.first, game.second)]
         found["played"] = [*map(Counter(sides).__getitem__, names)]
         found["points"] = pa.array((marks >> 2 * BITS) / HALVES).take(seats)
         if not played or any(game.goals for game in played):
             found["difference"] = pa.array((marks >> BITS & SCORED) - (LEVEL >> BITS)).take(seats)
     return found
+
+
+def _marks_so_far(design: Design, first: Table, entrants: Array) -> tuple[Array, list[Game]]:
+    """Return each seat's marks and the results behind them, with any table that carries them on."""
+    marks, games = np.zeros(len(design.lineup.names), np.int64), list(design.built[0].games)
+    marks[entrants] = first.totals[MARKS]
+    for (table, feed, carries), _, own in design.built[1:]:
+        if carries and own and isinstance(table, Table):
+            marks[feed.pins[:, 1]] += table.totals[MARKS] - LEVEL
+            games += own
+    return marks[entrants], [game for game in games if game.lead is not None]
 
 
 def _stakes(design: Design, names: pa.Array, stakes: Array) -> Rows:

@@ -13,9 +13,9 @@ from ..competition.inference import UnclearError, inferred
 from ..competition.lineup import Lineup, lineup_of, unknown_name
 from ..competition.presets import Keys, preset
 from ..competition.rules import Competition, competition_in, shipped_names
-from ..competition.schedule import Schedule, schedule_of
+from ..competition.schedule import Schedule, schedule_of, without_undecided
 from ..history.layout_keys import Hints
-from ..history.reading import History, history_of
+from ..history.reading import NEWCOMERS, History, history_of
 
 _USUAL_PLAYERS = 16
 
@@ -57,7 +57,12 @@ def setting_of(asked: Asked, hints: Hints, seed: int) -> Setting:
     if not rated:
         _check_fit(asked, history)
     known = history.fixtures.names.to_pylist() if history else []
+    if schedule:
+        listed = {row.name for own in (field, rated) if own for row in own.entrants}
+        schedule, guesses = without_undecided(schedule, listed)
+        notes += guesses
     lineup = lineup_of(field, rated, schedule, known)
+    is_known = rated or (history and {*lineup.names} <= {*history.names.to_pylist()})
     lineup = lineup._replace(deviations=np.nan_to_num(lineup.deviations, nan=asked.deviation))
     games = _among(lineup, schedule, asked, notes) if schedule else Schedule("", [])
     source = (
@@ -78,7 +83,8 @@ def setting_of(asked: Asked, hints: Hints, seed: int) -> Setting:
         and design.built[0].rules.kind != "bracket"
     ):
         notes.append(f"{games.file} has no draw so far, so none is played out.")
-    notes = [*(history.notes if history else ()), *notes, *design.notes]
+    reading = [n for n in (history.notes if history else ()) if not (NEWCOMERS in n and is_known)]
+    notes = [*reading, *notes, *design.notes]
     return Setting(design._replace(notes=notes), None if rated else history)
 
 
@@ -153,14 +159,17 @@ def _among(lineup: Lineup, schedule: Schedule, asked: Asked, notes: list[str]) -
 
 def _advice(asked: Asked, lineup: Lineup, schedule: Schedule) -> str:
     """Return the keys with which a file's games can be played, trying each of them first."""
-    choices = []
+    choices, has_groups = [], len({*lineup.groups}) > 1
     for name in shipped_names():
         with contextlib.suppress(InputError):
-            design_of(name, competition_in(name), lineup, schedule, {})
-            choices.append(f"job.competition={name}")
+            rules = competition_in(name)
+            if has_groups == (rules.stages[0].kind == "groups"):
+                design_of(name, rules, lineup, schedule, {})
+                choices.append(f"job.competition={name}")
+    is_marked = schedule.has_more_rounds or any(game.is_knockout for game in schedule.games)
     for name, words in (
         ("groups", "for two from each group"),
-        ("round_robin", "for its table alone"),
+        ("round_robin", "for its table alone" if is_marked else "to count every game in one table"),
     ):
         for complete in (None, False):
             keys = asked.keys._replace(format=name, complete=complete)
@@ -172,4 +181,4 @@ def _advice(asked: Asked, lineup: Lineup, schedule: Schedule) -> str:
                 )
                 break
     fitting = f" These fit its games too: {'; '.join(choices)}." if choices else ""
-    return f"Give its stages with job.competition=FILE.yaml (see docs/competitions.md).{fitting}"
+    return f"job.competition=FILE.yaml gives its stages (see docs/competitions.md).{fitting}"

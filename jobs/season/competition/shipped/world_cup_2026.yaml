@@ -52,3 +52,4 @@ stages:
   - kind: bracket
     name: third place
     from: 3-4
+    names: [match for third, third]
