@@ -77,6 +77,7 @@ def test_warnings_and_time_limits_reach_the_report_and_labels_are_short(cli, swe
     page = report(triptych.load("r"), Views())
     assert page.sections[0].answers[0] == "Half is missing."
     assert "met job.time_limit" in page.sections[0].answers[1] and "Hello." in page.html(True)
+    assert "Half is missing." in page.html(True) and "Caveats</h2>" not in page.html(True)
     sweep(noisy(), "job.shift=interval(0,1)", "sample.points=2")
     assert re.fullmatch(r"shift=0\.\d{4,7}", triptych.load("latest").label(0))
 

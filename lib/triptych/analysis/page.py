@@ -64,9 +64,11 @@ class Page(NamedTuple):
         names = ["tables.js", "tables.css"]
         names += ["plotly.js"] if any(isinstance(block, Chart) for block in blocks) else []
         libraries = {} if is_served else {name: _text_of(library(name)) for name in names}
+        # Answers stand at the top, which would leave such a caveat's own section empty.
+        parts = [s for s in self.sections if not s.is_a_caveat or len(s.answers) < len(s.blocks)]
         return render(
             Path(__file__).with_name("report.html"),
-            **self._asdict(),
+            **self._replace(sections=parts)._asdict(),
             answering=sorted((s for s in self.sections if s.answers), key=lambda s: s.is_a_caveat),
             is_served=is_served,
             libraries=libraries,
