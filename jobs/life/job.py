@@ -17,6 +17,7 @@ from .automaton.behaviour import (
     Tally,
     outcomes,
 )
+from .automaton.crew import useful_cores
 from .automaton.soups import Batch, Sighting, Wanted, merge, run_soups
 from .config import LifeConfig
 from .soup_batches import pieces_of, rules_a_task
@@ -37,7 +38,8 @@ async def plan(cfg: LifeConfig, run: Run) -> None:
     tally, waiting, done = Tally(len(rules), setup.world_size), list[Batch](), 0
     found, first_rule = defaultdict[str, dict[str, Sighting]](dict), 0
     memory = setup.memory(max(rule.states for rule in rules))
-    async for batch in run.stream(run_soups, calls, memory=memory):
+    cores = useful_cores(setup.world_size)
+    async for batch in run.stream(run_soups, calls, memory=memory, cores=cores):
         tally.add(first_rule, batch.records)
         waiting.append(batch)
         for rule, sightings in zip(batch.rules, batch.sightings, strict=False):

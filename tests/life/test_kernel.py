@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import triptych
 from tests.life import naive
 from tests.support import command, result_tables, rows
 from triptych.jobs.life.automaton import open_space
+from triptych.jobs.life.automaton.crew import helpers
 from triptych.jobs.life.automaton.evolve import advance, engine_for, evolve
 from triptych.jobs.life.automaton.layout import cells_of, place
 from triptych.jobs.life.automaton.rules import Rule, parse_rule
@@ -52,6 +54,32 @@ def test_the_stepper_agrees_with_its_twin(kind, torus, size, own_code, wide, see
 @pytest.mark.parametrize("torus", [False, True])
 def test_sizes_around_word_vector_and_block_edges(size, torus):
     check_two_steps(size, "", torus, own_code=size % 2, wide=True, seed=size)
+
+
+@pytest.mark.slow
+@settings(max_examples=12)
+@given(st.sampled_from(KINDS), st.integers(16, 70), st.booleans(), st.integers(0, 3))
+def test_steps_that_threads_share_agree_with_the_twin(kind, size, torus, count):
+    random = np.random.default_rng(size)
+    rule, world = random_rule(random, kind), random.random((size,) * 3) < 0.3
+    engine = engine_for(size, torus, rule, 6, 0, in_slabs=True)
+    place(engine.layout, np.argwhere(world).astype(np.int16), engine.start)
+    expected = naive.history(world, rule, torus, 6)[-1]
+    with helpers(count, engine.board, engine.address, engine.coefficients):
+        for _ in range(100):  # long enough for the helpers to wake
+            evolve(engine, 6, np.empty(0, np.int64))
+            found = cells_of(engine.layout, engine.ring[0], engine.layout.inside)
+            assert np.array_equal(naive.dense(found, size), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "keys", ["job.rule=4555 job.census=true", "job.boundary=torus", "job.rule=Pyroclastic"]
+)
+def test_a_large_world_gives_the_same_tables_on_two_cores(run, keys):
+    keys = "job=life", "job.size=135", "job.soups=1", "job.series=true", *keys.split()
+    two = triptych.run([*keys, "executor=local", "executor.workers=2", "out=two"])
+    assert result_tables(two) == result_tables(run(*keys))
 
 
 @given(st.sampled_from(KINDS), st.integers(0, 999))

@@ -8,6 +8,7 @@ from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, kernel, signed
 
 from .bit_slicing import coefficients
+from .crew import SLAB, board_for, step_together
 from .decay import decay, layers_for
 from .layout import Layout, are_equal, copy, layout_of, new_worlds, population, wrap
 from .rules import Rule
@@ -35,9 +36,13 @@ class Engine(NamedTuple):
     stages: int
     """The number of stages of decay, which is 0 under a two-state rule."""
     spare: Array
+    board: Array
+    """Where threads share out the slabs of a step. It is empty if a step is taken whole."""
 
 
-def engine_for(size: int, torus: bool, rule: Rule, steps: int, soups: int) -> Engine:
+def engine_for(
+    size: int, torus: bool, rule: Rule, steps: int, soups: int, in_slabs: bool = False
+) -> Engine:
     """Return an engine for runs of up to `steps` steps, compiled for the rule if that pays.
 
     If `soups` is 0, its `coefficients` may be changed to any rule that differs only in counts.
@@ -45,18 +50,23 @@ def engine_for(size: int, torus: bool, rule: Rule, steps: int, soups: int) -> En
     layout = layout_of(size, torus)
     extent = len(layout.word_of)
     pays = size**3 * steps * soups >= _ONE_RULE_FROM
-    address = compile_stepper(extent, rule.neighbourhood, rule if pays else None).address
+    own, planes = rule if pays else None, SLAB if in_slabs else 0
+    address = compile_stepper(extent, rule.neighbourhood, own, planes=planes).address
+    board = board_for(extent) if in_slabs else np.zeros(0, np.int64)
     worlds = new_worlds(extent, _RING + 4, layers_for(rule.states))
     table = np.zeros(4 << steps.bit_length(), np.int32)
     hashes = np.zeros(steps + 1, np.uint64)
     parts = worlds[0], worlds[1:-1], hashes, table, rule.states - 2, worlds[-1]
-    return Engine(layout, address, coefficients([rule])[0], *parts)
+    return Engine(layout, address, coefficients([rule])[0], *parts, board)
 
 
 @inner_kernel
 def advance(engine: Engine, source: Array, target: Array) -> np.uint64:
     """Write the world that follows `source` into `target`, and return the source's hash."""
-    digest: np.uint64 = step(engine.address, source, target, engine.coefficients)
+    if len(engine.board):
+        digest = step_together(engine.board, engine.address, source, target, engine.coefficients)
+    else:
+        digest = step(engine.address, source, target, engine.coefficients)
     if engine.stages:
         digest += decay(engine.stages, engine.layout.inside, engine.spare, source, target)
     wrap(engine.layout, target)

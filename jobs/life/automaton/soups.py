@@ -8,9 +8,11 @@ import numpy as np
 
 from triptych.sdk import Array
 from triptych.sdk.kernels import kernel
+from triptych.sdk.threads import cores
 
 from .bit_slicing import coefficients
 from .census import NO_SERIES, Census, census_for, clusters_of
+from .crew import helpers, useful_cores
 from .decay import layers_for
 from .escapes import UNKNOWN, clusters_after, evolve_openly
 from .evolve import Engine, engine_for, evolve
@@ -62,9 +64,10 @@ class Setup(NamedTuple):
         """Return the side of the world that is stepped, which includes both margins."""
         return self.size + 2 * self.margin
 
-    def engine(self, rule: Rule, soups: int) -> Engine:
+    def engine(self, rule: Rule, soups: int, in_slabs: bool = False) -> Engine:
         """Return an engine for this world. `soups` decides if it is compiled for the rule."""
-        return engine_for(self.world_size, self.boundary == "torus", rule, self.steps, soups)
+        is_torus = self.boundary == "torus"
+        return engine_for(self.world_size, is_torus, rule, self.steps, soups, in_slabs)
 
     def recipe(self) -> Recipe:
         """Return the recipe from which the random soups are drawn."""
@@ -169,13 +172,15 @@ def _engines(
 
     Rules that differ only in counts share an engine. A rule alone may get code of its own.
     """
+    threads = min(cores(), useful_cores(setup.world_size))
     for _, group in itertools.groupby(rules, lambda rule: (rule.neighbourhood, rule.states)):
         alike = list(group)
-        engine = setup.engine(alike[0], soups * (len(alike) == 1))
+        engine = setup.engine(alike[0], soups * (len(alike) == 1), threads > 1)
         census = census_for(engine.layout, alike[0]) if wanted.census or setup.margin else None
-        for rule, own in zip(alike, coefficients(alike), strict=True):
-            engine.coefficients[:] = own
-            yield rule, engine, census and census._replace(law=Law.of(rule))
+        with helpers(threads - 1, engine.board, engine.address, engine.coefficients):
+            for rule, own in zip(alike, coefficients(alike), strict=True):
+                engine.coefficients[:] = own
+                yield rule, engine, census and census._replace(law=Law.of(rule))
 
 
 def _ship_period(setup: Setup, rule: Rule, engine: Engine) -> int:

@@ -50,12 +50,15 @@ def _signature() -> Any:
 
 @primitive
 def step(_: Any, address: Any, source: Any, target: Any, coefficients: Any) -> Any:
-    """Call a stepper from a kernel."""
+    """Call a stepper from a kernel. A world is an array, or the address of its first word."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         arrays = zip(signature.args[1:], args[1:], strict=True)
         pointers = [
-            context.make_array(kind)(context, builder, value).data for kind, value in arrays
+            builder.inttoptr(value, ir.IntType(32).as_pointer())
+            if isinstance(kind, numba.types.Integer)
+            else context.make_array(kind)(context, builder, value).data
+            for kind, value in arrays
         ]
         return builder.call(builder.inttoptr(args[0], _signature().as_pointer()), pointers)
 
@@ -65,17 +68,19 @@ def step(_: Any, address: Any, source: Any, target: Any, coefficients: Any) -> A
 @lru_cache(maxsize=64)
 @compiling()
 def compile_stepper(
-    extent: int, neighbourhood: str, rule: Rule | None, wide: bool = True
+    extent: int, neighbourhood: str, rule: Rule | None, wide: bool = True, planes: int = 0
 ) -> Stepper:
     """Compile the step for a world of `extent` cells a side. `wide` allows AVX-512.
 
-    If `rule` is None, the code takes any rule's coefficients when it is called.
+    If `rule` is None, the code takes any rule's coefficients when it is called. If `planes` is
+    given, it steps only so many.
     """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     features = llvm.get_host_cpu_features()
     features.update({name: False for name in features if "avx512" in name and not wide})
-    writer = _Writer(extent, neighbourhood, rule, 16 if features.get("avx512f") else 8)
+    lanes = 16 if features.get("avx512f") else 8
+    writer = _Writer(extent, planes or extent, neighbourhood, rule, lanes)
     machine = llvm.Target.from_default_triple().create_target_machine(
         cpu=llvm.get_host_cpu_name(), features=features.flatten(), opt=2, jit=True
     )
@@ -97,7 +102,9 @@ def _operations(listing: str) -> int:
 
 
 class _Writer:
-    def __init__(self, extent: int, neighbourhood: str, rule: Rule | None, lanes: int) -> None:
+    def __init__(
+        self, extent: int, planes: int, neighbourhood: str, rule: Rule | None, lanes: int
+    ) -> None:
         function = ir.Function(ir.Module(), _signature(), "step")
         for argument in function.args:
             argument.add_attribute("noalias")
@@ -109,9 +116,9 @@ class _Writer:
         self._cells = [*NEIGHBOURHOODS[neighbourhood], (0, 0, 0)]
         self._hash = self._variable(self._splat(_I32(0)))
         depth = max(16, _BLOCK_BYTES // (4 * self._plane))
-        with self._loop(_I64(0), _I64(extent), depth) as first:
+        with self._loop(_I64(0), _I64(planes), depth) as first:
             end = b.add(first, _I64(depth))
-            end = b.select(b.icmp_signed("<", end, _I64(extent)), end, _I64(extent))
+            end = b.select(b.icmp_signed("<", end, _I64(planes)), end, _I64(planes))
             with (
                 self._loop(_I64(0), _I64(self._words), 1) as word,
                 self._loop(_I64(0), _I64(extent), lanes) as y,
