@@ -8,7 +8,7 @@ from typing import Literal
 from triptych.sdk import MAX_TASKS, Array, InputError, InputFile, key
 
 from .automaton.layout import MAX_SIZE
-from .automaton.patterns import pattern_in, placed
+from .automaton.patterns import object_in, pattern_in, placed
 from .automaton.rle3 import Pattern
 from .automaton.rules import DEFAULT_RULE, Rule, require_two_states
 from .automaton.soups import Setup, margin_for
@@ -37,8 +37,11 @@ class LifeConfig:
     soups: int = key(100, "soups for each rule", low=1, high=10**10)
     first_soup: int = key(0, "the number of the first soup", low=0, high=10**15)
     pattern: InputFile | None = key(
-        None, "a file to run instead of soups: RLE3, .vox, .cells, slices or x,y,z"
+        None,
+        "to run instead of soups: RLE3, .vox, .cells, slices, x,y,z, or a run that found objects",
+        table="life_objects",
     )
+    object: str | None = key(None, "the code of one of that run's objects", added=True)
     position: str | None = key(
         None,
         "where the pattern's corner goes: x,y,z or centre",
@@ -53,7 +56,11 @@ class LifeConfig:
     )
 
     def __post_init__(self) -> None:
-        own = _read(self.pattern) if self.pattern else None
+        if self.object and not self.pattern:
+            raise InputError("job.object needs the run that found it. Add job.pattern=RUN.")
+        own = _read(self.pattern, self.object) if self.pattern else None
+        if own and own.rule is None and self.object and self.rule is None:
+            raise InputError(f"several rules have {self.object}. Choose with job.rule.")
         if self.rule is None:
             self.rule = str(own.rule) if own and own.rule else DEFAULT_RULE
         self.size = self.size or (own and own.size) or 25
@@ -116,7 +123,7 @@ class LifeConfig:
             return None
         numbers = self.position and _PLACE.fullmatch(self.position)
         position = [int(part) for part in numbers[0].split(",")] if numbers else self.position
-        return placed(_read(self.pattern), self.pattern.name, self.side, position)
+        return placed(_read(self.pattern, self.object), self.pattern.name, self.side, position)
 
     @property
     def side(self) -> int:
@@ -126,7 +133,7 @@ class LifeConfig:
     def setup(self, seed: int) -> Setup:
         """Return the settings that tasks need to make and run the soups of this seed."""
         soup = (self.region, self.density, self.symmetry)
-        start = self.cells(), _read(self.pattern).generation if self.pattern else 0
+        start = self.cells(), _read(self.pattern, self.object).generation if self.pattern else 0
         return Setup(seed, self.side, self.boundary or "dead", *soup, self.steps, *start)
 
     def soups_a_task(self) -> int:
@@ -142,5 +149,5 @@ class LifeConfig:
 
 
 @lru_cache(maxsize=8)
-def _read(file: InputFile) -> Pattern:
-    return pattern_in(file)
+def _read(file: InputFile, code: str | None) -> Pattern:
+    return object_in(file, code) if code or file.data.startswith(b"PAR1") else pattern_in(file)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import triptych
 from tests.life import naive
 from tests.support import computed, public_data, result_tables, rows
 from triptych.jobs.life.automaton.catalogue import speed_of
@@ -157,6 +158,22 @@ def test_soups_give_bays_gliders_and_each_can_be_rerun_alone(run, cli, rule, sou
         ["job=life", "job.pattern=soup.rle3", "job.census=true"],
     ):
         assert glider["code"] in [row["code"] for row in rows(run(*again), "life_objects")]
+
+
+@pytest.mark.slow
+def test_an_object_runs_by_its_code(run, refusal):
+    found = run("job=life", "job.rule=5766,4555", "job.soups=50", "job.census=true", "name=found")
+    objects = rows(found, "life_objects")
+    rules = {row["code"]: [r for r in objects if r["code"] == row["code"]] for row in objects}
+    own = next(row for row in objects if row["period"] > 1 and len(rules[row["code"]]) == 1)
+    keys = "job=life", "job.pattern=found", "job.census=true"
+    (again,) = rows(run(*keys, f"job.object={own['code']}"), "life_objects")
+    assert [again[name] for name in ("code", "rule")] == [own["code"], own["rule"]]
+    assert "like job.object=x" in refusal(*keys) and "no xs1" in refusal(*keys, "job.object=xs1")
+    assert "job.pattern=RUN" in refusal("job=life", "job.object=xs1")
+    run("job=life", "job.rule=5/7/6/6,5/7/6/25", "job.soups=50", "job.census=true", "name=both")
+    cube = rows(triptych.load("both"), "life_objects")[0]["code"]
+    assert "Choose with job.rule" in refusal("job=life", "job.pattern=both", f"job.object={cube}")
 
 
 def test_a_final_world_is_exported(run, cli):

@@ -47,6 +47,21 @@ def pattern_in(file: InputFile) -> Pattern:
     return read_pattern(file.name, file.text())
 
 
+def object_in(file: InputFile, code: str | None) -> Pattern:
+    """Read one object from a run's table of them. It has no rule if several rules found it."""
+    table = file.table() if file.data.startswith(b"PAR1") else None
+    if table is None or not {"code", "rle3"} <= {*table.column_names}:
+        raise InputError(f"{file.name} lists no objects. For job.object, name a census's run.")
+    rows = table.select(["code", "rle3"]).to_pylist()
+    texts = sorted({row["rle3"] for row in rows if row["code"] == code})
+    if not texts:
+        example = f"Choose one, like job.object={rows[0]['code']}" if rows else "It found none"
+        raise InputError(f"{file.name} has {f'no {code}' if code else 'objects'}. {example}.")
+    patterns = [read_pattern(file.name, text) for text in texts]
+    is_one_rule = len({str(each.rule) for each in patterns}) == 1
+    return patterns[0] if is_one_rule else patterns[0]._replace(rule=None)
+
+
 def read_pattern(name: str, text: str) -> Pattern:
     """Read a pattern in any text format. An InputError names the file and the faulty line."""
     try:
