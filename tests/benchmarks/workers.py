@@ -4,10 +4,11 @@ from tests.benchmarks.measure import COMMAND, afresh, in_turns, process, ratio
 
 QUESTIONS = {
     "a life sweep": "-m job=life job.density=10,20,30,40 job.soups=30000",
+    "one Life world of side 400": "job=life job.size=400 job.soups=1 job.steps=6000",
     "thirty million round robins": "job=tournament job.format=round_robin job.repeats=3e7",
     "grid p=4 n=24, counted": "job=grid job.p=4 job.n=24 job.count=true",
     "a rated season of 500,000 players": (
-        "job=season job.players=500000 job.rounds=100 job.queue=rating job.outcome=skill"
+        "job=season job.players=500000 job.rounds=200 job.queue=rating job.outcome=skill"
     ),
 }
 

@@ -1,3 +1,4 @@
+import contextvars
 import itertools
 import statistics
 from collections import Counter, defaultdict
@@ -14,6 +15,8 @@ from tests.support import computed, result_tables, rows
 from triptych.jobs.season import job as season_job
 from triptych.jobs.season.config import SeasonConfig
 from triptych.jobs.season.model import metrics
+from triptych.jobs.season.model.season import begin
+from triptych.runtime.cores import granted_cores
 
 QUEUES, MODES = ["fifo", "priority", "rating", "window"], ["solo", "duo", "squad", "teams"]
 OPTIONS = st.fixed_dictionaries(
@@ -88,6 +91,15 @@ def test_the_specified_gains(run, players, gains):
         "season_matches",
     )
     assert [row["gain"] for row in sorted(matches, key=lambda row: row["rank"])] == gains
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_large_queues_ratings_are_the_same_in_parts(count):
+    season = begin(SeasonConfig(players=40_001).rules(0), 0)
+    season.players["mu"] = order = np.random.default_rng(0).permutation(40_001)
+    context = contextvars.copy_context()
+    context.run(granted_cores.set, count)
+    assert np.array_equal(context.run(season.ratings, "mu", order), order[order])
 
 
 def test_the_last_metrics_cover_a_whole_interval(run):

@@ -67,7 +67,7 @@ def call_up(
         return queue[:seats], queue[seats:]
     if policy.queue == "rating":
         scores = ratings(policy.score, queue[:seats]).astype(np.float32)
-        return queue[_best_first(scores)], queue[seats:]
+        return queue.take(_best_first(scores)), queue[seats:]
     if policy.queue == "priority":
         chosen = _best_first(ratings("spicy", queue))[:seats]
     else:

@@ -1,5 +1,6 @@
 """Plays a season round by round: players queue and play, and some rounds are measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from .players import NEVER, Habits, fractions, normal_skills
 from .queues import Policy, call_up, join
 
 _FOLLOWED = 12
+_WORTH_PACKING = 30_000
 _BATCHES_A_CORE = 4
 Columns = dict[str, Any]
 
@@ -96,7 +98,18 @@ class Season:
         """Return these players' current ratings under the named score."""
         if score in self.followers:
             return self.followers[score].ratings(players)
-        return np.asarray(self.players[score][players])
+        values = self.players[score]
+        if len(players) < max(_WORTH_PACKING, len(values) // 4):
+            return np.asarray(values[players])
+        # Records are wide, so packing the one field first saves most of the cache misses.
+        packed = _in_parts(np.ascontiguousarray, values)
+        return _in_parts(packed.take, players)
+
+
+def _in_parts(function: Callable[[Array], Array], values: Array) -> Array:
+    """Apply a function of each value, with a part of the values for each core."""
+    parts = side_by_side(partial(function, part) for part in np.array_split(values, cores()))
+    return np.concatenate(parts) if parts[1:] else parts[0]
 
 
 def begin(rules: Rules, number: int) -> Season:
@@ -129,19 +142,34 @@ def begin(rules: Rules, number: int) -> Season:
 def play_rounds(rules: Rules, season: Season, until: int, batch: int | None = None) -> None:
     """Play the season on to the end of round `until`, in batches of `batch` matches if given.
 
-    While a round's batches are played, the next round's players join the queue.
+    While a round's batches are played, its waits are counted, and the next round's players queue.
     """
     queue = _queue_for(rules, season, season.round + 1)
     while season.round < until:
+        earlier = season.waiting
         lobbies = _open_round(rules, season, queue)
         whole = len(lobbies.lineup) // rules.game.lobby + 1
         matches = batch or (whole if cores() == 1 else whole // (_BATCHES_A_CORE * cores()) + 1)
         seats, plays = batches(rules.game, lobbies, season.players, matches)
-        if season.round < until:
-            plays.insert(0, partial(_queue_for, rules, season, season.round + 1))
-        tallies = side_by_side(plays)
-        queue = tallies.pop(0) if season.round < until else queue
+        beside = partial(_turn_over, rules, season, lobbies.lineup, earlier, until)
+        queue, *tallies = side_by_side([beside, *plays])
         _close_round(rules, season, lobbies.lineup, seats, tallies)
+
+
+def _turn_over(rules: Rules, season: Season, lineup: Array, earlier: Array, until: int) -> Array:
+    """Count this round's waits, and return the next round's queue, if one is to be played.
+
+    `earlier` are those who were left waiting by the round before.
+    """
+    if len(earlier) or rules.game.by_skill:
+        metrics.count_waits(season.waits, lineup, season.waited, season.habits.band)
+    else:
+        season.waits[0, 0] += len(lineup)
+    if len(earlier) or len(season.waiting):
+        longer = season.waited[season.waiting] + 1
+        season.waited[earlier] = 0
+        season.waited[season.waiting] = longer
+    return _queue_for(rules, season, season.round + 1) if season.round < until else lineup[:0]
 
 
 def _queue_for(rules: Rules, season: Season, number: int) -> Array:
@@ -157,14 +185,8 @@ def _open_round(rules: Rules, season: Season, queue: Array) -> Lobbies:
         lineup, waiting = user_functions.call_up(policy, queue, *known, season.round, season.notes)
     else:
         lineup, waiting = call_up(policy, season.ratings, queue, season.waited)
-    if len(season.waiting) or rules.game.by_skill:
-        metrics.count_waits(season.waits, lineup, season.waited, season.habits.band)
-    else:
-        season.waits[0, 0] += len(lineup)
     if len(waiting) or len(season.waiting):
-        longer = season.waited[waiting] + 1
-        season.waited[season.waiting] = 0
-        season.waited[waiting], season.waiting = longer, waiting.copy()
+        season.waiting = waiting.copy()
     lobbies = Lobbies(lineup, 0, _round_keys(rules.seed, season.number, season.round)[2:])
     if rules.game.balance_by == len(SCORES):
         lobbies = lobbies._replace(ratings=season.ratings(policy.score, lineup))
