@@ -6,14 +6,15 @@ from typing import Literal
 from triptych.sdk import InputError, InputFile, key, require_memory
 
 from .relatives import directions_of, shapes_in
-from .solver import strips
+from .solver import branching, strips
 from .solver.board import DIRECTIONS, MAX_SHORT_SIDE, Board
+from .solver.covering import windows
 from .solver.puzzle import Puzzle, lines, needs_a_square, orientations
 
 Symmetry = Literal[
     "none", "mirror", "mirror2", "half_turn", "diagonal", "diagonal2", "quarter_turn", "full"
 ]
-_SOLVERS = {"highs": "HiGHS", "core": "CP-SAT"}
+_SOLVERS = {"branch": "branch and bound", "highs": "HiGHS", "core": "CP-SAT"}
 _WIDEST_DOLL = 13
 _MOST_ENTRIES = 2_000_000
 """The most entries that the matrix of an integer program may have."""
@@ -26,7 +27,7 @@ class Config:
     n: int = key(9, "rows", low=1, high=4096)
     cols: int | None = key(None, "columns", low=1, high=4096, usual="n")
     p: int = key(4, "the length of the forbidden run of blacks", low=1, high=4096)
-    method: Literal["auto", "strips", "doll", "baseline", "highs", "core"] = key(
+    method: Literal["auto", "strips", "doll", "baseline", "branch", "highs", "core"] = key(
         "auto", "how to search"
     )
     count: bool = key(False, "count all optimal grids and their symmetry classes")
@@ -62,8 +63,9 @@ class Config:
         if self.is_relative and self.search not in _SOLVERS:
             raise InputError(f"job.method={self.method} solves only the plain puzzle. Use auto.")
         if self.count and (solver := _SOLVERS.get(self.search)):
-            raise InputError(f"{solver}, which this needs, does not count grids. Drop job.count.")
-        if (solver := _SOLVERS.get(self.search)) and not self._fits_a_program():
+            raise InputError(f"this needs {solver}, which does not count grids. Drop job.count.")
+        fits = self.fits_a_tableau if self.search == "branch" else self._fits_a_program
+        if (solver := _SOLVERS.get(self.search)) and not fits():
             raise InputError(f"{size} is too large for {solver}. Choose a smaller board.")
         if self.method == "strips" and not 2 <= self.p <= strips.MAX_P:
             raise InputError(f"job.method=strips takes job.p from 2 to {strips.MAX_P}. Use auto.")
@@ -100,14 +102,17 @@ class Config:
         """Return the search method, with `auto` resolved unless the board is large."""
         if self.method != "auto" or self.is_large:
             return self.method
-        if self.is_relative:
-            return "highs"
-        if 2 <= self.p <= strips.MAX_P:
-            return "strips"
-        # For p = 6, the doll is ahead on narrow boards whose lines have room for two runs.
-        suits_the_doll = self.board.rows >= 2 * self.p and self.board.cols <= _WIDEST_DOLL
-        is_ahead = self.p > 6 or (self.p == 6 and not suits_the_doll)
-        return "highs" if is_ahead and not self.count and self._fits_a_program() else "doll"
+        if not self.is_relative:
+            if 2 <= self.p <= strips.MAX_P:
+                return "strips"
+            is_long = self.board.cols <= _WIDEST_DOLL and self.board.rows >= max(
+                12, 1.5 * self.board.cols
+            )
+            if self.p < 6 or (self.p == 6 and is_long) or self.count or not self._fits_a_program():
+                return "doll"
+        elif windows(self.puzzle.shapes):  # a sign that the relaxation is weak
+            return "core"
+        return "branch" if self.fits_a_tableau() else "highs"
 
     @property
     def _steps(self) -> tuple[tuple[int, int], ...]:
@@ -115,3 +120,9 @@ class Config:
 
     def _fits_a_program(self) -> bool:
         return sum(map(len, self.puzzle.shapes)) * self.n * (self.cols or self.n) <= _MOST_ENTRIES
+
+    def fits_a_tableau(self) -> bool:
+        """Return whether the puzzle is small enough for branch and bound."""
+        return (
+            self._fits_a_program() and branching.entries_of(self.puzzle) <= branching.MOST_ENTRIES
+        )

@@ -1,7 +1,6 @@
 """The grid job's methods, as plans. Each closes the gap, then counts if asked to."""
 
-import itertools
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,9 @@ from triptych.sdk import Array, Run, Shared
 
 from . import checker
 from .config import Config
+from .covering_methods import CoveringSearch
 from .solver import (
     cell_search,
-    core_guided,
-    integer_program,
-    local_search,
     rounds,
     row_search,
     strips,
@@ -22,16 +19,10 @@ from .solver import (
 from .solver.board import count_whites, picture, to_cells, to_masks
 from .solver.floors import completes_a_run, row_floors, stacked_floor
 from .solver.known_bounds import Standing
-from .solver.search_result import Goal, Harvest
+from .solver.price_tuning import useful_cores
+from .solver.search_result import Goal, Harvest, batches_of
 
 _USUAL_BATCH = {cell_search: 10_000_000, row_search: 500_000}
-_TASK_SECONDS = 64
-"""A task for HiGHS loses its tree when it splits, so it gets this long, or the whole time limit."""
-_TURNS = {
-    False: (("highs", 1), ("core", 1)),
-    True: (("core", 4), ("highs", 4), ("core", 32)),
-}
-"""Under `auto`, the solvers' first seconds: for the plain puzzle, and for a relative."""
 
 
 class Solver:
@@ -58,48 +49,29 @@ class Solver:
             spent = self.run.seconds
             self._earlier = self.run.restore()
             self.run.seconds = spent  # the stored tasks bring their own
-        await getattr(self, f"by_{self.cfg.search}")()
+        if self.cfg.search in ("branch", "highs", "core"):
+            self.method = await CoveringSearch(
+                self.cfg, self.run, self.standing, self._stops
+            ).close()
+        else:
+            await getattr(self, f"by_{self.cfg.search}")()
         if not self.stored:
             self._keep_best_bounds()
-
-    async def by_highs(self) -> None:
-        """Close the gap with HiGHS, splitting each task that it does not finish.
-
-        A local search comes first, and under `auto` so do short turns of both solvers.
-        """
-        await self._begin(_TURNS[self.cfg.is_relative] if self.cfg.method == "auto" else ())
-        standing, puzzle, effort = self.standing, self.cfg.puzzle, self._effort(_TASK_SECONDS)
-        if standing.is_proved or self._stops():
-            return
-        self.method = "highs"
-        floors = {integer_program.Prefix(): standing.lower}
-        async for outcome in self.run.stream(
-            integer_program.solve,
-            [(puzzle, standing.upper, integer_program.Prefix(), *effort)],
-            split=lambda last: [(puzzle, last.upper, child, *effort) for child in last.children],
-        ):
-            floor = max(floors.pop(outcome.prefix), outcome.lower)
-            floors |= dict.fromkeys(outcome.children, floor)
-            self._take(outcome.white)
-            standing.improve(lower=min([standing.upper, *floors.values()]))
-            if standing.is_proved or self._stops(f"({len(floors):,} prefixes open)"):
-                return
-
-    async def by_core(self) -> None:
-        """Close the gap with CP-SAT, after a local search. Each turn is four times longer."""
-        await self._begin(("core", 4**turn) for turn in itertools.count(1))
 
     async def by_strips(self) -> None:
         """Tune the strips' prices in rounds, then search row by row under their bound."""
         board, standing, memory = self.board, self.standing, strips.memory_needed(self.board)
         last = best = None
+        cores = useful_cores(board)
         for number, effort in enumerate(rounds.SCHEDULE):
             needs_search = self.cfg.count or best is None or best.certified < standing.upper
             wants_more = needs_search and number < rounds.TIGHTENING_ROUNDS
             if (standing.is_proved and not wants_more) or self._stops(f"(round {number + 1})"):
                 break
+            if standing.is_proved:
+                effort = effort._replace(beam_width=0)
             last = await self.run.one(
-                rounds.play_round, board, last and last.prices, effort, memory=memory
+                rounds.play_round, board, last and last.prices, effort, memory=memory, cores=cores
             )
             best = last if best is None or last.root > best.root else best
             standing.improve(last.grid, last.lower)
@@ -107,7 +79,7 @@ class Solver:
             return
         if best.certified > standing.certificate.certified_bound:
             standing.certificate = await self.run.one(
-                rounds.certify, board, best.prices, best.certified, memory=memory // 2
+                rounds.certify, board, best.prices, best.certified, memory=memory // 2, cores=cores
             )
         bounds = self.run.shared(strips.freeze, board, best.prices, memory=memory // 2)
         await self._close_gap(bounds)
@@ -163,41 +135,6 @@ class Solver:
         self.run.emit("grid_solutions", {**self.shape, "picture": pictures})
         self.stored += len(pictures)
 
-    async def _begin(self, turns: Iterable[tuple[str, float]]) -> None:
-        """Run a local search, then solvers by turns, each from the start for its seconds."""
-        standing, puzzle, limit = self.standing, self.cfg.puzzle, self.cfg.time_limit
-        if not (standing.is_proved or self._stops()):
-            self._take(await self.run.one(local_search.good_grid, puzzle, standing.lower))
-        for method, seconds in turns:
-            if standing.is_proved or self._stops():
-                return
-            self.method, asked = method, (puzzle, standing.upper)
-            if method == "core":
-                work = core_guided.WORK_A_SECOND * min(seconds, limit or seconds)
-                white, lower = await self.run.one(core_guided.solve, *asked, work)
-            else:
-                root = integer_program.Prefix(), *self._effort(seconds)
-                _, white, _, lower, _ = await self.run.one(integer_program.solve, *asked, *root)
-            self._take(white)
-            standing.improve(lower=lower)
-
-    def _effort(self, most: float) -> list[float]:
-        """Return the work, and perhaps the seconds, allowed to a task for HiGHS.
-
-        The task should last about `most` seconds, or the time limit if that is shorter.
-        """
-        limit = self.cfg.time_limit
-        seconds = most if limit is None else min(most, limit)
-        effort: list[float] = [self.cfg.batch or int(seconds * integer_program.WORK_A_SECOND)]
-        if limit is not None and limit < _TASK_SECONDS:
-            effort.append(limit)  # longer limits stay out of a task, so that they share its result
-        return effort
-
-    def _take(self, white: Array | None) -> None:
-        if white is not None:
-            is_wide = white.shape[0] < white.shape[1]
-            self.standing.improve(to_masks(white.T if is_wide else white))
-
     def _keep_best_bounds(self) -> None:
         """Merge an earlier run's bounds with these, and save them as a checkpoint.
 
@@ -238,7 +175,7 @@ class Solver:
             grids, classes = grids + harvest.grids, classes + harvest.classes
             if len(kept := harvest.kept[: self.cfg.keep - self.stored]):
                 self.store(kept)
-            open_tasks += len(list(harvest.batches())) - 1
+            open_tasks += len(list(batches_of(harvest.open_prefixes))) - 1
             if open_tasks and self._stops(f"({grids:,} grids so far)"):
                 return
         self.counts = {"grids": grids, "classes": classes}
@@ -255,7 +192,7 @@ class Solver:
         return self.run.stream(
             method.search,
             [(*asked, method.ROOT)],
-            split=lambda harvest: [(*asked, batch) for batch in harvest.batches()],
+            split=lambda harvest: [(*asked, batch) for batch in batches_of(harvest.open_prefixes)],
         )
 
     def _stops(self, note: str = "") -> bool:

@@ -21,6 +21,7 @@ from triptych.jobs.grid.solver import (
     strips,
 )
 from triptych.jobs.grid.solver.board import Board, count_whites, picture
+from triptych.runtime.cores import granted_cores
 
 SEVERAL_STRIPS = [
     (Board(5, 4, 2), 2),
@@ -58,7 +59,7 @@ def listing(method, board, guide, budget, allowance=10**9):
     while tasks:
         task = method.search(board, guide, goal, tasks.pop())
         found += [picture(grid, board.rows, board.cols) for grid in task.kept]
-        tasks += reversed(list(task.batches()))
+        tasks += reversed(list(search_result.batches_of(task.open_prefixes)))
     return found
 
 
@@ -149,6 +150,17 @@ def test_tuned_neighbours_agree_on_their_overlaps(narrow, p):
         chances.append(naive.overlap_chances(p, prices, strip, shares, beta / strips.SCALE))
     for (_, to_payer), (to_earner, _) in itertools.pairwise(chances):
         assert to_payer == pytest.approx(to_earner, abs=0.002)
+
+
+@pytest.mark.parametrize("cols", [8, 9, 10, 16])
+def test_prices_and_bounds_are_the_same_on_any_number_of_cores(cols):
+    board, found = Board(16, cols, 2), []
+    for cores in (1, 2, 5):
+        token = granted_cores.set(cores)
+        prices = price_tuning.tune(board, strips.no_prices(board), 20, 3)
+        found.append((prices.tobytes(), strips.freeze(board, prices).offsets.tobytes()))
+        granted_cores.reset(token)
+    assert found[0] == found[1] == found[2] and prices.any()
 
 
 def test_a_narrow_beam_finds_the_1989_answer():

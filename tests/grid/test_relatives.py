@@ -11,6 +11,7 @@ from triptych.jobs.grid import checker
 from triptych.jobs.grid.config import Config
 from triptych.jobs.grid.solver import core_guided, integer_program, local_search
 from triptych.jobs.grid.solver.board import drawn
+from triptych.jobs.grid.solver.cubes import Prefix
 from triptych.jobs.grid.solver.puzzle import SYMMETRIES, Puzzle, orientations
 
 TROMINOES = "###\n\n##\n#.\n"
@@ -49,10 +50,11 @@ def test_the_program_and_the_swaps_agree_with_trying_every_grid(shapes, is_torus
             return 99
 
     every = (np.arange(512)[:, None] >> np.arange(9) & 1).reshape(-1, 3, 3)
-    outcome = integer_program.solve(puzzle, 10, integer_program.Prefix(), 10**9)
+    outcome = integer_program.solve(puzzle, 10, Prefix(), 10**9)
     assert outcome.lower == outcome.upper == whites(outcome.white) == min(map(whites, every))
-    white, lower = core_guided.solve(puzzle, 10, 10)
-    assert whites(white) == lower == outcome.upper == core_guided.solve(puzzle, lower, 10)[1]
+    by_cores = core_guided.solve(puzzle, 10, Prefix(), 10**7)
+    assert whites(by_cores.white) == by_cores.lower == outcome.upper
+    assert core_guided.solve(puzzle, outcome.upper, Prefix(), 10**7).lower == outcome.upper
     assert whites(local_search.good_grid(puzzle, 0)) == outcome.upper
 
 
@@ -69,6 +71,9 @@ def test_shapes_give_the_published_terms(run, cli, shapes, counted, terms):
     Path("shapes.txt").write_text(shapes)
     found = minima(run("job=grid", "job.shapes=shapes.txt", f"job.n=range(1,{len(terms) + 1})"))
     assert [w if counted == "whites" else n * n - w for n, w in enumerate(found, 1)] == terms
+    assert cli("verify").status == 0
+    last = "job=grid", "job.shapes=shapes.txt", f"job.n={len(terms)}"
+    assert minima(run(*last, "job.method=core")) == found[-1:]
     assert "rests on CP-SAT" in cli("verify").out
 
 
@@ -117,7 +122,7 @@ def test_what_cannot_be_done_is_refused(cli, keys, words):
 
 @pytest.mark.slow
 def test_highs_proves_what_the_doll_left_open_and_splits_to_the_same_minimum(run):
-    assert minima(run("job=grid", "job.p=8", "job.n=12")) == [18]
+    assert minima(run("job=grid", "job.p=8", "job.n=12", "job.method=highs")) == [18]
     split = run("job=grid", "job.p=3", "job.n=6", "job.method=highs", "job.batch=1")
     assert minima(split) == [16] and len(rows(split, "tasks")) > 4
     assert minima(run("job=grid", "job.p=3", "job.n=4", "job.method=highs")) == [
@@ -126,20 +131,20 @@ def test_highs_proves_what_the_doll_left_open_and_splits_to_the_same_minimum(run
 
 
 def test_a_task_that_the_time_limit_cuts_short_claims_nothing_and_hands_back_its_work():
-    outcome = integer_program.solve(
-        Config(n=12, p=8).puzzle, 20, integer_program.Prefix(), 10**12, seconds=1e-9
-    )
-    assert outcome.lower <= 18 <= outcome.upper and len(outcome.children) == 8
+    outcome = integer_program.solve(Config(n=12, p=8).puzzle, 20, Prefix(), 10**12, seconds=1e-9)
+    assert outcome.lower <= 18 <= outcome.upper and len(outcome.children) == 16
 
 
 @pytest.mark.parametrize(
     ("keys", "method"),
     [
-        ({"n": 11, "p": 6}, "highs"),
+        ({"n": 11, "p": 6}, "branch"),
         ({"n": 11, "p": 6, "count": True}, "doll"),
         ({"n": 8, "cols": 12, "p": 6}, "doll"),
-        ({"n": 16, "p": 6}, "highs"),
+        ({"n": 16, "p": 6}, "branch"),
         ({"n": 30, "p": 7}, "highs"),
+        ({"n": 7, "p": 4, "boundary": "torus"}, "branch"),
+        ({"n": 20, "p": 3, "symmetry": "full"}, "core"),
         ({"n": 9, "p": 5}, "doll"),
     ],
 )
@@ -162,5 +167,5 @@ def test_stored_bounds_keep_the_name_of_the_method_that_found_them(run):
     keys = "job=grid", "job.n=5", "job.shapes=shapes.txt"
     (long,) = rows(run(*keys, "job.time_limit=600", "name=long"), "grid_optima")
     (short,) = rows(run(*keys, "job.time_limit=1e-9", "name=short"), "grid_optima")
-    assert (long["method"], long["proved"]) == ("core", True)
+    assert (long["method"], long["proved"]) == ("branch", True)
     assert short == long

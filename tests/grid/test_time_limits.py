@@ -6,7 +6,7 @@ from tests.grid import naive
 from tests.support import computed, result_tables, rows
 from triptych.engine.plan import Plan
 from triptych.jobs.grid.config import Config
-from triptych.jobs.grid.solver import integer_program, rounds
+from triptych.jobs.grid.solver import cubes, integer_program, rounds
 
 
 @pytest.fixture
@@ -50,6 +50,15 @@ def test_bounds_and_counts_hold_whenever_time_runs_out(run, monkeypatch, method)
     assert (last["min_white"], last["proved"], last["grids"]) == (fewest, True, len(expected))
 
 
+@pytest.mark.slow
+def test_branching_keeps_honest_bounds_whenever_time_runs_out(run, monkeypatch):
+    keys = "job.n=8", "job.method=branch", "job.batch=60"
+    *early, last = stopped_at_every_moment(run, monkeypatch, *keys)
+    assert all(row["lower_bound"] <= 20 <= row["min_white"] for row in early)
+    assert len({row["lower_bound"] for row in early}) > 1
+    assert (last["min_white"], last["proved"]) == (20, True)
+
+
 @pytest.mark.parametrize(
     ("keys", "minimum"),
     [
@@ -72,7 +81,7 @@ def test_a_time_limit_gives_honest_bounds_and_a_rerun_carries_on(run, cli, keys,
 
 
 def test_highs_does_not_split_a_board_that_it_can_prove_within_the_time_limit(run, monkeypatch):
-    asked = Config(n=6, p=3).puzzle, 16, integer_program.Prefix()
+    asked = Config(n=6, p=3).puzzle, 16, cubes.Prefix()
     work = next(2**k for k in range(18, 40) if not integer_program.solve(*asked, 2**k).children)
     monkeypatch.setattr(integer_program, "WORK_A_SECOND", work // 50)
     results = run("job=grid", "job.p=3", "job.n=6", "job.method=highs", "job.time_limit=60")

@@ -6,34 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from triptych.sdk import Array
-
+from .cubes import Outcome, Prefix, outcome_of
 from .puzzle import Puzzle, forbidden_sets, orbits
 
-WORK_A_SECOND = 2.0
-"""Roughly a second's work, in the solver's own count, which does not depend on the machine."""
+WORK_A_SECOND = 2_000_000
+"""Roughly a second's work, in millionths of the solver's own count, which no machine changes."""
+TASK_SECONDS = 16
 
 
-def solve(puzzle: Puzzle, upper: int, work: float) -> tuple[Array | None, int]:
-    """Return a grid with fewer than `upper` whites, or None, and a lower bound.
-
-    It stops when the bound reaches `upper`, or after `work` in the solver's own count.
-    """
+def solve(
+    puzzle: Puzzle, upper: int, prefix: Prefix, work: int, seconds: float = math.inf
+) -> Outcome:
+    """Look for a grid with fewer than `upper` whites, until the bound reaches that or work ends."""
     from ortools.sat.python import cp_model
 
     numbers, model = orbits(puzzle), cp_model.CpModel()
     sizes = np.bincount(numbers.ravel()).tolist()
-    whites = [model.new_bool_var("") for _ in sizes]
+    whites = [
+        model.new_int_var(int(cell in prefix.white), int(cell not in prefix.black), "")
+        for cell in range(len(sizes))
+    ]
     for cells in forbidden_sets(puzzle):
         model.add_bool_or([whites[cell] for cell in cells])
     model.minimize(cp_model.LinearExpr.weighted_sum(whites, sizes))
     solver: Any = cp_model.CpSolver()
     solver.parameters.num_workers, solver.parameters.optimize_with_core = 1, True
-    solver.parameters.max_deterministic_time = work
+    solver.parameters.max_deterministic_time = work / 1e6
+    solver.parameters.max_time_in_seconds = seconds
     solver.parameters.catch_sigint_signal = False
     solver.best_bound_callback = lambda bound: bound >= upper and solver.stop_search()
-    has_grid = solver.solve(model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
-    lower = min(upper, math.floor(max(0, solver.best_objective_bound)))
-    if not has_grid or solver.objective_value >= upper:
-        return None, lower
-    return np.array([solver.value(white) for white in whites], bool)[numbers], lower
+    status, white = solver.solve(model), None
+    if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) and solver.objective_value < upper:
+        white = np.array([solver.value(own) for own in whites], bool)[numbers]
+    lower = upper if status == cp_model.INFEASIBLE else math.floor(solver.best_objective_bound)
+    return outcome_of(puzzle, prefix, white, upper, max(0, lower))

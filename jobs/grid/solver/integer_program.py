@@ -1,44 +1,27 @@
 """The integer program, for HiGHS: a variable for each cell, and a row for each forbidden set.
 
 A task stops after a counted amount of work, so a busy machine gives the same result. It then splits
-by where the first white falls in the first set that has none.
+its prefix into cubes.
 """
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import highspy
 import numpy as np
 
 from triptych.sdk import Array
 
+from .cubes import Outcome, Prefix, outcome_of
 from .puzzle import Puzzle, forbidden_sets, orbits
 
 WORK_A_SECOND = 30_000_000
 """Roughly a second's work: how often HiGHS offers to stop, times the square of its rows."""
+TASK_SECONDS = 64
+"""A task loses its tree when it splits, so it gets this long."""
 _OFFERS_BEFORE_A_BOUND = 2
 _TOLERANCE = 1e-4
-
-
-class Prefix(NamedTuple):
-    """A part of the search: the variables that are fixed white, and those fixed black."""
-
-    white: tuple[int, ...] = ()
-    black: tuple[int, ...] = ()
-
-
-class Outcome(NamedTuple):
-    """What HiGHS found below a prefix, and the prefixes into which the rest is split."""
-
-    prefix: Prefix
-    white: Array | None
-    """A grid, if one has fewer whites than was asked."""
-    upper: int
-    lower: int
-    """A lower bound for the grids below this prefix. It is at most `upper`."""
-    children: list[Prefix]
 
 
 def solve(
@@ -65,13 +48,12 @@ def solve(
     status, facts, white = solver.getModelStatus().name, solver.getInfo(), None
     if facts.objective_function_value < upper - 0.5 and solver.getSolution().value_valid:
         white = (np.array(solver.getSolution().col_value) > 0.5)[numbers]
-        upper = int(white.sum())
     if status in ("kOptimal", "kInfeasible"):
-        return Outcome(prefix, white, upper, upper, [])
+        return outcome_of(puzzle, prefix, white, upper, upper)
     if status not in ("kInterrupt", "kTimeLimit"):
         raise RuntimeError(f"HiGHS ended with {status}")
-    lower = min(upper, math.ceil(max(facts.mip_dual_bound, 0) - _TOLERANCE))
-    return Outcome(prefix, white, upper, lower, [*_children(sets, prefix)] if lower < upper else [])
+    lower = math.ceil(max(facts.mip_dual_bound, 0) - _TOLERANCE)
+    return outcome_of(puzzle, prefix, white, upper, lower)
 
 
 def _model(sizes: Array, sets: list[tuple[int, ...]], prefix: Prefix) -> Any:
@@ -97,10 +79,3 @@ def quiet_highs() -> Any:
     solver.setOptionValue("output_flag", False)
     solver.setOptionValue("threads", 1)
     return solver
-
-
-def _children(sets: list[tuple[int, ...]], prefix: Prefix) -> Iterator[Prefix]:
-    unmet = next(cells for cells in sets if not set(cells) & set(prefix.white))
-    free = [cell for cell in unmet if cell not in prefix.black]
-    for index, cell in enumerate(free):
-        yield Prefix((*prefix.white, cell), (*prefix.black, *free[:index]))

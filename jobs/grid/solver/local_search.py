@@ -13,19 +13,13 @@ from triptych.sdk import Array
 from triptych.sdk.draws import branch
 from triptych.sdk.kernels import inner_kernel, kernel
 
-from .puzzle import Puzzle, forbidden_sets, orbits
+from .covering import Lists, covering_of, members
+from .puzzle import Puzzle, orbits
 
 _STEPS, _MOST_STARTS = 5000, 12
 """A start that has not found the best grid early seldom does, so there are several short ones."""
 _WORK = 400_000_000
 """The most work, as steps times members of sets: about a fifth of a second."""
-
-
-class Lists(NamedTuple):
-    """Several lists in one array. List i is `items[starts[i] : starts[i + 1]]`."""
-
-    starts: Array
-    items: Array
 
 
 class State(NamedTuple):
@@ -43,15 +37,12 @@ class State(NamedTuple):
 
 def good_grid(puzzle: Puzzle, lower: int) -> Array:
     """Return the white cells of the best grid found. Stop early if it reaches `lower`."""
-    numbers, sets = orbits(puzzle), forbidden_sets(puzzle)
-    sizes, lengths = np.bincount(numbers.ravel()), np.array([*map(len, sets)], np.int64)
-    cells = np.array([cell for members in sets for cell in members], np.int64)
-    owners = np.repeat(np.arange(len(sets)), lengths)[np.argsort(cells, kind="stable")]
-    sets_of = Lists(np.cumsum([0, *np.bincount(cells, minlength=len(sizes))]), owners)
-    cells_of, best = Lists(np.cumsum([0, *lengths]), cells), np.ones(numbers.shape, bool)
-    for start in range(min(_MOST_STARTS, _WORK // (_STEPS * (len(cells) + 1)))):
+    sizes, needs, cells_of, sets_of = covering_of(puzzle)
+    numbers = orbits(puzzle)
+    best = np.ones(numbers.shape, bool)
+    for start in range(min(_MOST_STARTS, _WORK // (_STEPS * (len(cells_of.items) + 1)))):
         white, never = np.zeros(len(sizes), bool), np.full(len(sizes), -2)
-        state = State(sizes, sets_of, white, never, np.zeros_like(lengths), np.ones_like(lengths))
+        state = State(sizes, sets_of, white, never, np.zeros_like(needs), np.ones_like(needs))
         best = min(best, _swap(state, cells_of, lower, start)[numbers], key=np.count_nonzero)
         if best.sum() <= lower:
             break
@@ -67,8 +58,7 @@ def _swap(state: State, cells_of: Lists, lower: int, start: int) -> Array:
             state.weights[each] += 1
         if len(unmet):
             chosen = unmet[branch(np.uint64(start), step) % np.uint64(len(unmet))]
-            cells = cells_of.items[cells_of.starts[chosen] : cells_of.starts[chosen + 1]]
-            whites += _flip(state, _best_flip(state, cells, step - 1), step)
+            whites += _flip(state, _best_flip(state, members(cells_of, chosen), step - 1), step)
         else:
             best, fewest = state.white.copy(), whites
             if fewest <= max(lower, 0):

@@ -75,25 +75,24 @@ def at_the_edge(heading: Heading, strips: int, upwards: bool) -> Array:
 
 
 @kernel
-def cross_row(heading: Heading, model: Model, row: int, carried: Array) -> None:
-    """Leave each strip's message at this row, and carry its weights on to the next."""
+def cross_row(heading: Heading, model: Model, row: int, strip: int, carried: Array) -> None:
+    """Leave a strip's message at this row, and carry its weights on to the next."""
     count, states = carried.shape
     free = np.ones(model.factors.shape[2])
-    for strip in range(count):
-        paid = model.factors[row, strip] if strip < count - 1 else free
-        earned = 1 / model.factors[row, strip - 1] if strip > 0 else free
-        own, message, weights = carried[strip], model.messages[row, strip], model.weights[strip]
-        for state in range(np.uint64(states)):
-            message[state] = own[heading.predecessors[state]]
-        total = 1e-300
-        for state in range(np.uint64(states)):
-            price = paid[heading.right[state]] * earned[heading.left[state]]
-            own[state] = message[state] * weights[heading.newest_row[state]] * price
-            total += own[state]
-        scale = 1 / total
-        for state in range(np.uint64(states)):
-            own[state] = max(own[state] * scale, _LEAST_WEIGHT)
-        _sum_over_supersets(own, heading.width)
+    paid = model.factors[row, strip] if strip < count - 1 else free
+    earned = 1 / model.factors[row, strip - 1] if strip > 0 else free
+    own, message, weights = carried[strip], model.messages[row, strip], model.weights[strip]
+    for state in range(np.uint64(states)):
+        message[state] = own[heading.predecessors[state]]
+    total = 1e-300
+    for state in range(np.uint64(states)):
+        price = paid[heading.right[state]] * earned[heading.left[state]]
+        own[state] = message[state] * weights[heading.newest_row[state]] * price
+        total += own[state]
+    scale = 1 / total
+    for state in range(np.uint64(states)):
+        own[state] = max(own[state] * scale, _LEAST_WEIGHT)
+    _sum_over_supersets(own, heading.width)
 
 
 @kernel

@@ -70,14 +70,17 @@ def orbits(puzzle: Puzzle) -> Array:
 
 def forbidden_sets(puzzle: Puzzle) -> list[tuple[int, ...]]:
     """Return each set of orbits that may not be all black, once, in reading order."""
-    numbers, found = orbits(puzzle), set[tuple[int, ...]]()
-    for shape in puzzle.shapes:
-        height, width = (0, 0) if puzzle.is_torus else np.max(shape, axis=0)
-        corners = np.indices((max(0, puzzle.rows - height), max(0, puzzle.cols - width)))
-        y, x = corners.reshape(2, -1, 1) + np.array(shape).T[:, None]
-        placed = numbers[y % puzzle.rows, x % puzzle.cols].tolist()
-        found.update(tuple(sorted(set(cells))) for cells in placed)
-    return sorted(found)
+    placed = (cells for shape in puzzle.shapes for cells in placements(puzzle, shape))
+    return sorted({tuple(sorted(set(cells))) for cells in placed})
+
+
+def placements(puzzle: Puzzle, shape: Shape) -> list[list[int]]:
+    """Return the orbits under a shape's cells, for each place where the shape fits."""
+    height, width = (0, 0) if puzzle.is_torus else np.max(shape, axis=0)
+    corners = np.indices((max(0, puzzle.rows - height), max(0, puzzle.cols - width)))
+    y, x = corners.reshape(2, -1, 1) + np.array(shape).T[:, None]
+    placed: list[list[int]] = orbits(puzzle)[y % puzzle.rows, x % puzzle.cols].tolist()
+    return placed
 
 
 def _cornered(cells: Array) -> Shape:

@@ -21,6 +21,7 @@ class Effort(NamedTuple):
     beta: float
     sweeps: int
     beam_width: int
+    """0 for a round that only tightens the bound, as a best grid is known."""
     nodes: int
 
 
@@ -48,13 +49,15 @@ class Round(NamedTuple):
     certified: int
     lower: int
     """The certified bound, or more if a short search ruled that out."""
-    grid: Array
+    grid: Array | None
 
 
 def play_round(board: Board, prices: Array | None, effort: Effort) -> Round:
     """Tune the prices, find a grid by beam search, and try a short search to close the gap."""
     prices = tune(board, no_prices(board) if prices is None else prices, effort.beta, effort.sweeps)
     bounds = freeze(board, prices)
+    if not effort.beam_width:
+        return Round(prices, bounds.root, bounds.whites(), bounds.whites(), None)
     grid, lower = beam_search(board, bounds, effort.beam_width), bounds.whites()
     while lower < count_whites(grid):
         found = row_search.search(

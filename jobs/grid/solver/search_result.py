@@ -54,15 +54,16 @@ class Harvest(NamedTuple):
     """The first grids found, black before white in reading order."""
     open_prefixes: list[Array]
 
-    def batches(self) -> Iterator[list[Array]]:
-        """Yield the open prefixes in order, in a batch for each new task.
 
-        The last prefixes are the shortest and hold most of the work, so they go alone.
-        """
-        rest = self.open_prefixes[:-_ALONE]
-        size = max(1, -(-len(rest) // _BATCHES))
-        yield from (rest[start : start + size] for start in range(0, len(rest), size))
-        yield from ([prefix] for prefix in self.open_prefixes[-_ALONE:])
+def batches_of(prefixes: list[Array]) -> Iterator[list[Array]]:
+    """Yield open prefixes in order, in a batch for each new task.
+
+    The last prefixes are the shortest and hold most of the work, so they go alone.
+    """
+    rest = prefixes[:-_ALONE]
+    size = max(1, -(-len(rest) // _BATCHES))
+    yield from (rest[start : start + size] for start in range(0, len(rest), size))
+    yield from ([prefix] for prefix in prefixes[-_ALONE:])
 
 
 def search_below(

@@ -10,13 +10,14 @@ This is Lagrangian dual decomposition: see Komodakis, Paragios and Tziritas, "MR
 dual decomposition: message-passing revisited", ICCV 2007.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from triptych.sdk import Array
 from triptych.sdk.kernels import kernel
+from triptych.sdk.threads import side_by_side
 
 from .board import Board
 
@@ -114,9 +115,11 @@ def freeze(board: Board, prices: Array) -> Bounds:
     """Solve each strip exactly, from the last row up. No float enters the bound."""
     strips = strips_of(board.cols, board.p)
     rest = np.empty((board.rows, len(strips.shares), len(strips.left)), np.uint16)
-    offsets = np.zeros(board.rows, np.int64)
-    root = sum(_solve(strips, prices, strip, rest, offsets) for strip in range(len(strips.shares)))
-    return Bounds(strips.width, rest, offsets, root)
+    offsets = np.zeros((len(strips.shares), board.rows), np.int64)
+    optima = side_by_side(
+        partial(_solve, strips, prices, strip, rest, own) for strip, own in enumerate(offsets)
+    )
+    return Bounds(strips.width, rest, offsets.sum(axis=0), sum(optima))
 
 
 @kernel

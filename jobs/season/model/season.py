@@ -152,7 +152,8 @@ def play_rounds(rules: Rules, season: Season, until: int, batch: int | None = No
         matches = batch or (whole if cores() == 1 else whole // (_BATCHES_A_CORE * cores()) + 1)
         seats, plays = batches(rules.game, lobbies, season.players, matches)
         beside = partial(_turn_over, rules, season, lobbies.lineup, earlier, until)
-        queue, *tallies = side_by_side([beside, *plays])
+        actions: list[Callable[[], Any]] = [beside, *plays]
+        queue, *tallies = side_by_side(actions)
         _close_round(rules, season, lobbies.lineup, seats, tallies)
 
 
