@@ -54,7 +54,7 @@ def _recurs(figure: Row, least: Any, greatest: Any, steps: list[tuple[int, ...]]
 
     What both rules do alike at every step, each rule between them does too.
     """
-    start = cells = _cells(figure["rle3"])
+    start = cells = cells_in(figure["rle3"])
     shift, returns = (figure["dx"], figure["dy"], figure["dz"]), []
     for _ in range(figure["period"]):
         corner = cells.min(axis=0) - 1
@@ -80,7 +80,8 @@ def read_rule(text: str) -> tuple[Any, str]:
     return table, text[len(counts) :]
 
 
-def _cells(rle3: str) -> Any:
+def cells_in(rle3: str) -> Any:
+    """Return the sorted live cells of an RLE3 text, as this project writes it."""
     runs = "".join(rle3.splitlines()[2:])
     drawn = re.sub(r"(\d+)(\D)", lambda run: run[2] * int(run[1]), runs)
     return np.array(

@@ -16,6 +16,7 @@ from .rule_key import RULE_KEY, names_of
 
 Symmetry = Literal["none", "mirror", "mirror2", "mirror3", "half_turn", "quarter_turn", "inversion"]
 _PLACE = re.compile(r"-?[0-9]{1,4}(,-?[0-9]{1,4}){2}")
+_CODE = re.compile(r"[xy][a-z][0-9]+_[a-z0-9]{12}")
 _MAX_ROWS = 10**10
 _SERIES_ROWS_A_TASK = 10**8
 _UPDATES_A_TASK = 2e10
@@ -38,10 +39,11 @@ class LifeConfig:
     first_soup: int = key(0, "the number of the first soup", low=0, high=10**15)
     pattern: InputFile | None = key(
         None,
-        "to run instead of soups: RLE3, .vox, .cells, slices, x,y,z, or a run that found objects",
+        "to run instead of soups: RLE3, RLE, .vox, .cells, slices, x,y,z, or an object's code",
         table="life_objects",
+        found_in=("life_objects.code", "life_growth.code", "life_ships.code"),
     )
-    object: str | None = key(None, "the code of one of that run's objects", added=True)
+    object: str | None = key(None, "an object's code, if job.pattern names a run", added=True)
     position: str | None = key(
         None,
         "where the pattern's corner goes: x,y,z or centre",
@@ -59,8 +61,9 @@ class LifeConfig:
         if self.object and not self.pattern:
             raise InputError("job.object needs the run that found it. Add job.pattern=RUN.")
         own = _read(self.pattern, self.object) if self.pattern else None
-        if own and own.rule is None and self.object and self.rule is None:
-            raise InputError(f"several rules have {self.object}. Choose with job.rule.")
+        code = self.pattern and _code(self.pattern, self.object)
+        if own and own.rule is None and code and self.rule is None:
+            raise InputError(f"several rules have {code}. Choose with job.rule.")
         if self.rule is None:
             self.rule = str(own.rule) if own and own.rule else DEFAULT_RULE
         self.size = self.size or (own and own.size) or 25
@@ -148,6 +151,12 @@ class LifeConfig:
         return self.batch or max(1, int(_UPDATES_A_TASK / side**3 / steps))
 
 
+def _code(file: InputFile, given: str | None) -> str | None:
+    is_code = _CODE.fullmatch(file.name) and file.data.startswith(b"PAR1")
+    return given or (file.name if is_code else None)
+
+
 @lru_cache(maxsize=8)
-def _read(file: InputFile, code: str | None) -> Pattern:
+def _read(file: InputFile, given: str | None) -> Pattern:
+    code = _code(file, given)
     return object_in(file, code) if code or file.data.startswith(b"PAR1") else pattern_in(file)

@@ -18,6 +18,7 @@ from .automaton.behaviour import (
     outcomes,
 )
 from .automaton.crew import useful_cores
+from .automaton.growth import Growth
 from .automaton.soups import Batch, Sighting, Wanted, merge, run_soups
 from .config import LifeConfig
 from .soup_batches import pieces_of, rules_a_task
@@ -106,7 +107,7 @@ def _emit_objects(run: Run, rule: str, found: dict[str, Sighting]) -> None:
         found.values(), key=lambda s: (-s.times, s.figure.code)
     ):
         run.emit(
-            "life_objects",
+            "life_growth" if isinstance(figure, Growth) else "life_objects",
             {"rule": rule, **figure._asdict(), "count": count, "first_soup": first_soup},
         )
 

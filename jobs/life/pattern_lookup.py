@@ -17,7 +17,9 @@ def pick(view: View, choice: Choice) -> Picked:
     rule = choice.rule and str(parse_rule(choice.rule))
     if choice.object:
         advice = "`triptych show` lists the codes that a census or a search found"
-        return Picked(_stored(view, "life_objects", "code", choice.object, rule, advice), "open")
+        is_growth = choice.object.startswith("y") and "life_growth" in view.run
+        table = "life_growth" if is_growth else "life_objects"
+        return Picked(_stored(view, table, "code", choice.object, rule, advice), "open")
     if choice.flags.get("final") is not None:
         advice = "Check the number and the rule, and run with job.keep_final=true"
         boundary = view.parameters(view.only_point())["job.boundary"]

@@ -30,5 +30,15 @@ TABLES = {
         }
     ),
     "life_objects": OBJECTS,
+    "life_growth": pa.schema(
+        {
+            **dict.fromkeys(("rule", "code", "kind"), pa.string()),
+            **dict.fromkeys(("cells", "period", "dx", "dy", "dz", "gain"), pa.int32()),
+            "leaves": pa.string(),
+            "steps": pa.int32(),
+            **dict.fromkeys(("count", "first_soup"), pa.int64()),
+            "rle3": pa.string(),
+        }
+    ),
     "life_finals": pa.schema({**_SOUP, "rle3": pa.string()}),
 }

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from triptych.sdk import InputError
-from triptych.sdk.views import Answer, Block, Choice, Flag, Note, Row, Table, counted
+from triptych.sdk.views import Answer, Block, Check, Choice, Flag, Note, Row, Table, counted
 
 from . import charts
 from .automaton.behaviour import OUTCOMES
 from .automaton.rules import parse_rule
+from .growth_view import growth_checks, growth_summary
 from .patterns_view import FINAL, SOUP, PatternsView
 from .viewer.pages import described, finder, gallery
 
@@ -43,7 +44,8 @@ class LifeView(PatternsView):
         if soups["outgrown"]:
             yield Note(
                 "An outgrown soup has no last population and leaves no ash, so means and counts "
-                "leave it out. A larger job.size with a smaller job.region gives it more room."
+                "leave it out. A larger job.size with a smaller job.region gives it more room. "
+                "With job.census=true, growth that repeats is named."
             )
         if totals["rules"] > _MANY_RULES:
             yield from self._ranking(top, totals["n"])
@@ -104,6 +106,11 @@ class LifeView(PatternsView):
             over = ", counted over all points" if len(self.points) > 1 else ""
             title = f"Objects, the commonest of each kind{over}"
             yield Table(title, rows, sum(row["listed"] for row in kinds))
+        yield from growth_summary(self, top, rule)
+
+    def verify(self) -> Iterator[Check]:
+        """Yield a check of each point's guns, puffers and replicators."""
+        yield from growth_checks(self)
 
     def charts(self) -> Iterator[Block]:
         """Yield the gallery, then outcomes and populations, or for many rules a finder and maps."""

@@ -1,26 +1,46 @@
-"""What a second worker gains on one question. Every figure is of a whole command."""
+"""What a second worker gains on one question.
 
-from tests.benchmarks.measure import COMMAND, afresh, in_turns, process, ratio
+Each is timed as a whole command, less the same command on a tiny input, which is its start-up.
+"""
 
+from statistics import median
+
+from tests.benchmarks.measure import COMMAND, afresh, in_turns, less, process, ratio
+
+RATED = "job=season job.queue=rating job.outcome=skill"
 QUESTIONS = {
-    "a life sweep": "-m job=life job.density=10,20,30,40 job.soups=30000",
-    "one Life world of side 400": "job=life job.size=400 job.soups=1 job.steps=6000",
-    "thirty million round robins": "job=tournament job.format=round_robin job.repeats=3e7",
-    "grid p=4 n=24, counted": "job=grid job.p=4 job.n=24 job.count=true",
-    "a rated season of 500,000 players": (
-        "job=season job.players=500000 job.rounds=200 job.queue=rating job.outcome=skill"
+    "grid p=6 n=14": ("job=grid job.p=6", "job.n=14", "job.n=8", 1.7),
+    "grid p=6 n=17": ("job=grid job.p=6", "job.n=17", "job.n=12", 1.7),
+    "grid p=4 n=24, counted": ("job=grid job.p=4 job.count=true", "job.n=24", "job.n=9", 1.6),
+    "a Life world of side 400": (
+        "job=life job.size=400 job.soups=1",
+        "job.steps=6000",
+        "job.steps=20",
+        1.6,
+    ),
+    "a rated season of 500,000": (
+        f"{RATED} job.rounds=200",
+        "job.players=5e5",
+        "job.players=24",
+        1.6,
     ),
 }
 
 
+def command(keys, workers):
+    return afresh(process(COMMAND, "run", *keys.split(), f"executor.workers={workers}"), "results")
+
+
 def second_worker():
-    for name, keys in QUESTIONS.items():
-        one, two = (
-            afresh(process(COMMAND, "run", *keys.split(), f"executor.workers={n}"), "results")
-            for n in (1, 2)
+    for name, (keys, large, tiny, target) in QUESTIONS.items():
+        actions = [command(f"{keys} {size}", n) for n in (1, 2) for size in (large, tiny)]
+        actions[-1]()  # so that its kernels are compiled
+        one, start, two, start_of_two = in_turns(*actions, repeats=2)
+        figure = ratio(
+            f"{name}: one worker over two", less(one, start), less(two, start_of_two), target
         )
-        two()  # so that its kernels are compiled
-        yield ratio(f"{name}: one worker's time over two's", *in_turns(one, two, repeats=1), 1.6)
+        whole = f"; whole commands {median(one):.1f} s and {median(two):.1f} s"
+        yield figure._replace(detail=figure.detail + whole)
 
 
 BENCHMARKS = (second_worker,)

@@ -9,11 +9,12 @@ import triptych
 from tests.life import naive
 from tests.support import computed, public_data, result_tables, rows
 from triptych.jobs.life.automaton.catalogue import speed_of
-from triptych.jobs.life.automaton.figures import _pieces, classify_whole, figures_in
+from triptych.jobs.life.automaton.figures import classify_whole, figures_in
 from triptych.jobs.life.automaton.open_space import tidied
 from triptych.jobs.life.automaton.patterns import placed, read_pattern
 from triptych.jobs.life.automaton.rle3 import write_rle3
 from triptych.jobs.life.automaton.rules import parse_rule
+from triptych.jobs.life.automaton.sparse import clusters
 from triptych.jobs.life.automaton.symmetry import symmetries_of
 
 OBJECTS = Path(__file__).parent / "objects"
@@ -42,7 +43,7 @@ def test_patterns_give_their_periods_displacements_and_populations(run, source):
         )
         assert np.array_equal(tidied(read_pattern("", written).cells), tidied(pattern.cells))
         if corner := re.findall(r"\d+", expected["part"]):
-            (part,) = [p for p in _pieces(pattern.cells, 2) if [*map(str, p.min(axis=0))] == corner]
+            (part,) = [p for p in clusters(pattern.cells) if [*map(str, p.min(axis=0))] == corner]
             file = Path(f"part{'-'.join(corner)}.rle3")
             file.write_text(write_rle3(part, pattern.rule, 100))
         world = (
@@ -169,6 +170,8 @@ def test_an_object_runs_by_its_code(run, refusal):
     keys = "job=life", "job.pattern=found", "job.census=true"
     (again,) = rows(run(*keys, f"job.object={own['code']}"), "life_objects")
     assert [again[name] for name in ("code", "rule")] == [own["code"], own["rule"]]
+    (bare,) = rows(run("job=life", f"job.pattern={own['code']}", "job.census=true"), "life_objects")
+    assert bare == again and "has found it" in refusal("job=life", "job.pattern=xs1_a")
     assert "like job.object=x" in refusal(*keys) and "no xs1" in refusal(*keys, "job.object=xs1")
     assert "job.pattern=RUN" in refusal("job=life", "job.object=xs1")
     run("job=life", "job.rule=5/7/6/6,5/7/6/25", "job.soups=50", "job.census=true", "name=both")

@@ -13,7 +13,7 @@ from .flights import SIDE
 from .rule_ranges import RuleRange
 from .rules import Rule, parse_rule
 from .ship_search import Briefing, Find, kind_of
-from .symmetry import symmetries_of
+from .symmetry import shortest_move
 
 _TARGETS = 1 << 14
 _FOR_OPEN_RULES = 0.2
@@ -34,14 +34,9 @@ class Entry(NamedTuple):
 
 
 def speed_of(ship: Figure) -> tuple[int, ...]:
-    """Return a ship's three distances and its period, in lowest terms, the same in any orientation.
-
-    The distances are as short as a symmetry can make them, and then as positive, and then in order.
-    """
-    symmetries = symmetries_of(parse_rule(ship.least_rule).neighbourhood)
-    moves = ((ship.dx, ship.dy, ship.dz) @ symmetries).tolist()
-    best = min(moves, key=lambda own: (sum(map(abs, own)), -sum(own), [-each for each in own]))
-    parts = (*best, ship.period)
+    """Return a ship's three distances and its period, in lowest terms, in any orientation."""
+    neighbourhood = parse_rule(ship.least_rule).neighbourhood
+    parts = (*shortest_move(neighbourhood, (ship.dx, ship.dy, ship.dz)), ship.period)
     return tuple(part // math.gcd(*parts) for part in parts)
 
 

@@ -15,6 +15,7 @@ from .open_space import MAX_SPAN, Law, counts_met, find_cycle, next_cells, parts
 from .rle3 import write_rle3
 from .rule_ranges import RuleRange
 from .rules import Rule
+from .sparse import clusters
 from .symmetry import symmetries_of
 
 MAX_PERIOD = 1024
@@ -65,7 +66,7 @@ def classify_whole(rule: Rule, cells: Array) -> Figure | None:
     period, from_start, later = find_cycle(Law.of(rule), cells, MAX_PERIOD, 2 * GROWTH)
     if not from_start:
         return None
-    return _figure(rule, _canonical(rule, cells, period), cells, period, later[0] - cells[0])
+    return _figure(rule, canonical(rule, cells, period), cells, period, later[0] - cells[0])
 
 
 def _is_small(cells: Array) -> bool:
@@ -78,17 +79,9 @@ def _objects(law: Law, cells: Array, reach: int = 2) -> list[Array]:
         return [tidied(part) for part in _split(law, cells, period)]
     # Not periodic as a whole: held by a wall, say, or with a ship leaving. Its pieces may be.
     for nearness in range(reach, 0, -1):
-        if len(pieces := _pieces(cells, nearness)) > 1:
+        if len(pieces := clusters(cells, nearness)) > 1:
             return [found for piece in pieces for found in _objects(law, piece, nearness - 1)]
     return []
-
-
-def _pieces(cells: Array, reach: int) -> list[Array]:
-    near = np.abs(cells[:, None] - cells).max(axis=2) <= reach
-    labels = np.arange(len(cells))
-    while not np.array_equal(labels, lowest := np.where(near, labels, len(cells)).min(axis=1)):
-        labels = lowest[lowest]
-    return [cells[labels == label] for label in np.unique(labels)]
 
 
 def _split(law: Law, cells: Array, period: int) -> list[Array]:
@@ -116,12 +109,12 @@ def _are_independent(law: Law, whole: Array, one: Array, other: Array, period: i
 def _named(rule: Rule, tidy_cells: bytes) -> Figure:
     law, cells = Law.of(rule), np.frombuffer(tidy_cells, np.int16).reshape(-1, 3).copy()
     period, _, _ = find_cycle(law, cells, MAX_PERIOD, 4 * GROWTH)
-    form = _canonical(rule, cells, period)
+    form = canonical(rule, cells, period)
     _, _, later = find_cycle(law, form, period, 8 * GROWTH)
     return _figure(rule, form, form, period, later[0] - form[0])
 
 
-def _canonical(rule: Rule, cells: Array, period: int) -> Array:
+def canonical(rule: Rule, cells: Array, period: int) -> Array:
     """Return a figure's canonical form, which is the same for every phase and orientation.
 
     Of the phases with fewest cells, in every orientation, it is the one that sorts first. A shear
@@ -143,15 +136,23 @@ def _figure(rule: Rule, form: Array, shown: Array, period: int, shift: Array) ->
     kind, prefix = ("oscillator", f"xp{period}") if period > 1 else ("still", f"xs{len(form)}")
     if shift.any():
         kind, prefix = "spaceship", f"xq{period}"
-    digest = hashlib.sha256(form.astype("<i2").tobytes()).digest()
-    code = f"{prefix}_{base64.b32encode(digest)[:12].decode().lower()}"
-    size = max(25, int(shown.max()) + 1 + GROWTH)
-    centred = shown + (size - 1 - shown.max(axis=0)) // 2
+    code = f"{prefix}_{hashed(form.astype('<i2').tobytes())}"
     dx, dy, dz = shift.tolist()
     met, _ = counts_met(Law.of(rule), shown, period)
     rules = RuleRange(met, met & rule.lives, rule.neighbourhood)
-    text, ends = write_rle3(centred, rule, size), (str(rules.least), str(rules.greatest))
+    text, ends = pattern_of(rule, shown), (str(rules.least), str(rules.greatest))
     return Figure(code, kind, len(shown), period, dx, dy, dz, text, *ends)
+
+
+def hashed(data: bytes) -> str:
+    """Return the end of a code: twelve letters and digits that stand for the data."""
+    return base64.b32encode(hashlib.sha256(data).digest())[:12].decode().lower()
+
+
+def pattern_of(rule: Rule, cells: Array) -> str:
+    """Return tidied cells as RLE3, at the centre of a cube that leaves them some room."""
+    size = max(25, int(cells.max()) + 1 + GROWTH)
+    return write_rle3(cells + (size - 1 - cells.max(axis=0)) // 2, rule, size)
 
 
 def _keys(cells: Array) -> Array:

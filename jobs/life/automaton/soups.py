@@ -14,9 +14,10 @@ from .bit_slicing import coefficients
 from .census import NO_SERIES, Census, census_for, clusters_of
 from .crew import helpers, useful_cores
 from .decay import layers_for
-from .escapes import UNKNOWN, clusters_after, evolve_openly
+from .escapes import UNKNOWN, Course, clusters_after, evolve_openly
 from .evolve import Engine, engine_for, evolve
 from .figures import Figure, classify_whole, figures_in
+from .growth import Growth, growths_in
 from .layout import cells_of, differences, dimensions, place, population
 from .open_space import Law
 from .random_fill import Recipe, fill, recipe_for
@@ -37,6 +38,8 @@ RECORD = np.dtype(
         )
     ]
 )
+_THIN = 25
+"""Growth that repeats lies along lines. Over this many cells for each of the side, it is chaos."""
 _UPDATES_A_CALL = 2e10
 """A kernel cannot be interrupted, so calls stay short."""
 
@@ -93,9 +96,9 @@ class Wanted(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """A figure in the census, with how often it was seen and the first soup that left it."""
+    """A find of the census, with how often it was seen and the first soup that left it."""
 
-    figure: Figure
+    figure: Figure | Growth
     times: int
     first_soup: int
 
@@ -241,11 +244,26 @@ def _take_census(
     found: dict[str, Sighting] = {}
     for soup in soups:
         _begin(setup, recipe, engine, soup)
-        for cluster in clusters_left(setup, engine, census):
-            merge(
-                found, [Sighting(figure, 1, soup) for figure in figures_in(rule, cluster.tobytes())]
-            )
+        finds: list[Figure | Growth] = []
+        if setup.margin:
+            course = evolve_openly(engine, census, setup.steps, NO_SERIES)
+            finds += _growths_after(rule, engine, course) if setup.pattern is None else []
+            clusters = clusters_after(engine, census, course)
+        else:
+            clusters = clusters_of(engine, census, setup.steps)
+        finds += growths_in(rule, setup.pattern) if setup.pattern is not None else []
+        finds += [figure for own in clusters for figure in figures_in(rule, own.tobytes())]
+        merge(found, [Sighting(find, 1, soup) for find in finds])
     return list(found.values())
+
+
+def _growths_after(rule: Rule, engine: Engine, course: Course) -> list[Growth]:
+    """Return what keeps a soup growing, if it outgrew its cube or goes on sending out ships."""
+    world, inside = engine.ring[0], engine.layout.inside
+    is_growing = course.period == UNKNOWN or (not course.period and course.ships)
+    if not is_growing or population(world, inside) > _THIN * engine.layout.size:
+        return []
+    return growths_in(rule, cells_of(engine.layout, world, inside))
 
 
 def merge(found: dict[str, Sighting], later: list[Sighting]) -> None:

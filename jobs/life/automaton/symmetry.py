@@ -78,3 +78,9 @@ def ship_symmetries(neighbourhood: str) -> list[tuple[Array, tuple[int, int, int
     kinds = {(0, 0, 1): _ALONG_AN_AXIS, (1, 1, 0): _ALONG_A_FACE, (1, 1, 1): _THROUGH_A_CORNER}
     groups = [(generated(*own.split()), way) for way, texts in kinds.items() for own in texts]
     return [each for each in groups if all(matrix.tobytes() in allowed for matrix in each[0])]
+
+
+def shortest_move(neighbourhood: str, move: tuple[int, int, int]) -> tuple[int, ...]:
+    """Return a move as short as a symmetry can make it, and then as positive, and then in order."""
+    moves = (move @ symmetries_of(neighbourhood)).tolist()
+    return tuple(min(moves, key=lambda own: (sum(map(abs, own)), -sum(own), [-d for d in own])))

@@ -7,12 +7,12 @@ import io
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..base.errors import InputError, amount_of_memory
 from ..base.location import reason
-from ..runs.input_tables import Source, table_as_parquet, table_named
+from ..runs.input_tables import Source, table_as_parquet, table_holding, table_named
 from ..runs.originals import original_of
 from ..tracking.importing import explained, function_in, import_own, resolve
 from ..tracking.pickling import portable
@@ -45,14 +45,18 @@ class InputFiles:
         self.functions: dict[str, str] = {}
         """The functions that keys name, each as `module:name`."""
 
-    def open(self, name: str, many: bool = False, table: str | None = None) -> InputFile:
+    def open(
+        self, name: str, many: bool = False, table: str | None = None, found_in: Sequence[str] = ()
+    ) -> InputFile:
         """Return the file of this name, reading it only the first time.
 
         With `many`, a folder or a glob comes as a zip of its files. With a `table`, a run's name
-        stands for that table of the run.
+        stands for that table of the run. So does a value in one of the columns `found_in`.
         """
         if name not in self.opened:
             found = None if name in self._shipped else table_named(name, self._out, table)
+            if not found and found_in and name.isidentifier() and not self._is_a_file(name):
+                found = table_holding(name, self._out, found_in)
             if found:
                 self.sources[name] = Source.of(*found)
                 original, secrets = original_of(found[0])
@@ -93,6 +97,11 @@ class InputFiles:
             with contextlib.suppress(InputError, OSError, ValueError):
                 if os.path.isdir(text) and (found := table_named(text, self._out)):  # noqa: PTH112
                     self.sources[text], self.declared[text] = Source.of(*found), Path(text)
+
+    def _is_a_file(self, name: str) -> bool:
+        return name in self._shipped or any(
+            (own / name).exists() for own in (Path(), self._config_dir) if own
+        )
 
     def _read(self, name: str, many: bool) -> bytes:
         try:

@@ -46,6 +46,7 @@ def key(
     strict: bool = False,
     many: bool = False,
     table: str | None = None,
+    found_in: Sequence[str] = (),
     is_file: Callable[[str], bool] | None = None,
     secret: bool | None = None,
 ) -> Any:
@@ -58,6 +59,8 @@ def key(
     A `strict` key is refused if it is set, and matters at no point of the sweep.
     An `InputFile` that may be `many` takes a folder or a glob too, which comes as a zip.
     One with a `table` takes the name of a run too, and then gets that table of it.
+    One that is `found_in` some `TABLE.COLUMN`s takes a value of such a column too, and then gets
+    the table of the oldest run that holds it.
     `is_file` recognises text that names a file, which then comes as an `InputFile`.
     A `secret` value is kept out of the run folder; by default the key's name decides.
     """
@@ -94,6 +97,7 @@ class Key:
     strict: bool = False
     many: bool = False
     table: str | None = None
+    found_in: Sequence[str] = ()
     is_file: Callable[[str], bool] | None = None
     secret: bool | None = None
     is_array: bool = False
@@ -171,7 +175,7 @@ class Key:
         if kind is InputFile and value == "":  # as from an unset variable; it would mean `.`
             raise InputError("it is empty. Give a file's path.")
         if kind is InputFile or (self.is_file and self.is_file(str(value))):
-            return files.open(str(value), self.many, self.table)
+            return files.open(str(value), self.many, self.table, self.found_in)
         if kind is Path:
             return files.path(str(value))
         if kind is bool:

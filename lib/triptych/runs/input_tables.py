@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..base.errors import InputError, amount_of_memory, suggest
 from ..base.location import Location
 from .file_names import MANIFEST
-from .lookup import load
+from .lookup import load, runs_in
 from .manifest import changed_files, read_manifest
 from .results import Results
 from .states import RunState
@@ -51,6 +51,20 @@ def table_named(name: str, out: str, usual: str | None = None) -> tuple[Results,
     if table not in results:
         raise InputError(f"{results.name} has no table {table}. {suggest(table, results)}")
     return results, table
+
+
+def table_holding(value: str, out: str, columns: Sequence[str]) -> tuple[Results, str]:
+    """Return the oldest complete run and its table that have a word in one of the `TABLE.COLUMN`s.
+
+    The oldest is taken so that the answer stays the same as more runs are made.
+    """
+    for folder, manifest in runs_in(Location.parse(out)):
+        for table, column in (own.split(".") for own in columns):
+            if manifest["state"] == RunState.COMPLETE and table in (run := Results(folder)):
+                values = run[table].to_table([column])[column]
+                if values.index(value).as_py() >= 0:
+                    return run, table
+    raise InputError(f"there is no file or run {value}, and no run in {out} has found it.")
 
 
 def _run_named(name: str, out: str) -> list[Results]:
