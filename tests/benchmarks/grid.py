@@ -10,7 +10,7 @@ from tests.benchmarks.measure import (
 )
 from tests.support import ROOT, rows
 
-NOISE = 0.25
+NOISE, RIVALS_LIMIT = 0.25, 4
 
 
 def peer(name, n, p, limit=300):
@@ -59,16 +59,17 @@ def p6():
     yield Figure("grid p=6 n=13", spent, "s", at_most=60, detail=f"HiGHS {highs[1]:.1f} s")
 
 
-def auto_against_highs():
+def auto_against_solvers():
     """These are the boards, of all with p from 6 to 12, on which `auto` has done worst."""
     ratios = {}
-    for p, n in ((6, 15), (7, 24), (8, 16), (9, 13)):
-        (minimum, spent), highs = ours(f"job.n={n}", f"job.p={p}"), peer("highs", n, p)
-        assert minimum == highs[0]
-        ratios[f"p={p} n={n}"] = spent / max(NOISE, highs[1])
+    for p, n in ((6, 15), (7, 24), (7, 25), (8, 16), (9, 13), (11, 28), (12, 20)):
+        minimum, spent = ours(f"job.n={n}", f"job.p={p}")
+        rivals = [peer(name, n, p, RIVALS_LIMIT) for name in ("highs", "cpsat")]
+        assert all(found in (minimum, -1) for found, _ in rivals)
+        ratios[f"p={p} n={n}"] = spent / max(NOISE, min(seconds for _, seconds in rivals))
     detail = ", ".join(f"{ratio:.2f} at {board}" for board, ratio in ratios.items())
-    name = "grid, `auto`'s time over plain HiGHS's, at worst"
-    yield Figure(name, max(ratios.values()), "x", at_most=2, detail=detail)
+    name = "grid, `auto`'s time over the better of plain HiGHS and CP-SAT, at worst"
+    yield Figure(name, max(ratios.values()), "x", at_most=1.5, detail=detail)
 
 
-BENCHMARKS = (against_solvers, large_sizes, p6, auto_against_highs)
+BENCHMARKS = (against_solvers, large_sizes, p6, auto_against_solvers)

@@ -15,6 +15,7 @@ from tests.support import computed, result_tables, rows
 from triptych.jobs.season import job as season_job
 from triptych.jobs.season.config import SeasonConfig
 from triptych.jobs.season.model import metrics
+from triptych.jobs.season.model.queues import _best_first
 from triptych.jobs.season.model.season import begin
 from triptych.runtime.cores import granted_cores
 
@@ -100,6 +101,15 @@ def test_a_large_queues_ratings_are_the_same_in_parts(count):
     context = contextvars.copy_context()
     context.run(granted_cores.set, count)
     assert np.array_equal(context.run(season.ratings, "mu", order), order[order])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("kind", [np.float32, np.int64])
+def test_a_large_queue_is_sorted_in_parts_as_a_stable_sort_would(count, kind):
+    scores = np.random.default_rng(0).integers(-999, 999, 100_001).astype(kind)
+    context = contextvars.copy_context()
+    context.run(granted_cores.set, count)
+    assert np.array_equal(context.run(_best_first, scores), np.argsort(-scores, kind="stable"))
 
 
 def test_the_last_metrics_cover_a_whole_interval(run):

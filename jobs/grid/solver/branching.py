@@ -29,6 +29,8 @@ WORK_A_SECOND = 4_000_000_000
 MOST_ENTRIES = 2_000_000
 """The largest tableau. Beyond it, a sparse solver is better."""
 _WORK_A_TASK = WORK_A_SECOND * 3 // 10
+_WORK_AT_THE_ROOT = WORK_A_SECOND
+"""A search that ends within this is not worth the start of another worker."""
 _PIVOTS_A_NODE = 8
 """A node's own work, beside its pivots, is about that of this many more."""
 _TASK_OVER_START = 5
@@ -100,7 +102,8 @@ def _search(
 ) -> tuple[Array, int, list[Array]]:
     """Return the best grid's states or none, the work done, and the open prefixes."""
     stack, work = _reach(covering, images, root, prefixes)
-    allowance, nodes = max(_WORK_A_TASK, _TASK_OVER_START * work + 1), 0
+    usual = _WORK_A_TASK if len(prefixes.items) else _WORK_AT_THE_ROOT
+    allowance, nodes = max(usual, _TASK_OVER_START * work), 0
     best, budget = root.tableau.states[:0], goal.budget
     while stack and nodes < goal.nodes and work < allowance:
         node, nodes = stack.pop(), nodes + 1

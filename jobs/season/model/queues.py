@@ -3,16 +3,21 @@
 A queue is an array of players, longest-waiting first.
 """
 
+import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from triptych.sdk import Array, Function
 from triptych.sdk.draws import Key, below, branch, fraction
-from triptych.sdk.kernels import inner_kernel, kernel
+from triptych.sdk.kernels import inner_kernel, kernel, signed
+from triptych.sdk.threads import cores, side_by_side
 
 from .players import Habits
+
+_WORTH_SHARING = 30_000
 
 
 class Policy(NamedTuple):
@@ -67,7 +72,7 @@ def call_up(
         return queue[:seats], queue[seats:]
     if policy.queue == "rating":
         scores = ratings(policy.score, queue[:seats]).astype(np.float32)
-        return queue.take(_best_first(scores)), queue[seats:]
+        return _best_first(scores, queue), queue[seats:]
     if policy.queue == "priority":
         chosen = _best_first(ratings("spicy", queue))[:seats]
     else:
@@ -85,18 +90,38 @@ def _seats(policy: Policy, queued: int) -> int:
     return min(seats, policy.capacity * policy.lobby) if policy.capacity else seats
 
 
-def _best_first(scores: Array) -> Array:
-    """Return the indices of the scores from the highest down, the earlier first on a tie.
+def _best_first(scores: Array, items: Array | None = None) -> Array:
+    """Return the items, or else the indices, from the highest score down. Ties keep their order.
 
     Sorting score and position as one word is several times faster than a stable sort.
     """
-    if scores.dtype == np.float32:
-        bits = scores.view(np.int32)
-        scores = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # these sort as the floats do
-    words = (int(scores.max()) - scores.astype(np.int64)).view(np.uint64) << np.uint64(32)
-    words |= np.arange(len(scores), dtype=np.uint64)
-    words.sort()
-    return words.astype(np.uint32)
+    is_float = scores.dtype == np.float32
+    words = _words(scores.view(np.int32) if is_float else scores, is_float)
+    ordered = np.empty(len(scores), np.uint32)
+    parts = max(1, min(cores(), len(words) // _WORTH_SHARING))
+    cuts = [len(words) * part // parts for part in range(parts + 1)]
+    for start, cut in itertools.pairwise(cuts[:-1]):  # one cut at a time is vectorised
+        words[start:].partition(cut - start)
+
+    def sort(start: int, stop: int) -> None:
+        words[start:stop].sort()
+        places = words[start:stop].astype(np.uint32)
+        ordered[start:stop] = places if items is None else items.take(places)
+
+    side_by_side(partial(sort, *part) for part in itertools.pairwise(cuts))
+    return ordered
+
+
+@kernel
+def _words(scores: Array, are_floats: bool) -> Array:
+    """Return a word for each score that sorts from the highest down, and ends in its position."""
+    words, top = np.empty(len(scores), np.uint64), 0x7FFFFFFF if are_floats else scores.max()
+    for index in range(len(scores)):
+        score = signed(scores[index])
+        if are_floats and score < 0:  # so that the bits sort as the floats do
+            score = -(score & 0x7FFFFFFF)
+        words[index] = (top - score) << 32 | index
+    return words
 
 
 @kernel

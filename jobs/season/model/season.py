@@ -25,7 +25,7 @@ from .queues import Policy, call_up, join
 
 _FOLLOWED = 12
 _WORTH_PACKING = 30_000
-_BATCHES_A_CORE = 4
+_BATCHES_A_CORE = 10
 Columns = dict[str, Any]
 
 

@@ -186,7 +186,8 @@ class Dispatcher:
     @property
     def _is_clearing(self) -> bool:
         """Return whether a task must run alone, now or when those under way have ended."""
-        return bool(self._alone) or any(sent.tasks[0].runs_alone for sent in self._sent.values())
+        only = self._sent.values() if len(self._sent) == 1 else ()
+        return bool(self._alone) or any(sent.tasks[0].runs_alone for sent in only)
 
     def _is_on_trial(self, function: TaskFunction) -> bool:
         out = (sent.tasks[0].function for sent in self._sent.values())
