@@ -40,7 +40,6 @@ class Solver:
         }
         self.counts: dict[str, int] = {}
         self.stored, self.method = 0, cfg.search
-        self._first_gap = standing.upper - standing.lower
         self._earlier: tuple[Array, int, str] | None = None
 
     async def search(self) -> None:
@@ -198,6 +197,6 @@ class Solver:
     def _stops(self, note: str = "") -> bool:
         """Show the bounds, and say whether time is up."""
         lower, upper = self.standing.lower, self.standing.upper
-        steps = self._first_gap + 1
-        self.run.progress(steps - 1 - (upper - lower), steps, f"{lower} ≤ whites ≤ {upper} {note}")
+        # Each step of a bound can cost many times the last, so the gap says nothing of time left.
+        self.run.progress(0, 1, f"{lower} ≤ whites ≤ {upper} {note}")
         return self.run.out_of_time(self.cfg.time_limit)

@@ -232,7 +232,7 @@ class GridView(View):
 def _what_is_checked(optimum: Row, kind: str, bound: int) -> str:
     """Return the verdict on a sound result, naming each claim that rests on the search alone."""
     best, lower = optimum["min_white"], optimum["lower_bound"]
-    if bound == best:
+    if bound == best and kind != "none":
         verdict = f"{best} is optimal, by the {kind} certificate alone"
     elif kind == "none":
         verdict = f"{best} whites suffice"

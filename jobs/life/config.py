@@ -67,7 +67,8 @@ class LifeConfig:
         if self.rule is None:
             self.rule = str(own.rule) if own and own.rule else DEFAULT_RULE
         self.size = self.size or (own and own.size) or 25
-        self.boundary = self.boundary or ("torus" if own and own.is_torus else "dead")
+        if self.boundary is None:
+            self.boundary = "open" if code else "torus" if own and own.is_torus else "dead"
         self.soups = 1 if own else self.soups
         if self.position not in (None, "centre", "center") and not _PLACE.fullmatch(
             self.position or ""

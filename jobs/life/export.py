@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 _RLE3 = ("", ".rle3", ".rle", ".txt")
 _GOLLY_SIDE = 100
-_SOUP_STEPS, _MOST_STEPS = 40, 1000
+_SOUP_STEPS, _GROWTH_STEPS, _MOST_STEPS = 40, 80, 1000
 _CELLS_FLOWN = 8
 """A ship in a GIF goes at least this far."""
 
@@ -55,15 +55,17 @@ def written(view: View, picked: Picked, choice: Choice) -> bytes:
         return write_vox(pattern.cells)
     frames = [pattern.cells]
     if choice.suffix == ".gif":
-        frames = _frames(view, pattern, picked.boundary, choice.steps)
+        frames = _frames(view, pattern, picked, choice.steps)
     return picture(frames, choice.suffix, str(pattern.rule))
 
 
-def _frames(view: View, pattern: "Pattern", boundary: str, steps: int | None) -> list[Array]:
+def _frames(view: View, pattern: "Pattern", picked: Picked, steps: int | None) -> list[Array]:
     from .automaton.figures import classify_whole
     from .automaton.history import in_a_cube, in_open_space
     from .automaton.patterns import placed
+    from .automaton.sparse import followed, to_cells
 
+    boundary, is_an_object = picked.boundary, not picked.caption
     assert pattern.rule and pattern.size
     if boundary == "open" and (figure := classify_whole(pattern.rule, pattern.cells)):
         distance = max(map(abs, (figure.dx, figure.dy, figure.dz)))
@@ -71,6 +73,9 @@ def _frames(view: View, pattern: "Pattern", boundary: str, steps: int | None) ->
         return in_open_space(
             pattern.rule, pattern.cells, whole_cycles - 1 if steps is None else steps
         )
+    if boundary == "open" and is_an_object:  # one that grows
+        steps = _GROWTH_STEPS if steps is None else steps
+        return [to_cells(keys) for keys in followed(pattern.rule, pattern.cells, steps)]
     cells = placed(pattern, "", pattern.size, None)
     steps = _SOUP_STEPS if steps is None else steps
     frames = in_a_cube(pattern.rule, cells, pattern.size, boundary == "torus", steps)

@@ -12,6 +12,7 @@ from .growth_view import growth_checks, growth_summary
 from .patterns_view import FINAL, SOUP, PatternsView
 from .viewer.pages import described, finder, gallery
 
+_WALLS = " That is between dead walls, which job.boundary=open takes away."
 _MANY_RULES = 24
 _GALLERY = 24
 _OBJECT = ("kind", "cells", "period", "dx", "dy", "dz", "point", "first_soup", "rle3")
@@ -68,6 +69,7 @@ class LifeView(PatternsView):
             yield Note(
                 f"{row['job_pattern']} under {row['rule']} is "
                 f"{'a ' if row['outcome'] == 'spaceship' else ''}{row['outcome']}{period}{since}."
+                f"{_WALLS if row['job_boundary'] == 'dead' else ''}"
             )
         yield from self.census(top)
 

@@ -153,3 +153,10 @@ def test_a_killed_search_resumes_to_the_tables_of_any_number_of_workers(run):
     with started("run", *keys, "executor.workers=2", "out=whole") as process:
         assert process.wait() == 0
     assert result_tables(resumed) == result_tables(run(*keys, "out=whole"))
+
+
+def test_a_variable_with_a_short_name_costs_no_stored_work(run, monkeypatch):
+    run("job=grid", "job.p=6", "job.n=8")
+    monkeypatch.setenv("N", "4")
+    monkeypatch.setenv("TO", "there")
+    assert not computed(run("job=grid", "job.p=6", "job.n=8", "name=again"))

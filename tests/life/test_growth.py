@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.life import naive
 from tests.support import rows, write
@@ -77,6 +78,9 @@ def test_a_census_of_soups_finds_a_gun_that_can_be_checked_exported_and_run(run,
     assert (gun["code"], gun["first_soup"]) == (named("gun")["code"], 3)
     assert "Growth that repeats: 1 gun." in cli("show").out
     assert "1 pattern grew as stated" in cli("verify").out
+    assert "Warning" not in cli("export", "--object", gun["code"], "-o", "gun.gif").err
+    with Image.open("gun.gif") as picture:
+        assert picture.n_frames > 2 * gun["period"]
     write("gun.rle3", cli("export", "--object", gun["code"]).out)
     for pattern in ("gun.rle3", gun["code"]):
         (again,) = rows(run("job=life", f"job.pattern={pattern}", "job.census=true"), "life_growth")

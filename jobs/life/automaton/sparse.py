@@ -5,7 +5,7 @@ import numpy as np
 from triptych.sdk import Array
 
 from .open_space import Law
-from .rules import ALIVE
+from .rules import ALIVE, Rule
 
 _BITS = 16
 _PLACES = np.array([1, 1 << _BITS, 1 << 2 * _BITS])
@@ -28,6 +28,14 @@ def next_keys(law: Law, keys: Array) -> Array:
     near, counts = np.unique(keys[:, None] + [0, *(law.offsets @ _PLACES)], return_counts=True)
     counts[near.searchsorted(keys)] += ALIVE - 1
     return np.asarray(near[law.lives >> counts & 1 == 1])
+
+
+def followed(rule: Rule, cells: Array, steps: int) -> list[Array]:
+    """Return the live cells at each step from 0 to `steps`."""
+    law, history = Law.of(rule), [to_keys(cells)]
+    for _ in range(steps):
+        history.append(next_keys(law, history[-1]))
+    return history
 
 
 def clusters(cells: Array, reach: int = 2) -> list[Array]:
