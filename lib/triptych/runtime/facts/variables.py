@@ -106,11 +106,9 @@ def is_mentioned(name: str, reader: str) -> bool:
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
         ):
             is_text = b"\0" not in data[:1024]
-            if is_text:
-                return _is_in_text(name, data[:])
-            # A library's megabytes hold every short name by chance, and it looks up none.
-            is_a_librarys = SITE.match(path)
-            return not (is_a_librarys and len(name) <= 2) and _is_in_machine_code(name, data)
+            if len(name) <= 2 and SITE.match(path):  # a library holds every short name by chance
+                return is_text and bool(re.search(os.fsencode(f"['\"]{name}['\"]"), data))
+            return _is_in_text(name, data[:]) if is_text else _is_in_machine_code(name, data)
     return False
 
 
