@@ -34,8 +34,8 @@ def command(keys, workers):
 def second_worker():
     for name, (keys, large, tiny, target) in QUESTIONS.items():
         actions = [command(f"{keys} {size}", n) for n in (1, 2) for size in (large, tiny)]
-        actions[-1]()  # so that its kernels are compiled
-        one, start, two, start_of_two = in_turns(*actions, repeats=1)
+        actions[2]()  # so that its kernels are compiled
+        one, start, two, start_of_two = in_turns(*actions, repeats=2)
         figure = ratio(
             f"{name}: one worker over two", less(one, start), less(two, start_of_two), target
         )

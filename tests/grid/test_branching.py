@@ -102,6 +102,7 @@ def test_windows_and_symmetries_keep_every_grid(puzzle):
 def test_the_symmetries_are_all_found():
     puzzles = Puzzle(5, 5, lines(3)), Puzzle(4, 5, lines(3)), Puzzle(5, 5, lines(3), True)
     assert [len(covering.symmetries(puzzle)) for puzzle in puzzles] == [8, 4, 200]
+    assert len(covering.symmetries(Puzzle(64, 64, lines(3), True))) == 8
 
 
 @given(PUZZLES)

@@ -18,6 +18,8 @@ from .puzzle import Puzzle, Shape, forbidden_sets, orbits, placements
 
 _WIDEST_WINDOW = 4
 """A window's need is found by trying all of its grids."""
+_MOST_SHIFTS = 1024
+"""On a larger torus, the table of every cell's image under every shift would be too large."""
 
 
 class Lists(NamedTuple):
@@ -94,7 +96,11 @@ def _fewest_whites(window: Puzzle) -> int:
 def symmetries(puzzle: Puzzle) -> Array:
     """Return the turns, reflections and shifts that keep the puzzle, each as every cell's image."""
     numbers, sets = orbits(puzzle), set(forbidden_sets(puzzle))
-    shifts = [*np.ndindex(numbers.shape)] if puzzle.is_torus else [(0, 0)]
+    shifts = (
+        [*np.ndindex(numbers.shape)]
+        if puzzle.is_torus and numbers.size <= _MOST_SHIFTS
+        else [(0, 0)]
+    )
     turned = [np.rot90(side, turns) for side in (numbers, numbers.T) for turns in range(4)]
     found = set()
     for board in (own for own in turned if own.shape == numbers.shape):
