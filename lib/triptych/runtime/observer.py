@@ -71,7 +71,8 @@ class Observer:
         self.notes: list[str] = []
         """These three are for the next reply."""
         self.recorder.on_variable = self._note_variable
-        unwatched.tell, task_logs.finder = self._tell_watcher, self._metric_logs
+        unwatched.tell, unwatched.call = self._tell_watcher, self._call_in_watcher
+        task_logs.finder = self._metric_logs
         self.pid = os.getpid()
         """The process that runs the task. Its own forks report to the watcher."""
 
@@ -203,9 +204,11 @@ class Observer:
             return self._watcher.ask(method, *args)
         return getattr(self.recorder.files, method)(*args)
 
-    def call_outside(self, function: Callable[..., Any], *args: Any) -> Any:
-        """Call a function in the watcher, where the kernel need not report each of many files."""
-        return self._watcher.ask(function, *args) if self._watcher else function(*args)
+    def _call_in_watcher(self, function: Callable[..., Any], *args: Any) -> Any:
+        # A task's own forks would share the mailbox with it.
+        if self._watcher and os.getpid() == self.pid:
+            return self._watcher.ask(function, *args)
+        return function(*args)
 
     def _metric_logs(self) -> list[str]:
         if self._watcher and not (self._journal or self._flags[HAS_NEWS]):

@@ -22,6 +22,7 @@ from .facts.checkpoints import judge, order_of_trying
 from .facts.code import TypedFact
 from .facts.journal import Journal, path_for
 from .facts.kinds import Fact
+from .facts.unwatched import unwatched
 from .folders import cache_folder
 from .messages import JobSpec, LeftFile, RunContext, StoreWriter, TaskCall
 from .observer import Observer
@@ -140,9 +141,7 @@ class TaskFolder:
         Raise ValueError if a file's name is not printable.
         """
         found = []
-        for path, size, mode, data, is_linked, is_alone in self._observer.call_outside(
-            _survey, self.path
-        ):
+        for path, size, mode, data, is_linked, is_alone in unwatched.call(_survey, self.path):
             if not (name := path[len(self.path) + 1 :]).isprintable():
                 raise ValueError(f"the file {name!r} has a name that no table can hold. Rename it")
             if is_linked:
@@ -162,7 +161,7 @@ class TaskFolder:
         times = {} if has_finished else _times_in(self.path)
         if not times:
             os.ftruncate(self._journal.descriptor, 0)
-            self._observer.call_outside(shutil.rmtree, self.path, True)
+            unwatched.call(shutil.rmtree, self.path, True)
             os.unlink(path_for(self.path))
         elif has_failed and times == self._found:
             self._journal.add_for_good(_FAILED)

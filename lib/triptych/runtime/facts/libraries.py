@@ -11,6 +11,7 @@ from functools import cache
 from ..version import VERSION
 from . import file_states
 from .module_origins import SITE, canonical, libraries_of, records_in
+from .unwatched import unwatched
 
 REINSTALLABLE = "+files."
 """In the version of a library that came from a folder or from git."""
@@ -95,6 +96,10 @@ def _version_in(record: str) -> str:
 
 @cache
 def _edits_in(record: str) -> str:
+    return str(unwatched.call(_mark_of_edits, record))
+
+
+def _mark_of_edits(record: str) -> str:
     """Return a mark for the files that are newer than the RECORD, and have lost their hash."""
     edits = []
     with contextlib.suppress(OSError):

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from typing import Any
 
 
 class Unwatched:
@@ -12,6 +13,8 @@ class Unwatched:
         """How many blocks each thread is inside."""
         self.tell: Callable[[bool], None] = lambda is_inside: None
         """Lets the watcher know, for the main thread."""
+        self.call: Callable[..., Any] = lambda function, *args: function(*args)
+        """Calls a function that touches many files, where the kernel need not report each."""
 
     def __enter__(self) -> None:
         self._move(1)
