@@ -26,6 +26,8 @@ _MEMORY_STEP = 2**26
 """Ray queues each distinct demand apart, so demands are rounded, and small ones dropped."""
 _LOOK_AHEAD, _LOOK_AHEAD_BYTES = 1000, 64 << 20
 """On a cluster that can grow, streams are drawn this far, to learn how much work there is."""
+_HORIZON, _SMALL_AHEAD = 6, 200
+"""A stream runs ahead of its slowest task by so many windows, or by so many small results."""
 _SLOW_FACTOR, _SLOW_SECONDS = 8, 3
 _GPU_IS_FULL = re.compile(
     r"OutOfMemoryError|RESOURCE_EXHAUSTED|ResourceExhausted|_OUT_OF_MEMORY|_ALLOC_FAILED"
@@ -89,12 +91,14 @@ class Dispatcher:
         """Return whether bundles are out, and no unsent task's failure is ready to collect."""
         return bool(self._sent) and not self._unsent
 
-    def window(self, function: TaskFunction) -> int:
-        """Return how many of a stream's tasks to have under way, given their function."""
+    def window(self, function: TaskFunction) -> tuple[int, int]:
+        """Return how many of a stream's tasks may be under way, and how many ahead of the first."""
         window = self._executor.capacity * self._sizes.get(function, 1)
-        if self._executor.can_grow and (cost := self._costs.get(function)):
-            return max(window, min(_LOOK_AHEAD + window, int(_LOOK_AHEAD_BYTES / (cost.size + 1))))
-        return window
+        cost = self._costs.get(function)
+        room = int(_LOOK_AHEAD_BYTES / (cost.size + 1)) if cost else 0
+        if self._executor.can_grow:
+            window = max(window, min(_LOOK_AHEAD + window, room))
+        return window, max(_HORIZON * window, min(_SMALL_AHEAD, room) if cost and cost.count else 0)
 
     def add(self, task: Task) -> None:
         """Queue a task, behind those of earlier points, or set it aside if it must run alone."""

@@ -129,8 +129,8 @@ class Scheduler:
             self._dispatcher.notice_cancelling()
             self._hand_over(task)
 
-    def window(self, function: TaskFunction) -> int:
-        """Return how many of a stream's tasks to have under way, given their function."""
+    def window(self, function: TaskFunction) -> tuple[int, int]:
+        """Return how many of a stream's tasks may be under way, and how many ahead of the first."""
         return self._dispatcher.window(function)
 
     def say(self, message: str) -> None:

@@ -9,9 +9,6 @@ from .task import Task, TaskQueue
 
 Call = tuple[Any, ...]
 
-_HORIZON = 6
-"""How far a stream runs ahead of its slowest task, in multiples of the tasks under way."""
-
 
 class Stream:
     """A line of tasks, and of calls that have not become tasks yet; the front is next out."""
@@ -59,8 +56,8 @@ class Stream:
         self._calls = iter(())
 
     def _run_ahead(self) -> None:
-        window = self._queue.window(self._function)
-        while self._running < window and self._settled < _HORIZON * window:
+        window, horizon = self._queue.window(self._function)
+        while self._running < window and self._settled < horizon:
             self._settled += 1
             if self._start(self._settled - 1) is None:
                 self._settled -= 1

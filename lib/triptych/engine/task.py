@@ -101,8 +101,8 @@ class TaskQueue(Protocol):
     def cancel(self, task: Task) -> None:
         """Cancel a task, unless it has finished."""
 
-    def window(self, function: TaskFunction) -> int:
-        """Return how many of a stream's tasks to have under way."""
+    def window(self, function: TaskFunction) -> tuple[int, int]:
+        """Return how many of a stream's tasks may be under way, and how many ahead of the first."""
 
     def say(self, message: str) -> None:
         """Tell the user something, once for all points."""
