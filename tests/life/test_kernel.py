@@ -50,26 +50,72 @@ def test_the_stepper_agrees_with_its_twin(kind, torus, size, own_code, wide, see
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [15, 16, 30, 31, 32, 33, 62, 63, 64, 65, 97, 130])
+@pytest.mark.parametrize("size", [15, 16, 30, 31, 32, 33, 62, 63, 64, 65, 97, 130, 240])
 @pytest.mark.parametrize("torus", [False, True])
 def test_sizes_around_word_vector_and_block_edges(size, torus):
     check_two_steps(size, "", torus, own_code=size % 2, wide=True, seed=size)
 
 
+def check_passes(world, rule, torus, steps, threads, repeats):
+    size = len(world)
+    engine = engine_for(size, torus, rule, steps, 0, in_slabs=True)
+    place(engine.layout, np.argwhere(world).astype(np.int16), engine.start)
+    worlds = naive.history(world, rule, torus, steps)
+    _, period, settled_at = naive.fate(worlds)
+    with helpers(threads, engine.board, engine.address, engine.coefficients):
+        for _ in range(repeats):
+            fate = evolve(engine, steps, np.empty(0, np.int64))
+            found = cells_of(engine.layout, engine.ring[0], engine.layout.inside)
+            assert np.array_equal(naive.dense(found, size), worlds[-1])
+            assert fate == (
+                (0, steps) if settled_at in (None, steps) else (period or 1, settled_at)
+            )
+
+
 @pytest.mark.slow
-@settings(max_examples=12)
-@given(st.sampled_from(KINDS), st.integers(16, 70), st.booleans(), st.integers(0, 3))
-def test_steps_that_threads_share_agree_with_the_twin(kind, size, torus, count):
+@settings(max_examples=16)
+@given(
+    st.sampled_from(KINDS),
+    st.integers(16, 70),
+    st.booleans(),
+    st.integers(0, 70),
+    st.integers(0, 3),
+)
+def test_passes_that_threads_share_agree_with_the_twin(kind, size, torus, steps, threads):
     random = np.random.default_rng(size)
     rule, world = random_rule(random, kind), random.random((size,) * 3) < 0.3
-    engine = engine_for(size, torus, rule, 6, 0, in_slabs=True)
+    check_passes(world, rule, torus, steps, threads, repeats=10)  # so that the helpers wake
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", ["5766", "4555", "3D2,3/3H", "3D1/1C", "3D0,2/2E", "3D/1F"])
+def test_a_cycle_is_found_wherever_in_a_pass_it_begins(rule):
+    random = np.random.default_rng(0)
+    for steps in range(100):
+        world = random.random((random.integers(3, 9),) * 3) < 0.3
+        check_passes(world, parse_rule(rule), False, steps, 0, repeats=2)
+
+
+@pytest.mark.parametrize("before", [27, 28, 29, 30, 31, 59, 60])
+def test_a_cycle_that_begins_as_a_pass_ends(before):
+    """A rod loses both ends at each step, and a pair of cells beside it blinks."""
+    world = np.zeros((2 * before + 4,) * 3, bool)
+    world[: 2 * before, 0, 0] = world[5, 5, 5] = world[6, 6, 5] = True
+    rule = parse_rule("3D2/2F")
+    engine = engine_for(len(world), False, rule, 200, 0, in_slabs=True)
     place(engine.layout, np.argwhere(world).astype(np.int16), engine.start)
-    expected = naive.history(world, rule, torus, 6)[-1]
-    with helpers(count, engine.board, engine.address, engine.coefficients):
-        for _ in range(100):  # long enough for the helpers to wake
-            evolve(engine, 6, np.empty(0, np.int64))
-            found = cells_of(engine.layout, engine.ring[0], engine.layout.inside)
-            assert np.array_equal(naive.dense(found, size), expected)
+    assert evolve(engine, 200, np.empty(0, np.int64)) == (2, before)
+
+
+def test_a_worlds_hash_is_the_same_wherever_it_is_cut():
+    hashes = []
+    for in_slabs in (False, True):
+        engine = engine_for(40, False, parse_rule("3/4/4/4"), 50, 0, in_slabs)
+        world = np.random.default_rng(0).random((40,) * 3) < 0.2
+        place(engine.layout, np.argwhere(world).astype(np.int16), engine.start)
+        evolve(engine, 50, np.empty(0, np.int64))
+        hashes.append(engine.hashes.tolist())
+    assert hashes[0] == hashes[1] and len(set(hashes[0])) == 51
 
 
 @pytest.mark.slow
@@ -111,12 +157,12 @@ def test_fates_and_series_agree_with_the_twin(run, boundary, steps):
         )
 
 
-def test_a_hash_collision_is_not_taken_for_a_repeat():
-    """One cell is invisible to the hash here, since a stepper for a smaller world makes it."""
-    engine = engine_for(8, False, Rule(0, 0), 4, 0)
-    engine = engine._replace(address=compile_stepper(7, "", None).address)
-    place(engine.layout, np.array([[0, 0, 7]], np.int16), engine.start)
-    assert evolve(engine, 2, np.empty(0, np.int64)) == (1, 1)
+@pytest.mark.parametrize("in_slabs", [False, True])
+def test_a_hash_collision_is_not_taken_for_a_repeat(in_slabs):
+    """One cell is invisible to the hash here, since it lies in the dead plane below the world."""
+    engine = engine_for(8, False, Rule(0, 0), 9, 0, in_slabs)
+    engine.start[0, 0, 0] = 1
+    assert evolve(engine, 9, np.empty(0, np.int64)) == (1, 1)
     assert engine.hashes[0] == engine.hashes[1]
 
 
@@ -208,3 +254,18 @@ def test_a_second_process_compiles_no_kernel():
     _, second = (command("run", *keys, f"out={out}", env=logging) for out in "ab")
     log = second.stdout + second.stderr
     assert "data loaded" in log and "data saved" not in log
+
+
+@pytest.mark.slow
+def test_a_world_with_a_padding_word_agrees_with_open_space():
+    rule, size = parse_rule("3/4/4/4"), 512
+    corner = np.argwhere(np.random.default_rng(0).random((40, 6, 6)) < 0.2).astype(np.int16)
+    cells = np.concatenate([corner + 8, size - 9 - corner])
+    engine = engine_for(size, False, rule, 8, 0, in_slabs=True)
+    place(engine.layout, cells, engine.start)
+    evolve(engine, 8, np.empty(0, np.int64))
+    expected = [corner + 8, size - 9 - corner]
+    for _ in range(8):
+        expected = [open_space.next_cells(open_space.Law.of(rule), own) for own in expected]
+    found = cells_of(engine.layout, engine.ring[0], engine.layout.inside)
+    assert len(found) and sorted(found.tolist()) == sorted(np.concatenate(expected).tolist())

@@ -1,6 +1,14 @@
-"""Shares each step of a large world among threads, a slab of planes at a time.
+"""Takes several steps of a large world in one pass through memory, on any number of threads.
 
-A step can take under a millisecond, which is too short to wake a thread for. So helpers watch a
+    step 3   a a b b b b c c c c d d d d e e      A *slab* is some planes, which go through all the
+    step 2   a a a b b b b c c c c d d d d e      steps while they are in the cache. It slips back
+    step 1   a a a a b b b b c c c c d d d d      a plane each step, so it needs nothing of the next
+             z ->                                 slab, and of the one before only the step before.
+
+This is time skewing: see Wonnacott, "Using time skewing to eliminate idle time due to memory
+bandwidth and network limitations", IPDPS 2000.
+
+A pass can take under a millisecond, which is too short to wake a thread for. So helpers watch a
 *board* of counters and claim slabs from it. A helper that is late only leaves more to the others.
 """
 
@@ -15,32 +23,34 @@ import numpy as np
 from triptych.sdk import Array
 from triptych.sdk.kernels import inner_kernel, lean_kernel, primitive, signed
 
-from .layout import dimensions
 from .stepper import step
 
-SLAB = 16
-"""The planes in a slab. The last slab overlaps the one before, and writes the same cells."""
-_SLABS, _LAST_PLANE, _PLANE_BYTES, _SOURCE, _TARGET, _LEFT, _DONE, _DIGEST = range(8)
+_SLAB = 16
+"""The planes in a slab."""
+LEAP = 30
+"""The most steps in a pass."""
+_EXTENT, _SLABS, _STEPS, _SOURCE, _ODD, _EVEN, _LEFT, _DONE, _HASHES = range(9)
+_PROGRESS = _HASHES + LEAP
+"""After each step's hash, the board has the steps that each slab has taken."""
 _PATIENCE, _NAP = 300_000, 0.001
 """A helper that looks so often and finds no work sleeps for so many seconds."""
 
 
 def useful_cores(size: int) -> int:
     """Return how many cores a world of this size can keep busy."""
-    return max(1, size // (4 * SLAB))
+    return max(1, size // (4 * _SLAB))
 
 
 def board_for(extent: int) -> Array:
-    """Return the board for a world of `extent` cells a side, which is at least one slab."""
-    _, words, slots = dimensions(extent)
-    board = np.zeros(_DIGEST + 1, np.int64)
-    board[:_SOURCE] = -(-extent // SLAB), extent - SLAB, 4 * words * slots
+    """Return the board for a world of `extent` cells a side."""
+    board = np.zeros(_PROGRESS + (extent + LEAP) // _SLAB + 1, np.int64)
+    board[_EXTENT] = extent
     return board
 
 
 @contextlib.contextmanager
 def helpers(count: int, board: Array, address: int, coefficients: Array) -> Iterator[None]:
-    """Have so many threads help with every step that is put on the board within the block."""
+    """Have so many threads help with every pass that is put on the board within the block."""
     is_over = threading.Event()
 
     def assist() -> None:
@@ -61,18 +71,30 @@ def helpers(count: int, board: Array, address: int, coefficients: Array) -> Iter
 
 
 @lean_kernel
-def step_together(
-    board: Array, address: int, source: Array, target: Array, coefficients: Array
-) -> np.uint64:
-    """Step a world with any helpers, and return its hash. `address` is a stepper of one slab."""
-    board[_SOURCE], board[_TARGET] = source.ctypes.data, target.ctypes.data
-    board[_DONE] = board[_DIGEST] = 0
+def take_pass(
+    board: Array, address: int, coefficients: Array, worlds: tuple[Array, Array, Array], steps: int
+) -> None:
+    """Take up to LEAP steps, with any helpers.
+
+    `worlds` are the source, the target of the odd steps, and that of the even ones, which may be
+    the source again.
+    """
+    for index, world in enumerate(worlds):
+        board[_SOURCE + index] = world.ctypes.data
+    board[_SLABS], board[_STEPS] = (board[_EXTENT] + steps - 2) // _SLAB + 1, steps
+    for index in range(_DONE, len(board)):
+        board[index] = 0
     _atomically("xchg", board, _LEFT, board[_SLABS])
     while _took_a_slab(board, address, coefficients):
         pass
     while _atomically("add", board, _DONE, 0) < board[_SLABS]:
         pass
-    return np.uint64(board[_DIGEST])
+
+
+@inner_kernel
+def hash_after(board: Array, steps: int) -> np.uint64:
+    """Return the hash of the world after so many of the last pass's steps, which are not all."""
+    return np.uint64(board[_HASHES + steps])
 
 
 @lean_kernel
@@ -84,15 +106,23 @@ def _watch(board: Array, address: int, coefficients: Array) -> None:
 
 @inner_kernel
 def _took_a_slab(board: Array, address: int, coefficients: Array) -> bool:
-    """Claim a slab and step it, or return False if none is left."""
+    """Claim a slab and take it through the pass, or return False if none is left."""
     if _atomically("add", board, _LEFT, 0) <= 0:
         return False
     left = _atomically("add", board, _LEFT, -1)
     if left <= 0:
         return False
-    offset = min((board[_SLABS] - left) * SLAB, board[_LAST_PLANE]) * board[_PLANE_BYTES]
-    digest = step(address, board[_SOURCE] + offset, board[_TARGET] + offset, coefficients)
-    _atomically("add", board, _DIGEST, signed(digest) * (2 * left + 1))
+    slab, source = board[_SLABS] - left, board[_SOURCE]
+    for taken in range(board[_STEPS]):
+        while slab and _atomically("add", board, _PROGRESS + slab - 1, 0) < taken:
+            pass
+        target, start = board[_ODD + taken % 2], slab * _SLAB - taken
+        first, end = max(start, 0), min(start + _SLAB, board[_EXTENT])
+        if first < end:
+            digest = step(address, source, target, coefficients, first, end)
+            _atomically("add", board, _HASHES + taken, signed(digest))
+        _atomically("add", board, _PROGRESS + slab, 1)
+        source = target
     _atomically("add", board, _DONE, 1)
     return True
 

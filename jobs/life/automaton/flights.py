@@ -138,7 +138,7 @@ def _follow(box: Box, most_rows: int) -> int:
         for index in range(SIDE * _ROW):
             now[_ROW + index] = np.uint32(np.uint32(source[index] << left) >> right)
         travelled += dx + (dy << 16) + (dz << 32)
-        digest = step(box.stepper, now, following, box.coefficients)
+        digest = step(box.stepper, now, following, box.coefficients, 0, SIDE)
         for earlier in range(moment):
             if box.hashes[earlier] == digest:
                 return moment - earlier if box.travelled[earlier] != travelled else _ENDED

@@ -18,6 +18,8 @@ from triptych.sdk.kernels import count_bits, inner_kernel, kernel, lowest_bit
 MAX_SIZE = 1024
 _ALIGN = 16
 """Words in the widest vector."""
+_PADDED_ABOVE = 224
+"""Planes a whole number of kilobytes apart crowd one another out of the cache, so these are not."""
 
 
 class Layout(NamedTuple):
@@ -35,7 +37,10 @@ class Layout(NamedTuple):
 
 def dimensions(extent: int) -> tuple[int, int, int]:
     """Return the array shape for a world of `extent` cells a side: planes, words and slots."""
-    return extent + 2, -(-extent // 32), (extent // _ALIGN + 1) * _ALIGN
+    words, vectors = -(-extent // 32), extent // _ALIGN + 1
+    if extent > _PADDED_ABOVE:
+        words, vectors = words + (words % 16 == 0), vectors | 1
+    return extent + 2, words, vectors * _ALIGN
 
 
 def new_worlds(extent: int, count: int, layers: int = 1) -> Array:

@@ -40,6 +40,8 @@ RECORD = np.dtype(
 )
 _THIN = 25
 """Growth that repeats lies along lines. Over this many cells for each of the side, it is chaos."""
+_IN_SLABS_FROM = 192
+"""A smaller world stays in the cache, so it is cut into slabs only for threads to share."""
 _UPDATES_A_CALL = 2e10
 """A kernel cannot be interrupted, so calls stay short."""
 
@@ -176,9 +178,10 @@ def _engines(
     Rules that differ only in counts share an engine. A rule alone may get code of its own.
     """
     threads = min(cores(), useful_cores(setup.world_size))
+    in_slabs = threads > 1 or setup.world_size >= _IN_SLABS_FROM
     for _, group in itertools.groupby(rules, lambda rule: (rule.neighbourhood, rule.states)):
         alike = list(group)
-        engine = setup.engine(alike[0], soups * (len(alike) == 1), threads > 1)
+        engine = setup.engine(alike[0], soups * (len(alike) == 1), in_slabs)
         census = census_for(engine.layout, alike[0]) if wanted.census or setup.margin else None
         with helpers(threads - 1, engine.board, engine.address, engine.coefficients):
             for rule, own in zip(alike, coefficients(alike), strict=True):

@@ -7,7 +7,8 @@ of the two planes before in registers, and decides the middle plane from all thr
         for z:  total = below + middle + above;  target[z] = rule(source[z], total)
 
 It is written in LLVM's terms because that compiles in hundredths of a second and uses the widest
-vectors there are. It also returns a hash of the source, which is nearly free here.
+vectors there are. It also returns a hash of the source, which is nearly free here. The hashes of
+a world's parts add up to that of the whole, wherever it is cut.
 """
 
 import contextlib
@@ -45,42 +46,47 @@ def _signature() -> Any:
 
     It is not a global, as LLVM's types change when used, and a kernel's cache key would too.
     """
-    return ir.FunctionType(ir.IntType(64), [ir.IntType(32).as_pointer()] * 3)
+    return ir.FunctionType(ir.IntType(64), [ir.IntType(32).as_pointer()] * 3 + [ir.IntType(64)] * 2)
 
 
 @primitive
-def step(_: Any, address: Any, source: Any, target: Any, coefficients: Any) -> Any:
-    """Call a stepper from a kernel. A world is an array, or the address of its first word."""
+def step(
+    _: Any, address: Any, source: Any, target: Any, coefficients: Any, first: Any, end: Any
+) -> Any:
+    """Step the planes from `first` up to `end`, which are at least one, and return their hash.
+
+    Only kernels can call this. A world is an array, or the address of its first word.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        arrays = zip(signature.args[1:], args[1:], strict=True)
+        arrays = zip(signature.args[1:4], args[1:4], strict=True)
         pointers = [
             builder.inttoptr(value, ir.IntType(32).as_pointer())
             if isinstance(kind, numba.types.Integer)
             else context.make_array(kind)(context, builder, value).data
             for kind, value in arrays
         ]
-        return builder.call(builder.inttoptr(args[0], _signature().as_pointer()), pointers)
+        code = builder.inttoptr(args[0], _signature().as_pointer())
+        return builder.call(code, [*pointers, *args[4:]])
 
-    return numba.uint64(address, source, target, coefficients), generate
+    return numba.uint64(address, source, target, coefficients, numba.int64, numba.int64), generate
 
 
 @lru_cache(maxsize=64)
 @compiling()
 def compile_stepper(
-    extent: int, neighbourhood: str, rule: Rule | None, wide: bool = True, planes: int = 0
+    extent: int, neighbourhood: str, rule: Rule | None, wide: bool = True
 ) -> Stepper:
     """Compile the step for a world of `extent` cells a side. `wide` allows AVX-512.
 
-    If `rule` is None, the code takes any rule's coefficients when it is called. If `planes` is
-    given, it steps only so many.
+    If `rule` is None, the code takes any rule's coefficients when it is called.
     """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     features = llvm.get_host_cpu_features()
     features.update({name: False for name in features if "avx512" in name and not wide})
     lanes = 16 if features.get("avx512f") else 8
-    writer = _Writer(extent, planes or extent, neighbourhood, rule, lanes)
+    writer = _Writer(extent, neighbourhood, rule, lanes)
     machine = llvm.Target.from_default_triple().create_target_machine(
         cpu=llvm.get_host_cpu_name(), features=features.flatten(), opt=2, jit=True
     )
@@ -102,23 +108,21 @@ def _operations(listing: str) -> int:
 
 
 class _Writer:
-    def __init__(
-        self, extent: int, planes: int, neighbourhood: str, rule: Rule | None, lanes: int
-    ) -> None:
+    def __init__(self, extent: int, neighbourhood: str, rule: Rule | None, lanes: int) -> None:
         function = ir.Function(ir.Module(), _signature(), "step")
-        for argument in function.args:
+        for argument in function.args[:3]:
             argument.add_attribute("noalias")
         self.builder = b = ir.IRBuilder(function.append_basic_block())
-        self._source, self._target, self._coefficients = function.args
+        self._source, self._target, self._coefficients, lowest, highest = function.args
         self._extent, self._rule, self._vector = extent, rule, ir.VectorType(_I32, lanes)
         _, self._words, self._slots = dimensions(extent)
         self._plane = self._words * self._slots
         self._cells = [*NEIGHBOURHOODS[neighbourhood], (0, 0, 0)]
-        self._hash = self._variable(self._splat(_I32(0)))
+        self._hash = self._variable(Bits(b, ir.Constant(ir.VectorType(_I64, lanes // 2), None)))
         depth = max(16, _BLOCK_BYTES // (4 * self._plane))
-        with self._loop(_I64(0), _I64(planes), depth) as first:
+        with self._loop(lowest, highest, depth) as first:
             end = b.add(first, _I64(depth))
-            end = b.select(b.icmp_signed("<", end, _I64(planes)), end, _I64(planes))
+            end = b.select(b.icmp_signed("<", end, highest), end, highest)
             with (
                 self._loop(_I64(0), _I64(self._words), 1) as word,
                 self._loop(_I64(0), _I64(extent), lanes) as y,
@@ -162,7 +166,7 @@ class _Writer:
             at = b.add(b.mul(plane, _I64(self._plane)), starts[1])
             cell = self._load(at)
             b.store((self._decide(cell, total) & inside).value, self._pointer(self._target, at), 4)
-            self._absorb(cell)
+            self._absorb(cell, at)
 
     def _decide(self, cell: Bits, total: list[Bits]) -> Bits:
         if self._rule:
@@ -186,20 +190,27 @@ class _Writer:
             b, b.select(b.icmp_signed("<", lanes, rows_left), row.value, row.filled(0).value)
         )
 
-    def _absorb(self, cell: Bits) -> None:
-        b = self.builder
-        mixed = Bits(b, b.mul(b.load(self._hash), cell.filled(0x2C1B3C6D).value))
-        turned = mixed.call(f"llvm.fshl.v{self._vector.count}i32", mixed, cell.filled(13))
-        b.store(b.add(turned.value, cell.value), self._hash)
+    def _absorb(self, cell: Bits, at: Any) -> None:
+        """Add a vector to the hash: the product of each two words, once their place has keyed them.
+
+        This is NH, from Black, Halevi, Krawczyk, Krovetz and Rogaway, "UMAC", CRYPTO 1999.
+        """
+        b, total = self.builder, self.builder.load(self._hash)
+        key = b.mul(at, _I64(0x1E3779B97F4A7C15))
+        key = b.mul(b.xor(key, b.lshr(key, _I64(32))), _I64(0x3F58476D1CE4E5B9))
+        keys = b.bitcast(self._splat(key, total.type).value, self._vector)
+        pairs = Bits(b, b.bitcast(b.add(cell.value, keys), total.type))
+        low, high = pairs & pairs.filled(0xFFFFFFFF), b.lshr(pairs.value, pairs.filled(32).value)
+        b.store(b.add(total, b.mul(low.value, high)), self._hash)
 
     def _folded_hash(self) -> Any:
-        b, lanes = self.builder, self._vector.count
-        wide = ir.VectorType(_I64, lanes)
+        b, total = self.builder, self.builder.load(self._hash)
+        wide, lanes = total.type, total.type.count
         weights = ir.Constant(wide, [pow(0x9E3779B97F4A7C15, i + 1, 1 << 63) for i in range(lanes)])
-        total = ir.Function(
+        summed = ir.Function(
             b.module, ir.FunctionType(_I64, [wide]), f"llvm.vector.reduce.add.v{lanes}i64"
         )
-        return b.call(total, [b.mul(b.zext(b.load(self._hash), wide), weights)])
+        return b.call(summed, [b.mul(total, weights)])
 
     def _load(self, index: Any) -> Bits:
         return Bits(self.builder, self.builder.load(self._pointer(self._source, index), align=4))
@@ -207,14 +218,15 @@ class _Writer:
     def _pointer(self, base: Any, index: Any) -> Any:
         return self.builder.bitcast(self.builder.gep(base, [index]), self._vector.as_pointer())
 
-    def _splat(self, word: Any) -> Bits:
-        zeros = ir.Constant(self._vector, None)
-        first = self.builder.insert_element(zeros, word, _I32(0))
-        return Bits(self.builder, self.builder.shuffle_vector(first, zeros, zeros))
+    def _splat(self, word: Any, vector: Any = None) -> Bits:
+        b, vector = self.builder, self._vector if vector is None else vector
+        first = b.insert_element(ir.Constant(vector, None), word, _I32(0))
+        lanes = ir.Constant(ir.VectorType(_I32, vector.count), None)
+        return Bits(b, b.shuffle_vector(first, first, lanes))
 
     def _variable(self, initial: Bits) -> Any:
         with self.builder.goto_entry_block():
-            variable = self.builder.alloca(self._vector)
+            variable = self.builder.alloca(initial.value.type)
         self.builder.store(initial.value, variable)
         return variable
 
