@@ -102,17 +102,23 @@ class Config:
         """Return the search method, with `auto` resolved unless the board is large."""
         if self.method != "auto" or self.is_large:
             return self.method
-        if not self.is_relative:
-            if 2 <= self.p <= strips.MAX_P:
-                return "strips"
-            is_long = self.board.cols <= _WIDEST_DOLL and self.board.rows >= max(
-                12, 1.5 * self.board.cols
-            )
-            if self.p < 6 or (self.p == 6 and is_long) or self.count or not self._fits_a_program():
-                return "doll"
-        elif windows(self.puzzle.shapes):  # a sign that the relaxation is weak
-            return "core"
+        if self.is_relative:
+            if windows(self.puzzle.shapes):  # a sign that the relaxation is weak
+                return "core"
+        elif 2 <= self.p <= strips.MAX_P:
+            return "strips"
+        elif self._suits_the_doll or self.count or not self._fits_a_program():
+            return "doll"
         return "branch" if self.fits_a_tableau() else "highs"
+
+    @property
+    def _suits_the_doll(self) -> bool:
+        """Return whether the doll is ahead of branch and bound on this plain board.
+
+        Its time grows mostly with the width, so for p = 6 it still leads on long, narrow boards.
+        """
+        rows, cols, p = self.board
+        return p < 6 or (p == 6 and cols <= _WIDEST_DOLL and rows >= max(12, 1.5 * cols))
 
     @property
     def _steps(self) -> tuple[tuple[int, int], ...]:

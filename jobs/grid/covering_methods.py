@@ -23,6 +23,7 @@ _TURNS = {
     ("core", True): (("branch", 0.1),),
 }
 """Under `auto`, the solvers' first seconds: by the method that ends, and if it is a relative."""
+_OPENING_SECONDS, _LARGE_TABLEAU = 2, 500_000
 
 
 class CoveringSearch:
@@ -40,29 +41,47 @@ class CoveringSearch:
     async def close(self) -> str:
         """Close the gap, or use up the time, and return the method that worked last."""
         method = self.cfg.search
-        if method == "branch" and self._goes_on():  # a better bound ends the local search sooner
-            self.standing.improve(
-                lower=await self.run.one(branching.relaxed_bound, self.cfg.puzzle)
-            )
-        await self._begin()
+        if self._goes_on():
+            await self._begin()
         await (self._branch(math.inf) if method == "branch" else self._conquer(method))
         return self.method
 
     async def _begin(self) -> None:
         """Run a local search and, under `auto`, short turns of other solvers."""
         cfg, standing = self.cfg, self.standing
-        if self._goes_on():
+        if self._opens_with_highs():
+            await self._turn("highs", _OPENING_SECONDS)
+        if cfg.search == "branch" and self._goes_on():  # a bound ends the local search sooner
+            standing.improve(lower=await self.run.one(branching.relaxed_bound, cfg.puzzle))
+        if not standing.is_proved:  # even if time is up by now, so that there is a good grid
             self._take(await self.run.one(local_search.good_grid, cfg.puzzle, standing.lower))
         turns = _TURNS.get((cfg.search, cfg.is_relative), ()) if cfg.method == "auto" else ()
         for method, seconds in turns:
             if method == "branch":
                 await self._branch(seconds * branching.WORK_A_SECOND if cfg.fits_a_tableau() else 0)
-            elif self._goes_on():
-                self.method, solver = method, _GENERAL[method]
-                call = cfg.puzzle, standing.upper, Prefix(), *self._effort(solver, seconds)
-                outcome = await self.run.one(solver.solve, *call)
-                self._take(outcome.white)
-                standing.improve(lower=outcome.lower)
+            else:
+                await self._turn(method, seconds)
+
+    def _opens_with_highs(self) -> bool:
+        """Return whether this is a relative that HiGHS may settle before the others have begun.
+
+        With lines in only two directions, its cuts often close the gap at the root. On a large
+        board, its sparse relaxation is solved far sooner than a tableau.
+        """
+        cfg = self.cfg
+        if cfg.method != "auto" or not cfg.is_relative:
+            return False
+        has_two_directions = not cfg.shapes and len(cfg.puzzle.shapes) <= 2
+        return has_two_directions or branching.entries_of(cfg.puzzle) > _LARGE_TABLEAU
+
+    async def _turn(self, method: str, seconds: float) -> None:
+        """Give a general solver the whole puzzle for about so many seconds, unless it is closed."""
+        if self._goes_on():
+            self.method, solver = method, _GENERAL[method]
+            call = self.cfg.puzzle, self.standing.upper, Prefix(), *self._effort(solver, seconds)
+            outcome = await self.run.one(solver.solve, *call)
+            self._take(outcome.white)
+            self.standing.improve(lower=outcome.lower)
 
     async def _conquer(self, method: str) -> None:
         """Give a general solver the whole puzzle, and then the cubes of what it does not finish.

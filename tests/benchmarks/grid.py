@@ -10,11 +10,11 @@ from tests.benchmarks.measure import (
 )
 from tests.support import ROOT, rows
 
-NOISE, RIVALS_LIMIT = 0.25, 4
+NOISE, RIVALS, RIVALS_LIMIT = 0.25, ("highs", "cpsat"), 4
 
 
-def peer(name, n, p, limit=300):
-    words = [sys.executable, "-m", "tests.benchmarks.solvers", name, str(n), str(p), str(limit)]
+def peer(name, *keys, limit=300):
+    words = [sys.executable, "-m", "tests.benchmarks.solvers", name, str(limit), *keys]
     minimum, spent = subprocess.check_output(words, cwd=ROOT, text=True).split()
     return int(minimum), float(spent)
 
@@ -28,7 +28,7 @@ def ours(*keys):
 
 
 def against_solvers():
-    (minimum, spent), highs, cpsat = ours("job.n=11"), peer("highs", 11, 4), peer("cpsat", 11, 4)
+    (minimum, spent), highs, cpsat = ours("job.n=11"), *(peer(name, "job.n=11") for name in RIVALS)
     assert minimum == highs[0] == cpsat[0]
     detail = f"{spent:.2f} s; HiGHS {highs[1]:.1f} s, CP-SAT {cpsat[1]:.1f} s"
     yield Figure(
@@ -54,22 +54,31 @@ def large_sizes():
 
 
 def p6():
-    (minimum, spent), highs = ours("job.n=13", "job.p=6"), peer("highs", 13, 6)
+    (minimum, spent), highs = ours("job.n=13", "job.p=6"), peer("highs", "job.n=13", "job.p=6")
     assert minimum == highs[0]
     yield Figure("grid p=6 n=13", spent, "s", at_most=60, detail=f"HiGHS {highs[1]:.1f} s")
 
 
-def auto_against_solvers():
-    """These are the boards, of all with p from 6 to 12, on which `auto` has done worst."""
+def worst_of(kind, boards):
     ratios = {}
-    for p, n in ((6, 15), (7, 24), (7, 25), (8, 16), (9, 13), (11, 28), (12, 20)):
-        minimum, spent = ours(f"job.n={n}", f"job.p={p}")
-        rivals = [peer(name, n, p, RIVALS_LIMIT) for name in ("highs", "cpsat")]
+    for board in boards:
+        minimum, spent = ours(*(keys := [f"job.{key}" for key in board.split()]))
+        rivals = [peer(name, *keys, limit=RIVALS_LIMIT) for name in RIVALS]
         assert all(found in (minimum, -1) for found, _ in rivals)
-        ratios[f"p={p} n={n}"] = spent / max(NOISE, min(seconds for _, seconds in rivals))
-    detail = ", ".join(f"{ratio:.2f} at {board}" for board, ratio in ratios.items())
-    name = "grid, `auto`'s time over the better of plain HiGHS and CP-SAT, at worst"
-    yield Figure(name, max(ratios.values()), "x", at_most=1.5, detail=detail)
+        ratios[board] = spent / max(NOISE, min(seconds for _, seconds in rivals))
+    detail = "; ".join(f"{ratio:.2f} at {board}" for board, ratio in ratios.items())
+    name = f"{kind}, `auto`'s time over the better of plain HiGHS and CP-SAT, at worst"
+    return Figure(name, max(ratios.values()), "x", at_most=1.5, detail=detail)
+
+
+def auto_against_solvers():
+    """These are the boards on which `auto` has done worst."""
+    plain = (6, 15), (7, 24), (7, 25), (8, 16), (9, 13), (11, 28), (12, 20)
+    yield worst_of("grid", [f"p={p} n={n}" for p, n in plain])
+    straight = "p=4 n=30", "p=4 n=60", "p=3 n=40", "p=5 n=11 boundary=torus"
+    relatives = [f"{board} directions=[rows,columns]" for board in straight]
+    relatives += ["p=2 n=40 directions=[knight]", "p=6 n=20 symmetry=mirror2"]
+    yield worst_of("a relative", relatives)
 
 
 BENCHMARKS = (against_solvers, large_sizes, p6, auto_against_solvers)

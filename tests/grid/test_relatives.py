@@ -169,3 +169,14 @@ def test_stored_bounds_keep_the_name_of_the_method_that_found_them(run):
     (short,) = rows(run(*keys, "job.time_limit=1e-9", "name=short"), "grid_optima")
     assert (long["method"], long["proved"]) == ("branch", True)
     assert short == long
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("keys", "whites"), [("job.n=30 job.p=4", 224), ("job.n=11 job.p=5 job.boundary=torus", 33)]
+)
+def test_rows_and_columns_alone_are_settled_by_one_task_of_highs(run, keys, whites):
+    results = run("job=grid", "job.directions=[rows,columns]", *keys.split())
+    (row,) = rows(results, "grid_optima")
+    assert (row["min_white"], row["proved"], row["method"]) == (whites, True, "highs")
+    assert results["tasks"].count_rows() == 1
