@@ -117,6 +117,11 @@ class LifeConfig:
         """Return each rule with its name as written, which is None for a family's members."""
         return names_of(DEFAULT_RULE if self.rule is None else self.rule)
 
+    def lacks_a_rule(self) -> bool:
+        """Return whether the pattern is 2D, and runs under the default rule in place of its own."""
+        is_flat = self.pattern and _read(self.pattern, self.object).is_flat
+        return bool(is_flat) and self.rule == DEFAULT_RULE
+
     def rows_a_soup(self) -> int:
         """Estimate one soup's output in rows, with a final world counted as many rows."""
         return 1 + (self.steps + 1) * self.series + self.side**3 // 50 * self.keep_final

@@ -22,6 +22,7 @@ class Picked(NamedTuple):
     boundary: str
     """`open` for an object, which stands alone."""
     caption: str = ""
+    is_a_soup: bool = False
 
 
 def side_of(rle3: str) -> int:
@@ -65,7 +66,7 @@ def _frames(view: View, pattern: "Pattern", picked: Picked, steps: int | None) -
     from .automaton.patterns import placed
     from .automaton.sparse import followed, to_cells
 
-    boundary, is_an_object = picked.boundary, not picked.caption
+    boundary = picked.boundary
     assert pattern.rule and pattern.size
     if boundary == "open" and (figure := classify_whole(pattern.rule, pattern.cells)):
         distance = max(map(abs, (figure.dx, figure.dy, figure.dz)))
@@ -73,7 +74,7 @@ def _frames(view: View, pattern: "Pattern", picked: Picked, steps: int | None) -
         return in_open_space(
             pattern.rule, pattern.cells, whole_cycles - 1 if steps is None else steps
         )
-    if boundary == "open" and is_an_object:  # one that grows
+    if boundary == "open" and not picked.is_a_soup:  # an object that grows
         steps = _GROWTH_STEPS if steps is None else steps
         return [to_cells(keys) for keys in followed(pattern.rule, pattern.cells, steps)]
     cells = placed(pattern, "", pattern.size, None)

@@ -28,6 +28,11 @@ from .tables import TABLES
 async def plan(cfg: LifeConfig, run: Run) -> None:
     """Run every rule on every soup, and emit the rows in order of rule and then of soup."""
     setup, rules, most = cfg.setup(run.seed), cfg.rules(), cfg.soups_a_task()
+    if cfg.lacks_a_rule():
+        run.warn(
+            f"job.pattern is 2D, so its own rule is not used. It runs as one layer under "
+            f"{rules[0]}. For another 3D rule, add job.rule."
+        )
     wanted = Wanted(cfg.series, cfg.census, cfg.keep_final)
     soups = range(cfg.first_soup, cfg.first_soup + cfg.soups)
     together = rules_a_task(len(rules), len(soups), most, cfg.rows_a_soup())

@@ -27,7 +27,7 @@ def pick(view: View, choice: Choice) -> Picked:
         sql = "from life_runs where soup = ? and rule = coalesce(?, rule)"
         fate = view.data.rows(sql, choice.final, rule)[0]
         died = f", which died at step {fate['settled_at']}" if fate["outcome"] == "extinct" else ""
-        return Picked(text, boundary, f"the end of soup {choice.final}{died}")
+        return Picked(text, boundary, f"the end of soup {choice.final}{died}", is_a_soup=True)
     if choice.flags.get("soup") is not None:
         return _soup(view, view.only_point(), choice.soup, rule)
     sql = "select code, rle3 from life_objects where rule = coalesce(?, rule)"
@@ -72,4 +72,4 @@ def _soup(view: View, point: int, soup: int, rule: str | None) -> Picked:
     text = write_rle3(
         starting_cells(setup, soup), parse_rule(rule or rules["one"]), setup.world_size
     )
-    return Picked(text, own["boundary"], f"the start of soup {soup}")
+    return Picked(text, own["boundary"], f"the start of soup {soup}", is_a_soup=True)

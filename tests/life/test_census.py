@@ -172,6 +172,8 @@ def test_an_object_runs_by_its_code(run, refusal):
     assert [again[name] for name in ("code", "rule")] == [own["code"], own["rule"]]
     (bare,) = rows(run("job=life", f"job.pattern={own['code']}", "job.census=true"), "life_objects")
     assert bare == again and "has found it" in refusal("job=life", "job.pattern=xs1_a")
+    mistyped = own["code"][:-1] + "_"
+    assert f"Did you mean {own['code']}?" in refusal("job=life", f"job.pattern={mistyped}")
     assert "like job.object=x" in refusal(*keys) and "no xs1" in refusal(*keys, "job.object=xs1")
     assert "job.pattern=RUN" in refusal("job=life", "job.object=xs1")
     run("job=life", "job.rule=5/7/6/6,5/7/6/25", "job.soups=50", "job.census=true", "name=both")
@@ -228,3 +230,19 @@ def test_a_search_that_runs_out_says_so_and_more_attempts_carry_on(run, cli):
     assert not rows(run(*keys, "job.attempts=200"), "life_objects")
     assert "No such figure" in cli("show").out
     assert len(computed(run(*keys, "job.attempts=300"))) == 2
+
+
+@pytest.mark.slow
+def test_a_ship_of_a_search_runs_by_its_code(run):
+    ship = rows(run("job=ships", "job.rule=5766", "job.seeds=100000"), "life_ships")[0]
+    flown = run("job=life", f"job.pattern={ship['code']}", "job.rule=5766", "job.census=true")
+    (found,) = rows(flown, "life_objects")
+    assert (found["code"], found["kind"]) == (ship["code"], "spaceship")
+
+
+def test_a_flat_pattern_says_that_its_rule_is_not_used(run):
+    Path("flat.rle").write_text("x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!")
+    keys = "job=life", "job.pattern=flat.rle", "job.steps=1"
+    (warning,) = run(*keys).manifest["warnings"]
+    assert "its own rule is not used" in warning
+    assert not run(*keys, "job.rule=4555").manifest["warnings"]

@@ -15,7 +15,7 @@ from .open_space import MAX_SPAN, Law, counts_met, find_cycle, next_cells, parts
 from .rle3 import write_rle3
 from .rule_ranges import RuleRange
 from .rules import Rule
-from .sparse import clusters
+from .sparse import clusters, to_keys
 from .symmetry import symmetries_of
 
 MAX_PERIOD = 1024
@@ -100,7 +100,7 @@ def _split(law: Law, cells: Array, period: int) -> list[Array]:
 def _are_independent(law: Law, whole: Array, one: Array, other: Array, period: int) -> bool:
     for _ in range(period):
         whole, one, other = (next_cells(law, cells) for cells in (whole, one, other))
-        if not np.array_equal(np.sort(_keys(np.concatenate([one, other]))), _keys(whole)):
+        if not np.array_equal(to_keys(np.concatenate([one, other])), to_keys(whole)):
             return False
     return True
 
@@ -127,7 +127,7 @@ def canonical(rule: Rule, cells: Array, period: int) -> Array:
     turned -= turned.min(axis=2, keepdims=True)
     widths = turned.max(axis=(2, 3))
     turned = turned[widths == widths.min(axis=1, keepdims=True)]
-    keys = np.sort(_keys(turned), axis=1).astype(">i8")
+    keys = to_keys(turned).astype(">i8")
     first = min(range(len(keys)), key=lambda index: keys[index].tobytes())
     return tidied(turned[first].astype(np.int16))
 
@@ -153,8 +153,3 @@ def pattern_of(rule: Rule, cells: Array) -> str:
     """Return tidied cells as RLE3, at the centre of a cube that leaves them some room."""
     size = max(25, int(cells.max()) + 1 + GROWTH)
     return write_rle3(cells + (size - 1 - cells.max(axis=0)) // 2, rule, size)
-
-
-def _keys(cells: Array) -> Array:
-    """Return a number for each cell, which sorts as cells do: by z, then y, then x."""
-    return np.asarray(cells @ np.array([1, 1 << 18, 1 << 36]))

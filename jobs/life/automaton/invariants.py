@@ -44,7 +44,7 @@ def hunt(setup: Setup, rule: Rule, want: str, strategy: str, attempts: range) ->
         else:
             fill(engine.layout, soups if own == "soup" else sparse, attempt, engine.start)
             is_worth_it = own == "soup" or _prune(engine)
-            clusters = clusters_left(setup, engine, census) if is_worth_it else []
+            clusters = clusters_left(setup, engine, census)[0] if is_worth_it else []
         for cluster in clusters:
             for figure in figures_in(rule, cluster.tobytes()):
                 if figure.kind == want:

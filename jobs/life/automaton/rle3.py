@@ -48,6 +48,8 @@ class Pattern(NamedTuple):
     position: tuple[int, ...] | None = None
     generation: int = 0
     is_torus: bool = False
+    is_flat: bool = False
+    """Whether it is from a 2D RLE file, whose rule was not read."""
 
 
 class LineError(Exception):
@@ -107,7 +109,8 @@ def read_rle3(text: str) -> Pattern:
         except InputError as error:
             raise LineError(number, error) from None
     is_torus = bool(_TORUS_LINE.search(text))
-    return Pattern(_cells(text, start, number), rule, size, position, generation, is_torus)
+    cells = _cells(text, start, number)
+    return Pattern(cells, rule, size, position, generation, is_torus, is_flat)
 
 
 def _world(fields: dict[str, str]) -> tuple[int, tuple[int, ...]]:

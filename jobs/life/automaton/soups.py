@@ -14,7 +14,7 @@ from .bit_slicing import coefficients
 from .census import NO_SERIES, Census, census_for, clusters_of
 from .crew import helpers, useful_cores
 from .decay import layers_for
-from .escapes import UNKNOWN, Course, clusters_after, evolve_openly
+from .escapes import UNKNOWN, clusters_after, evolve_openly
 from .evolve import Engine, engine_for, evolve
 from .figures import Figure, classify_whole, figures_in
 from .growth import Growth, growths_in
@@ -163,11 +163,16 @@ def starting_cells(setup: Setup, soup: int) -> Array:
     return cells_of(engine.layout, engine.start, engine.layout.inside)
 
 
-def clusters_left(setup: Setup, engine: Engine, census: Census) -> list[Array]:
-    """Run `engine.start`, which this uses up, and return its ships and clusters of ash."""
-    if setup.margin:
-        return clusters_after(engine, census, evolve_openly(engine, census, setup.steps, NO_SERIES))
-    return clusters_of(engine, census, setup.steps)
+def clusters_left(setup: Setup, engine: Engine, census: Census) -> tuple[list[Array], bool]:
+    """Run `engine.start`, which this uses up. Return its ships and ash, and if it is still growing.
+
+    It grows if it outgrew an open cube, or goes on sending out ships. Then `ring[0]` is its world.
+    """
+    if not setup.margin:
+        return clusters_of(engine, census, setup.steps), False
+    course = evolve_openly(engine, census, setup.steps, NO_SERIES)
+    is_growing = course.period == UNKNOWN or bool(not course.period and course.ships)
+    return clusters_after(engine, census, course), is_growing
 
 
 def _engines(
@@ -247,24 +252,21 @@ def _take_census(
     found: dict[str, Sighting] = {}
     for soup in soups:
         _begin(setup, recipe, engine, soup)
+        clusters, is_growing = clusters_left(setup, engine, census)
         finds: list[Figure | Growth] = []
-        if setup.margin:
-            course = evolve_openly(engine, census, setup.steps, NO_SERIES)
-            finds += _growths_after(rule, engine, course) if setup.pattern is None else []
-            clusters = clusters_after(engine, census, course)
-        else:
-            clusters = clusters_of(engine, census, setup.steps)
-        finds += growths_in(rule, setup.pattern) if setup.pattern is not None else []
+        if setup.pattern is not None:
+            finds += growths_in(rule, setup.pattern)
+        elif is_growing:
+            finds += _growths_left(rule, engine)
         finds += [figure for own in clusters for figure in figures_in(rule, own.tobytes())]
         merge(found, [Sighting(find, 1, soup) for find in finds])
     return list(found.values())
 
 
-def _growths_after(rule: Rule, engine: Engine, course: Course) -> list[Growth]:
-    """Return what keeps a soup growing, if it outgrew its cube or goes on sending out ships."""
+def _growths_left(rule: Rule, engine: Engine) -> list[Growth]:
+    """Return what keeps the engine's last world growing, unless that is chaos."""
     world, inside = engine.ring[0], engine.layout.inside
-    is_growing = course.period == UNKNOWN or (not course.period and course.ships)
-    if not is_growing or population(world, inside) > _THIN * engine.layout.size:
+    if population(world, inside) > _THIN * engine.layout.size:
         return []
     return growths_in(rule, cells_of(engine.layout, world, inside))
 

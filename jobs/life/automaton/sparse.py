@@ -13,7 +13,7 @@ _MIDDLE = 1 << _BITS - 1
 
 
 def to_keys(cells: Array) -> Array:
-    """Return cells as sorted numbers. A move adds the same to each."""
+    """Return a set of cells, or several, as sorted numbers. A move adds the same to each."""
     return np.sort((cells.astype(np.int64) + _MIDDLE) @ _PLACES)
 
 

@@ -88,7 +88,7 @@ def _viewer(call: Call) -> bytes:
     soup = choice.flags.get("soup")
     if call.names_a_run or {choice.object, soup, choice.flags.get("final")} != {None}:
         view = call.view()
-        rle3, boundary, caption = view.pick(choice)
+        rle3, boundary, caption, _ = view.pick(choice)
         if boundary == "open" and soup is not None:
             view.warn("the viewer has walls, so it leaves the run once cells reach them.")
         boundary = {"open": "dead" if soup is not None else "torus"}.get(boundary, boundary)

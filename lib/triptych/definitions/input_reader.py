@@ -20,6 +20,7 @@ from .function_key import Function
 from .input_file import InputFile
 
 MAX_INPUT_BYTES = 10**9
+_LONGEST_NAME = 100
 
 
 class InputFiles:
@@ -55,7 +56,8 @@ class InputFiles:
         """
         if name not in self.opened:
             found = None if name in self._shipped else table_named(name, self._out, table)
-            if not found and found_in and name.isidentifier() and not self._is_a_file(name):
+            is_a_word = found_in and name.isidentifier() and len(name) < _LONGEST_NAME
+            if not found and is_a_word and not self._path_of(name, many).exists():
                 found = table_holding(name, self._out, found_in)
             if found:
                 self.sources[name] = Source.of(*found)
@@ -98,16 +100,15 @@ class InputFiles:
                 if os.path.isdir(text) and (found := table_named(text, self._out)):  # noqa: PTH112
                     self.sources[text], self.declared[text] = Source.of(*found), Path(text)
 
-    def _is_a_file(self, name: str) -> bool:
-        return name in self._shipped or any(
-            (own / name).exists() for own in (Path(), self._config_dir) if own
-        )
+    def _path_of(self, name: str, many: bool) -> Path:
+        """Return where a name leads: from the working folder, or else from that of the configs."""
+        path = Path(self._shipped.get(name, name)).expanduser()
+        is_here = path.exists() or (many and self._gather(path))
+        return self._config_dir / path if self._config_dir and not is_here else path
 
     def _read(self, name: str, many: bool) -> bytes:
         try:
-            path = Path(self._shipped.get(name, name)).expanduser()
-            if self._config_dir and not path.exists() and not (many and self._gather(path)):
-                path = self._config_dir / path
+            path = self._path_of(name, many)
             files = [path] if path.is_file() else self._gather(path) if many else []
             if not files:
                 raise InputError(f"there is no file {name}. Give its path from {Path.cwd()}.")

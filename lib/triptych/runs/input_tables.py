@@ -13,6 +13,8 @@ from .manifest import changed_files, read_manifest
 from .results import Results
 from .states import RunState
 
+_MOST_SUGGESTED = 10_000
+
 
 class Source(NamedTuple):
     """The run and table that an input came from, with the checksums of the table's files."""
@@ -58,13 +60,18 @@ def table_holding(value: str, out: str, columns: Sequence[str]) -> tuple[Results
 
     The oldest is taken so that the answer stays the same as more runs are made.
     """
+    known: set[str] = set()
     for folder, manifest in runs_in(Location.parse(out)):
         for table, column in (own.split(".") for own in columns):
             if manifest["state"] == RunState.COMPLETE and table in (run := Results(folder)):
                 values = run[table].to_table([column])[column]
                 if values.index(value).as_py() >= 0:
                     return run, table
-    raise InputError(f"there is no file or run {value}, and no run in {out} has found it.")
+                known.update(values.drop_null()[:_MOST_SUGGESTED].to_pylist())
+    advice = suggest(value, known) if known else ""
+    raise InputError(
+        f"there is no file or run {value}, and no run in {out} has found it. {advice}".strip()
+    )
 
 
 def _run_named(name: str, out: str) -> list[Results]:
