@@ -195,3 +195,30 @@ def test_fingerprints_go_by_value():
         None,
     ]
     assert len(set(map(fingerprint, different))) == len(different)
+
+
+@pytest.mark.slow
+def test_a_slow_task_does_not_hold_back_many_small_ones(tmp_path):
+    Path("ahead.py").write_text(
+        f"""
+import dataclasses, os, time, pyarrow as pa, triptych
+
+@dataclasses.dataclass
+class Config: pass
+
+def step(number, mark={str(tmp_path / "mark")!r}):
+    time.sleep(0.06)
+    if number == 40: open(mark, "w").close()
+    for _ in range(300 * (number == 0)):
+        if os.path.exists(mark): return 1
+        time.sleep(0.1)
+    return 0
+
+async def plan(cfg, run):
+    run.emit("seen", {{"n": sum([n async for n in run.stream(step, range(41))])}})
+
+JOB = triptych.Job("ahead", Config, {{"seen": pa.schema({{"n": pa.int64()}})}}, plan)
+"""
+    )
+    results = triptych.run(["job=ahead.py", "executor=local", "executor.workers=2"])
+    assert rows(results, "seen")[0]["n"] == 1

@@ -32,7 +32,10 @@ class InputFile(Named):
         from pyarrow import csv, parquet
 
         if self.data.startswith(b"PAR1"):
-            return parquet.ParquetFile(pa.BufferReader(self.data)).read()
+            # Starting threads takes longer than reading a point's few rows.
+            return parquet.ParquetFile(pa.BufferReader(self.data)).read(
+                use_threads=len(self.data) > 1e6
+            )
         text = self.text()
         heading = text.partition("\n")[0]
         dialect = csv.ParseOptions(delimiter=max(",;\t", key=heading.count))

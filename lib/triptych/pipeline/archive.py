@@ -97,10 +97,12 @@ def unpack(file: str, folder: Path) -> tuple[Results, Contents]:
 
 
 def _add(archive: zipfile.ZipFile, source: Location, name: str) -> None:
+    # A large table is compressed already, and deflating it again is most of the time.
+    method = zipfile.ZIP_STORED if name.endswith(".parquet") else None
     if source.is_local:
-        archive.write(source.path, name)
+        archive.write(source.path, name, method)
     else:
-        archive.writestr(name, source.read())
+        archive.writestr(name, source.read(), method)
 
 
 def _report_of(run: Results) -> list[str]:
