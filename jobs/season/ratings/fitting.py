@@ -5,12 +5,13 @@ A weak pull towards the usual values keeps a short history from fitting its own 
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from triptych.sdk import Array
+from triptych.sdk.threads import side_by_side
 
 from .catalogue import KINDS
 from .matches import Forecasts, Matches
@@ -93,14 +94,15 @@ def _least_loss(log_odds: Callable[[Array], Array], count: int) -> Array:
     idle: set[int] = set()  # such as an advantage, where there are no sides
 
     def slopes(x: Array) -> Array:
-        here, columns = residuals(x), []
-        for number, step in enumerate(1e-3 * np.eye(count)):
-            moved = (
-                np.r_[here[:-count], _PULL * (x + step)] if number in idle else residuals(x + step)
-            )
-            columns.append((moved - here) / 1e-3)
-            if x.any() and not columns[-1][:-count].any():
-                idle.add(number)
+        here = residuals(x)
+
+        def slope(number: int, step: Array) -> Array:
+            is_idle = number in idle
+            moved = np.r_[here[:-count], _PULL * (x + step)] if is_idle else residuals(x + step)
+            return np.asarray((moved - here) / 1e-3)
+
+        columns = side_by_side(partial(slope, *own) for own in enumerate(1e-3 * np.eye(count)))
+        idle.update(n for n, own in enumerate(columns) if x.any() and not own[:-count].any())
         return np.column_stack(columns)
 
     found = least_squares(
