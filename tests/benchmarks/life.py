@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from tests.benchmarks.measure import Figure, inline, ratio, seconds, usage
-from triptych.jobs.life.automaton.evolve import advance, engine_for
+from triptych.jobs.life.automaton.evolve import advance, engine_for, evolve
 from triptych.jobs.life.automaton.layout import place, population
 from triptych.jobs.life.automaton.rules import parse_rule
 from triptych.jobs.life.automaton.stepper import compile_stepper
@@ -83,6 +83,30 @@ def kernels():
                 own = kernel_rate(size, narrow)
                 detail += f"; AVX2 alone {own / 1e9:.0f}, {own / limit:.0%} of its limit"
             yield figure._replace(detail=detail)
+
+
+def run_rate(size, in_slabs, stepper):
+    """A whole run of 200 steps or more, with its search for a cycle."""
+    steps = max(200, 2 * 10**10 // size**3)
+    engine = engine_for(size, False, CHAOS, steps, 0, in_slabs)._replace(address=stepper.address)
+    one, other = np.random.default_rng(0).integers(0, 2**32, (2, *engine.start.shape), np.uint32)
+    engine.start[:] = one & other & engine.layout.inside
+    spent = seconds(partial(evolve, engine, steps, np.empty(0, np.int64)), 2)
+    assert population(engine.ring[0], engine.layout.inside) > size**3 / 10
+    return steps * size**3 / spent
+
+
+def passes():
+    for size in (256, 512, 1000):
+        stepper = compile_stepper(size, "", CHAOS)
+        rates = [[run_rate(size, own, stepper) / 1e9 for own in (True, False)] for _ in range(2)]
+        name = f"life {size}³ one rule, 30 steps a pass over one"
+        yield ratio(name, *zip(*rates, strict=True), unit="G updates/s")
+        if llvm.get_host_cpu_features().get("avx2"):
+            narrow = compile_stepper(size, "", CHAOS, wide=False)
+            limit = 256 * avx2_operations_a_second() / narrow.operations
+            share = 100 * run_rate(size, True, narrow) / limit
+            yield Figure("… with AVX2 alone, the share of the core's limit", share, "%", 50)
 
 
 def decay():
@@ -162,4 +186,4 @@ def large_world():
     )
 
 
-BENCHMARKS = (kernels, decay, census, atlas, large_world)
+BENCHMARKS = (kernels, passes, decay, census, atlas, large_world)

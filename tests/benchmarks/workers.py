@@ -35,7 +35,7 @@ def second_worker():
     for name, (keys, large, tiny, target) in QUESTIONS.items():
         actions = [command(f"{keys} {size}", n) for n in (1, 2) for size in (large, tiny)]
         actions[2]()  # so that its kernels are compiled
-        one, start, two, start_of_two = in_turns(*actions, repeats=2)
+        one, start, two, start_of_two = in_turns(*actions, repeats=5)
         figure = ratio(
             f"{name}: one worker over two", less(one, start), less(two, start_of_two), target
         )
