@@ -1,17 +1,13 @@
 """The grid job, which finds the fewest cells to whiten so that no p blacks line up."""
 
-import json
-
-import numpy as np
-
 from triptych.sdk import Job, Run
 
 from . import checker
 from .config import Config
 from .large_boards import settle_large
 from .methods import Solver
-from .solver.board import drawn, to_masks
-from .solver.known_bounds import Certificate, Standing, construct
+from .solver.board import drawn
+from .solver.known_bounds import construct, construct_relative
 from .tables import BOARD_TABLES
 
 
@@ -20,7 +16,10 @@ async def plan(cfg: Config, run: Run) -> None:
     if cfg.is_large:
         await _large(cfg, run)
         return
-    standing = _unsolved(cfg) if cfg.is_relative else await run.one(construct, cfg.board)
+    if cfg.is_relative:
+        standing = await run.one(construct_relative, cfg.puzzle)
+    else:
+        standing = await run.one(construct, cfg.board)
     solver = Solver(cfg, run, standing)
     is_settled = cfg.method == "auto" and standing.is_proved and not cfg.count
     if not is_settled:
@@ -46,15 +45,6 @@ async def _large(cfg: Config, run: Run) -> None:
     run.emit("grid_solutions", shape | {"picture": picture})
     run.emit("grid_optima", shape | _optimum(whites, certificate.certified_bound, method))
     run.emit("grid_certificates", shape | certificate._asdict())
-
-
-def _unsolved(cfg: Config) -> Standing:
-    """Return the starting point for a relative: an all-white grid, and a lower bound of 0.
-
-    A relative has no certificate. Its forbidden shapes are kept in that place, for `verify`.
-    """
-    shapes = json.dumps(cfg.puzzle.shapes).encode()
-    return Standing(to_masks(np.ones(cfg.board[:2], bool)), 0, Certificate("none", 0, None, shapes))
 
 
 def _optimum(upper: int, lower: int, method: str) -> dict[str, object]:

@@ -197,6 +197,8 @@ class Solver:
     def _stops(self, note: str = "") -> bool:
         """Show the bounds, and say whether time is up."""
         lower, upper = self.standing.lower, self.standing.upper
+        if self._earlier:
+            lower, upper = max(lower, self._earlier[1]), min(upper, count_whites(self._earlier[0]))
         # Each step of a bound can cost many times the last, so the gap says nothing of time left.
         self.run.progress(0, 1, f"{lower} ≤ whites ≤ {upper} {note}")
         return self.run.out_of_time(self.cfg.time_limit)

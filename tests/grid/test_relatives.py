@@ -10,8 +10,9 @@ from tests.support import rows, write
 from triptych.jobs.grid import checker
 from triptych.jobs.grid.config import Config
 from triptych.jobs.grid.solver import core_guided, integer_program, local_search
-from triptych.jobs.grid.solver.board import drawn
+from triptych.jobs.grid.solver.board import drawn, to_cells
 from triptych.jobs.grid.solver.cubes import Prefix
+from triptych.jobs.grid.solver.known_bounds import construct_relative
 from triptych.jobs.grid.solver.puzzle import SYMMETRIES, Puzzle, orientations
 
 TROMINOES = "###\n\n##\n#.\n"
@@ -40,7 +41,7 @@ def minima(results):
     st.sampled_from(list(SYMMETRIES)),
 )
 @settings(max_examples=15)
-def test_the_program_and_the_swaps_agree_with_trying_every_grid(shapes, is_torus, symmetry):
+def test_the_solvers_and_the_construction_agree_with_trying_every_grid(shapes, is_torus, symmetry):
     puzzle = Puzzle(3, 3, orientations([tuple(own) for own in shapes]), is_torus, symmetry)
 
     def whites(white):
@@ -56,6 +57,8 @@ def test_the_program_and_the_swaps_agree_with_trying_every_grid(shapes, is_torus
     assert whites(by_cores.white) == by_cores.lower == outcome.upper
     assert core_guided.solve(puzzle, outcome.upper, Prefix(), 10**7).lower == outcome.upper
     assert whites(local_search.good_grid(puzzle, 0)) == outcome.upper
+    quick = construct_relative(puzzle)
+    assert quick.lower <= outcome.upper <= quick.upper == whites(to_cells(quick.grid, 3))
 
 
 @pytest.mark.parametrize(("p", "n", "fewest"), [(9, 17, 32), (10, 17, 28), (12, 22, 40)])
@@ -179,4 +182,19 @@ def test_rows_and_columns_alone_are_settled_by_one_task_of_highs(run, keys, whit
     results = run("job=grid", "job.directions=[rows,columns]", *keys.split())
     (row,) = rows(results, "grid_optima")
     assert (row["min_white"], row["proved"], row["method"]) == (whites, True, "highs")
-    assert results["tasks"].count_rows() == 1
+    assert results["tasks"].count_rows() == 2  # after the construction
+
+
+@pytest.mark.parametrize(
+    ("keys", "bounds"),
+    [
+        ("job.n=60 job.p=7 job.directions=[rows,columns]", (512, 513)),
+        ("job.n=20 job.cols=30 job.p=5 job.boundary=torus", (120, 120)),
+        ("job.n=20 job.p=4 job.symmetry=full", (90, 160)),
+    ],
+)
+def test_a_relative_has_useful_bounds_with_no_search(run, cli, keys, bounds):
+    (row,) = rows(run("job=grid", *keys.split(), "job.time_limit=0"), "grid_optima")
+    least, minimum = bounds
+    assert least <= row["lower_bound"] <= minimum <= row["min_white"] < 2 * minimum
+    assert cli("verify").status == 0

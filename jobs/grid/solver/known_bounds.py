@@ -1,12 +1,16 @@
 """What is known about a board: its best grid, its lower bound, and the evidence for the bound."""
 
+import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from triptych.sdk import Array
 
-from .board import Board, count_whites
+from .board import Board, count_whites, to_masks
 from .constructions import blocks, construction, packing
+from .puzzle import Puzzle, forbidden_sets, orbits
 
 
 class Certificate(NamedTuple):
@@ -47,6 +51,24 @@ def construct(board: Board) -> Standing:
     """Return what is known without a search: a constructed grid, and disjoint pieces."""
     certificate = disjoint_pieces(board)
     return Standing(construction(board), certificate.certified_bound, certificate)
+
+
+def construct_relative(puzzle: Puzzle) -> Standing:
+    """Return a greedy grid, and the bound from giving each set what its cells have left to give.
+
+    A relative has no certificate. Its forbidden shapes are kept in that place, for `verify`.
+    """
+    numbers = orbits(puzzle)
+    left, whites, lower = np.bincount(numbers.ravel()).tolist(), set[int](), 0
+    for cells in forbidden_sets(puzzle):
+        if whites.isdisjoint(cells):
+            whites.add(cells[-1])
+        lower += (price := min(left[cell] for cell in cells))
+        for cell in cells if price else ():
+            left[cell] -= price
+    white = np.isin(numbers, [*whites])
+    shapes = Certificate("none", 0, None, json.dumps(puzzle.shapes).encode())
+    return Standing(to_masks(white.T if puzzle.rows < puzzle.cols else white), lower, shapes)
 
 
 def disjoint_pieces(board: Board) -> Certificate:
