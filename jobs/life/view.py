@@ -66,10 +66,12 @@ class LifeView(PatternsView):
         ):
             period = f" with period {row['period']}" if (row["period"] or 0) > 1 else ""
             since = "" if row["settled_at"] is None else f" from step {row['settled_at']}"
+            ships = row.get("escaped")
+            gone = f" That leaves out {counted(ships, 'ship')} that flew away." if ships else ""
             yield Note(
                 f"{row['job_pattern']} under {row['rule']} is "
                 f"{'a ' if row['outcome'] == 'spaceship' else ''}{row['outcome']}{period}{since}."
-                f"{_WALLS if row['job_boundary'] == 'dead' else ''}"
+                f"{_WALLS if row['job_boundary'] == 'dead' else gone}"
             )
         yield from self.census(top)
 

@@ -246,3 +246,12 @@ def test_a_flat_pattern_says_that_its_rule_is_not_used(run):
     (warning,) = run(*keys).manifest["warnings"]
     assert "its own rule is not used" in warning
     assert not run(*keys, "job.rule=4555").manifest["warnings"]
+
+
+@pytest.mark.slow
+def test_a_pattern_that_flies_away_is_not_just_called_extinct(run, cli):
+    Path("g.rle3").write_text(
+        "3D version=1 size=9\nx=3 y=3 z=2 rule=3D5..7/6\nbo$2bo$3o/bo$2bo$3o!"
+    )
+    run("job=life", "job.pattern=g.rle3", "job.boundary=open")
+    assert "1 ship that flew away" in " ".join(cli("show").out.split())
