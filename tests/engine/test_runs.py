@@ -222,3 +222,28 @@ JOB = triptych.Job("ahead", Config, {{"seen": pa.schema({{"n": pa.int64()}})}}, 
     )
     results = triptych.run(["job=ahead.py", "executor=local", "executor.workers=2"])
     assert rows(results, "seen")[0]["n"] == 1
+
+
+@pytest.mark.slow
+def test_a_warm_worker_takes_the_tasks_while_another_is_still_loading():
+    Path("warm.py").write_text(
+        """
+import dataclasses, os, time, pyarrow as pa, triptych
+
+@dataclasses.dataclass
+class Config: pass
+
+def process(number):
+    time.sleep(0.2)
+    return os.getpid()
+
+async def plan(cfg, run):
+    await run.one(process, -1)
+    run.emit("seen", {"n": len({pid async for pid in run.stream(process, range(2))})})
+
+time.sleep(2)
+JOB = triptych.Job("warm", Config, {"seen": pa.schema({"n": pa.int64()})}, plan, isolation="shared")
+"""
+    )
+    results = triptych.run(["job=warm.py", "executor=local", "executor.workers=2"])
+    assert rows(results, "seen")[0]["n"] == 1

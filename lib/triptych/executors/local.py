@@ -4,6 +4,7 @@ import contextlib
 import queue
 import threading
 import time
+from dataclasses import replace
 
 from ..base.errors import RunError
 from ..base.machine import usable_cores
@@ -99,7 +100,9 @@ class LocalExecutor(Executor):
     def _serve(self) -> None:
         try:
             while submission := self._next():
-                self._answers.put(self._run(submission))
+                answer = self._run(submission)
+                if submission.bundle.calls:
+                    self._answers.put(answer)
         except BaseException as error:
             self._answers.put(error)
 
@@ -112,7 +115,8 @@ class LocalExecutor(Executor):
         finally:
             with self._changed:
                 del self._running[submission]
-                self._idle.append(slot)
+                # The last is used first, and one that has run a task is the warmer.
+                self._idle.insert(len(self._idle) if submission.bundle.calls else 0, slot)
                 self._changed.notify_all()
 
     def _next(self) -> Submission | None:
@@ -120,9 +124,25 @@ class LocalExecutor(Executor):
             self._changed.wait_for(lambda: self._is_closed or self._can_start())
             if self._is_closed:
                 return None
-            gpus = self._gpus_for(submission := self._waiting.pop(0))
+            gpus = self._gpus_for(submission := self._waiting[0])
+            if not (self._idle or gpus) and self._is_worth_warming(submission):
+                submission = replace(submission, bundle=submission.bundle._replace(calls=[]))
+            else:
+                del self._waiting[0]
             self._running[submission] = self._slot_for(gpus or ()), gpus
             return submission
+
+    def _is_worth_warming(self, waiting: Submission) -> bool:
+        """Return whether a new process should load a bundle's job before it takes any task.
+
+        A process that already runs the job may then come free first, and take the bundle at once.
+        """
+        return waiting.bundle.job.is_shared and any(
+            own.bundle.calls
+            and own.sender is waiting.sender
+            and own.bundle.job.name == waiting.bundle.job.name
+            for own in self._running
+        )
 
     def _can_start(self) -> bool:
         if not self._waiting:

@@ -180,6 +180,8 @@ class _Template:
         return Reply(plain, links, written, notes, death, starting, successor)
 
     def _outcomes(self, bundle: Bundle) -> Iterator[TaskResult | Death]:
+        if not bundle.calls and self._preload.holds_the_job:  # it is only asked to get ready
+            self._load(self._with_its_values(bundle.functions[0], TaskCall(0, b"")))
         for place, call in enumerate(map(TaskCall._make, bundle.calls)):
             self._flags[RUNNING], live_rows.destination = place, (self._rows_file, place)
             wanted = self._with_its_values(bundle.functions[call.function], call)
