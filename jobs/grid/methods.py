@@ -183,14 +183,13 @@ class Solver:
         self, method: Any, guide: Any, budget: int, count_all: bool
     ) -> AsyncIterator[Harvest]:
         keep = self.cfg.keep if count_all else 1
-        asked = (
-            self.board,
-            guide,
-            Goal(budget, count_all, keep, self.cfg.batch or _USUAL_BATCH[method]),
-        )
+        goal = Goal(budget, count_all, keep, self.cfg.batch or _USUAL_BATCH[method])
+        # The root is split soon, as every other worker waits for it.
+        at_the_root = goal._replace(allowance=self.cfg.batch or goal.allowance // 8)
+        asked = self.board, guide, goal
         return self.run.stream(
             method.search,
-            [(*asked, method.ROOT)],
+            [(self.board, guide, at_the_root, method.ROOT)],
             split=lambda harvest: [(*asked, batch) for batch in batches_of(harvest.open_prefixes)],
         )
 

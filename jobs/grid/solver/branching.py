@@ -29,8 +29,8 @@ WORK_A_SECOND = 4_000_000_000
 MOST_ENTRIES = 2_000_000
 """The largest tableau. Beyond it, a sparse solver is better."""
 _WORK_A_TASK = WORK_A_SECOND * 3 // 10
-_WORK_AT_THE_ROOT = WORK_A_SECOND
-"""A search that ends within this is not worth the start of another worker."""
+_WORK_AT_THE_ROOT = WORK_A_SECOND // 20
+"""The root is split soon, as every other worker waits for it."""
 _PIVOTS_A_NODE = 8
 """A node's own work, beside its pivots, is about that of this many more."""
 _TASK_OVER_START = 5

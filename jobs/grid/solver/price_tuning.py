@@ -37,17 +37,22 @@ def tune(board: Board, prices: Array, beta: float, sweeps: int) -> Array:
     count, states = len(strips.shares), len(strips.left)
     if count == 1:
         return prices
-    factors = prices * (-beta / SCALE)
-    reach = np.log(_LARGEST_FACTOR)
-    np.exp(factors.clip(-reach, reach, out=factors), out=factors)
+    factors, tuned, reach = np.empty(prices.shape), np.empty_like(prices), np.log(_LARGEST_FACTOR)
+
+    def to_factors(row: int) -> None:
+        np.exp((prices[row] * (-beta / SCALE)).clip(-reach, reach), out=factors[row])
+
+    def to_prices(row: int) -> None:
+        own = np.log(factors[row]) * (-SCALE / beta)
+        tuned[row] = own.clip(-_LARGEST_PRICE, _LARGEST_PRICE).round()
+
+    side_by_side(partial(to_factors, row) for row in range(board.rows))
     weights = np.where(strips.shares < 0, 0, np.exp(strips.shares * (-beta / SCALE)))
     model = Model(weights, factors, np.zeros((board.rows, count, states)))
     for sweep in range(sweeps + 1):  # the first one only lays down messages
         _sweep(board, model, upwards=sweep % 2 == 0, adjusts=sweep > 0)
-    np.log(factors, out=factors)
-    factors *= -SCALE / beta
-    factors.clip(-_LARGEST_PRICE, _LARGEST_PRICE, out=factors)
-    return np.asarray(factors.round(out=factors), np.int16)
+    side_by_side(partial(to_prices, row) for row in range(board.rows))
+    return tuned
 
 
 def useful_cores(board: Board) -> int:
