@@ -14,7 +14,7 @@ from .model.season import Round, Rules, Season, begin, play_rounds, take_rows
 from .roster import Roster
 from .tables import TABLES, standings
 
-_ROWS_A_PIECE = {"season_matches": 2_000_000, "season_players": 500_000}
+_ROWS_A_PIECE = {"season_matches": 2_000_000, "season_players": 125_000}
 
 
 class Stride(NamedTuple):

@@ -109,7 +109,10 @@ def test_a_large_queue_is_sorted_in_parts_as_a_stable_sort_would(count, kind):
     scores = np.random.default_rng(0).integers(-999, 999, 100_001).astype(kind)
     context = contextvars.copy_context()
     context.run(granted_cores.set, count)
-    assert np.array_equal(context.run(_best_first, scores), np.argsort(-scores, kind="stable"))
+    assert np.array_equal(
+        context.run(_best_first, scores, None, scores.dtype.kind == "i"),
+        np.argsort(-scores, kind="stable"),
+    )
 
 
 def test_the_last_metrics_cover_a_whole_interval(run):

@@ -3,7 +3,6 @@
 A queue is an array of players, longest-waiting first.
 """
 
-import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -71,10 +70,10 @@ def call_up(
     if policy.queue == "fifo" or not seats:
         return queue[:seats], queue[seats:]
     if policy.queue == "rating":
-        scores = ratings(policy.score, queue[:seats]).astype(np.float32)
+        scores = ratings(policy.score, queue[:seats])
         return _best_first(scores, queue), queue[seats:]
     if policy.queue == "priority":
-        chosen = _best_first(ratings("spicy", queue))[:seats]
+        chosen = _best_first(ratings("spicy", queue), is_exact=True)[:seats]
     else:
         scores = ratings(policy.score, queue).astype(np.float32)
         spread = scores.std(dtype=np.float64)
@@ -90,38 +89,47 @@ def _seats(policy: Policy, queued: int) -> int:
     return min(seats, policy.capacity * policy.lobby) if policy.capacity else seats
 
 
-def _best_first(scores: Array, items: Array | None = None) -> Array:
+def parts_of(values: Array) -> list[slice]:
+    """Return a slice of the values for each core that is worth waking."""
+    count = max(1, min(cores(), len(values) // _WORTH_SHARING))
+    return [
+        slice(len(values) * at // count, len(values) * (at + 1) // count) for at in range(count)
+    ]
+
+
+def _best_first(scores: Array, items: Array | None = None, is_exact: bool = False) -> Array:
     """Return the items, or else the indices, from the highest score down. Ties keep their order.
 
-    Sorting score and position as one word is several times faster than a stable sort.
+    Scores are compared as float32, unless they are whole numbers and `is_exact`. Sorting score and
+    position as one word is several times faster than a stable sort.
     """
-    is_float = scores.dtype == np.float32
-    words = _words(scores.view(np.int32) if is_float else scores, is_float)
-    ordered = np.empty(len(scores), np.uint32)
-    parts = max(1, min(cores(), len(words) // _WORTH_SHARING))
-    cuts = [len(words) * part // parts for part in range(parts + 1)]
-    for start, cut in itertools.pairwise(cuts[:-1]):  # one cut at a time is vectorised
-        words[start:].partition(cut - start)
+    words, ordered = np.empty(len(scores), np.uint64), np.empty(len(scores), np.uint32)
+    parts, top = parts_of(scores), int(scores.max()) if is_exact else 0x7FFFFFFF
 
-    def sort(start: int, stop: int) -> None:
-        words[start:stop].sort()
-        places = words[start:stop].astype(np.uint32)
-        ordered[start:stop] = places if items is None else items.take(places)
+    def pack(part: slice) -> None:
+        own = scores[part] if is_exact else scores[part].astype(np.float32).view(np.int32)
+        _pack(own, not is_exact, top, part.start, words[part])
 
-    side_by_side(partial(sort, *part) for part in itertools.pairwise(cuts))
+    def sort(part: slice) -> None:
+        words[part].sort()
+        places = words[part].astype(np.uint32)
+        ordered[part] = places if items is None else items.take(places)
+
+    side_by_side(partial(pack, part) for part in parts)
+    for part in parts[:-1]:  # one cut at a time is vectorised
+        words[part.start :].partition(part.stop - part.start)
+    side_by_side(partial(sort, part) for part in parts)
     return ordered
 
 
 @kernel
-def _words(scores: Array, are_floats: bool) -> Array:
-    """Return a word for each score that sorts from the highest down, and ends in its position."""
-    words, top = np.empty(len(scores), np.uint64), 0x7FFFFFFF if are_floats else scores.max()
+def _pack(scores: Array, are_floats: bool, top: int, first: int, words: Array) -> None:
+    """Write a word for each score that sorts from the highest down, and ends in its position."""
     for index in range(len(scores)):
         score = signed(scores[index])
         if are_floats and score < 0:  # so that the bits sort as the floats do
             score = -(score & 0x7FFFFFFF)
-        words[index] = (top - score) << 32 | index
-    return words
+        words[index] = (top - score) << 32 | first + index
 
 
 @kernel

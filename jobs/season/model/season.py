@@ -21,7 +21,7 @@ from . import metrics, user_functions
 from . import players as draws
 from .matches import Game, Lobbies, batches
 from .players import NEVER, Habits, fractions, normal_skills
-from .queues import Policy, call_up, join
+from .queues import Policy, call_up, join, parts_of
 
 _FOLLOWED = 12
 _WORTH_PACKING = 30_000
@@ -102,14 +102,13 @@ class Season:
         if len(players) < max(_WORTH_PACKING, len(values) // 4):
             return np.asarray(values[players])
         # Records are wide, so packing the one field first saves most of the cache misses.
-        packed = _in_parts(np.ascontiguousarray, values)
-        return _in_parts(packed.take, players)
-
-
-def _in_parts(function: Callable[[Array], Array], values: Array) -> Array:
-    """Apply a function of each value, with a part of the values for each core."""
-    parts = side_by_side(partial(function, part) for part in np.array_split(values, cores()))
-    return np.concatenate(parts) if parts[1:] else parts[0]
+        packed, chosen = np.empty(len(values), values.dtype), np.empty(len(players), values.dtype)
+        side_by_side(partial(np.copyto, packed[part], values[part]) for part in parts_of(packed))
+        side_by_side(
+            partial(packed.take, players[part], out=chosen[part], mode="clip")
+            for part in parts_of(chosen)
+        )
+        return chosen
 
 
 def begin(rules: Rules, number: int) -> Season:
