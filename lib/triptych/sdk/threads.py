@@ -21,8 +21,7 @@ def side_by_side(actions: Iterable[Callable[[], Value]]) -> list[Value]:
     They share the task's memory, and overlap inside kernels, NumPy and Arrow. Each core takes the
     next action as it comes free, so put long ones first.
     """
-    actions = list(actions)
-    if cores() == 1 or len(actions) == 1:
+    if cores() == 1 or len(actions := list(actions)) == 1:
         return [action() for action in actions]
     return list(_threads(cores()).map(lambda action: action(), actions))
 
