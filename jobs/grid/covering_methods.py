@@ -8,7 +8,7 @@ from triptych.sdk import Array, Run
 
 from .config import Config
 from .solver import branching, core_guided, integer_program, local_search
-from .solver.board import to_masks
+from .solver.board import upright_masks
 from .solver.cubes import Outcome, Prefix
 from .solver.known_bounds import Standing
 from .solver.search_result import batches_of
@@ -151,8 +151,7 @@ class CoveringSearch:
 
     def _take(self, white: Array | None) -> None:
         if white is not None:
-            is_wide = white.shape[0] < white.shape[1]
-            self.standing.improve(to_masks(white.T if is_wide else white))
+            self.standing.improve(upright_masks(white))
 
     def _goes_on(self, note: str = "") -> bool:
         return not (self.standing.is_proved or self._stops(note))

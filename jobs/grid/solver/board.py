@@ -29,6 +29,11 @@ def to_masks(white: Array) -> Array:
     return np.asarray((white.astype(np.uint64) << places).sum(axis=1, dtype=np.uint64))
 
 
+def upright_masks(white: Array) -> Array:
+    """Return a grid's white cells as masks, with the grid turned to be no wider than tall."""
+    return to_masks(white.T if white.shape[0] < white.shape[1] else white)
+
+
 def to_cells(grid: Array, cols: int) -> Array:
     """Return a grid of one uint64 a row as an array that is True at the white cells."""
     return np.asarray((grid[:, None] >> np.arange(cols, dtype=np.uint64)[::-1]) & 1, dtype=bool)

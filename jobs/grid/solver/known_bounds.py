@@ -8,7 +8,7 @@ import numpy as np
 
 from triptych.sdk import Array
 
-from .board import Board, count_whites, to_masks
+from .board import Board, count_whites, upright_masks
 from .constructions import blocks, construction, packing
 from .puzzle import Puzzle, forbidden_sets, orbits
 
@@ -54,7 +54,10 @@ def construct(board: Board) -> Standing:
 
 
 def construct_relative(puzzle: Puzzle) -> Standing:
-    """Return a greedy grid, and the bound from giving each set what its cells have left to give.
+    """Return a relative's greedy grid, and a lower bound from prices on its forbidden sets.
+
+    Each set in turn takes the highest price that its cells can still pay. A cell pays at most the
+    whites that it counts for, so every grid has at least the sum of the prices.
 
     A relative has no certificate. Its forbidden shapes are kept in that place, for `verify`.
     """
@@ -66,9 +69,8 @@ def construct_relative(puzzle: Puzzle) -> Standing:
         lower += (price := min(left[cell] for cell in cells))
         for cell in cells if price else ():
             left[cell] -= price
-    white = np.isin(numbers, [*whites])
     shapes = Certificate("none", 0, None, json.dumps(puzzle.shapes).encode())
-    return Standing(to_masks(white.T if puzzle.rows < puzzle.cols else white), lower, shapes)
+    return Standing(upright_masks(np.isin(numbers, [*whites])), lower, shapes)
 
 
 def disjoint_pieces(board: Board) -> Certificate:

@@ -93,7 +93,7 @@ def take_pass(
 
 @inner_kernel
 def hash_after(board: Array, steps: int) -> np.uint64:
-    """Return the hash of the world after so many of the last pass's steps, which are not all."""
+    """Return the hash of the world after so many steps of the last pass, short of its end."""
     return np.uint64(board[_HASHES + steps])
 
 

@@ -104,6 +104,7 @@ class Season:
         # Records are wide, so packing the one field first saves most of the cache misses.
         packed, chosen = np.empty(len(values), values.dtype), np.empty(len(players), values.dtype)
         side_by_side(partial(np.copyto, packed[part], values[part]) for part in parts_of(packed))
+        # In its usual mode, `take` copies `out` first. No index is out of range.
         side_by_side(
             partial(packed.take, players[part], out=chosen[part], mode="clip")
             for part in parts_of(chosen)

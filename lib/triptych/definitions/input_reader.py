@@ -21,6 +21,7 @@ from .input_file import InputFile
 
 MAX_INPUT_BYTES = 10**9
 _LONGEST_NAME = 100
+"""A longer word is not sought in runs, since the system may refuse to look for such a file."""
 
 
 class InputFiles:

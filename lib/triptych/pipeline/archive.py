@@ -97,7 +97,7 @@ def unpack(file: str, folder: Path) -> tuple[Results, Contents]:
 
 
 def _add(archive: zipfile.ZipFile, source: Location, name: str) -> None:
-    # A large table is compressed already, and deflating it again is most of the time.
+    # Parquet is compressed already, so deflating it would only take time.
     method = zipfile.ZIP_STORED if name.endswith(".parquet") else None
     if source.is_local:
         archive.write(source.path, name, method)

@@ -60,14 +60,15 @@ def table_holding(value: str, out: str, columns: Sequence[str]) -> tuple[Results
 
     The oldest is taken so that the answer stays the same as more runs are made.
     """
-    known: set[str] = set()
+    searched = []
     for folder, manifest in runs_in(Location.parse(out)):
         for table, column in (own.split(".") for own in columns):
             if manifest["state"] == RunState.COMPLETE and table in (run := Results(folder)):
                 values = run[table].to_table([column])[column]
                 if values.index(value).as_py() >= 0:
                     return run, table
-                known.update(values.drop_null()[:_MOST_SUGGESTED].to_pylist())
+                searched.append(values[:_MOST_SUGGESTED])
+    known = {word for values in searched for word in values.drop_null().to_pylist()}
     advice = suggest(value, known) if known else ""
     raise InputError(
         f"there is no file or run {value}, and no run in {out} has found it. {advice}".strip()
